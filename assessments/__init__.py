@@ -1,0 +1,1 @@
+"""Systems, revisions, review, decisions and re-opening."""

@@ -1,0 +1,1 @@
+"""Where bytes come in: files stored by hash, and the guarded HTTP client."""

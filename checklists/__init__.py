@@ -1,0 +1,1 @@
+"""The checklist file, its checks and the decision rule. Pure functions, no Django."""

@@ -1,0 +1,1 @@
+"""Stored files and links, and what was read in them."""

@@ -1,0 +1,1 @@
+"""Typed documents, their readers and content extraction. No Django."""

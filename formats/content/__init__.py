@@ -1,0 +1,1 @@
+"""What a watched document says, apart from its noise."""

@@ -1,0 +1,1 @@
+"""Each team's append-only hash chain."""

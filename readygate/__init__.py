@@ -1,0 +1,1 @@
+"""Settings, routes, the Celery app, the command line and the demo."""

@@ -1,0 +1,1 @@
+"""What auditors take away: the PDF record and the ledger's pages."""

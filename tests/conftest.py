@@ -1,0 +1,43 @@
+"""One fixed cast: a team with a person in each role, and an outsider who holds every role in another team."""
+
+from types import SimpleNamespace
+
+import pytest
+from django.test import Client
+from hypothesis import settings
+
+from teams.models import Member, Role, Team, User
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+PASSWORD = "correct horse battery"
+
+
+def join(team, name, *roles):
+    user = User(email=f"{name.lower().replace(' ', '-')}@example.com", name=name)
+    user.set_password(PASSWORD)
+    user.save()
+    return Member.objects.create(team=team, user=user, **{f"is_{role}": True for role in roles})
+
+
+@pytest.fixture
+def cast(db):
+    team = Team.objects.create(name="Example team")
+    return SimpleNamespace(
+        team=team,
+        password=PASSWORD,
+        join=lambda name, *roles: join(team, name, *roles),
+        outsider=join(Team.objects.create(name="Other team"), "Outsider", *Role),
+        **{role.value: join(team, role.label, role) for role in Role},
+    )
+
+
+@pytest.fixture
+def client_of():
+    def signed_in(member):
+        client = Client()
+        client.force_login(member.user)
+        return client
+
+    return signed_in

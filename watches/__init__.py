@@ -1,0 +1,1 @@
+"""Sources, their fetching and their versions. Knows nothing of decisions."""
