@@ -1,0 +1,3 @@
+from readygate.cli import main
+
+main()

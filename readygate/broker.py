@@ -1,0 +1,34 @@
+"""A broker that needs no server: kombu's filesystem transport, in which a message appears whole or not at all."""
+
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):
+    # The stock exchange table is a file that a crash can leave empty. Tasks go straight to a queue and need none.
+    supports_fanout = False
+
+    def get_table(self, exchange: str) -> list[Any]:
+        return []
+
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+        # The stock transport creates the file and then writes it, and a worker that reads in between dies.
+        folder = Path(self.data_folder_out)
+        draft = folder / f"{time.time_ns()}_{uuid.uuid4()}.draft"
+        draft.write_text(dumps(payload))
+        draft.rename(draft.with_suffix(f".{queue}.msg"))
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel
+
+
+def options(folder: Path) -> dict[str, Any]:
+    """Celery's `broker_transport_options` for a queue kept in `folder`."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return {"data_folder_in": str(folder), "data_folder_out": str(folder), "polling_interval": 0.1}

@@ -1,0 +1,39 @@
+"""The `readygate` command. A subcommand is a module in `readygate.commands`, imported only when asked for."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import click
+
+from readygate import commands
+
+
+class Subcommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="readygate")
+def readygate() -> None:
+    """May this model run behind this agent?"""
+
+
+def main() -> None:
+    """Run the command line. A subcommand refuses by raising `click.ClickException`, which is shown as one line."""
+    try:
+        sys.exit(readygate.main(prog_name="readygate", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        click.echo(f"Error: {error.format_message()}", err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)

@@ -1,0 +1,19 @@
+import sys
+
+import click
+
+from readygate.startup import load_django
+
+
+@click.command(
+    add_help_option=False, context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False}
+)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def command(arguments: tuple[str, ...]) -> None:
+    """Run a Django management command."""
+    from django.core.management import execute_from_command_line
+
+    if arguments[:1] == ("test",):
+        raise click.UsageError("The tests run with pytest: use `make test`, or `uv run pytest` for the tests alone.")
+    load_django()
+    execute_from_command_line([sys.argv[0], *arguments])
