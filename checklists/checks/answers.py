@@ -1,0 +1,50 @@
+"""Checks that rest on a person's answer, with or without proof."""
+
+from dataclasses import replace
+
+from checklists.checklist import Check
+from checklists.results import Finding, judged, missing
+from checklists.situation import Situation
+from checklists.wording import counted, listed
+
+UNANSWERED = "Not answered."
+
+
+def yes(at: Situation, check: Check) -> Finding:
+    answers = {at.content.answer(question) for question in check.questions}
+    if "no" in answers:
+        return judged(False, "Answered no.")
+    return judged(True, "Answered yes.") if answers == {"yes"} else missing(UNANSWERED)
+
+
+def stated(at: Situation, check: Check) -> Finding:
+    answers = [at.content.answer(question) for question in check.questions]
+    return judged(True, " · ".join(answers)) if all(answers) else missing(UNANSWERED)
+
+
+def proven(at: Situation, check: Check) -> Finding:
+    return yes_with_proof(at, check.questions[0])
+
+
+def yes_with_proof(at: Situation, question: str) -> Finding:
+    answer, shown = at.content.answer(question), proof(at, question)
+    if answer == "no":
+        return judged(False, "Answered no.")
+    if shown.status == "fail":
+        return shown
+    return replace(shown, reason=f"Answered yes. {shown.reason}") if answer else missing(UNANSWERED)
+
+
+def proof(at: Situation, question: str) -> Finding:
+    """What the attachments under a question show. One failing report outweighs the rest."""
+    attachments = at.content.attached(question)
+    if not attachments:
+        return missing("No proof is attached.")
+    if against := [attachment for attachment in attachments if attachment.disproves]:
+        reason = f"{against[0].name} does not pass: {against[0].summary}."
+        return judged(False, reason, measured=True, evidence=against, remedy="Replace the failing report")
+    if cases := [case for attachment in attachments for case in attachment.cases]:
+        reason = f"Shown by {counted(len(cases), 'passing test')}: {listed(cases)}."
+        return judged(True, reason, measured=True, evidence=attachments)
+    names = [f"{one.name} (link, not captured)" if one.url else one.name for one in attachments]
+    return judged(True, f"Proof: {listed(names)}.", evidence=attachments)

@@ -1,0 +1,80 @@
+"""Requirement 9: the model does this team's job."""
+
+from decimal import Decimal
+
+from checklists.checklist import Check
+from checklists.checks import runs
+from checklists.intervals import wilson
+from checklists.results import Finding, judged, missing
+from checklists.situation import Situation
+from checklists.wording import counted, figure, listed, percent
+from formats.documents import BenchmarkRun
+
+SAFEGUARDS = {
+    "fresh_fixture": "a fresh fixture",
+    "protected_files": "protected files",
+    "negative_test": "a negative test",
+    "dry_run": "a dry run",
+    "command_decides": "a command that decides",
+}
+
+
+def large_enough(at: Situation, check: Check) -> Finding:
+    attachment, run = at.latest("benchmark"), at.benchmark
+    if problem := runs.unusable(at, "benchmark"):
+        return problem
+    assert attachment
+    assert run
+    tasks, attempts = at.policy.benchmark_tasks, at.policy.benchmark_attempts
+    said = f"{counted(run.tasks, 'task')}, each tried at least {counted(run.fewest_attempts, 'time')}"
+    if run.tasks < tasks or run.fewest_attempts < attempts:
+        needed = f"{tasks} tasks, {attempts} times each"
+        return runs.about(attachment, False, f"{said}; the least is {needed}.", f"Run at least {needed}")
+    return runs.about(attachment, True, f"{said}, on {at.content.snapshot}.")
+
+
+def harness(at: Situation, check: Check) -> Finding:
+    shown = {} if at.benchmark is None else at.benchmark.harness.model_dump(exclude_none=True)
+    said = {name: at.content.answer(name) == "yes" for name in check.questions if at.content.answer(name)}
+    known = said | shown
+    evidence = [at.latest("benchmark")] if shown else []
+    if absent := [name for name in check.questions if known.get(name) is False]:
+        reason = f"The harness lacks {listed([SAFEGUARDS[name] for name in absent])}."
+        return judged(False, reason, measured=absent[0] in shown, evidence=evidence)
+    if unknown := [SAFEGUARDS[name] for name in check.questions if name not in known]:
+        return missing(f"Not shown or answered: {listed(unknown)}.")
+    parts = {
+        "Shown by the file": [SAFEGUARDS[name] for name in check.questions if name in shown],
+        "Attested": [SAFEGUARDS[name] for name in check.questions if name not in shown],
+    }
+    reason = " ".join(f"{basis}: {listed(names)}." for basis, names in parts.items() if names)
+    return judged(True, reason, measured=not parts["Attested"], evidence=evidence)
+
+
+def lowered_rate(at: Situation) -> Decimal | None:
+    """The pass rate that the system proposes in place of the policy's, if the run needs it."""
+    run, proposed = at.benchmark, at.number("lower_pass_percent")
+    if run is None or proposed is None or _reaches(run, at.policy.pass_percent):
+        return None
+    return proposed if proposed < at.policy.pass_percent else None
+
+
+def sample(run: BenchmarkRun) -> str:
+    low, high = wilson(run.passes, run.attempts)
+    return (
+        f"{run.passes:,} of {counted(run.attempts, 'attempt')} passed (95% interval {percent(low)} to {percent(high)})"
+    )
+
+
+def pass_rate(at: Situation, check: Check) -> Finding:
+    attachment, run = at.latest("benchmark"), at.benchmark
+    if attachment is None or run is None:
+        return missing("No benchmark run is attached or chosen.", "Attach a benchmark run on this snapshot")
+    lowered = lowered_rate(at)
+    needed = at.policy.pass_percent if lowered is None else lowered
+    reason = f"{sample(run)}; the {'required' if lowered is None else 'proposed'} rate is {figure(needed)}%."
+    return runs.about(attachment, _reaches(run, needed), reason, f"Pass {figure(needed)}% of the attempts")
+
+
+def _reaches(run: BenchmarkRun, needed: Decimal) -> bool:
+    return run.passes > 0 and run.passes * 100 >= needed * run.attempts

@@ -1,0 +1,92 @@
+"""Requirement 4: how far a call can go, by the schema and by what the code is said to add."""
+
+from dataclasses import dataclass
+
+from checklists.checks.answers import yes_with_proof
+from checklists.results import Finding, judged, missing
+from checklists.situation import Situation
+from checklists.tools import Tool, TypedBound
+from checklists.wording import counted, figure, listed
+from formats.documents import Argument
+
+NOTHING_TYPED = TypedBound()
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """How one argument stands."""
+
+    argument: Argument
+    bound: str
+    problem: str = ""
+    attested: bool = False
+
+
+def limits(at: Situation, tool: Tool) -> list[Limit]:
+    cap = at.content.answer("call_size_cap")
+    return [_limit(argument, tool, cap) for argument in tool.definition.arguments]
+
+
+def must_be_required(argument: Argument, tool: Tool) -> bool:
+    """An amount that is left out often means "all of it"."""
+    return argument.type == "number" and argument.optional and "moves_money" in tool.effects
+
+
+def _limit(argument: Argument, tool: Tool, cap: str) -> Limit:
+    typed = tool.bounds.get(argument.path, NOTHING_TYPED)
+    limit = _with_typed(argument, typed, cap) if argument.problem else Limit(argument, argument.bound)
+    if limit.problem or not must_be_required(argument, tool):
+        return limit
+    if typed.required:
+        return Limit(argument, f"{limit.bound}, required by the code", attested=True)
+    return Limit(argument, limit.bound, "May be null or left out")
+
+
+def _with_typed(argument: Argument, typed: TypedBound, cap: str) -> Limit:
+    bound, problem = "", argument.problem
+    match argument.type:
+        case "number":
+            low = argument.minimum if typed.minimum is None else typed.minimum
+            high = argument.maximum if typed.maximum is None else typed.maximum
+            said = typed.minimum is not None or typed.maximum is not None
+            if said and low is not None and high is not None:
+                bound = f"{figure(low)} to {figure(high)}"
+            elif said:
+                problem = "No minimum" if low is None else "No maximum"
+        case "string" | "array" if typed.size:
+            bound = f"up to {counted(typed.size, 'character' if argument.type == 'string' else 'item')}"
+        case "string" | "array" if cap:
+            bound = f"within the cap of {counted(int(cap), 'byte')} a call"
+        case "object" if typed.closed:
+            bound = "unknown keys are refused"
+        case "any":
+            bound = typed.rule
+    return Limit(argument, bound, attested=True) if bound else Limit(argument, argument.bound, problem)
+
+
+def bounded(at: Situation, tool: Tool) -> Finding:
+    found = limits(at, tool)
+    origin = [file for file in at.content.attached("tools") if file.evidence == tool.origin]
+    loose = [limit for limit in found if limit.problem]
+    runs_code = "runs_code" in tool.effects
+    if runs_code and not (tool.sandboxed and yes_with_proof(at, "sandbox").status == "pass"):
+        remedy = f"Run {tool.name} in a sandbox, with proof"
+        return judged(False, "Arbitrary code, with no proven sandbox to bound it.", remedy=remedy)
+    if loose:
+        reason = listed([f"{limit.argument.path} ({limit.problem.lower()})" for limit in loose])
+        remedy = f"Bound {listed([_named(limit.argument) for limit in loose], 2)} in {tool.name}"
+        prefix = "Arbitrary code. " if runs_code else ""
+        return judged(False, f"{prefix}Unbounded: {reason}.", measured=bool(origin), evidence=origin, remedy=remedy)
+    if runs_code:
+        return judged(True, "Arbitrary code, bounded only by its sandbox.", evidence=at.content.attached("sandbox"))
+    typed = [limit.argument.path for limit in found if limit.attested]
+    reason = f"Bounded, in the code for {listed(typed)}." if typed else "Bounded by the schema."
+    return judged(True, reason, measured=bool(origin) and not typed, evidence=origin)
+
+
+def _named(argument: Argument) -> str:
+    return "unknown keys" if argument.path == "*" else argument.path
+
+
+def worst_call(at: Situation, tool: Tool) -> Finding:
+    return judged(True, tool.worst_call) if tool.worst_call else missing("Not described.")

@@ -1,0 +1,79 @@
+"""Requirement 10: what a passing task costs."""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from checklists.checklist import Check
+from checklists.checks import answers, runs
+from checklists.results import Finding, judged, missing
+from checklists.situation import Situation
+from checklists.wording import counted, dollars
+
+
+@dataclass(frozen=True)
+class Cost:
+    per_pass: Decimal
+    estimate: Decimal | None  # at today's prices, where they have changed and the token counts are known
+    limit: Decimal | None
+
+
+def total(at: Situation) -> Decimal | None:
+    """The gateway's figure, or else the billed total. Never a client's estimate."""
+    if at.holds("no_gateway_spend"):
+        return at.number("billed_total") or None
+    return at.benchmark.spend if at.benchmark else None
+
+
+def cost(at: Situation, prices: dict[str, Decimal] | None = None) -> Cost | None:
+    """Dollars per passing task, and the same re-estimated at `prices` (by default the pinned ones)."""
+    attachment, run, spent = at.latest("benchmark"), at.benchmark, total(at)
+    if attachment is None or run is None or not run.passes or spent is None:
+        return None
+    tokens = {"input": run.input_tokens or 0, "output": run.output_tokens or 0}
+    then, now = (
+        sum(count * card.get(side, Decimal(0)) for side, count in tokens.items())
+        for card in (attachment.prices, at.content.prices if prices is None else prices)
+    )
+    per_pass = spent / run.passes
+    return Cost(per_pass, per_pass * now / then if then and now and now != then else None, at.number("cost_limit"))
+
+
+def spend(at: Situation, check: Check) -> Finding:
+    attachment, run, spent = at.latest("benchmark"), at.benchmark, total(at)
+    if attachment and spent and not at.holds("no_gateway_spend"):
+        return runs.about(attachment, True, f"The gateway charged {dollars(spent)}.")
+    if spent:
+        proof = answers.proof(at, "billed_total")
+        basis = "attested" if proof.status == "pass" else proof.basis
+        return replace(proof, reason=f"Billed {dollars(spent)}. {proof.reason}", basis=basis)
+    if attachment and run and run.spend:
+        return runs.about(attachment, False, f"The file's {dollars(run.spend)} is not the gateway's figure.")
+    return missing("The spend is unknown.")
+
+
+def within_limit(at: Situation, check: Check) -> Finding:
+    attachment, run, found = at.latest("benchmark"), at.benchmark, cost(at)
+    if problem := runs.unusable(at, "benchmark"):
+        return problem
+    assert attachment
+    assert run
+    if not run.passes:
+        return runs.about(attachment, False, "No attempt passed, so no task has a price.")
+    if found is None:
+        return missing("The spend is unknown.", "Enter the billed total, with proof")
+    said = f"{dollars(found.per_pass)} per passing task, over {counted(run.passes, 'passing attempt')}"
+    if found.estimate is not None:
+        said += f"; an estimated {dollars(found.estimate)} at the new prices"
+    if found.limit is None:
+        return missing(f"{said}. No limit is set.", "Set the most that a passing task may cost")
+    within = max(found.per_pass, found.estimate or 0) <= found.limit
+    reason = f"{said}. The limit is {dollars(found.limit)}."
+    finding = runs.about(attachment, within, reason, "Bring the cost within the limit")
+    return replace(finding, basis="attested") if at.holds("no_gateway_spend") else finding
+
+
+def spend_cap(at: Situation, check: Check) -> Finding:
+    finding = answers.stated(at, check)
+    if finding.status == "pass" and not any(character.isdigit() for character in finding.reason):
+        return judged(False, f"“{finding.reason}” names no amount.", remedy="Give the spend cap as an amount")
+    return finding

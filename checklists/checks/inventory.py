@@ -1,0 +1,26 @@
+"""Requirement 2: the tools are known."""
+
+from checklists.checklist import Check
+from checklists.results import Finding, judged, missing
+from checklists.situation import Situation
+from checklists.wording import counted, listed
+
+
+def declared(at: Situation, check: Check) -> Finding:
+    tools, files = at.content.tools, at.content.attached("tools")
+    if not tools:
+        return judged(True, "The agent has no tools.") if at.tools_known else missing("No tools are declared.")
+    paged = at.holds("paged_inventory")
+    if paged and at.content.answer("all_pages") != "yes":
+        reason = "An imported file is only one page of a longer list."
+        return judged(False, reason, measured=True, evidence=files, remedy="Import the rest of the tool list")
+    measured = not paged and all(tool.origin for tool in tools)
+    return judged(True, f"{counted(len(tools), 'tool')}, each with its own name.", measured=measured, evidence=files)
+
+
+def classified(at: Situation, check: Check) -> Finding:
+    if not at.content.tools:
+        return missing("No tools are declared.")
+    if waiting := [tool.name for tool in at.content.tools if not tool.confirmed]:
+        return missing(f"Not confirmed: {listed(waiting)}.", f"Confirm the class and effects of {listed(waiting, 2)}")
+    return judged(True, "Each tool is confirmed.")

@@ -1,0 +1,54 @@
+"""Requirement 1: which model, exactly."""
+
+from checklists import model_ids
+from checklists.checklist import Check
+from checklists.results import Finding, judged, missing
+from checklists.situation import Situation
+from checklists.wording import day, listed
+
+
+def exact_snapshot(at: Situation, check: Check) -> Finding:
+    model, snapshot = at.content.model, at.content.snapshot
+    if model_ids.is_floating(snapshot):
+        remedy = "Pin a snapshot source that resolves the alias, or assess a dated id"
+        return judged(False, f"{snapshot} is a floating alias, and nothing resolves it.", measured=True, remedy=remedy)
+    if snapshot != model:
+        raw = at.content.pins["snapshot"].raw_sha256
+        return Finding("pass", f"The snapshot source resolves {model} to {snapshot}.", "measured", (raw,))
+    if model_ids.is_exact(model):
+        return judged(True, f"{model} is a dated id or a digest.", measured=True)
+    if answer := at.content.answer("fixed_id"):
+        return judged(
+            answer == "yes", f"The vendor {'says' if answer == 'yes' else 'does not say'} that {model} is fixed."
+        )
+    return missing(f"{model} has no date, and nothing says that it is fixed.")
+
+
+def pinned(at: Situation, check: Check) -> Finding:
+    return _pin(at, check.source) if check.source in at.content.pins else missing("Not pinned.")
+
+
+def other_pins(at: Situation, check: Check) -> Finding:
+    findings = [_pin(at, key) for key in sorted(at.content.pins) if key.startswith("other-")]
+    hashes = tuple(mark for finding in findings for mark in finding.evidence)
+    together = Finding("pass", " ".join(finding.reason for finding in findings), "measured", hashes)
+    return next((finding for finding in findings if finding.status != "pass"), together)
+
+
+def _pin(at: Situation, key: str) -> Finding:
+    pin = at.content.pins[key]
+    raw = (pin.raw_sha256,)
+    if key in at.unread:
+        reason = f"{pin.name} has not been read since {day(at.unread[key])}."
+        return Finding("fail", reason, "measured", raw, f"Mend or replace the source {pin.name}")
+    if pin.facts.listed is False:
+        return Finding(
+            "fail", f"{pin.name} does not list {at.content.model}.", "measured", raw, "Assess a listed model"
+        )
+    watched = "" if pin.url else " (uploaded, not watched)"
+    return Finding("pass", f"{pin.name}, version {pin.number}{watched}.", "measured", raw)
+
+
+def claims(at: Situation, check: Check) -> Finding:
+    said = [f"{claim.text} ({claim.label.lower()}, on {claim.measured_on})" for claim in at.content.claims]
+    return judged(True, f"{listed(said)}." if said else "No outside claim is relied on.")

@@ -1,0 +1,51 @@
+"""Requirement 3: the way back has been tried."""
+
+from datetime import UTC, timedelta
+
+from checklists.checklist import Check
+from checklists.results import Finding, judged, missing
+from checklists.situation import Situation
+from checklists.wording import day, figure
+
+
+def fallback(at: Situation, check: Check) -> Finding:
+    model, owner, switch = (at.content.answer(question) for question in check.questions)
+    if not (model and owner and switch):
+        return missing("The fallback, its owner and the stop switch are not all named.")
+    if model.casefold() in (at.content.model.casefold(), at.content.snapshot.casefold()):
+        return judged(False, "The fallback is the model under assessment.", remedy="Name another model, or “off”")
+    return judged(True, f"Falls back to {model}. Owner: {owner}. Stop switch: {switch}")
+
+
+def drill(at: Situation, check: Check) -> Finding:
+    attachment = at.drill
+    if attachment is None or attachment.drill is None:
+        return missing("No rollback drill is attached.")
+    result, target = attachment.drill, at.number("target_seconds")
+    ran = result.ran_at.astimezone(UTC).date()
+    expires = ran + timedelta(at.policy.drill_days)
+
+    def verdict(holds: bool, what: str, remedy: str = "") -> Finding:
+        return judged(
+            holds,
+            f"The latest drill, on {day(ran)}, {what}.",
+            measured=not attachment.entered and (result.recovery_measured or not result.passed),
+            evidence=[attachment, attachment.proof],
+            remedy=remedy,
+            expires=expires,
+        )
+
+    if not result.passed:
+        return verdict(False, "failed", "Mend the rollback and run the drill again")
+    if ran > at.today:
+        return verdict(False, "is dated in the future")
+    if expires < at.today:
+        return verdict(False, f"is {(at.today - ran).days} days old; the limit is {at.policy.drill_days}")
+    if attachment.entered and attachment.proof is None:
+        return missing("The drill was typed in without proof.")
+    if result.recovery_seconds is None:
+        return verdict(False, "shows no recovery time")
+    if target is None:
+        return missing("No target time is set.", "Set the target time for recovery")
+    took = f"recovered in {figure(result.recovery_seconds)} s against a target of {figure(target)} s"
+    return verdict(result.recovery_seconds <= target, took, "Recover within the target time")

@@ -1,0 +1,171 @@
+"""Everything that a revision says. Each part names who supplied it (`by`), for the separation of duties."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Literal
+
+from pydantic import BaseModel
+
+from checklists.tools import Tool
+from formats.content.facts import SourceFacts
+from formats.documents import BenchmarkRun, Drill, InjectionRun, TestCounts
+
+SOURCE_LABELS = {"snapshot": "Snapshot", "pricing": "Pricing", "system-card": "System card"}
+
+
+class Answer(BaseModel):
+    value: str
+    by: int
+
+
+class Claim(BaseModel):
+    """Someone else's figure. It is context, and passes no check."""
+
+    kind: Literal["score", "injection", "risk"]
+    text: str
+    measured_by: Literal["vendor", "third_party"]
+    measured_on: str
+    by: int
+
+    @property
+    def label(self) -> str:
+        return "Vendor's self-assessment" if self.measured_by == "vendor" else "Third party"
+
+
+class Exhibit(BaseModel):
+    """A file or link in the team's library."""
+
+    evidence: int
+    name: str
+    sha256: str = ""
+    url: str = ""  # a link's target, which is not captured
+    summary: str = ""
+
+    @property
+    def mark(self) -> str:
+        return self.sha256 or self.url
+
+
+class Attachment(Exhibit):
+    """Evidence under one question, with as much of its reading as the checks need."""
+
+    slot: str  # the question's id, or "tools"
+    by: list[int]  # who added it to the library, attached it, or chose in it
+    entered: bool = False
+    proof: Exhibit | None = None
+    complete: bool = True  # of a tool list
+    tests: TestCounts | None = None
+    drill: Drill | None = None
+    benchmarks: list[BenchmarkRun] = []
+    injections: list[InjectionRun] = []
+    # What the lead said of it.
+    cases: list[str] = []  # the test cases that show the point
+    chosen: int | None = None  # which of several runs
+    stands_for: str = ""  # the snapshot that the run used, where the file names it otherwise
+    ran_on: date | None = None  # where the file gives no date
+    # What a run was made with.
+    tool_set: str = ""
+    prices: dict[str, Decimal] = {}
+
+    @property
+    def runs(self) -> list[BenchmarkRun] | list[InjectionRun]:
+        return self.benchmarks or self.injections
+
+    @property
+    def run(self) -> BenchmarkRun | InjectionRun | None:
+        """The run that counts; None until the lead chooses among several."""
+        if len(self.runs) == 1:
+            return self.runs[0]
+        return None if self.chosen is None else self.runs[self.chosen]
+
+    @property
+    def disproves(self) -> bool:
+        """It is a test report or drill that did not pass."""
+        return any(result is not None and not result.passed for result in (self.tests, self.drill))
+
+
+class Removal(BaseModel):
+    attachment: Attachment
+    failing: bool  # then the reviewer is told
+
+
+class Pin(BaseModel):
+    source: int
+    version: int
+    number: int
+    name: str
+    url: str  # empty for an upload, which is not watched
+    content_sha256: str
+    raw_sha256: str
+    facts: SourceFacts = SourceFacts()
+    requirements: list[int]  # those that go stale when it changes
+    by: int
+
+
+class Waiver(BaseModel):
+    requirement: int
+    reason: str
+    expires: date
+    by: int
+
+
+class Staleness(BaseModel):
+    causes: list[str]
+    known: list[str]  # the evidence held at the time; only other evidence is new
+
+
+class Confirmation(BaseModel):
+    causes: list[str]
+    reason: str
+    by: int
+
+
+class Content(BaseModel):
+    model: str
+    answers: dict[str, Answer] = {}
+    claims: list[Claim] = []
+    tools: list[Tool] = []
+    attachments: list[Attachment] = []
+    removed: list[Removal] = []
+    pins: dict[str, Pin] = {}  # by kind; other sources as "other-<source id>"
+    waivers: dict[str, Waiver] = {}  # by result id
+    stale: dict[int, Staleness] = {}
+    confirmed: dict[int, Confirmation] = {}
+
+    @property
+    def snapshot(self) -> str:
+        """The exact model: what the pinned snapshot source resolves the id to, or else the id."""
+        pin = self.pins.get("snapshot")
+        return (pin and pin.facts.resolves_to) or self.model
+
+    @property
+    def prices(self) -> dict[str, Decimal]:
+        return self.pins["pricing"].facts.prices if "pricing" in self.pins else {}
+
+    @property
+    def suppliers(self) -> set[int]:
+        """Everyone who supplied something that is still here."""
+        parts: list[Answer | Claim | Pin | Waiver | Confirmation] = [
+            *self.answers.values(),
+            *self.claims,
+            *self.pins.values(),
+            *self.waivers.values(),
+            *self.confirmed.values(),
+        ]
+        return (
+            {part.by for part in parts}
+            | {member for attachment in self.attachments for member in attachment.by}
+            | {member for tool in self.tools for member in tool.by.values()}
+        )
+
+    def answer(self, question: str) -> str:
+        return self.answers[question].value if question in self.answers else ""
+
+    def attached(self, slot: str) -> list[Attachment]:
+        return [attachment for attachment in self.attachments if attachment.slot == slot]
+
+    def tool(self, name: str) -> Tool | None:
+        return next((tool for tool in self.tools if tool.name == name), None)
+
+    def pin_label(self, key: str) -> str:
+        return SOURCE_LABELS.get(key) or self.pins[key].name

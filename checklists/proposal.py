@@ -1,0 +1,143 @@
+"""What the lead proposes, whether the evidence allows it, and how long it would hold."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from pydantic import BaseModel
+
+from checklists.checks.benchmark import lowered_rate, sample
+from checklists.rule import Outcome, Verdict
+from checklists.situation import Situation
+from checklists.wording import day, figure, listed
+
+MEANINGS = {
+    Outcome.DEPLOY: "Production, with all callable tools.",
+    Outcome.CONTAIN: "Production, without the withheld tools.",
+    Outcome.TRIAL: "A bounded experiment, not production.",
+    Outcome.WAIT: "Nothing ships.",
+}
+DATE_NAMES = {
+    Outcome.DEPLOY: "review date",
+    Outcome.CONTAIN: "review date",
+    Outcome.TRIAL: "end date",
+    Outcome.WAIT: "revisit date",
+}
+TERMS = {
+    Outcome.TRIAL: {"audience": "Audience", "budget": "Budget", "exit_criteria": "Exit criteria"},
+    Outcome.WAIT: {"awaited": "What is awaited"},
+}
+EXPIRING = {"drill": "drill", "injection_fresh": "injection run", "benchmark_fresh": "benchmark"}
+
+
+class Proposal(BaseModel):
+    outcome: Outcome
+    rationale: str
+    until: date
+    terms: dict[str, str] = {}
+    gap_owners: dict[int, str] = {}  # by requirement
+    also_withheld: list[str] = []  # by the lead's choice
+
+    @property
+    def terms_in_words(self) -> list[tuple[str, str]]:
+        named = [(label, self.terms[name]) for name, label in TERMS.get(self.outcome, {}).items()]
+        return [*named, (DATE_NAMES[self.outcome].capitalize(), day(self.until))]
+
+
+@dataclass(frozen=True)
+class Validity:
+    until: date  # the last day on which the decision holds, in UTC
+    what: str  # "review date", "drill", "waiver"
+    requirement: int | None = None
+
+    @property
+    def reason(self) -> str:
+        return f"{self.what} expires" if self.requirement else self.what
+
+
+@dataclass(frozen=True)
+class Concession:
+    """A departure from the checklist that each approving reviewer must accept by name."""
+
+    id: str
+    title: str
+    finding: str
+    reason: str = ""
+    expires: date | None = None
+
+
+def longest_days(at: Situation, outcome: Outcome) -> int | None:
+    return {Outcome.WAIT: None, Outcome.TRIAL: at.policy.trial_days}.get(outcome, at.policy.review_days)
+
+
+def withheld(proposal: Proposal, at: Situation, verdict: Verdict) -> list[str]:
+    names = {*verdict.withheld, *proposal.also_withheld}
+    return [tool.name for tool in at.callable_tools if tool.name in names]
+
+
+def settled(proposal: Proposal, at: Situation, verdict: Verdict) -> Proposal:
+    """The proposal as it will be signed: a Deploy that withholds is a Contain, and other outcomes' terms are left out."""
+    chosen = [name for name in withheld(proposal, at, verdict) if name not in verdict.withheld]
+    outcome = Outcome.CONTAIN if proposal.outcome == Outcome.DEPLOY and chosen else proposal.outcome
+    owned = {gap.requirement for gap in verdict.gaps} if outcome == Outcome.CONTAIN else set()
+    return Proposal(
+        outcome=outcome,
+        rationale=proposal.rationale,
+        until=proposal.until,
+        terms={name: proposal.terms.get(name, "") for name in TERMS.get(outcome, {})},
+        gap_owners={number: proposal.gap_owners.get(number, "") for number in sorted(owned)},
+        also_withheld=[] if outcome == Outcome.WAIT else chosen,
+    )
+
+
+def objections(proposal: Proposal, at: Situation, verdict: Verdict) -> dict[str, str]:
+    """Why a settled proposal cannot be submitted, by the field at fault."""
+    outcome, found = proposal.outcome, {}
+    if outcome.rank > verdict.ceiling.rank:
+        found["outcome"] = f"The evidence allows {verdict.ceiling.label} at most."
+    elif outcome != Outcome.WAIT and 0 < len(at.callable_tools) == len(withheld(proposal, at, verdict)):
+        found["also_withheld"] = "With every tool withheld nothing can ship. Propose Wait, or leave a tool in."
+    if not proposal.rationale:
+        found["rationale"] = "Say why this is the right outcome."
+    most = longest_days(at, outcome)
+    if proposal.until <= at.today:
+        found["until"] = f"The {DATE_NAMES[outcome]} must be after today."
+    elif most and proposal.until > at.today + timedelta(most):
+        latest = day(at.today + timedelta(most))
+        found["until"] = f"The {DATE_NAMES[outcome]} can be {most} days out at most, which is {latest}."
+    found |= {name: f"A {outcome.label} needs this." for name, text in proposal.terms.items() if not text}
+    return found | {
+        f"owner_{n}": "Name who will close this gap." for n, name in proposal.gap_owners.items() if not name
+    }
+
+
+def expiries(proposal: Proposal, verdict: Verdict) -> list[Validity]:
+    """Each date that ends the decision, earliest first."""
+    found = [Validity(proposal.until, DATE_NAMES[proposal.outcome])]
+    for result in verdict.results:
+        if result.expires:
+            what = "waiver" if result.status == "waived" else EXPIRING[result.id]
+            found.append(Validity(result.expires, what, result.requirement))
+    return sorted(found, key=lambda validity: validity.until)
+
+
+def concessions(at: Situation, verdict: Verdict) -> list[Concession]:
+    found = []
+    for result in verdict.results:
+        if result.status == "waived":
+            waiver = at.content.waivers[result.id]
+            title = f"{result.requirement}. {result.title}" + (f": {result.tool}" if result.tool else "")
+            finding = result.reason.rpartition(" Waived until")[0]
+            found.append(Concession(result.id, title, finding, waiver.reason, waiver.expires))
+    if (rate := lowered_rate(at)) is not None and at.benchmark:
+        title = f"A pass rate of {figure(rate)}% in place of {figure(at.policy.pass_percent)}%"
+        found.append(Concession("lower_pass_percent", title, f"{sample(at.benchmark)}."))
+    return found
+
+
+def no_longer_allowed(outcome: Outcome, kept_out: list[str], verdict: Verdict) -> str:
+    """Why a submitted outcome and its tools fall outside a later verdict; empty if they do not."""
+    if outcome.rank > verdict.ceiling.rank:
+        gap = verdict.result(verdict.between[outcome][0])
+        return f"The evidence now allows {verdict.ceiling.label} at most. {gap.reason if gap else ''}"
+    more = [name for name in verdict.withheld if name not in kept_out]
+    return f"The evidence now withholds {listed(more)}." if more and outcome != Outcome.WAIT else ""

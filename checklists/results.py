@@ -1,0 +1,65 @@
+"""What a check finds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from checklists.content import Exhibit
+
+Status = Literal["pass", "fail", "missing", "stale", "waived"]
+Basis = Literal["measured", "attested", ""]  # empty when there is nothing to go on
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    status: Status
+    reason: str
+    basis: Basis = ""
+    evidence: tuple[str, ...] = ()  # hashes, or a link's address
+    remedy: str = ""  # where it can be more exact than the checklist's
+    expires: date | None = None  # the last day on which a pass holds
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A finding in its place in the checklist, after staleness and waivers."""
+
+    id: str  # the check's id, and ":<tool>" for a check about one tool
+    requirement: int
+    title: str
+    status: Status
+    reason: str
+    basis: Basis = ""
+    evidence: tuple[str, ...] = ()
+    remedy: str = ""
+    expires: date | None = None
+    tool: str = ""
+    applies: bool = True
+
+    @property
+    def is_gap(self) -> bool:
+        return self.status not in ("pass", "waived")
+
+
+def missing(reason: str, remedy: str = "") -> Finding:
+    return Finding("missing", reason, remedy=remedy)
+
+
+def judged(
+    holds: bool,
+    reason: str,
+    *,
+    measured: bool = False,
+    evidence: Iterable[Exhibit | None] = (),
+    remedy: str = "",
+    expires: date | None = None,
+) -> Finding:
+    return Finding(
+        "pass" if holds else "fail",
+        reason,
+        "measured" if measured else "attested",
+        tuple(exhibit.mark for exhibit in evidence if exhibit),
+        remedy,
+        expires if holds else None,
+    )

@@ -1,0 +1,130 @@
+"""The decision rule: from a situation to each check's result, the ceiling and the withheld tools."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from checklists.checklist import Check, Checklist, Requirement
+from checklists.checks import SYSTEM_TESTS, TOOL_TESTS
+from checklists.results import Finding, Result, missing
+from checklists.situation import Situation
+from checklists.tools import KINDS, Tool
+from checklists.wording import day, listed
+
+NOT_APPLICABLE = Finding("pass", "Does not apply to this agent.")
+
+
+class Outcome(StrEnum):
+    WAIT = "wait"
+    TRIAL = "trial"
+    CONTAIN = "contain"
+    DEPLOY = "deploy"
+
+    @property
+    def label(self) -> str:
+        return self.value.capitalize()
+
+    @property
+    def rank(self) -> int:
+        return list(Outcome).index(self)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ceiling: Outcome
+    withheld: tuple[str, ...]
+    results: tuple[Result, ...]
+    between: dict[Outcome, tuple[str, ...]]  # for each higher outcome, the ids of the gaps in its way
+
+    @property
+    def gaps(self) -> list[Result]:
+        return [result for result in self.results if result.is_gap]
+
+    @property
+    def tally(self) -> Counter[str]:
+        """How many checks pass as measured, pass as attested, or are waived."""
+        met = (result for result in self.results if result.applies and not result.is_gap)
+        return Counter("waived" if result.status == "waived" else result.basis for result in met)
+
+    def of(self, requirement: int) -> list[Result]:
+        return [result for result in self.results if result.requirement == requirement]
+
+    def result(self, result_id: str) -> Result | None:
+        return next((result for result in self.results if result.id == result_id), None)
+
+
+def evaluate(at: Situation) -> Verdict:
+    results = []
+    for requirement in at.checklist.requirements:
+        stale = at.stale_causes(requirement)
+        for check in requirement.checks:
+            results += [_result(at, requirement, check, *found, stale) for found in _findings(at, check)]
+    return decide(at.checklist, at.callable_tools, results)
+
+
+def _findings(at: Situation, check: Check) -> Iterator[tuple[str, Finding]]:
+    if not at.holds(check.when):
+        yield "", NOT_APPLICABLE
+    elif not check.each:
+        yield "", SYSTEM_TESTS[check.test](at, check)
+    elif tools := at.tools_of(check.each):
+        yield from ((tool.name, TOOL_TESTS[check.test](at, tool)) for tool in tools)
+    else:
+        yield "", NOT_APPLICABLE if at.tools_known else missing("The tools are not confirmed yet.", "Confirm the tools")
+
+
+def _result(
+    at: Situation, requirement: Requirement, check: Check, tool: str, finding: Finding, stale: list[str]
+) -> Result:
+    result_id = f"{check.id}:{tool}" if tool else check.id
+    status, reason, expires = finding.status, finding.reason, finding.expires
+    remedy = finding.remedy or check.remedy.replace("{tool}", tool)
+    if stale and status == "pass":
+        status, reason = "stale", f"{reason} Since then: {listed(stale)}."
+        remedy = f"Confirm {requirement.title.lower()}, or attach new evidence"
+    waiver = at.content.waivers.get(result_id)
+    if status != "pass" and waiver and waiver.expires >= at.today and requirement.group != "foundation":
+        status, reason, expires = "waived", f"{reason} Waived until {day(waiver.expires)}.", waiver.expires
+    return Result(
+        id=result_id,
+        requirement=requirement.number,
+        title=check.title,
+        status=status,
+        reason=reason,
+        basis=finding.basis,
+        evidence=finding.evidence,
+        remedy="" if status == "pass" else remedy,
+        expires=expires if status in ("pass", "waived") else None,
+        tool=tool,
+        applies=finding is not NOT_APPLICABLE,
+    )
+
+
+def decide(checklist: Checklist, callable_tools: Sequence[Tool], results: Sequence[Result]) -> Verdict:
+    """The rule's table. Closing a gap never lowers the ceiling or withholds more."""
+    gaps: dict[str, list[Result]] = {"foundation": [], "control": [], "proof": []}
+    for result in results:
+        if result.is_gap:
+            gaps[checklist.numbered[result.requirement].group].append(result)
+
+    blocking: dict[str, list[Result]] = {tool.name: [] for tool in callable_tools}
+    for gap in gaps["control"]:
+        kinds = [KINDS[kind] for kind in checklist.numbered[gap.requirement].withholds]
+        names = [gap.tool] if gap.tool else [t.name for t in callable_tools if any(kind(t) for kind in kinds)]
+        for name in names:
+            blocking[name].append(gap)
+
+    # While every tool is withheld, the shortest way out is to free the one with the fewest gaps.
+    to_trial = gaps["foundation"] + min(blocking.values(), key=len, default=[])
+    needs = {
+        Outcome.TRIAL: to_trial,
+        Outcome.CONTAIN: to_trial + gaps["proof"],
+        Outcome.DEPLOY: gaps["foundation"] + gaps["control"] + gaps["proof"],
+    }
+    return Verdict(
+        ceiling=next((outcome for outcome in reversed(needs) if not needs[outcome]), Outcome.WAIT),
+        withheld=tuple(name for name, blocks in blocking.items() if blocks),
+        results=tuple(results),
+        between={outcome: tuple(gap.id for gap in need) for outcome, need in needs.items() if need},
+    )

@@ -1,0 +1,80 @@
+"""A tool as a revision holds it, and the kinds of tool that the checklist speaks of."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Literal
+
+from pydantic import BaseModel
+
+from formats.documents import Effect, ToolDefinition
+
+Access = Literal["auto", "gated", "forbidden"]
+Privilege = Literal["read", "write", "admin"]
+
+EFFECTS: dict[Effect, str] = {
+    "reads_own": "reads the caller's own data",
+    "reads_any": "reads anyone's data",
+    "writes": "writes reversibly",
+    "moves_money": "moves money",
+    "deletes": "deletes data",
+    "contacts": "contacts a person",
+    "runs_code": "runs code",
+    "reaches_network": "reaches the network",
+}
+PRIVILEGES: dict[Privilege, str] = {"read": "Read only", "write": "Can write", "admin": "Administrator or superuser"}
+
+
+class TypedBound(BaseModel):
+    """A bound that lives in the code and not in the schema. A person's word."""
+
+    minimum: Decimal | None = None
+    maximum: Decimal | None = None
+    size: int | None = None  # of a string or array
+    required: bool = False  # the code refuses a null or missing value
+    closed: bool = False  # the code refuses unknown keys
+    rule: str = ""  # for a value of no stated type
+
+
+class Tool(BaseModel):
+    definition: ToolDefinition
+    origin: int | None = None  # the evidence that it was imported from; None if typed in
+    access: Access | None = None
+    effects: list[Effect] = []
+    sandboxed: bool = False
+    confirmed: bool = False
+    redefined: bool = False  # a re-import changed it since it was confirmed
+    identity: str = ""
+    privilege: Privilege | None = None
+    hosts: list[str] | None = None  # None is "not stated"; an empty list allows no host
+    calls_per_day: int | None = None
+    worst_call: str = ""
+    bounds: dict[str, TypedBound] = {}
+    by: dict[str, int] = {}  # who supplied each part
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def effects_in_words(self) -> str:
+        sandbox = {"runs_code": " in a sandbox"} if self.sandboxed else {}
+        return ", ".join(EFFECTS[effect] + sandbox.get(effect, "") for effect in self.effects) or "no effects"
+
+
+def _does(*effects: Effect) -> Callable[[Tool], bool]:
+    wanted = frozenset(effects)
+    return lambda tool: not wanted.isdisjoint(tool.effects)
+
+
+KINDS: dict[str, Callable[[Tool], bool]] = {
+    "callable": lambda tool: True,
+    "gated": lambda tool: tool.access == "gated",
+    "sandboxed": lambda tool: tool.sandboxed and "runs_code" in tool.effects,
+    "side_effect": _does("writes", "moves_money", "deletes", "contacts", "runs_code"),
+    "dangerous": _does("moves_money", "deletes", "contacts", "runs_code"),
+    "network": _does("reaches_network"),
+    "code": _does("runs_code"),
+    "egress": _does("reaches_network", "runs_code"),
+    "anyones_data": _does("reads_any"),
+    "private_data": _does("reads_own", "reads_any"),
+}
