@@ -1,48 +1,85 @@
-"""The one settings file. Everything an operator may change comes from the environment."""
+"""The one settings file. Everything an operator may change comes from the environment: see docs/settings.md."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+from readygate import data_folder
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # a wheel carries them inside the package
 
-DATA_DIR = Path(env.str("READYGATE_DATA", "/tmp/readygate-dev"))
-DATA_DIR.mkdir(parents=True, exist_ok=True)
-DEMO = False
-SECRET_KEY = "replaced-by-a-generated-secret"
-ALLOWED_HOSTS = ["localhost", "127.0.0.1"]
-BASE_URL = env.str("READYGATE_URL", "http://127.0.0.1:8000")
-MAX_EVIDENCE_BYTES = 500 * 1024 * 1024
+DEBUG = env.bool("READYGATE_DEBUG", False)
+DATA_DIR = data_folder.chosen_folder()
+SECRET_KEY = data_folder.prepare(DATA_DIR)
+# The demo signs anyone in, so the variable alone must not be able to turn real data into one.
+DEMO = env.bool("READYGATE_DEMO", False) and (DATA_DIR / data_folder.DEMO_MARKER).is_file()
 FETCH_ALLOW = env.list("READYGATE_FETCH_ALLOW", default=[])
-CHECK_EVERY_SECONDS = 3600
+CHECK_EVERY_SECONDS = 3 if DEMO else 3600
+
+# The address
+BASE_URL = (env.str("READYGATE_URL", "") or "http://127.0.0.1:8000").rstrip("/").lower()
+_url = urlsplit(BASE_URL)
+if _url.scheme not in ("http", "https") or not _url.hostname or f"{_url.scheme}://{_url.netloc}" != BASE_URL:
+    raise ImproperlyConfigured(f"READYGATE_URL must be like https://readygate.example.com, with no path: {BASE_URL}")
+ALLOWED_HOSTS = [
+    "localhost",
+    "127.0.0.1",
+    "[::1]",
+    f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname,
+    *env.str("READYGATE_HOSTS", "").replace(",", " ").split(),
+]
+if _url.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    CSRF_TRUSTED_ORIGINS = [BASE_URL]
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+
+# Django's defaults already deny framing and sniffing, and keep the referrer to this origin.
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: [NONE] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{name: [SELF] for name in ("script-src", "style-src", "img-src", "connect-src", "form-action")},
+    }
+}
 
 INSTALLED_APPS = [
+    "ledger",
+    "teams",  # before django.contrib.auth, whose createsuperuser it replaces
+    "evidence",
+    "watches",
+    "assessments",
+    "records",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
+    "allauth",
+    "allauth.account",
     "django_htmx",
     "template_partials",
-    "ledger",
-    "teams",
-    "evidence",
-    "watches",
-    "assessments",
-    "records",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "teams.middleware.no_store",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "teams.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "teams.middleware.readers_zone",
 ]
 ROOT_URLCONF = "readygate.urls"
 TEMPLATES = [
@@ -59,10 +96,16 @@ TEMPLATES = [
         },
     }
 ]
+TIME_ZONE = "UTC"
+USE_I18N = False
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "readygate.sqlite3",
+        "NAME": DATA_DIR / data_folder.DATABASE,
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
@@ -71,9 +114,65 @@ DATABASES = {
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "teams_cacheentry",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},  # so that a flood of made-up accounts cannot evict a real one's count
+    }
+}
+
+# Uploads and forms
+MAX_EVIDENCE_BYTES = 500 * 1024 * 1024
+FILE_UPLOAD_TEMP_DIR = DATA_DIR / data_folder.UPLOADS
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a table of 500 tools, at up to 40 fields each
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+
+# Signing in
 AUTH_USER_MODEL = "teams.User"
-TIME_ZONE = "UTC"
-USE_I18N = False
-STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS / "static"]
-WHITENOISE_USE_FINDERS = True
+AUTHENTICATION_BACKENDS = ["teams.login.Backend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+    {
+        "NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator",
+        "OPTIONS": {"user_attributes": ["email", "name"]},
+    },
+]
+PASSWORD_RESET_TIMEOUT = 3600
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = "/login/"
+ACCOUNT_ADAPTER = "teams.login.Adapter"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_RATE_LIMITS = {
+    "login": None,  # allauth counts these by address, which a proxy makes the same for everyone
+    "login_failed_here": "5/5m/key",  # one account from one address
+    "login_failed": "100/h/key",  # one account from anywhere: more than one address can reach
+    "confirm_identity": "5/5m/user",
+    "change_password": "10/10m/user",
+}
+
+# Mail
+SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+if SENDS_MAIL:
+    globals().update(env.email_url("EMAIL_URL"))
+DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"Readygate <readygate@{_url.hostname}>")
+EMAIL_TIMEOUT = 10
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": []},
+        "django.request": {"level": "ERROR"},  # its warnings quote paths, and a one-time link's path is a secret
+    },
+}

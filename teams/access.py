@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
@@ -14,11 +15,8 @@ View = Callable[..., HttpResponseBase]
 
 
 def member_of(request: HttpRequest) -> Member | None:
-    if "member" not in request.__dict__:
-        members = Member.objects.select_related("team", "user").filter(is_active=True)
-        request.__dict__["member"] = members.filter(user_id=request.user.pk or 0).first()
-    member: Member | None = request.__dict__["member"]
-    return member
+    user = getattr(request, "user", None)  # an error page can be drawn before anyone is identified
+    return user.member if user and user.is_authenticated else None
 
 
 def require(member: Member, *roles: Role) -> None:
@@ -49,5 +47,5 @@ def team_view(*roles: Role) -> Callable[[View], View]:
 
 
 def page_context(request: HttpRequest) -> dict[str, object]:
-    member = member_of(request) if hasattr(request, "user") else None
-    return {"member": member, "unread": member.notices.filter(read_at=None).count if member else 0}
+    member = member_of(request)
+    return {"member": member, "unread": member.unread if member else 0, "demo": settings.DEMO}

@@ -2,7 +2,9 @@ from typing import ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
+from django.db.models.functions import Coalesce, Lower
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 
 class Role(models.TextChoices):
@@ -20,8 +22,15 @@ class User(AbstractBaseUser):
     USERNAME_FIELD = "email"
     objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
 
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("email"), name="one_account_an_address")]
+
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def member(self) -> "Member | None":
+        return Member.acting(self.pk)
 
 
 class Team(models.Model):
@@ -43,8 +52,21 @@ class Member(models.Model):
     is_auditor = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
 
+    unread: int  # set by `acting`
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
+
+    @classmethod
+    def acting(cls, user_id: int) -> "Member | None":
+        """The membership that this person acts under, with its team and its count of unread notices."""
+        unread = Notice.objects.filter(member=models.OuterRef("pk"), read_at=None).values("member")
+        return (
+            cls.objects.select_related("team", "user")
+            .annotate(unread=Coalesce(unread.annotate(count=models.Count("pk")).values("count"), 0))
+            .filter(user_id=user_id, is_active=True, user__is_active=True)
+            .first()
+        )
 
     @property
     def name(self) -> str:
@@ -54,6 +76,10 @@ class Member(models.Model):
     def signed_as(self) -> str:
         """How the ledger and signatures name this person."""
         return f"{self.user.name} <{self.user.email}>"
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in Role if self.holds(role)]
 
     def holds(self, *roles: Role) -> bool:
         return any(getattr(self, f"is_{role}") for role in roles)
@@ -65,3 +91,38 @@ class Notice(models.Model):
     path = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
     read_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["member"], condition=models.Q(read_at=None), name="unread_notices")]
+
+
+class Invitation(models.Model):
+    """An offer of roles to whoever holds a link. It is deleted once used or revoked; the ledger keeps its story."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="invitations")
+    email = models.EmailField()
+    roles = models.JSONField()
+    invited_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    token_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "email"], name="one_invitation_an_address")]
+
+
+class FirstStart(models.Model):
+    """The one link that may create the first admin."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    token_hash = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_first_start")]
+
+
+class CacheEntry(models.Model):
+    """The table of Django's database cache, where attempts are counted. It is a model so that `migrate` makes it."""
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)

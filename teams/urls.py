@@ -1,3 +1,4 @@
-from django.urls import URLPattern
+from allauth.account import views as allauth
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [path("login/", allauth.login, name="account_login")]

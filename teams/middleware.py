@@ -1,0 +1,47 @@
+"""What every request passes through: the login wall, the ban on caching and the reader's time zone."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from django.contrib.auth import middleware
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.cache import add_never_cache_headers
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+_known_zones = cache(available_timezones)
+
+
+class LoginRequiredMiddleware(middleware.LoginRequiredMiddleware):
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
+        if "HX-Request" in request.headers:
+            # htmx would follow a redirect, and put the login page in place of what the person had typed.
+            advice = "You are signed out. Sign in from another tab, then try again."
+            return HttpResponse(advice, status=401, content_type="text/plain")
+        return super().handle_no_permission(request, view_func)
+
+
+def no_store(get_response: Handler) -> Handler:
+    """Keep pages out of every cache, unless their view says otherwise."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if "Cache-Control" not in response:
+            add_never_cache_headers(response)
+        return response
+
+    return respond
+
+
+def readers_zone(get_response: Handler) -> Handler:
+    """Show times in the zone that `static/page.js` reports, or else in UTC."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        zone = request.COOKIES.get("zone")
+        with timezone.override(zone if zone and zone in _known_zones() else None):
+            return get_response(request)
+
+    return respond
