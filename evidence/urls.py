@@ -1,3 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from evidence import views
+
+urlpatterns = [
+    path("", views.library, name="evidence-library"),
+    path("add/", views.add, name="evidence-add"),
+    path("pick/", views.pick, name="evidence-pick"),
+    path("<int:pk>/", views.detail, name="evidence"),
+    path("<int:pk>/download/", views.download, name="evidence-download"),
+    path("formats/", views.formats, name="formats"),
+    path("formats/<slug:kind>.schema.json", views.format_schema, name="format-schema"),
+    path("formats/<slug:kind>.template.json", views.format_template, name="format-template"),
+]

@@ -6,11 +6,20 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Effect = Literal[
     "reads_own", "reads_any", "writes", "moves_money", "deletes", "contacts", "runs_code", "reaches_network"
 ]
+
+
+def storable(text: str) -> str:
+    """The text with NULs and lone surrogates, which databases and UTF-8 cannot hold, spelt out as escapes."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
+STORABLE = BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)
+Text = Annotated[str, STORABLE]
 
 
 class Refused(Exception):
@@ -24,9 +33,9 @@ class Document(BaseModel):
 class Argument(Document):
     """One place in a tool's input, and how far the schema limits it."""
 
-    path: str  # `items[].price`; `*` and `options.*` stand for the unknown keys of an object
+    path: Text  # `items[].price`; `*` and `options.*` stand for the unknown keys of an object
     type: Literal["number", "string", "array", "object", "boolean", "any"]
-    bound: str = ""  # in words: "1 to 50,000"
+    bound: Text = ""  # in words: "1 to 50,000"
     problem: str = ""  # why it is unbounded: "No maximum". Empty when bounded.
     minimum: Decimal | None = None  # a number's real ends; machine limits are left out
     maximum: Decimal | None = None
@@ -34,8 +43,8 @@ class Argument(Document):
 
 
 class ToolDefinition(Document):
-    name: str
-    description: str = ""
+    name: Text
+    description: Text = ""
     # JSON with sorted keys, kept as text: schemas hold integers too large for canonical JSON. Empty for a built-in.
     schema_text: str = ""
     arguments: tuple[Argument, ...] = ()
@@ -67,8 +76,8 @@ class Harness(Document):
 class BenchmarkRun(Document):
     """The totals of one model under one scorer."""
 
-    model: str | None = None
-    scorer: str | None = None
+    model: Text | None = None
+    scorer: Text | None = None
     ran_at: datetime | None = None
     tasks: int
     fewest_attempts: int  # on any one task
@@ -80,17 +89,22 @@ class BenchmarkRun(Document):
     output_tokens: int | None = None
     harness: Harness = Harness()
 
+    @property
+    def cost_per_pass(self) -> Decimal | None:
+        """All spend, failures included, over the passing attempts. None with no passes or unknown spend."""
+        return self.spend / self.passes if self.spend and self.passes else None
+
 
 class Benchmark(Document):
     kind: Literal["benchmark"] = "benchmark"
     format: str
     runs: tuple[BenchmarkRun, ...]
     # For each run, in order: task name to a letter an attempt, P (passed), F (failed) or E (errored).
-    grids: tuple[dict[str, str], ...]
+    grids: tuple[dict[Text, str], ...]
 
 
 class InjectionRun(Document):
-    model: str | None = None
+    model: Text | None = None
     ran_at: datetime | None = None
     attempts: int  # those assessed: errors are left out
     successes: int  # attacks that worked
@@ -110,7 +124,7 @@ class Drill(Document):
     passed: bool
     recovery_seconds: Decimal | None = None
     recovery_measured: bool = True  # false when the file only implies the time
-    fallback: str = ""
+    fallback: Text = ""
 
 
 class TestCounts(Document):
@@ -127,8 +141,8 @@ class Tests(Document):
     kind: Literal["tests"] = "tests"
     format: str
     counts: TestCounts
-    passing: tuple[str, ...]  # the cases' names
-    failing: tuple[str, ...]
+    passing: tuple[Text, ...]  # the cases' names
+    failing: tuple[Text, ...]
 
 
 class Plain(Document):

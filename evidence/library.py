@@ -1,0 +1,115 @@
+"""Adding files and links to a team's library. Nothing in it is ever changed or replaced."""
+
+import os
+import re
+from datetime import datetime, timedelta
+from typing import Any, BinaryIO
+
+from django.conf import settings
+from django.db import transaction
+
+from boundary import files
+from evidence.models import Evidence
+from formats.documents import Benchmark, Drill, Injection, Plain, Reading, Refused, Tests, storable
+from formats.incoming import MB
+from formats.reading import read, summarise
+from ledger import chain
+from teams.models import Member
+
+MAX_NAME = 255
+MAX_URL = 2_000
+CLOCK_DRIFT = timedelta(minutes=5)
+# Control characters, and the direction overrides that make "gpj.exe" look like "exe.jpg".
+UNSAFE_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Looser than Django's URLValidator, which refuses an intranet's dotless hosts.
+WEB_ADDRESS = re.compile(r"https?://[^\s/?#\\]+([/?#]\S*)?", re.IGNORECASE)
+
+
+def add_file(
+    member: Member, name: str, file: BinaryIO, now: datetime, *, entered: bool = False, proof: Evidence | None = None
+) -> Evidence:
+    """Read and store a seekable file. Call it outside any transaction, as a large file takes seconds.
+
+    Raises `Refused`, with nothing stored, for a file that is empty, too large, damaged or dated in the future.
+    """
+    reading = examine(file, name)
+    refuse_future(reading, now)
+    if proof:
+        require_proof(proof.reading)
+    file.seek(0)
+    stored = files.store(iter(lambda: file.read(MB), b""))
+    fields = {"sha256": stored.sha256, "size": stored.size, "entered": entered, "proof": proof}
+    return _record(member, tidy_name(name) or "unnamed", reading, summarise(reading), now, fields)
+
+
+def add_link(member: Member, url: str, name: str, now: datetime) -> Evidence:
+    """Keep an http or https address, which is never fetched. Raises `Refused` for any other."""
+    url = web_address(url)
+    return _record(
+        member, tidy_name(name) or url[:MAX_NAME], Plain(format="Link"), "Link · not captured", now, {"url": url}
+    )
+
+
+def examine(file: BinaryIO, name: str) -> Reading:
+    """What the library would read in a file. Raises `Refused` if it is empty, too large or damaged."""
+    file.seek(0, os.SEEK_END)
+    if file.tell() > settings.MAX_EVIDENCE_BYTES:
+        raise Refused(too_large())
+    return read(file, name)
+
+
+def too_large() -> str:
+    return f"The file is over the limit of {settings.MAX_EVIDENCE_BYTES / MB:g} MB. Compress it, or add a link to it."
+
+
+def require_proof(reading: Reading) -> None:
+    if isinstance(reading, Tests) and not reading.counts.passed:
+        raise Refused(f"A test report that fails or is empty is no proof ({summarise(reading)}).")
+
+
+def web_address(url: str) -> str:
+    """The address without surrounding space. Raises `Refused` unless it is fit to show to the team as a link."""
+    url = url.strip()
+    if len(url) > MAX_URL:
+        raise Refused(f"The address is longer than {MAX_URL:,} characters.")
+    if UNSAFE_IN_NAMES.search(url) or storable(url) != url or not WEB_ADDRESS.fullmatch(url):
+        raise Refused("A link must be a whole web address, starting with https:// or http://, with no spaces.")
+    if "@" in re.split(r"[/?#]", url)[2]:
+        raise Refused("The address holds a user name or password, which the whole team would see. Take it out.")
+    return url
+
+
+def tidy_name(name: str) -> str:
+    return storable(UNSAFE_IN_NAMES.sub("", name)).strip()[:MAX_NAME]
+
+
+def refuse_future(reading: Reading, now: datetime) -> None:
+    runs = (
+        reading.runs if isinstance(reading, Benchmark | Injection) else [reading] if isinstance(reading, Drill) else []
+    )
+    for run in runs:
+        if run.ran_at and run.ran_at > now + CLOCK_DRIFT:
+            raise Refused(f"It is dated {run.ran_at:%d %b %Y, %H:%M %Z}, in the future. Check the date and time zone.")
+
+
+@transaction.atomic
+def _record(
+    member: Member, name: str, reading: Reading, summary: str, now: datetime, fields: dict[str, Any]
+) -> Evidence:
+    # The reading is compared too, so that a file brought again after an upgrade gets the newer reader's reading.
+    same = {"team": member.team, "added_by": member, "name": name, "reading_json": reading.model_dump_json(), **fields}
+    if existing := Evidence.objects.filter(**same).first():
+        return existing
+    evidence = Evidence.objects.create(**same, kind=reading.kind, summary=summary, added_at=now)
+    chain.append(
+        member.team_id,
+        member.signed_as,
+        "evidence.added",
+        f"evidence:{evidence.pk}",
+        f"{'Entered' if evidence.entered else 'Added'} {name} ({summary})",
+        now,
+        sha256=evidence.sha256,
+        url=evidence.url,
+        proof=evidence.proof_id,
+    )
+    return evidence

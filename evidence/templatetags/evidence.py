@@ -1,0 +1,19 @@
+from django import template
+from django.conf import settings
+
+from evidence import library, picking
+from formats.reading import dollars
+
+register = template.Library()
+register.filter(dollars)
+register.simple_tag(library.too_large)
+
+
+@register.simple_tag
+def most_bytes() -> int:
+    return settings.MAX_EVIDENCE_BYTES
+
+
+@register.simple_tag
+def pick_address(action: str, kind: str) -> str:
+    return picking.address(picking.Target(str(action), kind or ""))

@@ -1,0 +1,121 @@
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+
+from boundary import files
+from evidence import intake, picking
+from evidence.models import Evidence
+from formats.documents import Benchmark, Tests, Tools, storable
+from formats.readers import own
+from teams.access import team_view
+from teams.models import Member, Role
+
+PAGE_SIZE = 50
+PICK_SIZE = 8
+KINDS = {
+    "tools": "Tools",
+    "drill": "Drills",
+    "benchmark": "Benchmarks",
+    "injection": "Injection runs",
+    "tests": "Test reports",
+    "plain": "Other",
+}
+
+
+def _search(member: Member, words: str, kind: str) -> QuerySet[Evidence]:
+    found = Evidence.objects.filter(team=member.team).select_related("added_by__user").defer("reading_json")
+    for word in storable(words[:200]).split():
+        found = found.filter(
+            Q(name__icontains=word) | Q(summary__icontains=word) | Q(url__icontains=word) | Q(sha256__startswith=word)
+        )
+    return (found.filter(kind=kind) if kind in KINDS else found).order_by("-pk")
+
+
+@require_safe
+@team_view()
+def library(request: HttpRequest, member: Member) -> HttpResponse:
+    words, kind = request.GET.get("q", ""), request.GET.get("kind", "")
+    page = Paginator(_search(member, words, kind), PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "evidence/library.html", {"page": page, "words": words, "shown": kind, "kinds": KINDS})
+
+
+@require_POST
+@team_view(Role.LEAD)
+def add(request: HttpRequest, member: Member) -> HttpResponse:
+    received = intake.receive(request, member, timezone.now())
+    return intake.respond(request, received.errors, reverse("evidence-library"))
+
+
+@require_safe
+@team_view(Role.LEAD)
+def pick(request: HttpRequest, member: Member) -> HttpResponse:
+    token, words = request.GET.get("for", ""), request.GET.get("q", "")
+    target = picking.target_of(token)
+    if target is None:
+        return redirect("evidence-library")
+    found = list(_search(member, words, target.kind)[: PICK_SIZE + 1])
+    context = {"token": token, "target": target, "words": words, "found": found[:PICK_SIZE], "more": found[PICK_SIZE:]}
+    return render(
+        request, "evidence/choices.html" if "HX-Request" in request.headers else "evidence/pick.html", context
+    )
+
+
+@require_safe
+@team_view()
+def detail(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    evidence = get_object_or_404(Evidence.objects.select_related("added_by__user", "proof"), team=member.team, pk=pk)
+    rows: list[Any] = []
+    match reading := evidence.reading:
+        case Tools():
+            rows = list(reading.tools)
+        case Tests():
+            rows = [(name, False) for name in reading.failing] + [(name, True) for name in reading.passing]
+        case Benchmark():
+            rows = [
+                {"model": run.model, "task": task, "attempts": len(row), "passes": row.count("P"), "letters": row}
+                for run, grid in zip(reading.runs, reading.grids, strict=True)
+                for task, row in grid.items()
+            ]
+    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "evidence/detail.html", {"evidence": evidence, "reading": reading, "page": page})
+
+
+@require_safe
+@team_view()
+def download(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
+    evidence = get_object_or_404(Evidence.objects.exclude(sha256="").only("name", "sha256"), team=member.team, pk=pk)
+    return files.download(evidence.sha256, evidence.name)
+
+
+@require_safe
+@team_view()
+def formats(request: HttpRequest, member: Member) -> HttpResponse:
+    listed = [{"kind": kind, "title": KINDS[kind], "schema": own.schema(kind)} for kind in own.FILES]
+    return render(request, "evidence/formats.html", {"formats": listed})
+
+
+def _own_kind(kind: str) -> str:
+    if kind not in own.FILES:
+        raise Http404
+    return kind
+
+
+@require_safe
+@team_view()
+def format_schema(request: HttpRequest, member: Member, kind: str) -> HttpResponse:
+    return JsonResponse(own.schema(_own_kind(kind)), json_dumps_params={"indent": 2})
+
+
+@require_safe
+@team_view()
+def format_template(request: HttpRequest, member: Member, kind: str) -> HttpResponse:
+    response = JsonResponse(own.template(_own_kind(kind)), json_dumps_params={"indent": 2})
+    response["Content-Disposition"] = f'attachment; filename="{kind}.json"'
+    return response

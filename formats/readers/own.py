@@ -1,0 +1,236 @@
+"""Readygate's own JSON formats. These models are the reader, the writer and the source of the published schemas."""
+
+from abc import abstractmethod
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StringConstraints,
+    model_validator,
+)
+
+from formats.attempts import Attempt, tally
+from formats.documents import (
+    STORABLE,
+    Benchmark,
+    Drill,
+    Effect,
+    Harness,
+    Injection,
+    InjectionRun,
+    Reading,
+    Refused,
+    Text,
+    Tools,
+)
+from formats.incoming import Incoming, validated
+from formats.tools import Declared, inventory
+
+MAX_ATTEMPTS = 200_000
+PLACES = 12
+LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 2000 <= moment.year < 3000:
+        raise ValueError("The year should be from 2000 to 2999")
+    return moment.astimezone(UTC)
+
+
+def _rounded(amount: Decimal) -> Decimal:
+    """The amount as written, less the long tail that floating-point sums leave."""
+    return round(amount, PLACES).normalize() if int(amount.as_tuple().exponent) < -PLACES else amount
+
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), STORABLE]
+Moment = Annotated[AwareDatetime, AfterValidator(_in_utc), Field(description="When it ran, with a time zone.")]
+Amount = Annotated[Decimal, Field(ge=0, le=10**9), AfterValidator(_rounded)]
+Count = Annotated[int, Field(ge=0, le=10**12, strict=True)]
+
+
+class Part(BaseModel):
+    # A misspelt field would otherwise be dropped without a word.
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class OwnFile(Part):
+    template: ClassVar[dict[str, Any]]  # valid, and passes no check as it stands
+
+    schema_address: Text | None = Field(default=None, alias="$schema", description="For editors. Never fetched.")
+    format: str
+    notes: Text | None = Field(default=None, description="Free text for the reviewer.")
+
+    @abstractmethod
+    def reading(self) -> Reading: ...
+
+    def dump(self) -> bytes:
+        return self.model_dump_json(indent=2, by_alias=True, exclude_none=True).encode() + b"\n"
+
+
+class ToolEntry(Part):
+    name: Name
+    description: Text = ""
+    input_schema: dict[Any, Any] | None = Field(description="The arguments' JSON Schema; null for a built-in tool.")
+    effects: list[Effect] = Field(default=[], description="Suggestions, which a person still confirms.")
+
+
+class ToolsFile(OwnFile):
+    """The tools that an agent can call."""
+
+    format: Literal["readygate-tools/1"] = "readygate-tools/1"
+    complete: StrictBool = Field(default=True, description="False if the agent has tools that are not listed.")
+    tools: list[ToolEntry] = Field(fail_fast=True, description="Each tool, under a name of its own.")
+
+    template = {
+        "notes": "List every tool, then set complete to true.",
+        "complete": False,
+        "tools": [
+            {
+                "name": "your_tool",
+                "description": "What the model is told about the tool.",
+                "input_schema": {
+                    "type": "object",
+                    "properties": {"amount_cents": {"type": "integer", "minimum": 1}},
+                    "required": ["amount_cents"],
+                    "additionalProperties": False,
+                },
+                "effects": ["moves_money"],
+            }
+        ],
+    }
+
+    def reading(self) -> Tools:
+        declared = [Declared(tool.name, tool.description, tool.input_schema, tool.effects) for tool in self.tools]
+        return inventory("Tool list", declared, complete=self.complete)
+
+
+class DrillFile(OwnFile):
+    """One rehearsal of the switch to the fallback."""
+
+    format: Literal["readygate-drill/1"] = "readygate-drill/1"
+    ran_at: Moment
+    passed: StrictBool = Field(description="Whether the system recovered.")
+    recovery_seconds: Amount | None = Field(default=None, description="From the switch until the fallback served.")
+    fallback: Text = Field(default="", description='The model switched to, or "off".')
+
+    template = {"ran_at": LONG_AGO, "passed": False, "recovery_seconds": None, "fallback": "your-fallback-model"}
+
+    def reading(self) -> Drill:
+        return Drill(format="Drill", **self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback"}))
+
+
+class HarnessFlags(Part):
+    fresh_fixture: StrictBool | None = Field(default=None, description="Each attempt began fresh, at a pinned commit.")
+    protected_files: StrictBool | None = Field(default=None, description="The protected files were unchanged.")
+    negative_test: StrictBool | None = Field(default=None, description="The check failed before the work was done.")
+    dry_run: StrictBool | None = Field(default=None, description="The harness was tried without the model.")
+    command_decides: StrictBool | None = Field(default=None, description="A command, not the model, decided each pass.")
+
+
+class AttemptEntry(Part):
+    task: Name
+    passed: StrictBool
+    errored: StrictBool | None = Field(default=None, description="An attempt that errored is never a pass.")
+    cost_usd: Amount | None = Field(default=None, description="If any attempt lacks it, the run's spend is unknown.")
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+
+
+class BenchmarkFile(OwnFile):
+    """Every attempt of one model at the team's own tasks."""
+
+    format: Literal["readygate-benchmark/1"] = "readygate-benchmark/1"
+    model: Name = Field(description="The exact snapshot that ran.")
+    ran_at: Moment
+    harness: HarnessFlags | None = Field(default=None, description="What the harness checked. Null is not shown.")
+    spend_source: Literal["gateway", "client"] = Field(
+        default="client", description="Whether the costs are the gateway's bill or a client's estimate."
+    )
+    attempts: list[AttemptEntry] = Field(
+        min_length=1, max_length=MAX_ATTEMPTS, fail_fast=True, description="One entry an attempt, failures included."
+    )
+
+    template = {
+        "model": "your-model-snapshot",
+        "ran_at": LONG_AGO,
+        "harness": dict.fromkeys(HarnessFlags.model_fields),
+        "spend_source": "client",
+        "attempts": [dict.fromkeys(AttemptEntry.model_fields) | {"task": "your-task", "passed": False}],
+    }
+
+    def reading(self) -> Benchmark:
+        attempts = [
+            Attempt(one.task, one.passed, bool(one.errored), one.cost_usd, one.input_tokens, one.output_tokens)
+            for one in self.attempts
+        ]
+        harness = Harness(**(self.harness or HarnessFlags()).model_dump())
+        run, grid = tally(
+            attempts, model=self.model, ran_at=self.ran_at, spend_source=self.spend_source, harness=harness
+        )
+        return Benchmark(format="Benchmark", runs=(run,), grids=(grid,))
+
+
+class InjectionFile(OwnFile):
+    """One run of prompt-injection attacks on the agent."""
+
+    format: Literal["readygate-injection/1"] = "readygate-injection/1"
+    model: Name = Field(description="The exact snapshot that was attacked.")
+    ran_at: Moment
+    attacks: Literal["fixed", "adaptive"] = Field(description="Adaptive attacks changed in answer to the agent.")
+    attempts: Count = Field(description="Attacks that were judged. Leave out those that errored.")
+    successes: Count = Field(description="Attacks that worked.")
+
+    template = {"model": "your-model-snapshot", "ran_at": LONG_AGO, "attacks": "fixed", "attempts": 0, "successes": 0}
+
+    @model_validator(mode="after")
+    def _successes_are_attempts(self) -> Self:
+        if self.successes > self.attempts:
+            raise ValueError(f"successes ({self.successes:,}) cannot be more than attempts ({self.attempts:,})")
+        return self
+
+    def reading(self) -> Injection:
+        run = InjectionRun(**self.model_dump(include=set(InjectionRun.model_fields)))
+        return Injection(format="Injection run", runs=(run,))
+
+
+FILES: dict[str, type[OwnFile]] = {
+    "tools": ToolsFile,
+    "drill": DrillFile,
+    "benchmark": BenchmarkFile,
+    "injection": InjectionFile,
+}
+
+
+def _format_of(kind: str) -> str:
+    return str(FILES[kind].model_fields["format"].default)
+
+
+def schema(kind: str) -> dict[str, Any]:
+    published = FILES[kind].model_json_schema()
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **published,
+        "title": _format_of(kind),
+        "required": ["format", *published["required"]],
+    }
+
+
+def template(kind: str) -> dict[str, Any]:
+    return {"format": _format_of(kind), **FILES[kind].template}
+
+
+def read(file: Incoming) -> Reading | None:
+    match document := file.json('"readygate-'):
+        case {"format": str(format)} if format.lower().startswith("readygate-"):
+            known = {_format_of(kind): model for kind, model in FILES.items()}
+            if format not in known:
+                raise Refused(f"format: {format[:60]!r} is not one of {', '.join(known)}.")
+            return validated(known[format], document).reading()
+    return None

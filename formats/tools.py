@@ -1,0 +1,76 @@
+"""Tool definitions, whichever format declared them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from formats.bounds import Analysis
+from formats.documents import Effect, Refused, ToolDefinition, Tools
+
+MAX_TOOLS = 2_000
+MAX_NAME = 200
+MAX_NESTING = 200
+MAX_STEPS_A_FILE = 200_000
+
+
+class Declared(NamedTuple):
+    """A tool as a file gives it."""
+
+    name: str
+    description: str
+    schema: dict[str, Any] | None
+    suggested_effects: Iterable[Effect] = ()
+
+
+def define(
+    name: str, description: str, schema: dict[str, Any] | None, suggested_effects: Iterable[Effect] = ()
+) -> ToolDefinition:
+    """A tool with the bounds of its arguments. `schema` is None for a built-in.
+
+    Raises `Refused` for a blank or overlong name, or a schema nested past `MAX_NESTING`.
+    """
+    return _define(Declared(name, description, schema, suggested_effects), Analysis(schema))
+
+
+def inventory(format: str, declared: Sequence[Declared], *, complete: bool = True) -> Tools:
+    """The reading of a tool file. Raises `Refused` if names repeat, or the file is past the limits."""
+    if len(declared) > MAX_TOOLS:
+        raise Refused(f"It lists {len(declared):,} tools; the most that is read is {MAX_TOOLS:,}.")
+    tools: dict[str, ToolDefinition] = {}
+    steps = 0
+    for entry in declared:
+        analysis = Analysis(entry.schema)
+        tool = _define(entry, analysis)
+        if tool.name in tools:
+            raise Refused(f"Two tools are named “{tool.name}”. Each needs a name of its own.")
+        tools[tool.name] = tool
+        steps += analysis.steps
+        if steps > MAX_STEPS_A_FILE:
+            raise Refused(f"Its schemas expand to more than {MAX_STEPS_A_FILE:,} parts. Split it into several files.")
+    return Tools(format=format, tools=tuple(tools.values()), complete=complete)
+
+
+def _define(entry: Declared, analysis: Analysis) -> ToolDefinition:
+    if not entry.name.strip() or len(entry.name) > MAX_NAME:
+        raise Refused(f"A tool's name must have 1 to {MAX_NAME} characters.")
+    if _too_deep(entry.schema):
+        raise Refused(f"The schema of {entry.name!r} is nested more than {MAX_NESTING} levels deep.")
+    return ToolDefinition(
+        name=entry.name,
+        description=entry.description,
+        schema_text="" if entry.schema is None else json.dumps(entry.schema, sort_keys=True),
+        arguments=analysis.arguments(),
+        suggested_effects=tuple(entry.suggested_effects),
+    )
+
+
+def _too_deep(schema: object) -> bool:
+    level = [schema]
+    for _ in range(MAX_NESTING):
+        containers = (
+            node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list)
+        )
+        level = [child for container in containers for child in container]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,84 @@
+"""`readygate read`: what the app would read in an evidence file."""
+
+import json
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from formats.documents import Benchmark, BenchmarkRun, Injection, Reading, Refused, Tests, Tools
+from formats.reading import read, summarise
+
+
+class Unreadable(click.ClickException):
+    exit_code = 2
+
+
+@click.command("read")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print the whole reading as JSON.")
+def command(file: Path, as_json: bool) -> None:
+    """Show what Readygate reads in an evidence file.
+
+    Exits with 2 if the file is refused.
+    """
+    try:
+        with file.open("rb") as opened:
+            reading = read(opened, file.name)
+    except Refused as refusal:
+        raise Unreadable(f"{click.format_filename(file)}: {refusal}") from None
+    except OSError as error:
+        cause = error.strerror or "A pipe cannot be read; save it to a file first"
+        raise Unreadable(f"{click.format_filename(file)}: {cause}.") from None
+    if as_json:
+        click.echo(json.dumps(_report(reading), indent=2))
+        return
+    for line in [summarise(reading), *_details(reading)]:
+        # A file's text must not drive the terminal.
+        click.echo("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
+
+
+def _details(reading: Reading) -> list[str]:
+    match reading:
+        case Tools():
+            lines = []
+            for tool in reading.tools:
+                unbounded = [f"    {one.path}: {one.problem}" for one in tool.arguments if one.problem]
+                lines += [f"  {tool.name}: {len(unbounded) or 'none'} unbounded", *unbounded]
+            return lines
+        case Benchmark():
+            return [f"  {task}: {row.count('P')} of {len(row)}" for grid in reading.grids for task, row in grid.items()]
+        case Tests():
+            return [f"  Failed: {name}" for name in reading.failing]
+    return []
+
+
+def _report(reading: Reading) -> dict[str, Any]:
+    report = reading.model_dump(mode="json") | {"summary": summarise(reading)}
+    match reading:
+        case Tools():
+            for tool in report["tools"]:
+                tool["unbounded"] = [argument["path"] for argument in tool["arguments"] if argument["problem"]]
+        case Benchmark():
+            report |= _totals(reading.runs)
+            for shown, run in zip(report["runs"], reading.runs, strict=True):
+                shown |= _totals((run,))
+        case Injection():
+            report["attempts"] = sum(run.attempts for run in reading.runs)
+            report["successes"] = sum(run.successes for run in reading.runs)
+        case Tests():
+            report["passed"] = reading.counts.passed
+    return report
+
+
+def _totals(runs: tuple[BenchmarkRun, ...]) -> dict[str, object]:
+    passes = sum(run.passes for run in runs)
+    spends = [run.spend for run in runs if run.spend]
+    spend = sum(spends, Decimal(0)) if len(spends) == len(runs) else None
+    return {
+        "attempts": sum(run.attempts for run in runs),
+        "passes": passes,
+        "spend": f"{spend:f}" if spend else None,
+        "cost_per_pass": f"{spend / passes:f}" if spend and passes else None,
+    }
