@@ -1,12 +1,14 @@
 from django.db import models
 
+GENESIS = "0" * 64  # what a chain's first entry follows
+
 
 class Head(models.Model):
     """The end of one team's chain. Writers lock this row, so the chain cannot fork."""
 
     team_id = models.BigIntegerField(primary_key=True)
     sequence = models.BigIntegerField(default=0)
-    hash = models.CharField(max_length=64, default="0" * 64)
+    hash = models.CharField(max_length=64, default=GENESIS)
 
 
 class Entry(models.Model):
@@ -23,7 +25,10 @@ class Entry(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team_id", "sequence"], name="one_entry_a_place")]
-        indexes = [models.Index(fields=["team_id", "subject", "sequence"])]
+        indexes = [
+            models.Index(fields=["team_id", "subject", "sequence"], name="entries_by_subject"),
+            models.Index(fields=["team_id", "action", "sequence"], name="entries_by_action"),
+        ]
 
     @property
     def actor_name(self) -> str:

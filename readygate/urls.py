@@ -1,6 +1,13 @@
 from django.urls import include, path
 
+import readygate.celery  # noqa: F401  (views queue tasks, whoever loaded Django)
+from readygate import health
+from records import ledger_pages
+
 urlpatterns = [
+    path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("ledger/", ledger_pages.ledger, name="ledger"),
     path("", include("teams.urls")),
     path("evidence/", include("evidence.urls")),
     path("sources/", include("watches.urls")),

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+from ledger import triggers
+
+
+class LedgerConfig(AppConfig):
+    name = "ledger"
+
+    def ready(self) -> None:
+        # Not in a migration: SQLite alters a table by rebuilding it, which drops its triggers.
+        post_migrate.connect(triggers.install, sender=self)
