@@ -5,16 +5,14 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from kombu.transport import filesystem
+from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    # The stock exchange table is a file that a crash can leave empty. Tasks go straight to a queue and need none.
+    # Only fan-out needs the stock exchange table, a file that a crash can leave empty.
     supports_fanout = False
-
-    def get_table(self, exchange: str) -> list[Any]:
-        return []
+    get_table = virtual.Channel.get_table
 
     def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
         # The stock transport creates the file and then writes it, and a worker that reads in between dies.

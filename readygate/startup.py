@@ -10,17 +10,10 @@ def load_django() -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
 
+    from readygate.data_folder import UnusableFolder
+
     import_module("readygate.celery")
     try:
         django.setup()
-    except ImproperlyConfigured as error:
+    except (ImproperlyConfigured, UnusableFolder) as error:
         raise click.ClickException(str(error)) from error
-    except OSError as error:
-        raise unusable_folder(error) from error
-
-
-def unusable_folder(error: OSError) -> click.ClickException:
-    return click.ClickException(
-        f"Cannot use {error.filename or 'the data folder'}: {error.strerror}. "
-        "Set READYGATE_DATA to a folder that you can write to."
-    )

@@ -1,0 +1,32 @@
+# `make demo` and `make test` need only Python 3.11 or later, and set up the rest.
+
+BIN := .venv/bin
+
+.PHONY: help demo test setup lint format
+
+help:
+	@echo "make demo     set up, then run the demo (PORT=8001 picks another port)"
+	@echo "make test     set up, then run lint, types, import layers and all tests"
+	@echo "make format   lay out the code and fix what the linter can"
+
+demo:
+	@scripts/setup demo
+	@exec $(BIN)/readygate serve --demo $(if $(PORT),--port $(PORT))
+
+test: lint
+	$(BIN)/pytest -n 2
+
+setup:
+	@scripts/setup test
+
+# The tests' settings use a throw-away data folder. mypy loads the real ones, so it is given a folder too.
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	READYGATE_DATA=.mypy_cache/data $(BIN)/mypy
+	$(BIN)/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
+
+format: setup
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
