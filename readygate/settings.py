@@ -36,7 +36,6 @@ ALLOWED_HOSTS = [
 if _url.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     CSRF_TRUSTED_ORIGINS = [BASE_URL]
-    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 
 # Django's defaults already deny framing and sniffing, and keep the referrer to this origin.
@@ -143,7 +142,7 @@ AUTH_PASSWORD_VALIDATORS = [
 PASSWORD_RESET_TIMEOUT = 3600
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "/"
-LOGOUT_REDIRECT_URL = "/login/"
+ACCOUNT_LOGOUT_REDIRECT_URL = "/login/"
 ACCOUNT_ADAPTER = "teams.login.Adapter"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
@@ -155,7 +154,6 @@ ACCOUNT_RATE_LIMITS = {
     "login_failed_here": "5/5m/key",  # one account from one address
     "login_failed": "100/h/key",  # one account from anywhere: more than one address can reach
     "confirm_identity": "5/5m/user",
-    "change_password": "10/10m/user",
 }
 
 # Mail

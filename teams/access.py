@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
+from teams.credentials import demo_password
 from teams.models import Member, Role
 
 View = Callable[..., HttpResponseBase]
@@ -36,7 +37,7 @@ def team_view(*roles: Role) -> Callable[[View], View]:
         def checked(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
             member = member_of(request)
             if member is None:
-                raise PermissionDenied("You are not a member of any team. Ask an admin for an invitation.")
+                raise PermissionDenied("Your account is not active in any team. Ask an admin to let you in.")
             if roles:
                 require(member, *roles)
             return view(request, member, **kwargs)
@@ -48,4 +49,9 @@ def team_view(*roles: Role) -> Callable[[View], View]:
 
 def page_context(request: HttpRequest) -> dict[str, object]:
     member = member_of(request)
-    return {"member": member, "unread": member.unread if member else 0, "demo": settings.DEMO}
+    return {
+        "member": member,
+        "unread": member.unread if member else 0,
+        "demo": settings.DEMO,
+        "demo_password": demo_password if settings.DEMO else None,
+    }

@@ -1,10 +1,11 @@
 """How django-allauth signs people in here."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.auth_backends import AuthenticationBackend
 from allauth.core import ratelimit
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
 from teams.models import Member, User
@@ -23,12 +24,14 @@ class Backend(AuthenticationBackend):  # type: ignore[misc]
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
     error_messages = DefaultAccountAdapter.error_messages | {
         "email_password_mismatch": "That email address and password do not match.",
-        "enter_current_password": "That is not your current password.",
         "too_many_login_attempts": "Too many wrong passwords for this account. Wait a few minutes and try again.",
     }
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def respond_user_inactive(self, request: HttpRequest, user: User) -> NoReturn:
+        raise PermissionDenied("This account is closed.")
 
     def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
         # Counted by account and address together: by account alone a stranger could lock its owner out, and by

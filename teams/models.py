@@ -28,6 +28,10 @@ class User(AbstractBaseUser):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def signed_as(self) -> str:
+        return f"{self.name} <{self.email}>"
+
     @cached_property
     def member(self) -> "Member | None":
         return Member.acting(self.pk)
@@ -75,7 +79,7 @@ class Member(models.Model):
     @property
     def signed_as(self) -> str:
         """How the ledger and signatures name this person."""
-        return f"{self.user.name} <{self.user.email}>"
+        return self.user.signed_as
 
     @property
     def roles(self) -> list[Role]:

@@ -1,0 +1,111 @@
+from typing import Any
+
+from allauth.account import forms as allauth
+from django import forms
+from django.contrib.auth.password_validation import validate_password
+from django.core.validators import RegexValidator
+
+from teams.models import Role, User
+
+MAX_QUORUM = 10
+DUTIES = {
+    Role.ADMIN: "Admin: manages people and the team's settings",
+    Role.LEAD: "Lead: assesses models and proposes decisions",
+    Role.REVIEWER: "Reviewer: approves or rejects them",
+    Role.AUDITOR: "Auditor: reads everything, changes nothing",
+}
+
+
+class NameField(forms.CharField):
+    # A signature reads "name <address>", so a name must not be able to pose as an address or reorder the line.
+    default_validators = [
+        RegexValidator(
+            r"[<>\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]",
+            "A name cannot hold <, >, line breaks or control characters.",
+            inverse_match=True,
+        )
+    ]
+
+    def __init__(self, label: str, **kwargs: Any) -> None:
+        super().__init__(label=label, max_length=120, **kwargs)
+
+
+class RolesField(forms.TypedMultipleChoiceField):
+    def __init__(self) -> None:
+        super().__init__(
+            choices=list(DUTIES.items()),
+            coerce=Role,
+            widget=forms.CheckboxSelectMultiple,
+            error_messages={"required": "Choose at least one."},
+        )
+
+
+class LoginForm(allauth.LoginForm):  # type: ignore[misc]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.widget.attrs.pop("placeholder", None)
+            field.help_text = ""
+
+
+class NameForm(forms.Form):
+    name = NameField("Your name", help_text="As it will stand on what you sign.")
+
+
+class NewPasswordForm(forms.Form):
+    """A password typed twice, for `owner` or else for the person whom the form's other fields describe."""
+
+    new_password = forms.CharField(
+        strip=False,
+        max_length=1000,
+        help_text="At least 12 characters. A few unrelated words work well.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+    again = forms.CharField(
+        label="New password, again", strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+
+    def __init__(self, data: Any = None, owner: User | None = None) -> None:
+        super().__init__(data)
+        self.owner = owner or User()
+
+    def clean_new_password(self) -> str:
+        known = {name: self.cleaned_data.get(name, getattr(self.owner, name)) for name in ("name", "email")}
+        password: str = self.cleaned_data["new_password"]
+        validate_password(password, User(**known))
+        return password
+
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.data.get("new_password"):
+            raise forms.ValidationError("The two passwords differ.")
+
+
+class JoinForm(NameForm, NewPasswordForm):
+    field_order = ["name"]
+
+
+class FirstStartForm(JoinForm):
+    team = NameField("Team name")
+    email = forms.EmailField(label="Your email", max_length=254, help_text="You will sign in with it.")
+
+    field_order = ["team", "name", "email"]
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(max_length=254)
+    roles = RolesField()
+
+
+class RolesForm(forms.Form):
+    roles = RolesField()
+    seen = forms.CharField(widget=forms.HiddenInput)
+
+
+class TeamForm(forms.Form):
+    name = NameField("Team name")
+    quorum = forms.IntegerField(
+        min_value=1,
+        max_value=MAX_QUORUM,
+        help_text="How many reviewers must approve a decision. Reviews under way keep the number they started with.",
+    )
+    seen = forms.CharField(widget=forms.HiddenInput)

@@ -1,0 +1,92 @@
+"""Joining a team by a link that an admin made."""
+
+import logging
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.core.mail import send_mail
+from django.db import transaction
+from django.db.models import QuerySet
+from django.template.loader import render_to_string
+
+from ledger.chain import append
+from teams.links import DeadLink, address, hashed, new_token
+from teams.membership import Refused, add_member, in_words, lock_team
+from teams.models import Invitation, Member, Role, User
+from teams.notices import notify
+
+LIFETIME = timedelta(days=7)
+
+logger = logging.getLogger(__name__)
+
+
+def open_invitations(now: datetime) -> QuerySet[Invitation]:
+    # An admin who is removed must not be able to come back through a link that they made earlier.
+    return Invitation.objects.filter(expires_at__gt=now, invited_by__is_admin=True, invited_by__is_active=True)
+
+
+@transaction.atomic
+def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) -> tuple[Invitation, str]:
+    """Replace any invitation to this address. The link that is returned cannot be shown again."""
+    team, email, token = lock_team(admin), email.lower(), new_token()
+    if team.members.filter(user__email=email, is_active=True).exists():
+        raise Refused(f"{email} is already in this team.")
+    team.invitations.filter(email=email).delete()
+    invitation = team.invitations.create(
+        email=email,
+        roles=[role for role in Role if role in roles],
+        invited_by=admin,
+        token_hash=hashed(token),
+        expires_at=now + LIFETIME,
+    )
+    summary = f"Invited {email} as {in_words(roles)}"
+    append(team.pk, admin.signed_as, "invitation.made", f"invitation:{invitation.pk}", summary, now)
+    return invitation, address("teams:join", token)
+
+
+def mail(invitation: Invitation, link: str) -> bool:
+    """Whether the mail server took the message. The invitation stands either way."""
+    body = render_to_string("teams/invitation_mail.txt", {"invitation": invitation, "link": link})
+    try:
+        send_mail(f"Join {invitation.team.name} on Readygate", body, None, [invitation.email])
+    except (OSError, ValueError) as error:
+        logger.warning("Could not mail invitation %s: %s", invitation.pk, error)
+        return False
+    return True
+
+
+@transaction.atomic
+def revoke(admin: Member, invitation: Invitation, now: datetime) -> None:
+    team = lock_team(admin)
+    if not team.invitations.filter(pk=invitation.pk).delete()[0]:
+        raise Refused(f"The invitation to {invitation.email} has just been used or revoked.")
+    summary = f"Revoked the invitation to {invitation.email}"
+    append(team.pk, admin.signed_as, "invitation.revoked", f"invitation:{invitation.pk}", summary, now)
+
+
+def find(token: str, now: datetime) -> Invitation:
+    invitation = open_invitations(now).select_related("team", "invited_by__user").filter(token_hash=hashed(token))
+    if found := invitation.first():
+        return found
+    raise DeadLink(
+        f"An invitation works once, for {LIFETIME.days} days, unless it is revoked. "
+        "If you have already joined, sign in. If not, ask an admin for a new link."
+    )
+
+
+def account_of(invitation: Invitation) -> User | None:
+    return User.objects.filter(email=invitation.email).first()
+
+
+@transaction.atomic
+def accept(token: str, user: User, now: datetime) -> Member:
+    """Join as `user`: the signed-in owner of the invited address, or a `new_user` if the address has no account."""
+    lock_team(find(token, now).invited_by)
+    invitation = find(token, now)  # it may have gone while we waited for the lock
+    account = account_of(invitation)
+    if user.email != invitation.email or (account and account != user):
+        raise Refused(f"Sign in as {invitation.email} to accept this invitation.")
+    invitation.delete()
+    member = add_member(invitation.team, user, [Role(role) for role in invitation.roles], user.signed_as, now)
+    notify([invitation.invited_by_id], f"{user.name} joined as {in_words(invitation.roles)}.", "/team/")
+    return member

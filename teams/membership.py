@@ -1,0 +1,136 @@
+"""Founding a team, and changing who is in it and what they may do."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from django.db import transaction
+
+from ledger.chain import append
+from teams.access import require
+from teams.models import Member, Role, Team, User
+from teams.notices import notify
+
+FOUNDERS_ROLES = (Role.ADMIN, Role.LEAD, Role.REVIEWER)  # all that someone alone needs to reach a record
+OPERATOR = "The server's operator"
+
+
+class Refused(Exception):
+    """The change to the team was not made. The message says why."""
+
+
+def new_user(email: str, name: str, password: str) -> User:
+    """An account that is saved when it first joins a team. Hashing is slow, so call this outside a transaction."""
+    user = User(email=email.lower(), name=name)
+    user.set_password(password)
+    return user
+
+
+def in_words(roles: Collection[str]) -> str:
+    return ", ".join(role for role in Role if role in roles)
+
+
+@transaction.atomic
+def found_team(name: str, founder: User, now: datetime, roles: Collection[Role] = FOUNDERS_ROLES) -> Member:
+    """Create a team. Its founder is an admin, whatever other `roles` they hold."""
+    team = Team.objects.create(name=name)
+    append(team.pk, founder.signed_as, "team.founded", f"team:{team.pk}", f"Founded {name}", now)
+    return add_member(team, founder, {Role.ADMIN, *roles}, founder.signed_as, now)
+
+
+@transaction.atomic
+def add_member(team: Team, user: User, roles: Collection[Role], actor: str, now: datetime) -> Member:
+    """Add a person, or bring back one who was deactivated. `actor` is whom the ledger names."""
+    if user.pk is None:
+        user.save()
+    elif current := Member.acting(user.pk):
+        where = "this team" if current.team_id == team.pk else "another team, and an account can be in only one"
+        raise Refused(f"{user.email} is already in {where}.")
+    member, _ = Member.objects.update_or_create(team=team, user=user, defaults=_holding(roles))
+    _record(member, actor, "member.added", f"Added {user.signed_as} as {in_words(roles)}", now)
+    return member
+
+
+def lock_team(admin: Member) -> Team:
+    """Hold the team still for this transaction, and make sure that `admin` is one even now."""
+    team = Team.objects.select_for_update().get(pk=admin.team_id)
+    require(Member.objects.get(pk=admin.pk), Role.ADMIN)
+    return team
+
+
+@transaction.atomic
+def change_roles(admin: Member, member: Member, roles: Collection[Role], seen: str, now: datetime) -> None:
+    """Set a member's roles. `seen` is their `standing` as the admin was shown it."""
+    lock_team(admin)
+    member.refresh_from_db()
+    if standing(member) != seen:
+        raise Refused(f"Another admin has just changed this: {member.name} is now {standing(member)}.")
+    if not member.is_active:
+        add_member(member.team, member.user, roles, admin.signed_as, now)
+    elif set(roles) != set(member.roles):
+        if Role.ADMIN not in roles:
+            _keep_an_admin_besides(member)
+        _update(member, _holding(roles))
+        summary = f"Changed the roles of {member.signed_as} from {seen} to {in_words(roles)}"
+        _record(member, admin.signed_as, "member.roles_changed", summary, now)
+        if member != admin:
+            notify([member.pk], f"{admin.name} changed your roles to {in_words(roles)}.", "/team/")
+
+
+def standing(member: Member) -> str:
+    return in_words(member.roles) if member.is_active else "deactivated"
+
+
+@transaction.atomic
+def deactivate(admin: Member, member: Member, now: datetime) -> None:
+    """End a member's access and roles at once. All that they did stays."""
+    lock_team(admin)
+    member.refresh_from_db()
+    if member.is_active:
+        _keep_an_admin_besides(member)
+        _update(member, {"is_active": False} | {f"is_{role}": False for role in Role})
+        _record(member, admin.signed_as, "member.deactivated", f"Deactivated {member.signed_as}", now)
+
+
+@transaction.atomic
+def make_admin(member: Member, now: datetime) -> None:
+    """The operator's way out when no admin can be reached."""
+    _update(member, {"is_active": True, "is_admin": True})
+    _record(member, OPERATOR, "member.roles_changed", f"Made {member.signed_as} an admin", now)
+
+
+@transaction.atomic
+def change_team(admin: Member, name: str, quorum: int, seen: str, now: datetime) -> None:
+    """Set the team's name and quorum. `seen` is its `set_up` as the admin was shown it."""
+    team = lock_team(admin)
+    if set_up(team) != seen:
+        raise Refused(f"Another admin has just changed this: the team is now {set_up(team)}.")
+    team.name, team.quorum = name, quorum
+    if set_up(team) != seen:
+        team.save(update_fields=["name", "quorum"])
+        summary = f"Changed the team from {seen} to {set_up(team)}"
+        append(team.pk, admin.signed_as, "team.changed", f"team:{team.pk}", summary, now, name=name, quorum=quorum)
+
+
+def set_up(team: Team) -> str:
+    return f"“{team.name}” with a quorum of {team.quorum}"
+
+
+def _holding(roles: Collection[Role]) -> dict[str, bool]:
+    if not roles:
+        raise Refused("A member needs at least one role.")
+    return {"is_active": True} | {f"is_{role}": role in roles for role in Role}
+
+
+def _update(member: Member, fields: dict[str, bool]) -> None:
+    Member.objects.filter(pk=member.pk).update(**fields)
+    member.refresh_from_db()
+
+
+def _keep_an_admin_besides(member: Member) -> None:
+    others = Member.objects.filter(team_id=member.team_id, is_admin=True, is_active=True).exclude(pk=member.pk)
+    if not others.exists():
+        raise Refused(f"{member.name} is the team's last admin. Make someone else an admin first.")
+
+
+def _record(member: Member, actor: str, action: str, summary: str, now: datetime) -> None:
+    append(member.team_id, actor, action, f"member:{member.pk}", summary, now, roles=in_words(member.roles))

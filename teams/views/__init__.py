@@ -1,0 +1,1 @@
+"""Pages for joining, the team, a person's account and the inbox."""

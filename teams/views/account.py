@@ -1,0 +1,47 @@
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.core.exceptions import PermissionDenied
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from teams import accounts
+from teams.access import team_view
+from teams.credentials import NotConfirmed, confirm_identity
+from teams.forms import NameForm, NewPasswordForm
+from teams.models import Member
+
+
+@team_view()
+def account(request: HttpRequest, member: Member) -> HttpResponse:
+    form = NameForm(request.POST or None, initial={"name": member.name})
+    if form.is_valid():
+        accounts.rename(member, form.cleaned_data["name"], timezone.now())
+        messages.success(request, "Your name is saved.")
+        return redirect("teams:account")
+    return _account_page(request, form, NewPasswordForm())
+
+
+@require_POST
+@team_view()
+def password(request: HttpRequest, member: Member) -> HttpResponse:
+    if settings.DEMO:
+        raise PermissionDenied("Passwords cannot be changed in the demo.")
+    form = NewPasswordForm(request.POST, member.user)
+    try:
+        confirm_identity(request)
+    except NotConfirmed as refusal:
+        form.add_error(None, str(refusal))
+    if form.is_valid():
+        accounts.change_password(member, form.cleaned_data["new_password"], timezone.now())
+        update_session_auth_hash(request, member.user)
+        messages.success(request, "Your password is changed, and you are signed out everywhere else.")
+        return redirect("teams:account")
+    return _account_page(request, NameForm(initial={"name": member.name}), form)
+
+
+def _account_page(request: HttpRequest, name_form: Form, password_form: Form) -> HttpResponse:
+    return render(request, "teams/account.html", {"name_form": name_form, "password_form": password_form})
