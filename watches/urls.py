@@ -1,3 +1,15 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from watches import views
+
+urlpatterns = [
+    path("", views.source_list, name="sources"),
+    path("new/", views.new_source, name="source-new"),
+    path("<int:pk>/", views.source_detail, name="source"),
+    path("<int:pk>/check/", views.check_now, name="source-check"),
+    path("<int:pk>/progress/", views.check_progress, name="source-progress"),
+    path("<int:pk>/upload/", views.upload, name="source-upload"),
+    path("<int:pk>/accept/", views.accept, name="source-accept"),
+    path("<int:pk>/came-back/", views.outage_copy, name="source-came-back"),
+    path("copies/<int:pk>/", views.copy, name="source-copy"),
+]

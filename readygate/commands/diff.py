@@ -1,0 +1,70 @@
+"""`readygate diff`: would this change re-open a decision?"""
+
+import json
+import sys
+from typing import BinaryIO
+
+import click
+
+from formats.content.diff import Passage, passages
+from formats.content.extraction import MAX_BYTES, differs, extract, vet
+from formats.content.reading import Content, Scope, Unreadable
+
+EXIT = {"same": 0, "changed": 1, "unreadable": 2}
+
+
+@click.command("diff")
+@click.argument("before", type=click.File("rb"))
+@click.argument("after", type=click.File("rb"))
+@click.option(
+    "--kind",
+    type=click.Choice(["snapshot", "pricing", "system-card"]),
+    help="The kind of source. Default: pricing with --model, else system-card.",
+)
+@click.option("--model", metavar="ID", default="", help="Judge a model list or price feed for this model only.")
+@click.option("--selector", metavar="CSS", default="", help="Judge only this part of a web page.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(before: BinaryIO, after: BinaryIO, kind: str | None, model: str, selector: str, as_json: bool) -> None:
+    """Say whether a change would re-open a decision.
+
+    Exits with 0 if AFTER says the same as BEFORE, 1 if it has changed, and 2 if either is unreadable.
+    """
+    scope = Scope(kind or ("pricing" if model else "system-card"), model, selector)
+    old, new = (extract(file.read(MAX_BYTES + 1), scope) for file in (before, after))
+    verdict, reason = _judge(old, new)
+    changes = passages(old.text, new.text) if verdict == "changed" else []
+    if as_json:
+        report = {
+            "verdict": verdict,
+            "reason": reason,
+            "before": _summary(old),
+            "after": _summary(new),
+            "changes": [_marked(passage) for passage in changes],
+        }
+        click.echo(json.dumps(report, indent=2))
+    else:
+        click.echo("\n\n".join([f"{verdict}: {reason}", *map(_marked, changes)]))
+    sys.exit(EXIT[verdict])
+
+
+def _judge(old: Content, new: Content) -> tuple[str, str]:
+    side = "BEFORE"
+    try:
+        vet(old)
+        side = "AFTER"
+        if differs(new, old):
+            return "changed", "This would re-open a decision."
+    except Unreadable as error:
+        return "unreadable", f"{side}: {error}"
+    return "same", "This would re-open nothing."
+
+
+def _summary(content: Content) -> dict[str, object]:
+    return {"read_as": content.form, "content_sha256": content.sha256, **content.facts.model_dump(mode="json")}
+
+
+def _marked(passage: Passage) -> str:
+    """The passage in the notation of `git diff --word-diff`, without characters that could steer a terminal."""
+    marks = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+    text = "".join(marks[run.mark].format(run.text.rstrip()) + run.text[len(run.text.rstrip()) :] for run in passage)
+    return "".join(character for character in text.strip() if character.isprintable() or character == "\n")

@@ -1,0 +1,100 @@
+"""What differs between two versions of a source, ready for `watches/change.html`."""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from formats.content import diff
+from formats.content.prices import PER_MILLION
+from formats.content.reading import Content
+from watches.models import Version
+from watches.versions import stored_content
+
+MAX_PASSAGES = 100
+MAX_RUN = 5000  # characters
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    before: str
+    after: str
+    shift: str = ""  # of a price: "+20%"
+
+    @property
+    def changed(self) -> bool:
+        return self.before != self.after
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Version
+    after: Version
+    prices: list[Row]
+    snapshot: list[Row]
+    passages: list[diff.Passage]
+    passages_left_out: int
+    # Set when `after` says what `before` said. The differences are then those from `before` to this version.
+    detour: Version | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.passages and not any(row.changed for row in self.prices + self.snapshot)
+
+
+def describe(before: Version, after: Version) -> Change:
+    """Both sides are read afresh from their stored copies, so a change of extraction never shows as a difference."""
+    scope = before.source.scope
+    old, new = (stored_content(version.raw_sha256, scope) for version in (before, after))
+    detour = None
+    if old.sha256 == new.sha256:
+        detour = before.source.versions.filter(number=before.number + 1, number__lt=after.number).first()
+        new = stored_content(detour.raw_sha256, scope) if detour else old
+    found = diff.passages(_untabled(old), _untabled(new))
+    shown = [[_shortened(run) for run in passage] for passage in found[:MAX_PASSAGES]]
+    return Change(before, after, _prices(old, new), _snapshot(old, new), shown, len(found) - len(shown), detour)
+
+
+def _untabled(content: Content) -> str:
+    """The text that the price table does not show."""
+    if not content.facts.prices:
+        return content.text
+    return "\n".join(line for line in content.text.splitlines() if not line.endswith(PER_MILLION))
+
+
+def _shortened(run: diff.Run) -> diff.Run:
+    if len(run.text) <= MAX_RUN:
+        return run
+    return replace(run, text=f"{run.text[:MAX_RUN]}… and {len(run.text) - MAX_RUN:,} more characters ")
+
+
+def _prices(old: Content, new: Content) -> list[Row]:
+    before, after = old.facts.prices, new.facts.prices
+    rows = []
+    for name in sorted(before | after, key=lambda name: (name not in ("input", "output"), name)):
+        was, now = before.get(name), after.get(name)
+        rows.append(Row(name.replace("_", " ").capitalize(), _dollars(was), _dollars(now), _shift(was, now)))
+    return rows
+
+
+def _dollars(amount: Decimal | None) -> str:
+    if amount is None:
+        return "none"
+    return f"{amount:,.2f}" if amount * 100 == int(amount * 100) else f"{amount:,f}"
+
+
+def _shift(was: Decimal | None, now: Decimal | None) -> str:
+    if was is None or now is None:
+        return "new" if was is None else "removed"
+    percent = (now - was) / was * 100
+    return f"{percent:+,.0f}%" if abs(percent) >= 1 else f"{percent:+.1g}%"
+
+
+def _snapshot(old: Content, new: Content) -> list[Row]:
+    before, after = old.facts, new.facts
+    if before.listed is None and after.listed is None:
+        return []
+    answers = {True: "Yes", False: "No", None: "Not said"}
+    rows = [Row("Listed", answers[before.listed], answers[after.listed])]
+    if before.resolves_to or after.resolves_to:
+        rows.append(Row("Resolves to", before.resolves_to or "Not said", after.resolves_to or "Not said"))
+    return rows

@@ -1,0 +1,49 @@
+"""Recording a source's versions, and reading their stored copies."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from django.db import transaction
+
+from boundary import files
+from formats.content.extraction import extract
+from formats.content.reading import Content, Scope
+from ledger import chain
+from watches.models import Source, Version
+from watches.signals import version_recorded
+
+
+@lru_cache(maxsize=16)
+def stored_content(raw_sha256: str, scope: Scope) -> Content:
+    """What a stored copy says to this release. Comparing with this, not a recorded hash, makes upgrades harmless."""
+    with files.open_stored(raw_sha256) as file:
+        return extract(file.read(), scope)
+
+
+def lock(source_id: int) -> Source:
+    return Source.objects.select_for_update().get(pk=source_id)
+
+
+def log(source: Source, actor: str, action: str, summary: str, now: datetime, **data: str | int) -> None:
+    chain.append(source.team_id, actor, f"source.{action}", f"source:{source.pk}", summary, now, **data)
+
+
+def record(
+    source: Source, raw_sha256: str, content: Content, actor: str, action: str, now: datetime, filename: str = ""
+) -> Version:
+    """Make `content` the source's current version. Call it last in a transaction that has locked the source."""
+    version = source.versions.create(
+        number=source.current.number + 1 if source.current else 1,
+        raw_sha256=raw_sha256,
+        content_sha256=content.sha256,
+        facts_json=content.facts.model_dump_json(),
+        seen_at=now,
+        filename=filename,
+    )
+    source.current = version
+    source.save()
+    summary = f"Source “{source.name}”: version {version.number} {action}"
+    hashes = {"raw_sha256": raw_sha256, "content_sha256": content.sha256}
+    log(source, actor, action, summary, now, version=version.number, url=source.url, **hashes)
+    transaction.on_commit(lambda: version_recorded.send(Source, source_id=source.pk), robust=True)
+    return version

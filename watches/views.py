@@ -1,0 +1,136 @@
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import F
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from boundary import files
+from teams.access import require, team_view
+from teams.models import Member
+from watches import sources
+from watches.adding import FILE_HELP, add_source_page
+from watches.changes import describe
+from watches.models import Source, Version
+from watches.tasks import check_soon
+from watches.versions import stored_content
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(help_text=FILE_HELP)
+
+
+def _source(member: Member, pk: int) -> Source:
+    return get_object_or_404(member.team.sources.select_related("current", "owner__user"), pk=pk)
+
+
+@require_safe
+@team_view()
+def source_list(request: HttpRequest, member: Member) -> HttpResponse:
+    found = member.team.sources.select_related("current").order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
+    page = Paginator(found, 50).get_page(request.GET.get("page"))
+    return render(request, "watches/list.html", {"page": page, "may_edit": member.holds(*sources.EDITORS)})
+
+
+@team_view()
+def new_source(request: HttpRequest, member: Member) -> HttpResponse:
+    return add_source_page(request, member, kind=None, model="", back=reverse("sources"), then=redirect)
+
+
+@require_safe
+@team_view()
+def source_detail(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    return _source_page(request, member, _source(member, pk), UploadForm())
+
+
+def _source_page(request: HttpRequest, member: Member, source: Source, form: UploadForm) -> HttpResponse:
+    # Versions are numbered from 1 with no gaps, so a page of one is a version, and a bad number means the last.
+    history = source.versions.order_by("number")
+    shown = Paginator(history, 1).get_page(request.GET.get("version") or source.latest.number)[0]
+    previous = history.filter(number=shown.number - 1).first()
+    context = {
+        "source": source,
+        "shown": shown,
+        "content": stored_content(shown.raw_sha256, source.scope),
+        "change": previous and describe(previous, shown),
+        "came_back": source.outage_sha256 and stored_content(source.outage_sha256, source.scope),
+        "page": Paginator(history.reverse(), 20).get_page(request.GET.get("page")),
+        "form": form,
+        "may_edit": member.holds(*sources.EDITORS),
+    }
+    return render(request, "watches/source.html", context)
+
+
+@require_POST
+@team_view()
+def check_now(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source = _source(member, pk)
+    require(member, *sources.EDITORS)
+    check_soon(source, timezone.now())
+    return redirect(f"{source.get_absolute_url()}?checked")
+
+
+@require_safe
+@team_view()
+def check_progress(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    return HttpResponse(status=204) if _source(member, pk).queued_at else HttpResponseClientRefresh()
+
+
+@require_POST
+@team_view()
+def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source = _source(member, pk)
+    require(member, *sources.EDITORS)
+    form = UploadForm(request.POST, request.FILES)
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        try:
+            version = sources.upload_version(member, source, file.name, file, timezone.now())
+        except sources.SourceRefused as error:
+            form.add_error("file", str(error))
+        else:
+            same = "That file says the same as the current version, so nothing changed."
+            messages.success(request, f"Recorded as version {version.number}." if version else same)
+            return redirect(source)
+    return _source_page(request, member, source, form)
+
+
+@require_POST
+@team_view()
+def accept(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source = _source(member, pk)
+    try:
+        version = sources.accept_outage(member, source, request.POST.get("sha256", ""), timezone.now())
+    except sources.SourceRefused as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"Accepted as version {version.number}.")
+    return redirect(source)
+
+
+@require_safe
+@team_view()
+def copy(request: HttpRequest, member: Member, pk: int) -> FileResponse:
+    version = get_object_or_404(Version.objects.select_related("source"), pk=pk, source__team=member.team)
+    return files.download(version.raw_sha256, version.filename or _filename(version.source, f"v{version.number}"))
+
+
+@require_safe
+@team_view()
+def outage_copy(request: HttpRequest, member: Member, pk: int) -> FileResponse:
+    source = _source(member, pk)
+    if not source.outage_sha256:
+        raise Http404
+    return files.download(source.outage_sha256, _filename(source, "unreadable"))
+
+
+def _filename(source: Source, prefix: str) -> str:
+    name = PurePosixPath(unquote(urlsplit(source.url).path)).name or source.kind
+    return f"{prefix}-{''.join(filter(str.isprintable, name))}"
