@@ -72,9 +72,9 @@ MIDDLEWARE = [
     "teams.middleware.no_store",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "teams.middleware.LoginRequiredMiddleware",
+    "teams.middleware.LoginRequiredMiddleware",  # before the CSRF check, which reads the whole body
+    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -123,6 +123,7 @@ CACHES = {
 
 # Uploads and forms
 MAX_EVIDENCE_BYTES = 500 * 1024 * 1024
+FILE_UPLOAD_HANDLERS = ["evidence.uploads.CappedUploadHandler"]
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / data_folder.UPLOADS
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a table of 500 tools, at up to 40 fields each
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024

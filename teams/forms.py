@@ -9,8 +9,8 @@ from teams.models import Role, User
 
 MAX_QUORUM = 10
 DUTIES = {
-    Role.ADMIN: "Admin: manages people and the team's settings",
-    Role.LEAD: "Lead: assesses models and proposes decisions",
+    Role.ADMIN: "Admin: manages people and settings",
+    Role.LEAD: "Lead: assesses and proposes decisions",
     Role.REVIEWER: "Reviewer: approves or rejects them",
     Role.AUDITOR: "Auditor: reads everything, changes nothing",
 }
@@ -86,7 +86,12 @@ class JoinForm(NameForm, NewPasswordForm):
 
 class FirstStartForm(JoinForm):
     team = NameField("Team name")
-    email = forms.EmailField(label="Your email", max_length=254, help_text="You will sign in with it.")
+    email = forms.EmailField(
+        label="Your email",
+        max_length=254,
+        help_text="You will sign in with it.",
+        widget=forms.EmailInput({"autocomplete": "username"}),
+    )
 
     field_order = ["team", "name", "email"]
 

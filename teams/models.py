@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Coalesce, Lower
@@ -20,7 +18,7 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
 
     USERNAME_FIELD = "email"
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects = BaseUserManager["User"]()
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("email"), name="one_account_an_address")]
@@ -65,12 +63,13 @@ class Member(models.Model):
     def acting(cls, user_id: int) -> "Member | None":
         """The membership that this person acts under, with its team and its count of unread notices."""
         unread = Notice.objects.filter(member=models.OuterRef("pk"), read_at=None).values("member")
-        return (
+        member: Member | None = (
             cls.objects.select_related("team", "user")
             .annotate(unread=Coalesce(unread.annotate(count=models.Count("pk")).values("count"), 0))
             .filter(user_id=user_id, is_active=True, user__is_active=True)
             .first()
         )
+        return member
 
     @property
     def name(self) -> str:
