@@ -1,6 +1,8 @@
 # `make demo` and `make test` need only Python 3.11 or later, and set up the rest.
 
 BIN := .venv/bin
+# WeasyPrint does not look where Homebrew puts Pango.
+WITH_PANGO := env $(if $(wildcard /opt/homebrew/lib),DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib)
 
 .PHONY: help demo test setup lint format
 
@@ -11,10 +13,10 @@ help:
 
 demo:
 	@scripts/setup demo
-	@exec $(BIN)/readygate serve --demo $(if $(PORT),--port $(PORT))
+	@exec $(WITH_PANGO) $(BIN)/readygate serve --demo $(if $(PORT),--port $(PORT))
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(WITH_PANGO) $(BIN)/pytest -n 2
 
 setup:
 	@scripts/setup test

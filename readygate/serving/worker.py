@@ -37,7 +37,7 @@ class Lanes(thread.TaskPool):
         accept_callback: Callable[..., Any],
         correlation_id: str,
         **_: Any,
-    ) -> thread.ApplyResult:
+    ) -> None:
         request = state.requests[correlation_id]
 
         def run() -> None:
@@ -49,7 +49,7 @@ class Lanes(thread.TaskPool):
         package = request.name.partition(".")[0]
         if package not in self.lanes:
             self.lanes[package] = ThreadPoolExecutor(LANE_THREADS.get(package, OTHER_LANE_THREADS), package)
-        return thread.ApplyResult(self.lanes[package].submit(run))
+        self.lanes[package].submit(run)
 
 
 def _exit_after(part: Callable[[], object]) -> None:
