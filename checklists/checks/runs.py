@@ -9,7 +9,7 @@ from checklists.results import Finding, judged, missing
 from checklists.situation import Situation, ran_at
 from checklists.wording import day
 
-TOOLS_CHANGED = "The tool set changed after this run."
+TOOLS_CHANGED = "the tool set changed"
 
 
 def unusable(at: Situation, slot: str) -> Finding | None:
@@ -58,5 +58,10 @@ def fresh(at: Situation, check: Check) -> Finding:
         expires=expires,
     )
     if in_date and attachment.tool_set not in ("", at.tool_set):
-        return replace(finding, status="stale", reason=TOOLS_CHANGED, remedy="Repeat the run, or confirm that it holds")
+        return replace(
+            finding,
+            status="stale",
+            reason=f"Since this run, {TOOLS_CHANGED}.",
+            remedy="Repeat the run, or confirm that it holds",
+        )
     return finding

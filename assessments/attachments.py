@@ -1,0 +1,148 @@
+"""Evidence under a draft's questions: attaching it, choosing within it, and taking it away."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, datetime
+
+from assessments.changing import Refusal
+from assessments.drafting import Draft, editing
+from checklists import model_ids
+from checklists.content import Attachment, Exhibit, Removal
+from checklists.rule import evaluate
+from evidence.models import Evidence
+from formats.documents import Benchmark, Drill, Injection, Tests, Tools
+from teams.models import Member
+
+MOST_ATTACHMENTS = 500
+MOST_CASES = 50
+NOUNS = {"drill": "a drill result", "benchmark": "a benchmark run", "injection": "an injection run"}
+
+
+def _exhibit(evidence: Evidence) -> Exhibit:
+    return Exhibit(
+        evidence=evidence.pk, name=evidence.name, sha256=evidence.sha256, url=evidence.url, summary=evidence.summary
+    )
+
+
+def attachment_of(evidence: Evidence, slot: str, member: Member) -> Attachment:
+    """The evidence with its reading copied in, so that a signed revision keeps the reading that was signed."""
+    attachment = Attachment(
+        **dict(_exhibit(evidence)),
+        slot=slot,
+        by=sorted({evidence.added_by_id, member.pk, (evidence.proof or evidence).added_by_id}),
+        entered=evidence.entered,
+        proof=_exhibit(evidence.proof) if evidence.proof else None,
+    )
+    match evidence.reading:
+        case Tools(complete=complete):
+            attachment.complete = complete
+        case Tests(counts=counts):
+            attachment.tests = counts
+        case Drill() as drill:
+            attachment.drill = drill
+        case Benchmark(runs=benchmarks) if slot == "benchmark":
+            attachment.benchmarks = list(benchmarks)
+        case Injection(runs=injections) if slot == "injection":
+            attachment.injections = list(injections)
+    return attachment
+
+
+def attach(member: Member, assessment_id: int, slot: str, evidence: Evidence, now: datetime) -> None:
+    """Add evidence under a question. What is there already stays."""
+    new = attachment_of(evidence, slot, member)
+    with editing(member, assessment_id, now) as draft:
+        content, question = draft.content, draft.revision.checklist.questions.get(slot)
+        if evidence.team_id != member.team_id or question is None or not (question.proof or question.type == "result"):
+            raise Refusal("That evidence cannot be attached here.")
+        if question.type == "result" and not (new.runs or (new.drill and slot == "drill")):
+            raise Refusal(
+                f"{evidence.name} is not {NOUNS[slot]} that Readygate can read ({evidence.summary}). "
+                "It is kept in the team's evidence. Use the template, or enter the result by form."
+            )
+        if any(held.mark == new.mark for held in content.attached(slot)):
+            return
+        if len(content.attachments) >= MOST_ATTACHMENTS:
+            raise Refusal(f"A revision holds {MOST_ATTACHMENTS} attachments at most.")
+        # A run that is taken away and put back is still the same run, made with the same tools and prices.
+        back = [gone for gone in content.removed if (gone.attachment.slot, gone.attachment.mark) == (slot, new.mark)]
+        for removal in back:
+            content.removed.remove(removal)
+            was = removal.attachment
+            new.tool_set, new.prices, new.stands_for = was.tool_set, was.prices, was.stands_for
+        content.attachments.append(new)
+        draft.did("evidence.attached", f"Attached {new.name} ({new.summary})", sha256=new.sha256)
+
+
+def detach(member: Member, assessment_id: int, slot: str, evidence_id: int, now: datetime) -> None:
+    """Take evidence out of the draft. It stays in the library, and if it was failing the reviewer is told."""
+    with editing(member, assessment_id, now) as draft:
+        attachment = _held(draft, slot, evidence_id)
+        draft.content.removed.append(Removal(attachment=attachment, failing=_fails(draft, attachment)))
+        draft.content.attachments.remove(attachment)
+        draft.did("evidence.removed", f"Removed {attachment.name} ({attachment.summary})", sha256=attachment.sha256)
+
+
+def _fails(draft: Draft, attachment: Attachment) -> bool:
+    """Whether a check fails on this evidence when it is the only one under its question."""
+    others = [other for other in draft.content.attachments if other.slot != attachment.slot]
+    alone = draft.content.model_copy(update={"attachments": [*others, attachment], "waivers": {}})
+    results = evaluate(replace(draft.situation(), content=alone)).results
+    return attachment.disproves or any(r.status == "fail" and attachment.mark in r.evidence for r in results)
+
+
+def _held(draft: Draft, slot: str, evidence_id: int) -> Attachment:
+    for attachment in draft.content.attached(slot) if slot != "tools" else []:
+        if attachment.evidence == evidence_id:
+            return attachment
+    raise Refusal("That evidence is no longer attached here.")
+
+
+def pick_cases(
+    member: Member, assessment_id: int, slot: str, evidence: Evidence, cases: Sequence[str], now: datetime
+) -> None:
+    """Name the passing tests that show the point, which makes the proof measured."""
+    report = evidence.reading
+    if not isinstance(report, Tests) or not set(cases) <= set(report.passing):
+        raise Refusal("Pick from the report's passing tests.")
+    if len(set(cases)) > MOST_CASES:
+        raise Refusal(f"Pick the {MOST_CASES} tests, at most, that show the point.")
+    with editing(member, assessment_id, now) as draft:
+        attachment = _held(draft, slot, evidence.pk)
+        attachment.cases, attachment.by = sorted(set(cases)), sorted({*attachment.by, member.pk})
+        draft.did("evidence.explained", f"Picked {len(attachment.cases)} of the tests in {attachment.name}")
+
+
+def explain_run(
+    member: Member,
+    assessment_id: int,
+    slot: str,
+    evidence_id: int,
+    now: datetime,
+    *,
+    chosen: int | None = None,
+    is_snapshot: bool = False,
+    ran_on: date | None = None,
+) -> None:
+    """Say what a file does not: which of its runs counts, that its model is the pinned snapshot, when it ran."""
+    with editing(member, assessment_id, now) as draft:
+        attachment, snapshot = _held(draft, slot, evidence_id), draft.content.snapshot
+        if len(attachment.runs) > 1 and chosen is not None and 0 <= chosen < len(attachment.runs):
+            if chosen != attachment.chosen:
+                attachment.stands_for = ""
+            attachment.chosen = chosen
+        run = attachment.run
+        if run is None:
+            raise Refusal("Choose the run that counts.")
+        if is_snapshot and run.model != snapshot:
+            used = attachment.stands_for or run.model or ""
+            if attachment.stands_for not in ("", snapshot) or model_ids.differ_in_date(used, snapshot):
+                raise Refusal(f"This run used {used}, which is another snapshot. Repeat it on {snapshot}.")
+            attachment.stands_for = snapshot
+        elif attachment.stands_for == snapshot:
+            attachment.stands_for = ""
+        if run.ran_at is None:
+            if ran_on and ran_on > draft.situation().today:
+                raise Refusal("A run cannot be dated in the future.")
+            attachment.ran_on = ran_on
+        attachment.by = sorted({*attachment.by, member.pk})
+        draft.did("evidence.explained", f"Said which run {attachment.name} holds", sha256=attachment.sha256)

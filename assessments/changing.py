@@ -1,0 +1,56 @@
+"""What every change to an assessment shares: its lock, its refusals and its ledger entry."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.db import transaction
+
+from assessments.models import Assessment, Revision
+from ledger import chain
+from teams.models import Member
+
+
+class Refusal(Exception):
+    """The change cannot be made. The message says why, for the person who asked."""
+
+
+@contextmanager
+def locked(assessment_id: int) -> Iterator[Assessment]:
+    """A transaction that holds the assessment, freshly read with both of its live revisions."""
+    with transaction.atomic():
+        # Read after the lock is held: PostgreSQL would pair a row that it waited for with joined rows from before.
+        if transaction.get_connection().features.has_select_for_update:
+            list(Assessment.objects.select_for_update(no_key=True).filter(pk=assessment_id).values_list("pk"))
+        found = Assessment.objects.select_related("system", "decision", "working").filter(pk=assessment_id)
+        assessment = found.defer("decision__content_json").first()
+        if assessment is None:
+            raise Refusal("This assessment has been discarded.")
+        for revision in filter(None, [assessment.decision, assessment.working]):
+            revision.assessment = assessment
+        yield assessment
+
+
+def record(
+    assessment: Assessment, actor: Member | None, action: str, summary: str, now: datetime, **data: str | int | None
+) -> None:
+    """Finish a change: note the assessment's new state, and write the ledger entry. No actor means Readygate."""
+    assessment.decision_state = assessment.decision.state if assessment.decision else ""
+    assessment.working_state = assessment.working.state if assessment.working else ""
+    assessment.updated_at = now
+    assessment.save(update_fields=["decision", "working", "decision_state", "working_state", "updated_at", "owner"])
+    name = actor.signed_as if actor else chain.SYSTEM
+    chain.append(assessment.team_id, name, action, assessment.subject, summary, now, title=assessment.title, **data)
+
+
+def owners(revision: Revision) -> set[int]:
+    return {revision.assessment.owner_id, *filter(None, [revision.submitted_by_id])}
+
+
+def owners_and_signers(revision: Revision) -> set[int]:
+    return owners(revision) | set(revision.signatures.filter(void=False).values_list("member_id", flat=True))
+
+
+def end_of(day: date) -> datetime:
+    """The first moment at which something valid until `day` no longer is."""
+    return datetime.combine(day + timedelta(1), time.min, UTC)

@@ -1,0 +1,50 @@
+"""A revision as submitted: the one document that signatures name and the record prints."""
+
+from datetime import datetime
+from typing import Literal
+
+import rfc8785
+from pydantic import BaseModel
+
+from checklists.content import Content
+from checklists.proposal import Concession, Proposal, Validity
+from checklists.results import Result
+from checklists.rule import Outcome, Verdict
+
+
+class Frozen(BaseModel):
+    format: Literal[1] = 1
+    team: str
+    system: str
+    system_slug: str
+    system_description: str
+    model: str
+    snapshot: str
+    revision: int
+    supersedes: str  # the hash of the revision signed before it, if any
+    checklist: str
+    checklist_version: int
+    checklist_sha256: str
+    content: Content
+    results: list[Result]
+    ceiling: Outcome
+    proposal: Proposal
+    withheld: list[str]  # by the rule or by the lead's choice
+    concessions: list[Concession]
+    expiries: list[Validity]  # earliest first
+    people: dict[int, str]  # those who supplied any of the content, as then named
+    submitted_by: str
+    submitted_at: datetime
+    quorum: int
+
+    @property
+    def validity(self) -> Validity:
+        return self.expiries[0]
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.ceiling, tuple(self.withheld), tuple(self.results), {})
+
+    def canonical(self) -> bytes:
+        """RFC 8785 JSON, which is what gets hashed."""
+        return rfc8785.dumps(self.model_dump(mode="json"))

@@ -1,0 +1,193 @@
+"""A draft's tools: importing them, typing them in, and what people say of each."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from assessments.attachments import attachment_of
+from assessments.changing import Refusal
+from assessments.drafting import Conflict, Draft, editing, token
+from checklists.content import Content
+from checklists.tools import Tool, TypedBound
+from checklists.wording import counted, listed
+from evidence.models import Evidence
+from formats.documents import ToolDefinition, Tools
+from teams.models import Member
+
+MOST_TOOLS = 500
+# The parts of a tool that are edited, and can conflict, on their own. Each typed bound is a part too: "bound:<path>".
+PARTS = {
+    "class": ("access", "effects", "sandboxed", "confirmed"),
+    "identity": ("identity", "privilege"),
+    "hosts": ("hosts",),
+    "calls": ("calls_per_day",),
+    "worst": ("worst_call",),
+}
+PART_NAMES = {"class": "class and effects", "calls": "calls a day", "worst": "worst call", "bound": "bounds"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How the tools in some files differ from a draft's, by name."""
+
+    new: list[str]
+    changed: list[str]
+    same: list[str]
+    absent: list[str]
+
+
+def definitions(files: Sequence[Evidence]) -> dict[str, tuple[ToolDefinition, Evidence]]:
+    found: dict[str, tuple[ToolDefinition, Evidence]] = {}
+    for file in files:
+        if not isinstance(file.reading, Tools):
+            raise Refusal(f"{file.name} is not a list of tools ({file.summary}). It is kept in the team's evidence.")
+        for definition in file.reading.tools:
+            other, origin = found.setdefault(definition.name, (definition, file))
+            if other.fingerprint != definition.fingerprint:
+                raise Refusal(f"{origin.name} and {file.name} each have a different tool named {definition.name}.")
+    return found
+
+
+def compare(content: Content, files: Sequence[Evidence]) -> Comparison:
+    held = {tool.name: tool.definition.fingerprint for tool in content.tools}
+    found = {name: definition.fingerprint for name, (definition, _) in definitions(files).items()}
+    return Comparison(
+        new=[name for name in found if name not in held],
+        changed=[name for name in found if held.get(name, found[name]) != found[name]],
+        same=[name for name in found if held.get(name) == found[name]],
+        absent=[name for name in held if name not in found],
+    )
+
+
+def import_tools(
+    member: Member, assessment_id: int, files: Sequence[Evidence], now: datetime, drop: Sequence[str] = ()
+) -> Comparison:
+    """Merge the files' tools into the inventory, and remove those in `drop` that the files lack.
+
+    An unchanged tool keeps all that people entered. A changed one keeps it too, but must be confirmed again.
+    """
+    found = definitions(files)
+    with editing(member, assessment_id, now) as draft:
+        content = draft.content
+        comparison = compare(content, files)
+        for name in set(drop) & set(comparison.absent):
+            _remove(content, name)
+        for definition, file in found.values():
+            _define(content, definition, file.pk, member)
+        held = {attachment.evidence for attachment in content.attached("tools")}
+        content.attachments += [
+            attachment_of(file, "tools", member) for file in dict.fromkeys(files) if file.pk not in held
+        ]
+        _tidy(content)
+        counts = Counter(new=len(comparison.new), changed=len(comparison.changed), unchanged=len(comparison.same))
+        said = listed([f"{count} {what}" for what, count in counts.items() if count]) or "none"
+        draft.did("tools.imported", f"Imported tools from {listed([file.name for file in files])}: {said}")
+    return comparison
+
+
+def type_in_tool(member: Member, assessment_id: int, definition: ToolDefinition, now: datetime) -> None:
+    with editing(member, assessment_id, now) as draft:
+        if draft.content.tool(definition.name):
+            raise Refusal(f"There is already a tool named {definition.name}. Names must be unique.")
+        _define(draft.content, definition, None, member)
+        _tidy(draft.content)
+        draft.did("tools.added", f"Added the tool {definition.name}")
+
+
+def remove_tools(member: Member, assessment_id: int, names: Sequence[str], now: datetime) -> None:
+    with editing(member, assessment_id, now) as draft:
+        if held := [name for name in names if draft.content.tool(name)]:
+            for name in held:
+                _remove(draft.content, name)
+            _tidy(draft.content)
+            draft.did("tools.removed", f"Removed {counted(len(held), 'tool')}: {listed(held)}")
+
+
+def _define(content: Content, definition: ToolDefinition, origin: int | None, member: Member) -> None:
+    tool = content.tool(definition.name)
+    if tool is None:
+        tool = Tool(definition=definition, effects=list(definition.suggested_effects))
+        content.tools.append(tool)
+    elif tool.definition.fingerprint != definition.fingerprint:
+        tool.confirmed, tool.redefined = False, True
+        paths = {argument.path for argument in definition.arguments}
+        tool.bounds = {path: bound for path, bound in tool.bounds.items() if path in paths}
+        _drop_waivers(content, tool.name)
+    tool.definition, tool.origin = definition, origin
+    tool.by["definition"] = member.pk
+
+
+def _remove(content: Content, name: str) -> None:
+    content.tools = [tool for tool in content.tools if tool.name != name]
+    _drop_waivers(content, name)
+
+
+def _drop_waivers(content: Content, name: str) -> None:
+    content.waivers = {check: waiver for check, waiver in content.waivers.items() if check.partition(":")[2] != name}
+
+
+def _tidy(content: Content) -> None:
+    """Keep only the tool files that some tool comes from, and no answer that described another inventory."""
+    if len(content.tools) > MOST_TOOLS:
+        raise Refusal(f"An inventory holds {MOST_TOOLS} tools at most; this would make {len(content.tools):,}.")
+    origins = {tool.origin for tool in content.tools}
+    content.attachments = [a for a in content.attachments if a.slot != "tools" or a.evidence in origins]
+    for question in ("no_tools", "all_pages") if content.tools else ():
+        content.answers.pop(question, None)
+
+
+def part_of(tool: Tool, part: str) -> dict[str, Any]:
+    if part.startswith("bound:"):
+        return dict(tool.bounds.get(part.removeprefix("bound:"), TypedBound()))
+    return {name: getattr(tool, name) for name in PARTS[part]}
+
+
+def part_token(tool: Tool, part: str) -> str:
+    """It covers the definition too: what was said of a tool must not land on one that has since been redefined."""
+    return token([tool.definition.fingerprint, part_of(tool, part)])
+
+
+def edit_tools(
+    member: Member, assessment_id: int, part: str, values: Mapping[str, Any], seen: Mapping[str, str], now: datetime
+) -> Draft:
+    """Set fields of one part on each tool in `seen`, which maps its name to the part's token as it was shown."""
+    with editing(member, assessment_id, now) as draft:
+        changed = []
+        for name, shown in seen.items():
+            tool = draft.content.tool(name)
+            if tool is None:
+                raise Refusal(f"{name} is no longer in the inventory.")
+            current = part_of(tool, part)
+            if current | dict(values) != current:
+                if shown != part_token(tool, part):
+                    raise Conflict(_in_words(tool, part), tool.by.get(part), part_token(tool, part))
+                _set(tool, part, current | dict(values), member)
+                changed.append(name)
+        if changed:
+            draft.did("tools.edited", f"Set the {PART_NAMES.get(part.partition(':')[0], part)} of {listed(changed)}")
+    return draft
+
+
+def _set(tool: Tool, part: str, values: dict[str, Any], member: Member) -> None:
+    tool.by[part] = member.pk
+    if part.startswith("bound:"):
+        path = part.removeprefix("bound:")
+        if all(argument.path != path for argument in tool.definition.arguments):
+            raise Refusal(f"{tool.name} has no argument {path}.")
+        tool.bounds[path] = TypedBound(**values)
+        return
+    for name, value in values.items():
+        setattr(tool, name, value)
+    if tool.confirmed and tool.access is None:
+        raise Refusal(f"Choose a class for {tool.name} before confirming it.")
+    tool.redefined = tool.redefined and not tool.confirmed
+
+
+def _in_words(tool: Tool, part: str) -> str:
+    if part == "class":
+        return f"{tool.name}: {tool.access or 'no class'}; {tool.effects_in_words}"
+    stated = {name: value for name, value in part_of(tool, part).items() if value not in (None, "", False)}
+    shown = [", ".join(value) or "no host" if isinstance(value, list) else str(value) for value in stated.values()]
+    return f"{tool.name}: {'; '.join(shown) or 'nothing'}"

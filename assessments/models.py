@@ -1,0 +1,214 @@
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+
+from assessments.frozen import Frozen
+from checklists.checklist import Checklist, parse
+from checklists.content import Content
+from evidence.models import Evidence
+from teams.models import Member, Team
+from watches.models import Source, Version
+
+
+class State(models.TextChoices):
+    DRAFT = "draft"
+    IN_REVIEW = "in_review", "In review"
+    IN_FORCE = "in_force", "In force"
+    REOPENED = "reopened", "Re-opened"
+    SUPERSEDED = "superseded"
+    REVOKED = "revoked"
+
+
+WORKING = (State.DRAFT, State.IN_REVIEW)
+STANDING = (State.IN_FORCE, State.REOPENED)
+
+
+class ChecklistVersion(models.Model):
+    """A checklist file, kept under its hash so that old revisions are always read by their own."""
+
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    text = models.TextField()
+
+
+_checklists: dict[str, Checklist] = {}
+
+
+def checklist_named(sha256: str) -> Checklist:
+    if sha256 not in _checklists:
+        _checklists[sha256] = parse(ChecklistVersion.objects.get(pk=sha256).text)
+    return _checklists[sha256]
+
+
+class System(models.Model):
+    team = models.ForeignKey(Team, models.PROTECT, related_name="systems")
+    name = models.CharField(max_length=120)
+    slug = models.SlugField(max_length=140, allow_unicode=True)
+    description = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "slug"], name="one_system_a_slug")]
+
+
+class Assessment(models.Model):
+    """One system with one model id. Every change to it or its revisions holds this row's lock."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="assessments")
+    system = models.ForeignKey(System, models.PROTECT, related_name="assessments")
+    model = models.CharField(max_length=200)
+    owner = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    decision = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="+")  # the latest signed
+    working = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")  # in draft or in review
+    # Copies of those two revisions' states, so that the list filters and counts by index.
+    decision_state = models.CharField(max_length=12, choices=State, blank=True)
+    working_state = models.CharField(max_length=12, choices=State, blank=True)
+    updated_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["system", "model"], name="one_assessment_a_pair")]
+        indexes = [
+            models.Index(fields=["team", "-updated_at"]),
+            models.Index(fields=["team", "decision_state", "working_state"]),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/assessments/{self.pk}/"
+
+    @property
+    def title(self) -> str:
+        return f"{self.system.name} on {self.model}"
+
+    @property
+    def subject(self) -> str:
+        """Its name in the ledger."""
+        return f"assessment:{self.pk}"
+
+
+class Revision(models.Model):
+    assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField()
+    state = models.CharField(max_length=12, choices=State)
+    checklist_version = models.ForeignKey(ChecklistVersion, models.PROTECT, related_name="+")
+    due_at = models.DateTimeField(null=True, db_index=True)  # when the passing of time next matters to it
+
+    # What lists show, so that they need not run the rule.
+    ceiling = models.CharField(max_length=10)
+    squares = models.CharField(max_length=40)
+    note = models.TextField(blank=True)
+    outcome = models.CharField(max_length=10, blank=True)
+    valid_until = models.DateField(null=True)
+    valid_reason = models.CharField(max_length=40, blank=True)
+
+    sha256 = models.CharField(max_length=64, blank=True)  # of `frozen_json`
+    submitted_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    submitted_at = models.DateTimeField(null=True)
+    barred = models.ManyToManyField(Member, related_name="+")  # who may not approve it
+    returned = models.TextField(blank=True)  # why it last came back from review
+    signed_at = models.DateTimeField(null=True)
+    independent = models.BooleanField(default=False)
+    reminded = models.BooleanField(default=False)
+    reopened_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)  # when it was superseded or revoked
+    revocation = models.TextField(blank=True)
+
+    proposal_json = models.TextField(blank=True)  # the last one made, to start the next from
+    content_json = models.TextField()
+    frozen_json = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["assessment", "number"], name="one_revision_a_number"),
+            models.UniqueConstraint(fields=["assessment"], condition=Q(state__in=WORKING), name="one_working_revision"),
+            models.UniqueConstraint(fields=["assessment"], condition=Q(state__in=STANDING), name="one_decision"),
+            models.CheckConstraint(condition=Q(state=State.DRAFT) | ~Q(sha256=""), name="frozen_from_submission_on"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/assessments/{self.assessment_id}/revisions/{self.number}/"
+
+    @property
+    def checklist(self) -> Checklist:
+        return checklist_named(self.checklist_version_id)
+
+    @cached_property
+    def content(self) -> Content:
+        return Content.model_validate_json(self.content_json)
+
+    @cached_property
+    def frozen(self) -> Frozen:
+        return Frozen.model_validate_json(self.frozen_json)
+
+
+class Signature(models.Model):
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="signatures")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    signer = models.TextField()  # as then named
+    sha256 = models.CharField(max_length=64)  # of the frozen revision
+    meaning = models.TextField()
+    accepted = models.JSONField(default=list)  # the ids of the concessions
+    at = models.DateTimeField()
+    void = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["revision", "member"], condition=Q(void=False), name="one_signature_each")
+        ]
+
+
+class Reliance(models.Model):
+    """A pin of a working or standing revision, as a row, so that a query finds those that have moved."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="reliances")
+    key = models.CharField(max_length=40)
+    source = models.ForeignKey(Source, models.PROTECT, related_name="+")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    patience = models.DurationField()  # how long the source may go unread
+    noted_version = models.ForeignKey(Version, models.PROTECT, related_name="+")  # the last change acted on
+    noted_outage = models.DateTimeField(null=True)  # the start of the last outage acted on
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "key"], name="one_pin_a_key")]
+
+
+class SystemDrill(models.Model):
+    """A drill that some revision of a system holds. The latest one counts for all of the system's assessments."""
+
+    system = models.ForeignKey(System, models.CASCADE, related_name="drills")
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="drills")
+    evidence = models.ForeignKey(Evidence, models.PROTECT, related_name="+")
+    ran_at = models.DateTimeField()
+    passed = models.BooleanField()
+    announced = models.BooleanField(default=False, db_index=True)  # the system's other assessments have heard of it
+    attachment_json = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["system", "-ran_at", "passed"])]
+
+
+class Cause(models.Model):
+    """One reason why a decision no longer holds."""
+
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="causes")
+    key = models.CharField(max_length=80)  # "<kind>:<which>"
+    label = models.TextField()  # "Pricing changed"
+    text = models.TextField()
+    requirements = models.JSONField(default=list)
+    before = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    after = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "key"], name="each_cause_once")]
+
+    @property
+    def kind(self) -> str:
+        """One of "changed", "unread", "drill" and "expired"."""
+        return self.key.partition(":")[0]
+
+
+class Comment(models.Model):
+    assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="comments")
+    requirement = models.PositiveSmallIntegerField()
+    author = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    text = models.TextField()
+    at = models.DateTimeField()

@@ -1,0 +1,70 @@
+"""Pinning sources to a draft, and keeping a draft's pins on their sources' latest versions."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from assessments.changing import Refusal
+from assessments.drafting import editing
+from assessments.standing import change_label
+from checklists.carrying import mark_stale
+from checklists.content import SOURCE_LABELS, Content, Pin
+from teams.models import Member
+from watches.models import Source
+
+
+def pin_source(member: Member, assessment_id: int, source: Source, now: datetime, tied: Iterable[int] = ()) -> None:
+    """Rely on the source's current version. A source of no standard kind makes the `tied` requirements stale."""
+    with editing(member, assessment_id, now) as draft:
+        source = Source.objects.select_related("current").get(pk=source.pk, team=member.team)
+        content, checklist = draft.content, draft.revision.checklist
+        if source.model not in ("", content.model, content.snapshot):
+            raise Refusal(f"{source.name} is about {source.model}, not {content.model}.")
+        key = source.kind if source.kind in SOURCE_LABELS else f"other-{source.pk}"
+        requirements = checklist.stale_when.get(key) or sorted(set(tied) & set(checklist.numbered)) or [1]
+        earlier = content.pins.get(key)
+        pin = content.pins[key] = _pin(source, list(requirements), member.pk)
+        # Swapping one source for another must not slip a change past the reviewer.
+        decision = draft.revision.assessment.decision
+        signed = decision.frozen.content.pins.get(key) if decision else None
+        if signed and pin.content_sha256 != (earlier or signed).content_sha256:
+            mark_stale(content, pin.requirements, change_label(content, key))
+        draft.did("source.pinned", f"Pinned {source.name}, version {pin.number}", content_sha256=pin.content_sha256)
+
+
+def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
+    with editing(member, assessment_id, now) as draft:
+        if pin := draft.content.pins.pop(key, None):
+            draft.did("source.unpinned", f"Unpinned {pin.name}")
+
+
+def sources_of(content: Content) -> list[Source]:
+    return list(Source.objects.select_related("current").filter(pk__in=[pin.source for pin in content.pins.values()]))
+
+
+def follow(content: Content, sources: Iterable[Source]) -> list[str]:
+    """Move each pin to its source's current version, and mark what that makes stale. Returns what changed."""
+    current = {source.pk: source for source in sources}
+    changes = []
+    for key, pin in content.pins.items():
+        if current[pin.source].current_id != pin.version:
+            content.pins[key] = _pin(current[pin.source], pin.requirements, pin.by)
+            changes.append(change_label(content, key))
+            mark_stale(content, pin.requirements, changes[-1])
+    return changes
+
+
+def _pin(source: Source, requirements: list[int], by: int) -> Pin:
+    version = source.current
+    assert version
+    return Pin(
+        source=source.pk,
+        version=version.pk,
+        number=version.number,
+        name=source.name,
+        url=source.url,
+        content_sha256=version.content_sha256,
+        raw_sha256=version.raw_sha256,
+        facts=version.facts,
+        requirements=requirements,
+        by=by,
+    )

@@ -1,0 +1,95 @@
+"""Whether what a revision relied on still stands. Re-opening, the last signature and pages all ask here."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from assessments.changing import end_of
+from assessments.models import Cause, Reliance, Revision, SystemDrill
+from checklists.content import Attachment, Content
+from checklists.situation import Situation, ran_at
+from checklists.wording import day
+
+
+def reliances(revision: Revision) -> list[Reliance]:
+    return list(revision.reliances.select_related("source__current").order_by("pk"))
+
+
+def has_changed(pin: Reliance) -> bool:
+    """Any later version counts, so a source that changes back has still moved."""
+    return pin.source.current_id != pin.version_id
+
+
+def is_unread(pin: Reliance, now: datetime) -> bool:
+    return bool(pin.source.url) and now - pin.source.read_at >= pin.patience
+
+
+def latest_drill(system_id: int) -> Attachment | None:
+    drills = SystemDrill.objects.filter(system_id=system_id).order_by("-ran_at", "passed")
+    text = drills.values_list("attachment_json", flat=True).first()
+    return Attachment.model_validate_json(text) if text else None
+
+
+def situation(revision: Revision, now: datetime, pins: list[Reliance] | None = None) -> Situation:
+    """The revision's content in today's world, ready for the rule."""
+    pins = reliances(revision) if pins is None else pins
+    unread = {pin.key: pin.source.read_at for pin in pins if is_unread(pin, now)}
+    return Situation(revision.checklist, revision.content, now, latest_drill(revision.assessment.system_id), unread)
+
+
+def change_label(content: Content, key: str) -> str:
+    return f"{content.pin_label(key)} changed"
+
+
+def moved_pins(revision: Revision, pins: list[Reliance], now: datetime) -> Iterator[Cause]:
+    content = revision.frozen.content
+    for pin in pins:
+        label, current = content.pin_label(pin.key), pin.source.current
+        name = f"The source “{label}”" if pin.key.startswith("other-") else f"The {label.lower()}"
+        if current and has_changed(pin):
+            yield Cause(
+                key=f"changed:{pin.key}:{current.number}",
+                label=change_label(content, pin.key),
+                text=f"{name} changed on {_moment(current.seen_at)}.",
+                requirements=content.pins[pin.key].requirements,
+                before_id=pin.version_id,
+                after=current,
+            )
+        if is_unread(pin, now):
+            yield Cause(
+                key=f"unread:{pin.key}:{pin.source.read_at.timestamp():.0f}",
+                label=f"{label} unreadable",
+                text=f"{name} has not been read since {_moment(pin.source.read_at)}.",
+                requirements=[1],
+            )
+
+
+def failed_drills(revision: Revision) -> Iterator[Cause]:
+    signed = revision.frozen.content.attached("drill")
+    failed = SystemDrill.objects.filter(system_id=revision.assessment.system_id, passed=False)
+    if signed:
+        failed = failed.filter(ran_at__gte=max(map(ran_at, signed))).exclude(evidence__in=[a.evidence for a in signed])
+    for evidence, when in failed.values_list("evidence", "ran_at").distinct():
+        text = f"A rollback drill failed on {_moment(when)}."
+        yield Cause(key=f"drill:{evidence}", label="A drill failed", text=text, requirements=[3])
+
+
+def expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
+    for validity in dict.fromkeys(revision.frozen.expiries):
+        if now >= end_of(validity.until):
+            verb = "expired" if validity.requirement else "passed"
+            yield Cause(
+                key=f"expired:{validity.what}:{validity.requirement}:{validity.until}",
+                label=f"{validity.what.capitalize()} {verb}",
+                text=f"The {validity.what} {verb} on {day(validity.until)}.",
+                requirements=[validity.requirement] if validity.requirement else [],
+            )
+
+
+def causes(revision: Revision, pins: list[Reliance], now: datetime) -> list[Cause]:
+    """Every reason, as of `now`, why a frozen revision does not hold. The rows are not saved."""
+    return [*moved_pins(revision, pins, now), *failed_drills(revision), *expiries(revision, now)]
+
+
+def _moment(when: datetime) -> str:
+    when = when.astimezone(UTC)
+    return f"{day(when)} at {when:%H:%M} UTC"

@@ -1,0 +1,121 @@
+"""Starting assessments and revisions, and discarding those that were never submitted."""
+
+import hashlib
+from datetime import datetime
+
+from django.db import IntegrityError, transaction
+from django.utils.text import slugify
+
+from assessments import pins, standing
+from assessments.changing import Refusal, locked, record
+from assessments.drafting import index, store, working_draft
+from assessments.models import Assessment, ChecklistVersion, Revision, State, System
+from checklists import carrying
+from checklists.checklist import default_text
+from checklists.content import Content
+from checklists.situation import Situation
+from ledger import chain
+from teams.access import require
+from teams.models import Member, Role
+
+
+class AlreadyAssessed(Refusal):
+    def __init__(self, assessment: Assessment) -> None:
+        self.assessment = assessment
+        super().__init__(f"{assessment.title} already has an assessment.")
+
+
+def current_checklist() -> ChecklistVersion:
+    text = default_text()
+    sha256 = hashlib.sha256(text.encode()).hexdigest()
+    return ChecklistVersion.objects.get_or_create(sha256=sha256, defaults={"text": text})[0]
+
+
+def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
+    """Assess `model` for the system of that name, which is created if new. It starts from the system's last one."""
+    require(member, Role.LEAD)
+    try:
+        with transaction.atomic():
+            system = _system(member, system_name, description)
+            if existing := system.assessments.filter(model__iexact=model).first():
+                raise AlreadyAssessed(existing)
+            last = system.assessments.order_by("-updated_at", "-pk").first()
+            source = last and (last.working or last.decision)
+            content = carrying.to_another_model(source.checklist, source.content, model) if source else None
+            assessment = Assessment.objects.create(
+                team=member.team, system=system, model=model, owner=member, updated_at=now
+            )
+            _open(assessment, 1, content or Content(model=model), now)
+            origin = f", from that of {last.model}" if last else ""
+            record(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
+            return assessment
+    except IntegrityError:
+        raise Refusal("Someone started this assessment a moment ago. It is in the list.") from None
+
+
+def _system(member: Member, name: str, description: str) -> System:
+    systems = System.objects.filter(team=member.team)
+    stem = slugify(name, allow_unicode=True)[:120] or "system"
+    taken = {system.slug: system for system in systems.filter(slug__startswith=stem)}
+    if same := next((system for system in taken.values() if system.name.casefold() == name.casefold()), None):
+        return same
+    slug = next(slug for slug in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if slug not in taken)
+    return systems.create(team=member.team, name=name, slug=slug, description=description)
+
+
+def start_revision(member: Member, assessment_id: int, now: datetime) -> Revision:
+    """Open the next draft, unless there is one. The decision stays as it is."""
+    require(member, Role.LEAD)
+    with locked(assessment_id) as assessment:
+        if assessment.working:
+            return assessment.working
+        draft = next_draft(assessment, now)
+        record(assessment, member, "revision.started", f"Started revision {draft.number}", now, revision=draft.number)
+        return draft
+
+
+def next_draft(assessment: Assessment, now: datetime) -> Revision:
+    """Carry the decision over into a draft, with its pins brought up to date and what re-opened it marked stale."""
+    signed = assessment.decision
+    assert signed
+    content = carrying.to_next_revision(Situation(signed.checklist, signed.frozen.content, now))
+    pins.follow(content, pins.sources_of(content))
+    for cause in signed.causes.order_by("pk"):
+        carrying.mark_stale(content, cause.requirements, cause.label)
+    return _open(assessment, signed.number + 1, content, now, signed.proposal_json)
+
+
+def _open(assessment: Assessment, number: int, content: Content, now: datetime, proposal_json: str = "") -> Revision:
+    revision = assessment.working = Revision.objects.create(
+        assessment=assessment,
+        number=number,
+        state=State.DRAFT,
+        checklist_version=current_checklist(),
+        proposal_json=proposal_json,
+    )
+    revision.content = content
+    index(revision)
+    store(revision, now, standing.reliances(revision))
+    return revision
+
+
+def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
+    """Delete a draft, and its assessment if nothing was ever signed. What a reviewer saw, or should see, is kept."""
+    require(member, Role.LEAD)
+    with locked(assessment_id) as assessment:
+        draft = working_draft(assessment)
+        if draft.submitted_at or assessment.decision_state == State.REOPENED:
+            raise Refusal("A draft that was submitted, or that answers a re-opening, cannot be discarded.")
+        failing = [removal.attachment for removal in draft.content.removed if removal.failing]
+        if failing or any(attachment.disproves for attachment in draft.content.attachments):
+            raise Refusal("This draft has held failing evidence, which a reviewer should see. Submit it as a Wait.")
+        summary = f"Discarded the draft of {assessment.title}"
+        if assessment.decision:
+            draft.delete()
+            assessment.working = None
+            record(assessment, member, "revision.discarded", summary, now)
+        else:
+            subject = assessment.subject
+            assessment.delete()
+            System.objects.filter(pk=assessment.system_id, assessments=None).delete()
+            chain.append(member.team_id, member.signed_as, "assessment.discarded", subject, summary, now)

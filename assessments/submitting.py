@@ -1,0 +1,154 @@
+"""Freezing a draft for review, and sending it back."""
+
+import hashlib
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from assessments import standing
+from assessments.changing import Refusal, locked, owners_and_signers, record
+from assessments.drafting import index, store, token, working_draft
+from assessments.frozen import Frozen
+from assessments.models import Revision, State
+from assessments.pins import follow, sources_of
+from checklists import proposal as proposing
+from checklists.progress import squares
+from checklists.proposal import Proposal
+from checklists.rule import Outcome, Verdict, evaluate
+from checklists.situation import Situation
+from checklists.wording import counted
+from teams.access import require
+from teams.models import Member, Role
+from teams.notices import notify
+
+
+class Objections(Refusal):
+    """The proposal is not one that can be submitted."""
+
+    def __init__(self, by_field: dict[str, str]) -> None:
+        self.by_field = by_field
+        super().__init__(" ".join(by_field.values()))
+
+
+def content_token(at: Situation) -> str:
+    """Stands for the draft as its submitter read it."""
+    return token([at.content, at.drill and at.drill.mark])
+
+
+def approvers(team_id: int, barred: set[int]) -> QuerySet[Member]:
+    """The reviewers who had no hand in a revision."""
+    reviewers = Member.objects.filter(team=team_id, is_reviewer=True, is_active=True, user__is_active=True)
+    return reviewers.exclude(pk__in=barred).select_related("user").order_by("user__name")
+
+
+def submit(member: Member, assessment_id: int, proposal: Proposal, seen: str, now: datetime) -> Revision:
+    """Freeze the draft with a proposal and ask the reviewers. `seen` is its `content_token` as the lead read it."""
+    require(member, Role.LEAD)
+    with locked(assessment_id) as assessment:
+        revision = working_draft(assessment)
+        pins = standing.reliances(revision)
+        at = standing.situation(revision, now, pins)
+        if seen != content_token(at) or any(map(standing.has_changed, pins)):
+            raise Refusal("The draft or one of its sources changed since you opened this page. Read it again first.")
+        if at.unread:
+            raise Refusal("A pinned source cannot be read, so a decision would re-open at once. Mend or unpin it.")
+        verdict = evaluate(at)
+        proposal = proposing.settled(proposal, at, verdict)
+        if objections := proposing.objections(proposal, at, verdict):
+            raise Objections(objections)
+
+        _keep_only_what_counts(revision, at, verdict)
+        barred = revision.content.suppliers | {member.pk}
+        frozen = revision.frozen = freeze(revision, at, verdict, proposal, member)
+        canonical = frozen.canonical()
+        revision.frozen_json, revision.sha256 = canonical.decode(), hashlib.sha256(canonical).hexdigest()
+        revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
+        revision.proposal_json = proposal.model_dump_json()
+        revision.state, revision.submitted_by, revision.submitted_at = State.IN_REVIEW, member, now
+        revision.outcome, revision.ceiling, revision.returned = proposal.outcome, verdict.ceiling, ""
+        revision.valid_until, revision.valid_reason = frozen.validity.until, frozen.validity.reason
+        revision.squares, revision.note = squares(at.checklist, verdict, final=True), _note(frozen)
+        revision.due_at = now + timedelta(at.policy.unfinished_review_days)
+        revision.save()
+        revision.barred.set(barred)
+
+        asked = f"{member.name} asks you to review {assessment.title}: {proposal.outcome.label}."
+        notify(approvers(member.team_id, barred).values_list("pk", flat=True), asked, revision.get_absolute_url())
+        summary = f"Submitted revision {revision.number}: {proposal.outcome.label}"
+        record(assessment, member, "revision.submitted", summary, now, revision=revision.number, sha256=revision.sha256)
+        return revision
+
+
+def _keep_only_what_counts(revision: Revision, at: Situation, verdict: Verdict) -> None:
+    """Take in the system's latest drill, which the rule relied on, and leave out waivers that cover no gap."""
+    content = revision.content
+    if at.drill and at.drill not in content.attachments:
+        content.attachments.append(at.drill)
+        index(revision)
+    waived = {result.id for result in verdict.results if result.status == "waived"}
+    content.waivers = {check: waiver for check, waiver in content.waivers.items() if check in waived}
+
+
+def freeze(revision: Revision, at: Situation, verdict: Verdict, proposal: Proposal, member: Member) -> Frozen:
+    assessment, content = revision.assessment, revision.content
+    people = Member.objects.filter(pk__in=content.suppliers).select_related("user")
+    return Frozen(
+        team=member.team.name,
+        system=assessment.system.name,
+        system_slug=assessment.system.slug,
+        system_description=assessment.system.description,
+        model=content.model,
+        snapshot=content.snapshot,
+        revision=revision.number,
+        supersedes=assessment.decision.sha256 if assessment.decision else "",
+        checklist=at.checklist.name,
+        checklist_version=at.checklist.version,
+        checklist_sha256=revision.checklist_version_id,
+        content=content,
+        results=list(verdict.results),
+        ceiling=verdict.ceiling,
+        proposal=proposal,
+        withheld=proposing.withheld(proposal, at, verdict),
+        concessions=proposing.concessions(at, verdict),
+        expiries=proposing.expiries(proposal, verdict),
+        people={person.pk: person.signed_as for person in people},
+        submitted_by=member.signed_as,
+        submitted_at=at.now,
+        quorum=member.team.quorum,
+    )
+
+
+def _note(frozen: Frozen) -> str:
+    if frozen.proposal.outcome == Outcome.WAIT:
+        return frozen.proposal.terms["awaited"]
+    return f"{counted(len(frozen.withheld), 'tool')} withheld" if frozen.withheld else ""
+
+
+def in_review(revision: Revision | None, sha256: str) -> Revision:
+    """The revision, if it is still the submission that the person was reading."""
+    if revision is None or revision.state != State.IN_REVIEW or revision.sha256 != sha256:
+        raise Refusal("What you were reading is no longer in review. This page now shows how things stand.")
+    return revision
+
+
+def withdraw(member: Member, assessment_id: int, sha256: str, now: datetime) -> None:
+    require(member, Role.LEAD)
+    with locked(assessment_id) as assessment:
+        return_to_draft(in_review(assessment.working, sha256), member, "withdrawn", f"Withdrawn by {member.name}.", now)
+
+
+def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str, now: datetime) -> None:
+    """Void the signatures and thaw the revision. Call it with the assessment's lock held."""
+    assessment, sha256 = revision.assessment, revision.sha256
+    told = owners_and_signers(revision) - {actor.pk if actor else 0}
+    revision.signatures.update(void=True)
+    revision.barred.clear()
+    revision.state, revision.returned, revision.frozen_json, revision.sha256 = State.DRAFT, why, "", ""
+    revision.outcome, revision.note, revision.valid_until, revision.valid_reason = "", "", None, ""
+    revision.save()
+    follow(revision.content, sources_of(revision.content))
+    index(revision)
+    store(revision, now)
+    notify(told, f"{assessment.title} is back in draft. {why}", assessment.get_absolute_url())
+    summary = f"Revision {revision.number} returned to draft. {why}"
+    record(assessment, actor, f"revision.{how}", summary, now, revision=revision.number, sha256=sha256)

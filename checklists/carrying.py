@@ -1,0 +1,44 @@
+"""What passes from one revision to the next, and what goes stale on the way."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from checklists.checklist import Checklist
+from checklists.content import Content, Staleness
+from checklists.situation import Situation
+
+
+def to_next_revision(signed: Situation) -> Content:
+    """Everything but expired waivers, and what was only there for the last reviewer to see."""
+    content = signed.content.model_copy(deep=True)
+    content.removed, content.confirmed = [], {}
+    content.stale = {n: was for n, was in content.stale.items() if signed.stale_causes(signed.checklist.numbered[n])}
+    drop_expired_waivers(content, signed.today)
+    return content
+
+
+def to_another_model(checklist: Checklist, content: Content, model: str) -> Content:
+    """All that describes the system and not the model. No pin, claim, run or waiver passes."""
+    per_model = {question.id for question in checklist.questions.values() if question.per_model}
+    return Content(
+        model=model,
+        answers={question: answer for question, answer in content.answers.items() if question not in per_model},
+        tools=content.tools,
+        attachments=[attachment for attachment in content.attachments if attachment.slot not in per_model],
+        removed=[removal for removal in content.removed if removal.attachment.slot not in per_model],
+    ).model_copy(deep=True)
+
+
+def drop_expired_waivers(content: Content, today: date) -> None:
+    content.waivers = {check: waiver for check, waiver in content.waivers.items() if waiver.expires >= today}
+
+
+def mark_stale(content: Content, requirements: Iterable[int], cause: str) -> None:
+    """From here on these requirements need new evidence or a confirmation, and their waivers are gone."""
+    held = [*content.attachments, *(removal.attachment for removal in content.removed)]
+    known = sorted({attachment.mark for attachment in held})
+    for number in requirements:
+        earlier = content.stale[number].causes if number in content.stale else []
+        content.stale[number] = Staleness(causes=list(dict.fromkeys([*earlier, cause.lower()])), known=known)
+        content.confirmed.pop(number, None)
+        content.waivers = {check: w for check, w in content.waivers.items() if w.requirement != number}
