@@ -84,10 +84,10 @@ def tidy_name(name: str) -> str:
 
 
 def refuse_future(reading: Reading, now: datetime) -> None:
-    runs = (
-        reading.runs if isinstance(reading, Benchmark | Injection) else [reading] if isinstance(reading, Drill) else []
-    )
-    for run in runs:
+    """Raise `Refused` for a drill or run dated after `now`."""
+    if not isinstance(reading, Drill | Benchmark | Injection):
+        return
+    for run in (reading,) if isinstance(reading, Drill) else reading.runs:
         if run.ran_at and run.ran_at > now + CLOCK_DRIFT:
             raise Refused(f"It is dated {run.ran_at:%d %b %Y, %H:%M %Z}, in the future. Check the date and time zone.")
 

@@ -1,5 +1,6 @@
 """Totalling a benchmark's attempts, whichever format listed them."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -31,7 +32,8 @@ def tally(
     """One run's totals and its grid. An error is never a pass, and a total with a part missing is unknown."""
     letters = defaultdict(list)
     for attempt in attempts:
-        letters[attempt.task].append("E" if attempt.errored else "P" if attempt.passed else "F")
+        task = unicodedata.normalize("NFC", attempt.task)  # names that look the same are one task
+        letters[task].append("E" if attempt.errored else "P" if attempt.passed else "F")
     grid = {task: "".join(row) for task, row in letters.items()}
     costs = [attempt.cost for attempt in attempts if attempt.cost is not None]
     spend = sum(costs, Decimal(0)) if len(costs) == len(attempts) else None

@@ -212,9 +212,8 @@ def _types(schemas: limits.Keywords) -> set[str]:
     """The types that all the schemas admit. Empty if none names one, or they make no sense."""
     named = []
     for schema in schemas:
-        names = {
-            str(name).lower().replace("integer", "number") for name in _list(schema, "type") or [schema.get("type")]
-        }
+        written = _list(schema, "type") or [schema.get("type")]
+        names = {name.lower().replace("integer", "number") if isinstance(name, str) else "" for name in written}
         if names <= TYPES:
             named.append(names)
     return set.intersection(*named) if named else set()

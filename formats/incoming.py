@@ -16,6 +16,7 @@ UNMARKED_JSON_BYTES = 16 * MB
 JSON_BYTES = 64 * MB
 FAULTS_SHOWN = 5
 OPENS_AS_JSON = re.compile(r'(\[\s*)?\{\s*"')
+PLAINER = {"model_type": "Input should be an object", "extra_forbidden": "The format has no such field"}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -81,7 +82,7 @@ def validated(model: type[Model], data: object) -> Model:
         faults = []
         for fault in error.errors(include_url=False, include_input=False)[:FAULTS_SHOWN]:
             field = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in fault["loc"])
-            cause = "Input should be an object" if fault["type"] == "model_type" else fault["msg"]
+            cause = PLAINER.get(fault["type"], fault["msg"])
             faults.append(f"{field.lstrip('.') or 'The file'}: {cause.removeprefix('Value error, ')}.")
         if error.error_count() > FAULTS_SHOWN:
             faults.append(f"And {error.error_count() - FAULTS_SHOWN:,} more.")

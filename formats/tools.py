@@ -67,10 +67,8 @@ def _define(entry: Declared, analysis: Analysis) -> ToolDefinition:
 def _too_deep(schema: object) -> bool:
     level = [schema]
     for _ in range(MAX_NESTING):
-        containers = (
-            node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list)
-        )
-        level = [child for container in containers for child in container]
+        containers = [node for node in level if isinstance(node, dict | list)]
+        level = [child for node in containers for child in (node.values() if isinstance(node, dict) else node)]
         if not level:
             return False
     return True

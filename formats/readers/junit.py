@@ -83,7 +83,7 @@ class Report:
     def data(self, text: str) -> None:
         self.stalled_mb = 0
 
-    def close(self) -> Tests:
+    def reading(self) -> Tests:
         passing, failing = [], []
         for case in self.cases.values():
             if case.failed:
@@ -109,7 +109,7 @@ def read(file: Incoming) -> Tests | None:
             parser.feed(chunk)
             if report.stalled_mb > MAX_TAG_MB:
                 raise Refused(f"The XML has a tag or comment of more than {MAX_TAG_MB} MB.")
-        tests: Tests = parser.close()
+        parser.close()
     except OtherXml:
         return None
     except DefusedXmlException:
@@ -119,4 +119,4 @@ def read(file: Incoming) -> Tests | None:
         raise Refused(f"The XML breaks at line {line}, column {column + 1}: {ErrorString(error.code)}.") from None
     except (LookupError, ValueError):
         raise Refused("The XML declares an encoding that cannot be read. Save it as UTF-8.") from None
-    return tests
+    return report.reading()

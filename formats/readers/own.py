@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StrictBool,
@@ -44,6 +45,12 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC)
 
 
+def _not_boolean(count: object) -> object:
+    if isinstance(count, bool):
+        raise ValueError("Input should be a count, not true or false")
+    return count
+
+
 def _rounded(amount: Decimal) -> Decimal:
     """The amount as written, less the long tail that floating-point sums leave."""
     return round(amount, PLACES).normalize() if int(amount.as_tuple().exponent) < -PLACES else amount
@@ -52,7 +59,7 @@ def _rounded(amount: Decimal) -> Decimal:
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), STORABLE]
 Moment = Annotated[AwareDatetime, AfterValidator(_in_utc), Field(description="When it ran, with a time zone.")]
 Amount = Annotated[Decimal, Field(ge=0, le=10**9), AfterValidator(_rounded)]
-Count = Annotated[int, Field(ge=0, le=10**12, strict=True)]
+Count = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_boolean)]
 
 
 class Part(BaseModel):

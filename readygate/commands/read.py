@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from formats.documents import Benchmark, BenchmarkRun, Injection, Reading, Refused, Tests, Tools
+from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, Reading, Refused, Tests, Tools
 from formats.reading import read, summarise
 
 
@@ -55,7 +55,7 @@ def _details(reading: Reading) -> list[str]:
 
 
 def _report(reading: Reading) -> dict[str, Any]:
-    report = reading.model_dump(mode="json") | {"summary": summarise(reading)}
+    report: dict[str, Any] = reading.model_dump(mode="json") | {"summary": summarise(reading)}
     match reading:
         case Tools():
             for tool in report["tools"]:
@@ -67,6 +67,8 @@ def _report(reading: Reading) -> dict[str, Any]:
         case Injection():
             report["attempts"] = sum(run.attempts for run in reading.runs)
             report["successes"] = sum(run.successes for run in reading.runs)
+        case Drill(recovery_seconds=Decimal() as seconds):
+            report["recovery_seconds"] = float(seconds)
         case Tests():
             report["passed"] = reading.counts.passed
     return report
