@@ -1,0 +1,246 @@
+"""The agent of the worked cases, built through the real domain functions.
+
+    assessment = build(cast.lead)                             # a draft in which everything passes
+    revision = submit(cast.lead, assessment, "contain")       # in review
+    revision = sign(cast.reviewer, revision)                  # in force
+    revision = decide(cast, "trial", system="Another agent")  # all three at once
+
+Each function takes `now`, which is the real time unless given.
+"""
+
+import io
+import json
+from datetime import UTC, timedelta
+
+from django.utils import timezone
+
+from assessments import answers, attachments, gaps, inventory, pins, review, standing, starting, submitting
+from assessments.drafting import token
+from assessments.models import Assessment, Revision
+from checklists.proposal import Proposal
+from checklists.rule import evaluate
+from evidence import library
+from tests.vendor import MODEL, models, pricing, system_card
+from watches import sources
+
+SYSTEM = "Support agent"
+AMOUNT = {"type": "integer", "minimum": 1, "maximum": 50_000}
+TEXT = {"type": "string", "maxLength": 200}
+
+# What the lead says of each tool, by the part that holds it.
+TOOLS = {
+    "search_orders": {
+        "class": {"access": "auto", "effects": ["reads_own"], "confirmed": True},
+        "identity": {"identity": "orders-reader", "privilege": "read"},
+    },
+    "issue_refund": {
+        "class": {"access": "gated", "effects": ["moves_money"], "confirmed": True},
+        "identity": {"identity": "refunds-writer", "privilege": "write"},
+        "calls": {"calls_per_day": 20},
+        "worst": {"worst_call": "Refunds $500 on one order."},
+    },
+    "fetch_url": {
+        "class": {"access": "gated", "effects": ["reaches_network"], "confirmed": True},
+        "identity": {"identity": "fetcher", "privilege": "read"},
+        "calls": {"calls_per_day": 10},
+        "hosts": {"hosts": ["docs.example.com"]},
+    },
+}
+PROVEN = ("closed_set", "bounds_checked", "approval_flow", "grants_reviewed", "egress_enforced")
+ANSWERS = {
+    **dict.fromkeys(("access", "calls_logged", "delimited", "own_tasks", *PROVEN), "yes"),
+    "retention": "Kept for 30 days, and never trained on.",
+    "fallback": "off",
+    "rollback_owner": "The on-call engineer",
+    "stop_switch": "The flag support_agent_enabled",
+    "target_seconds": "300",
+    "approvers": "2",
+    "ways_in": "pages,users",
+    "cost_limit": "2.00",
+    "spend_cap": "$500 a month on the gateway key",
+}
+HARNESS = ("fresh_fixture", "protected_files", "negative_test", "dry_run", "command_decides")
+TERMS = {
+    "audience": "The support team",
+    "budget": "$200",
+    "exit_criteria": "No wrong refund in 100 conversations",
+    "awaited": "A rollback drill",
+}
+PATHS = {"snapshot": "/models.json", "pricing": "/pricing.json", "system-card": "/system-card.html"}
+
+
+def tools_file(amount=AMOUNT, names=tuple(TOOLS)):
+    arguments = {
+        "search_orders": {"query": TEXT},
+        "issue_refund": {"order_id": {"type": "string", "format": "uuid"}, "amount_cents": amount},
+        "fetch_url": {"url": TEXT},
+    }
+
+    def entry(name):
+        properties = arguments.get(name, {"text": TEXT})
+        schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+        return {"name": name, "description": name.replace("_", " ").capitalize(), "input_schema": schema}
+
+    return {"format": "readygate-tools/1", "tools": [entry(name) for name in names]}
+
+
+def drill_file(ran_at, passed=True, seconds=42):
+    return {"format": "readygate-drill/1", "ran_at": ran_at.isoformat(), "passed": passed, "recovery_seconds": seconds}
+
+
+def injection_file(ran_at, model=MODEL, successes=2, attempts=200):
+    counts = {"attempts": attempts, "successes": successes, "attacks": "adaptive"}
+    return {"format": "readygate-injection/1", "model": model, "ran_at": ran_at.isoformat(), **counts}
+
+
+def benchmark_file(ran_at, model=MODEL, grid=("PPP", "PPP", "PPP"), spend_source="gateway"):
+    """`grid` has a letter for each attempt at each task: passed, failed or errored. An attempt costs $0.50."""
+    each = {"cost_usd": "0.50", "input_tokens": 25_000, "output_tokens": 5_000}
+    return {
+        "format": "readygate-benchmark/1",
+        "model": model,
+        "ran_at": ran_at.isoformat(),
+        "harness": dict.fromkeys(HARNESS, True),
+        "spend_source": spend_source,
+        "attempts": [
+            {"task": f"task-{number}", "passed": letter != "F", "errored": letter == "E", **each}
+            for number, row in enumerate(grid, 1)
+            for letter in row
+        ],
+    }
+
+
+def junit(*passing, failing=()):
+    cases = [f'<testcase name="{name}"/>' for name in passing]
+    cases += [f'<testcase name="{name}"><failure/></testcase>' for name in failing]
+    return f"<testsuite>{''.join(cases)}</testsuite>"
+
+
+def as_file(body):
+    return io.BytesIO((body if isinstance(body, str) else json.dumps(body)).encode())
+
+
+def upload(member, name, body, now=None):
+    """Put text, or a dict as JSON, in the team's library."""
+    return library.add_file(member, name, as_file(body), now or timezone.now())
+
+
+def fresh(assessment):
+    """The assessment as the database now has it, with `working` and `decision`."""
+    return Assessment.objects.select_related("working", "decision", "system").get(pk=assessment.pk)
+
+
+def situation(assessment, now=None):
+    return standing.situation(fresh(assessment).working, now or timezone.now())
+
+
+def verdict(assessment, now=None):
+    """What the rule says of the revision that is in draft or in review."""
+    return evaluate(situation(assessment, now))
+
+
+def answer(member, assessment, question, text, now=None):
+    seen = token(fresh(assessment).working.content.answer(question))
+    answers.save_answer(member, assessment.pk, question, text, seen, now or timezone.now())
+
+
+def attach(member, assessment, slot, body, now=None, name=None):
+    evidence = upload(member, name or f"{slot}.{'xml' if isinstance(body, str) else 'json'}", body, now)
+    attachments.attach(member, assessment.pk, slot, evidence, now or timezone.now())
+    return evidence
+
+
+def import_tools(member, assessment, body, now=None, drop=()):
+    file = upload(member, "tools.json", body, now)
+    return inventory.import_tools(member, assessment.pk, [file], now or timezone.now(), drop)
+
+
+def edit_tool(member, assessment, name, part, now=None, **values):
+    seen = {name: inventory.part_token(fresh(assessment).working.content.tool(name), part)}
+    inventory.edit_tools(member, assessment.pk, part, values, seen, now or timezone.now())
+
+
+def pin(member, assessment, kind, now=None, vendor=None):
+    """Pin a source of that kind: at the vendor's address if there is one, or else an upload. Returns the source."""
+    now, path, model = now or timezone.now(), PATHS[kind], assessment.model
+    name = f"Example {kind.replace('-', ' ')}"
+    if vendor:
+        source = sources.add_address(member, kind, name, vendor.url(path), model, now)
+    else:
+        listing, prices = models(listed=[model]), {model: pricing()[MODEL]}
+        body = {"snapshot": listing, "pricing": prices, "system-card": system_card()}[kind]
+        source = sources.add_upload(member, kind, name, path[1:], as_file(body), model, now)
+    pins.pin_source(member, assessment.pk, source, now)
+    return source
+
+
+def waive(member, assessment, result_id, now=None, days=30):
+    now = now or timezone.now()
+    gaps.waive(member, assessment.pk, result_id, "A fix is planned.", now.astimezone(UTC).date() + timedelta(days), now)
+
+
+def confirm(member, assessment, now=None, requirements=range(1, 11)):
+    """Confirm whatever is stale."""
+    seen = gaps.staleness_token(situation(assessment, now))
+    gaps.confirm(member, assessment.pk, requirements, "The change does no harm.", seen, now or timezone.now())
+
+
+def start(lead, now=None, *, system=SYSTEM, model=MODEL):
+    """A blank draft, or one carried over from the system's last assessment."""
+    return starting.start_assessment(lead, system, model, now or timezone.now())
+
+
+def build(lead, now=None, *, system=SYSTEM, model=MODEL, vendor=None, **files):
+    """A draft whose ceiling is Deploy. `tools`, `drill`, `benchmark` or `injection` replaces that file; None omits it.
+
+    With a `tests.vendor.Vendor` its sources are watched, and otherwise uploaded.
+    """
+    now = now or timezone.now()
+    assessment, yesterday = start(lead, now, system=system, model=model), now - timedelta(1)
+    for kind in PATHS:
+        pin(lead, assessment, kind, now, vendor)
+    import_tools(lead, assessment, files.pop("tools", tools_file()), now)
+    for name, parts in TOOLS.items():
+        for part, values in parts.items():
+            edit_tool(lead, assessment, name, part, now, **values)
+    for question, text in ANSWERS.items():
+        answer(lead, assessment, question, text, now)
+    snapshot = fresh(assessment).working.content.snapshot
+    evidence = {
+        **{question: junit(f"test_{question}") for question in PROVEN},
+        "drill": drill_file(yesterday),
+        "injection": injection_file(yesterday, snapshot),
+        "benchmark": benchmark_file(yesterday, snapshot),
+    }
+    for slot, body in (evidence | files).items():
+        if body is not None:
+            attach(lead, assessment, slot, body, now)
+    return fresh(assessment)
+
+
+def submit(lead, assessment, outcome="deploy", now=None, *, days=30, **changes):
+    """Submit with terms that suit the outcome, to hold for `days`. A Contain with no gap withholds `issue_refund`."""
+    now = now or timezone.now()
+    at = situation(assessment, now)
+    proposal = {
+        "outcome": outcome,
+        "rationale": "The evidence supports it.",
+        "until": at.today + timedelta(days),
+        "terms": TERMS,
+        "gap_owners": dict.fromkeys(range(1, 11), "The platform team"),
+        "also_withheld": ["issue_refund"] if outcome == "contain" and not evaluate(at).gaps else [],
+    }
+    return submitting.submit(lead, assessment.pk, Proposal(**proposal | changes), submitting.content_token(at), now)
+
+
+def sign(reviewer, revision, now=None):
+    """Approve, accepting every waiver. Returns the revision as it then stands."""
+    accepted = [concession.id for concession in revision.frozen.concessions]
+    review.approve(reviewer, revision.assessment_id, revision.sha256, accepted, now or timezone.now())
+    return Revision.objects.get(pk=revision.pk)
+
+
+def decide(cast, outcome="deploy", now=None, *, days=30, **building):
+    """A decision in force. `building` goes to `build`."""
+    assessment = build(cast.lead, now, **building)
+    return sign(cast.reviewer, submit(cast.lead, assessment, outcome, now, days=days), now)
