@@ -205,7 +205,7 @@ def _weight(schema: dict[str, Any]) -> int:
     """The steps that it costs to read a schema's own keywords, which `$ref` can repeat many times."""
     listed = sum(len(_list(schema, keyword)) for keyword in ("enum", "required", "type"))
     pattern = schema.get("pattern")
-    return (listed + (len(pattern) if isinstance(pattern, str) else 0)) // 10
+    return listed // 10 + (len(pattern) // 3 if isinstance(pattern, str) else 0)
 
 
 def _types(schemas: limits.Keywords) -> set[str]:
@@ -213,7 +213,7 @@ def _types(schemas: limits.Keywords) -> set[str]:
     named = []
     for schema in schemas:
         written = _list(schema, "type") or [schema.get("type")]
-        names = {name.lower().replace("integer", "number") if isinstance(name, str) else "" for name in written}
+        names = {name[:10].lower().replace("integer", "number") if isinstance(name, str) else "" for name in written}
         if names <= TYPES:
             named.append(names)
     return set.intersection(*named) if named else set()

@@ -23,6 +23,7 @@ FIXED_FORMATS = {
     "ipv6": "an IPv6 address",
 }
 CHOICES_SHOWN = 6
+CHOICE_LENGTH = 60
 
 
 def is_machine_limit(number: int | Decimal) -> bool:
@@ -79,9 +80,17 @@ def _string_bound(schemas: Keywords) -> str:
     return "" if length is None else f"up to {length:,} character{'' if length == 1 else 's'}"
 
 
+def _brief(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a fixed object" if isinstance(value, dict) else "a fixed array"
+    if isinstance(value, str) and len(value) > CHOICE_LENGTH:
+        value = f"{value[:CHOICE_LENGTH]}…"
+    return json.dumps(value, ensure_ascii=False)
+
+
 def choice(path: str, values: Sequence[object]) -> Argument:
     """An `enum` or a `const`, less any null."""
-    shown = ", ".join(json.dumps(value, ensure_ascii=False)[:60] for value in values[:CHOICES_SHOWN])
+    shown = ", ".join(_brief(value) for value in values[:CHOICES_SHOWN])
     more = f" and {len(values) - CHOICES_SHOWN:,} more" if len(values) > CHOICES_SHOWN else ""
     bound = f"{'always' if len(values) == 1 else 'one of'} {shown}{more}"
     if numbers := _numbers(values):
