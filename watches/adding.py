@@ -76,8 +76,9 @@ def add_source_page(
     if kind:
         del form.fields["kind"], form.fields["model"]
     if form.is_valid():
+        given: dict[str, Any] = {"kind": kind, "model": model, **form.cleaned_data}
         try:
-            source = _add(member, **{"kind": kind, "model": model} | form.cleaned_data)
+            source = _add(member, **given)
         except sources.SourceRefused as error:
             form.add_error("url" if form.cleaned_data["url"] else "file", str(error))
         else:

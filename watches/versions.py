@@ -45,5 +45,5 @@ def record(
     summary = f"Source “{source.name}”: version {version.number} {action}"
     hashes = {"raw_sha256": raw_sha256, "content_sha256": content.sha256}
     log(source, actor, action, summary, now, version=version.number, url=source.url, **hashes)
-    transaction.on_commit(lambda: version_recorded.send(Source, source_id=source.pk), robust=True)
+    transaction.on_commit(lambda: version_recorded.send_robust(Source, source_id=source.pk), robust=True)
     return version

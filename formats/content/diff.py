@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from formats.content.words import UNSPACED
 
 CONTEXT = 14  # words on each side
-MAX_PAIRS = 2 * 10**9  # past this, aligning two lists takes seconds, and they are shown as replaced whole
+MAX_WORK = 2 * 10**9  # length times edits; past this, aligning takes seconds, so a stretch is shown as replaced whole
 WORD = re.compile(rf"(?:[{UNSPACED}]|[^\s{UNSPACED}]+)\s*")
 
 Mark = Literal["same", "removed", "added"]
@@ -55,10 +55,13 @@ def _word_blocks(before: str, after: str) -> Iterator[tuple[bool, list[str], lis
 
 def _align(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
     """Alternating stretches that are the same and that differ."""
-    if len(old) * len(new) > MAX_PAIRS:
+    pair = [item.strip() for item in old], [item.strip() for item in new]
+    affordable = MAX_WORK // (len(old) + len(new) + 1)
+    edits = Levenshtein.distance(*pair, score_cutoff=affordable)
+    if edits > affordable:
         yield False, old, new
         return
-    steps = Levenshtein.opcodes([item.strip() for item in old], [item.strip() for item in new])
+    steps = Levenshtein.opcodes(*pair, score_hint=edits)
     for same, group in groupby(steps, key=lambda step: step.tag == "equal"):
         stretch = list(group)
         first, last = stretch[0], stretch[-1]

@@ -5,14 +5,14 @@ import re
 from formats.content.reading import Content, Form
 from formats.content.words import tidy
 
-EMPTY_HEADING = re.compile(r"#{1,6}")
+HEADING_MARK = re.compile(r"^#{1,6}(?: |$)")
 TABLE_RULE = re.compile(r"\|?(?: ?:?-{2,}:? ?\|)+(?: ?:?-{2,}:?)?")
 
 
 def read_text(text: str) -> Content:
     lines = (
-        " ".join(line.replace("|", " | ").split())
+        " ".join(HEADING_MARK.sub("", line).replace("|", " | ").split())
         for line in tidy(text).splitlines()
-        if not EMPTY_HEADING.fullmatch(line) and not TABLE_RULE.fullmatch(line)
+        if not TABLE_RULE.fullmatch(line)
     )
-    return Content(Form.TEXT, "\n".join(lines))
+    return Content(Form.TEXT, "\n".join(filter(None, lines)))

@@ -1,0 +1,1 @@
+from tests.vendor import vendor  # noqa: F401

@@ -1,0 +1,85 @@
+import gzip
+import time
+
+import pytest
+
+from boundary.http import RequestFailed, request
+from tests.vendor import Reply, Vendor
+
+
+def get(url, **options):
+    return request("GET", url, max_bytes=2**20, **options)
+
+
+def redirect(url, body=b""):
+    return Reply(body, 302, {"Location": url})
+
+
+def test_a_listed_host_is_fetched_through_redirects(vendor):
+    vendor.serve("/new", "Here")
+    answer = get(vendor.serve("/old", redirect("/new")))
+    assert (answer.status, answer.body) == (200, b"Here")
+
+
+def test_loopback_is_refused_before_connecting_and_the_error_names_the_setting(vendor, settings):
+    settings.FETCH_ALLOW = []
+    with pytest.raises(RequestFailed, match=f"add {vendor.authority} to READYGATE_FETCH_ALLOW"):
+        get(vendor.url("/models.json"))
+    with pytest.raises(RequestFailed, match="localhost is not a public address"):
+        get(f"http://localhost:{vendor.server_port}/models.json")
+    assert vendor.requests == []
+
+
+def test_a_redirect_is_checked_like_the_first_address(vendor):
+    with Vendor() as unlisted, pytest.raises(RequestFailed, match="not a public address"):
+        get(vendor.serve("/away", redirect(unlisted.url("/models.json"))))
+    assert unlisted.requests == []
+
+
+def test_a_redirect_loop_ends(vendor):
+    with pytest.raises(RequestFailed, match="redirects more than 5 times"):
+        get(vendor.serve("/loop", redirect("/loop")))
+
+
+def test_a_post_sends_its_body_and_follows_no_redirect(vendor):
+    answer = request("POST", vendor.serve("/hook", redirect("/models.json")), body=b"news", max_bytes=100)
+    assert (answer.status, vendor.requests) == (302, [("POST", "/hook", b"news")])
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("ftp://{}/card", "start with https://"),
+        ("", "start with https://"),
+        ("http://user:secret@{}/", "user name or password"),
+        ("http://{}00000/", "no port"),
+        ("http://{}/\x00", "not a valid address"),
+        ("https://{}/", "The request failed"),
+    ],
+)
+def test_a_bad_address_gets_a_reason(vendor, url, message):
+    with pytest.raises(RequestFailed, match=message):
+        get(url.format(vendor.authority), seconds=5)
+
+
+def test_the_cap_counts_decompressed_bytes(vendor):
+    url = vendor.serve("/big", Reply(gzip.compress(bytes(2**22)), headers={"Content-Encoding": "gzip"}))
+    with pytest.raises(RequestFailed, match="limit of 1 MB"):
+        get(url)
+
+
+def test_an_answer_cut_short_is_no_answer(vendor):
+    with pytest.raises(RequestFailed, match="The request failed"):
+        get(vendor.serve("/short", Reply("Half", headers={"Content-Length": 100})))
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\nX-Slow: ", b"HTTP/1.0 200 OK\r\n\r\n"])
+def test_a_server_that_drips_headers_or_body_meets_the_deadline(vendor, start):
+    def drip(stream):
+        stream.write(start)
+        for _ in range(200):
+            stream.write(b"a")
+            time.sleep(0.02)
+
+    with pytest.raises(RequestFailed, match="did not answer in time"):
+        get(vendor.serve("/slow", drip), seconds=0.2)

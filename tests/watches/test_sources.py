@@ -1,0 +1,67 @@
+from io import BytesIO
+
+import pytest
+from django.core.exceptions import PermissionDenied
+from django.utils import timezone
+
+from boundary.files import open_stored
+from tests.vendor import ALIAS, MODEL, Reply
+from watches.models import Source
+from watches.sources import SourceRefused, accept_outage, add_address, add_upload, upload_version
+
+SHORT = "<html><h1>Card</h1><p>Withdrawn.</p></html>"
+
+
+def test_a_team_shares_one_source_for_an_address_and_scope(cast, vendor, watch, card):
+    assert watch("system-card", "/system-card.html#safety", model="another") == card
+    assert len(vendor.requests) == 1
+    assert watch("snapshot", "/models.json", ALIAS) != watch("snapshot", "/models.json", MODEL)
+    assert add_address(cast.outsider, card.kind, "Theirs", card.url, "", timezone.now()) != card
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [(Reply("Busy", 502), "502 Bad Gateway"), ("", "empty"), ("<html>Checking your browser</html>", "bot challenge")],
+)
+def test_an_unreadable_first_fetch_never_becomes_the_baseline(vendor, watch, reply, reason):
+    vendor.serve("/card", reply)
+    with pytest.raises(SourceRefused, match=reason):
+        watch("system-card", "/card")
+    assert not Source.objects.exists()
+
+
+def test_a_reviewer_adds_nothing(cast):
+    with pytest.raises(PermissionDenied):
+        add_upload(cast.reviewer, "other", "Terms", "terms.txt", BytesIO(b"Terms"), "", timezone.now())
+
+
+def test_a_second_upload_is_a_version_only_if_it_differs_and_keeps_the_first(cast):
+    now = timezone.now()
+    source = add_upload(cast.lead, "pricing", "Rates", "rates.txt", BytesIO(b"GPU hour: $2"), MODEL, now)
+    assert upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour:\r\n$2"), now) is None
+    assert upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour: $3"), now).number == 2
+    with open_stored(source.versions.get(number=1).raw_sha256) as first:
+        assert first.read() == b"GPU hour: $2"
+    with pytest.raises(SourceRefused, match="changed a moment ago"):
+        upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour: $4"), now)
+
+
+def test_a_watched_source_takes_no_upload(cast, card):
+    with pytest.raises(SourceRefused, match="read from its address"):
+        upload_version(cast.lead, card, "card.txt", BytesIO(b"Card"), timezone.now())
+
+
+def test_what_came_back_can_be_accepted_and_is_then_the_baseline(cast, card, recheck):
+    assert recheck(card, SHORT) == "unreadable"
+    with pytest.raises(SourceRefused, match="checked again since you looked"):
+        accept_outage(cast.lead, card, card.current.raw_sha256, timezone.now())
+    assert accept_outage(cast.lead, card, card.outage_sha256, timezone.now()).number == 2
+    assert recheck(card, SHORT + " ") == "same"
+
+
+def test_accepting_an_error_does_not_make_the_address_readable(cast, card, recheck):
+    read_at = card.read_at
+    recheck(card, Reply("Gone", 410))
+    accept_outage(cast.lead, card, card.outage_sha256, timezone.now())
+    assert recheck(card, Reply("Gone", 410)) == "unreadable"
+    assert card.read_at == read_at
