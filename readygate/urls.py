@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("teams.urls")),
     path("evidence/", include("evidence.urls")),
     path("sources/", include("watches.urls")),
+    path("demo/", include("readygate.demo.urls")),
     path("", include("assessments.urls")),
     path("", include("records.urls")),
 ]

@@ -1,0 +1,176 @@
+"""The demo's people at work. Each step calls what the pages call, at a time in the past."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from io import BytesIO
+from typing import Any
+
+from assessments import answers, attachments, comments, gaps, inventory, pins, review, standing, submitting
+from assessments.drafting import token
+from assessments.models import Revision
+from assessments.starting import start_assessment
+from checklists.content import Claim
+from checklists.proposal import Proposal
+from checklists.rule import Outcome
+from checklists.situation import Situation
+from checklists.tools import KINDS
+from evidence import library
+from evidence.models import Evidence
+from formats.documents import Tests
+from formats.readers.own import DrillFile, InjectionFile
+from readygate.demo import vendor
+from readygate.demo.systems import CASES, MADE_UP, DemoSystem
+from teams.models import Member
+from watches import checking, sources
+from watches.models import Kind
+
+
+@dataclass
+class Stage:
+    lead: Member
+    reviewer: Member
+    vendor_url: str
+    now: datetime
+
+    def later(self, minutes: int = 2) -> datetime:
+        self.now += timedelta(minutes=minutes)
+        return self.now
+
+    def in_days(self, days: int) -> date:
+        return self.now.date() + timedelta(days)
+
+
+class Work:
+    """One assessment, from its start."""
+
+    def __init__(self, stage: Stage, system: DemoSystem, model: str) -> None:
+        self.stage, self.system, self.model, self.lead = stage, system, model, stage.lead
+        self.assessment = start_assessment(self.lead, system.name, model, stage.later(), system.description)
+        self.pk = self.assessment.pk
+
+    @property
+    def revision(self) -> Revision:
+        return Revision.objects.filter(assessment=self.pk).latest("number")
+
+    @property
+    def situation(self) -> Situation:
+        return standing.situation(self.revision, self.stage.now)
+
+    def answer(self, **texts: str) -> None:
+        """Answer those of the questions that this agent is asked."""
+        at = self.situation
+        for question, text in texts.items():
+            if at.asks(at.checklist.questions[question]):
+                seen = token(at.content.answer(question))
+                answers.save_answer(self.lead, self.pk, question, text, seen, self.stage.later())
+
+    def upload(self, name: str, content: bytes) -> Evidence:
+        return library.add_file(self.lead, f"{self.system.slug}-{name}", BytesIO(content), self.stage.later())
+
+    def attach(self, slot: str, evidence: Evidence) -> None:
+        attachments.attach(self.lead, self.pk, slot, evidence, self.stage.later())
+
+    def pin_model(self) -> None:
+        card = vendor.card_of(self.model)
+        for kind, name, file in (
+            (Kind.SNAPSHOT, f"Model list: {self.model}", vendor.MODELS),
+            (Kind.PRICING, f"Price list: {self.model}", vendor.PRICING),
+            (Kind.SYSTEM_CARD, f"System card: {vendor.CARDS[card].family}", card),
+        ):
+            url = f"{self.stage.vendor_url}/{file}"
+            source = sources.add_address(self.lead, kind, name, url, self.model, self.stage.later())
+            if source.read_at < self.stage.now:  # the team had it already, and no watcher has run since
+                checking.check(source.pk, self.stage.now)
+            pins.pin_source(self.lead, self.pk, source, self.stage.now)
+        self.answer(access="yes", retention="Kept for 30 days to detect abuse, and never used for training.")
+        claim = Claim(
+            kind="injection",
+            text=f"{vendor.CARDS[card].injection_percent}% of injection attempts succeed",
+            measured_by="vendor",
+            measured_on="its own browsing suite",
+            by=self.lead.pk,
+        )
+        answers.add_claim(self.lead, self.pk, claim, self.stage.later())
+
+    def declare_tools(self) -> None:
+        inventory.import_tools(
+            self.lead, self.pk, [self.upload("tools.json", self.system.tools_file())], self.stage.now
+        )
+        for tool in self.system.tools:
+            self._edit(tool.name, "class", access=tool.access, effects=tool.effects, confirmed=True)
+            self._edit(tool.name, "worst", worst_call=tool.worst_call)
+        self.prove("closed_set")
+
+    def _edit(self, name: str, part: str, **values: Any) -> None:
+        tool = self.revision.content.tool(name)
+        assert tool
+        if any(getattr(tool, field) != value for field, value in values.items()):
+            seen = {name: inventory.part_token(tool, part)}
+            inventory.edit_tools(self.lead, self.pk, part, values, seen, self.stage.later(1))
+
+    def prove(self, *questions: str) -> None:
+        """Answer yes where asked, and pick the dispatcher's tests that show it."""
+        report, at = self.upload("dispatcher-tests.xml", self.system.test_report()), self.situation
+        assert isinstance(report.reading, Tests)
+        for question in questions:
+            if at.asks(at.checklist.questions[question]):
+                self.answer(**{question: "yes"})
+                self.attach(question, report)
+                cases = [case for case in report.reading.passing if case.endswith(tuple(CASES[question]))]
+                attachments.pick_cases(self.lead, self.pk, question, report, cases, self.stage.later())
+
+    def plan_rollback(self) -> None:
+        self.answer(
+            fallback="off",
+            rollback_owner=self.system.owner,
+            stop_switch=f"The feature flag {self.system.slug}-enabled",
+            target_seconds="120",
+            calls_logged="yes",
+        )
+
+    def drill(self, seconds: int) -> None:
+        ran_at = self.stage.later(20)
+        result = DrillFile(notes=MADE_UP, ran_at=ran_at, passed=True, recovery_seconds=Decimal(seconds), fallback="off")
+        self.attach("drill", self.upload("drill.json", result.dump()))
+
+    def show_controls(self) -> None:
+        for tool, held in zip(self.system.tools, self.revision.content.tools, strict=True):
+            privilege, role = ("write", "writer") if KINDS["side_effect"](held) else ("read", "reader")
+            self._edit(tool.name, "identity", identity=f"{self.system.slug}-{role}", privilege=privilege)
+            self._edit(tool.name, "hosts", hosts=tool.hosts)
+            self._edit(tool.name, "calls", calls_per_day=tool.calls_per_day)
+        self.prove("bounds_checked", "approval_flow", "egress_enforced")
+        self.answer(approvers="4", ways_in=self.system.ways_in, delimited="yes", grants_reviewed="yes")
+        url = f"https://wiki.example.com/access-reviews/{self.system.slug}"
+        link = library.add_link(self.lead, url, f"Access review: {self.system.name}", self.stage.later())
+        self.attach("grants_reviewed", link)
+
+    def attack(self, successes: int, attempts: int) -> None:
+        run = InjectionFile(
+            notes=MADE_UP,
+            model=self.revision.content.snapshot,
+            ran_at=self.stage.later(30),
+            attacks="adaptive",
+            attempts=attempts,
+            successes=successes,
+        )
+        self.attach("injection", self.upload("injection.json", run.dump()))
+
+    def benchmark(self, failures: int = 0) -> None:
+        run = self.system.benchmark(self.revision.content.snapshot, failures, self.stage.later(30))
+        self.attach("benchmark", self.upload("benchmark.json", run))
+        self.answer(own_tasks="yes", cost_limit=self.system.cost_limit, spend_cap="$500 a month on the gateway key")
+
+    def waive(self, check: str, reason: str, days: int) -> None:
+        gaps.waive(self.lead, self.pk, check, reason, self.stage.in_days(days), self.stage.later())
+
+    def comment(self, member: Member, requirement: int, text: str) -> None:
+        comments.add_comment(member, self.assessment, requirement, text, self.stage.later(15))
+
+    def submit(self, outcome: Outcome, days: int, rationale: str, **terms: Any) -> None:
+        proposal = Proposal(outcome=outcome, rationale=rationale, until=self.stage.in_days(days), **terms)
+        submitting.submit(self.lead, self.pk, proposal, submitting.content_token(self.situation), self.stage.later())
+
+    def approve(self) -> None:
+        review.approve(self.stage.reviewer, self.pk, self.revision.sha256, [], self.stage.later(95))

@@ -1,0 +1,32 @@
+"""Getting the demo's data folder ready, before the worker and the web server start."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from readygate.demo import people, story, systems, vendor
+from readygate.demo.acting import Stage
+from teams.models import Role, Team
+
+
+def prepare(vendor_url: str) -> None:
+    """Build the demo unless it is there. The folder `vendor/` must already be served at `vendor_url`."""
+    if not Team.objects.exists():
+        _build(vendor_url, timezone.now())
+    # Before the worker's first sweep, which would re-open everything in a demo that had been off for three days.
+    story.read_sources(timezone.now())
+
+
+@transaction.atomic  # so an interrupted start leaves nothing. It spans fetches, but nothing else is running yet.
+def _build(vendor_url: str, now: datetime) -> None:
+    vendor.open_shop()
+    catalogue, folder = systems.load(), Path(settings.DATA_DIR, "tools")
+    folder.mkdir(exist_ok=True)
+    for system in catalogue.values():
+        (folder / f"{system.slug}.json").write_bytes(system.tools_file())
+    founded = now - timedelta(max(story.SCENES) + 1)
+    team = people.found(founded)
+    story.play(Stage(team[Role.LEAD], team[Role.REVIEWER], vendor_url, founded), catalogue, now)
