@@ -23,7 +23,7 @@ def configuration() -> dict[str, Any]:
         transport: dict[str, Any] = {"broker_url": url}
     else:
         transport = {
-            "broker_url": "filesystem://",
+            "broker_url": "filesystem://localhost",  # the host is unused, but kombu warns without one
             "broker_transport": "readygate.broker:Transport",
             "broker_transport_options": broker.options(settings.DATA_DIR / "queue"),
         }
