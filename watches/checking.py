@@ -43,13 +43,12 @@ def check(source_id: int, now: datetime) -> Verdict | None:
     is_news = finding.change is not None or finding.trouble != source.outage_reason
     raw_sha256 = files.store([finding.raw]).sha256 if is_news and finding.raw is not None else ""
     with transaction.atomic():
+        Source.objects.filter(pk=source_id, queued_at__lte=now).update(queued_at=None)
         locked = versions.lock(source_id)
         overtaken = locked.checked_at != source.checked_at and locked.checked_at >= now
         if overtaken or locked.current_id != source.current_id:
             return None
         locked.checked_at, locked.due_at = now, next_check(now)
-        if locked.queued_at and locked.queued_at <= now:
-            locked.queued_at = None
         if finding.trouble:
             _note_outage(locked, finding.trouble, raw_sha256, now)
             return "unreadable"

@@ -35,7 +35,10 @@ def passages(before: str, after: str) -> list[Passage]:
         new = [word for block in blocks for word in block[2]]
         if not same:
             old = [word for block in blocks for word in block[1]]
-            passage += [run for run in (Run("removed", "".join(old)), Run("added", "".join(new))) if run.text]
+            removed, added = "".join(old), "".join(new)
+            if added and removed.endswith("\n"):  # keep a replacement beside what it replaces
+                removed = f"{removed.rstrip()} "
+            passage += [run for run in (Run("removed", removed), Run("added", added)) if run.text]
         elif not passage:
             passage = [Run("same", "… " * (len(new) > CONTEXT) + "".join(new[-CONTEXT:]))]
         elif len(new) <= 2 * CONTEXT:
