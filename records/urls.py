@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from records import views
+
+urlpatterns = [
+    path("assessments/<int:pk>/revisions/<int:number>/record.pdf", views.record, name="record"),
+    path("assessments/<int:pk>/preview.pdf", views.preview, name="record-preview"),
+]

@@ -1,0 +1,24 @@
+from typing import Any
+
+from celery import shared_task
+from django.dispatch import receiver
+from django.utils import timezone
+
+from assessments.signals import decision_signed
+from records import keeping
+
+
+@shared_task
+def render_pending() -> None:
+    for revision_id in keeping.pending(timezone.now()):
+        keeping.keep(revision_id, timezone.now())
+
+
+@shared_task
+def render_record(revision_id: int) -> None:
+    keeping.keep(revision_id, timezone.now())
+
+
+@receiver(decision_signed)
+def render_soon(revision_id: int, **details: Any) -> None:
+    render_record.delay(revision_id)
