@@ -1,3 +1,56 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from assessments.views import (
+    attaching,
+    checklist,
+    closing,
+    listing,
+    overview,
+    pinning,
+    proposing,
+    signing,
+    systems,
+    tools,
+    workbench,
+)
+
+of_an_assessment = [
+    path("", overview.overview, name="assessment"),
+    path("history/", overview.history, name="history"),
+    path("revise/", overview.revise, name="revise"),
+    path("discard/", overview.discard, name="discard"),
+    path("requirements/<int:number>/", workbench.requirement, name="requirement"),
+    path("requirements/<int:number>/comments/", workbench.comment, name="comment"),
+    path("answers/<slug:question>/", workbench.answer, name="answer"),
+    path("pins/<slug:kind>/", pinning.choose_source, name="pin"),
+    path("pins/<slug:kind>/new/", pinning.new_source, name="pin-new"),
+    path("unpin/", pinning.unpin, name="unpin"),
+    path("claims/new/", pinning.add_claim, name="claim-add"),
+    path("claims/remove/", pinning.remove_claim, name="claim-remove"),
+    path("tools/upload/", tools.upload, name="tools-upload"),
+    path("tools/import/", tools.reimport, name="tools-import"),
+    path("tools/new/", tools.type_in, name="tool-new"),
+    path("tools/edit/", tools.edit, name="tool-edit"),
+    path("tools/edit-many/", tools.edit_many, name="tools-edit"),
+    path("evidence/<slug:slot>/", attaching.attach, name="attach"),
+    path("evidence/<slug:slot>/enter/", attaching.enter, name="enter"),
+    path("evidence/<slug:slot>/<int:evidence_id>/remove/", attaching.detach, name="detach"),
+    path("evidence/<slug:slot>/<int:evidence_id>/cases/", attaching.cases, name="cases"),
+    path("evidence/<slug:slot>/<int:evidence_id>/run/", attaching.explain, name="explain"),
+    path("waivers/new/", closing.waive, name="waive"),
+    path("waivers/withdraw/", closing.withdraw_waiver, name="waiver-withdraw"),
+    path("confirm/", closing.confirm, name="confirm"),
+    path("submit/", proposing.submit, name="submit"),
+    path("revisions/<int:number>/", signing.revision, name="revision"),
+    path("reject/", signing.reject, name="reject"),
+    path("withdraw/", signing.withdraw, name="withdraw"),
+    path("revoke/", signing.revoke, name="revoke"),
+]
+
+urlpatterns = [
+    path("", listing.decisions, name="decisions"),
+    path("checklists/", checklist.checklist, name="checklist"),
+    path("systems/<int:pk>/", systems.system, name="system"),
+    path("assessments/new/", systems.start, name="assessment-start"),
+    path("assessments/<int:pk>/", include(of_an_assessment)),
+]

@@ -1,0 +1,1 @@
+"""The pages of assessments. The rules are in the modules that they call."""

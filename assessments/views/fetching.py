@@ -1,0 +1,69 @@
+"""Finding a team's assessment for a view, and answering a refused change."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+
+from assessments.changing import Refusal
+from assessments.drafting import Conflict
+from assessments.models import Assessment
+from teams.access import View, require, team_view
+from teams.models import Member, Role
+
+TYPED_FIELDS = ("value", "text", "reason", "worst_call", "hosts", "identity", "rule")
+
+
+def assessment_view(*roles: Role) -> Callable[[View], View]:
+    """Call the view as `view(request, member, assessment, ...)`: 404 for another team's, 403 without one of `roles`.
+
+    A `Refusal` that the view lets through is shown to the person, with whatever they had typed.
+    """
+
+    def decorate(view: View) -> View:
+        @team_view()
+        @wraps(view)
+        def fetched(request: HttpRequest, member: Member, pk: int, **kwargs: Any) -> Any:
+            found = Assessment.objects.select_related("system", "decision", "working").defer("decision__content_json")
+            assessment = get_object_or_404(found, team=member.team_id, pk=pk)
+            for revision in filter(None, [assessment.decision, assessment.working]):
+                revision.assessment = assessment
+            if roles:
+                require(member, *roles)
+            try:
+                return view(request, member, assessment, **kwargs)
+            except Refusal as refusal:
+                return _refused(request, assessment, refusal)
+
+        return fetched
+
+    return decorate
+
+
+def wants_json(request: HttpRequest) -> bool:
+    return request.get_preferred_type(["text/html", "application/json"]) == "application/json"
+
+
+def _refused(request: HttpRequest, assessment: Assessment, refusal: Refusal) -> HttpResponse:
+    conflict = refusal if isinstance(refusal, Conflict) else None
+    status = 409 if conflict else 400
+    number = request.POST.get("requirement", "")
+    back = requirement_url(assessment, int(number)) if number.isdecimal() else assessment.get_absolute_url()
+    context = {"refusal": refusal, "conflict": conflict, "back": back}
+    if wants_json(request):
+        return JsonResponse({"status": render_to_string("assessments/parts/not_saved.html", context)}, status=status)
+    typed = [text for name in TYPED_FIELDS for text in request.POST.getlist(name) if text.strip()]
+    if not typed and not conflict:
+        messages.error(request, str(refusal))
+        return redirect(back)
+    posted = [(name, text) for name, texts in request.POST.lists() for text in texts if name != "password"]
+    context |= {"typed": typed, "posted": posted}
+    return render(request, "assessments/not_saved.html", context, status=status)
+
+
+def requirement_url(assessment: Assessment, number: int, anchor: str = "") -> str:
+    return f"{assessment.get_absolute_url()}requirements/{number}/{anchor and '#'}{anchor}"

@@ -1,0 +1,109 @@
+"""The decisions list."""
+
+from datetime import date, timedelta
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from assessments.models import Assessment, Reliance, Revision, Signature, State
+from checklists.rule import Outcome
+from checklists.wording import counted
+from teams.access import team_view
+from teams.models import Member
+
+PAGE = 25
+SOON = timedelta(14)
+NAMED_IN_BANNER = 3
+FILTERS = {
+    "in_force": ("In force", Q(decision_state=State.IN_FORCE)),
+    "reopened": ("Re-opened", Q(decision_state=State.REOPENED)),
+    "in_review": ("In review", Q(working_state=State.IN_REVIEW)),
+    "draft": ("Drafts", Q(working_state=State.DRAFT) & ~Q(decision_state=State.REOPENED)),
+    "revoked": ("Revoked", Q(decision_state=State.REVOKED)),
+}
+SHOWN = ("number", "state", "outcome", "note", "squares", "ceiling", "valid_until", "valid_reason", "independent")
+
+
+def with_summaries(assessments: QuerySet[Assessment]) -> QuerySet[Assessment]:
+    """All that a row of a list shows, in one query, without the revisions' documents."""
+    watched = Reliance.objects.filter(revision=Coalesce(OuterRef("decision"), OuterRef("working"))).exclude(
+        source__url=""
+    )
+    oldest_read = watched.order_by("source__read_at").values("source__read_at")[:1]
+    fields = [f"{revision}__{name}" for revision in ("decision", "working") for name in SHOWN]
+    rows = assessments.select_related("system", "decision", "working")
+    rows = rows.only("model", "system__name", "working__returned", *fields)
+    return rows.annotate(checked_at=Subquery(oldest_read)).order_by("-updated_at", "-pk")
+
+
+def needing(member: Member, today: date) -> Q:
+    """Reviews that this member can sign, and their own decisions that re-opened, came back or end soon."""
+    needs = Q(pk__in=[])
+    if member.is_reviewer:
+        barred = Revision.barred.through.objects.filter(revision=OuterRef("working"), member=member)
+        signed = Signature.objects.filter(revision=OuterRef("working"), member=member, void=False)
+        needs |= Q(~Exists(barred), ~Exists(signed), working_state=State.IN_REVIEW)
+    if member.is_lead:
+        own = Q(owner=member) | Q(decision__submitted_by=member) | Q(working__submitted_by=member)
+        trouble = (
+            Q(decision_state=State.REOPENED)
+            | Q(decision_state=State.IN_FORCE, decision__valid_until__lte=today + SOON)
+            | Q(working_state=State.DRAFT, working__returned__gt="")
+        )
+        needs |= (own | Q(owner__is_lead=False)) & trouble & ~Q(working_state=State.IN_REVIEW)
+    return needs
+
+
+def _why_needed(assessment: Assessment, today: date) -> tuple[str, str]:
+    """Where to go, and the rest of a sentence that begins with the system's name."""
+    decision, working, url = assessment.decision, assessment.working, assessment.get_absolute_url()
+    if working and working.state == State.IN_REVIEW:
+        return f"{url}revisions/{working.number}/", "awaits your review"
+    if decision and decision.state == State.REOPENED:
+        return url, f"re-opened: {decision.note.lower()}"
+    if decision and decision.valid_until and not (working and working.returned):
+        days = (decision.valid_until - today).days
+        when = f"in {counted(days, 'day')}" if days > 0 else "today"
+        return url, f"ends {when} ({decision.valid_reason})"
+    return url, "came back from review"
+
+
+@team_view()
+def decisions(request: HttpRequest, member: Member) -> HttpResponse:
+    today = timezone.now().date()
+    everything = found = Assessment.objects.filter(team=member.team_id)
+    search, show, outcome = (request.GET.get(name, "").strip() for name in ("q", "show", "outcome"))
+    for word in search.replace("\0", " ").split()[:10]:
+        found = found.filter(Q(system__name__icontains=word) | Q(model__icontains=word))
+    if outcome in list(Outcome):
+        found = found.filter(decision__outcome=outcome)
+    counts = found.aggregate(all=Count("pk"), **{name: Count("pk", filter=q) for name, (_, q) in FILTERS.items()})
+
+    mine = everything.filter(needing(member, today))
+    urgent = list(with_summaries(mine)[: NAMED_IN_BANNER + 1])
+    needed = len(urgent) if len(urgent) <= NAMED_IN_BANNER else mine.count()
+    if show == "mine":
+        found = found.filter(needing(member, today))
+    elif show in FILTERS:
+        found = found.filter(FILTERS[show][1])
+    pages = Paginator(with_summaries(found), PAGE)
+    pages.count = found.count() if show == "mine" else counts.get(show, counts["all"])
+
+    tabs = [("", "All", counts["all"]), *([("mine", "Needs me", needed)] if needed else [])]
+    tabs += [(name, label, counts[name]) for name, (label, _) in FILTERS.items() if counts[name] or name == show]
+    context = {
+        "page": pages.get_page(request.GET.get("page")),
+        "tabs": tabs,
+        "search": search,
+        "show": show,
+        "outcome": outcome,
+        "outcomes": list(reversed(Outcome)),
+        "needed": needed,
+        "urgent": [(one, *_why_needed(one, today)) for one in urgent[:NAMED_IN_BANNER]],
+        "soon": today + SOON,
+    }
+    return render(request, "assessments/decisions.html", context)

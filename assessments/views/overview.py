@@ -1,0 +1,106 @@
+"""An assessment's own page: how its decision stands, what changed, and what to do next."""
+
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from assessments import charts, standing, starting
+from assessments.models import STANDING, Assessment, Revision, State
+from assessments.views.dossier import source_changes
+from assessments.views.fetching import assessment_view, requirement_url
+from assessments.views.sheet import Sheet
+from checklists.checks.cost import cost
+from checklists.proposal import MEANINGS
+from ledger.models import Entry
+from teams.models import Member, Role
+
+RECENT = 6
+
+
+def _entries(assessment: Assessment) -> QuerySet[Entry]:
+    return Entry.objects.filter(team_id=assessment.team_id, subject=assessment.subject).order_by("-sequence")
+
+
+def _without_repeats(entries: Any) -> list[Entry]:
+    """Typing saves an answer several times over; one line says it."""
+    return [next(same) for _, same in groupby(entries, lambda entry: (entry.actor, entry.summary))]
+
+
+def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
+    """The pins and causes as of now, so that the page tells the truth even before the worker has acted."""
+    content, pins = decision.frozen.content, standing.reliances(decision)
+    recorded = list(decision.causes.order_by("pk")) if decision.state == State.REOPENED else []
+    causes = {cause.key: cause for cause in [*standing.causes(decision, pins, now), *recorded]}
+    moved = [pin for pin in pins if standing.has_changed(pin)]
+    context: dict[str, Any] = {
+        "causes": list(causes.values()),
+        "changes": source_changes(
+            {content.pin_label(pin.key): (pin.version_id, pin.source.current_id or 0) for pin in moved}
+        ),
+        "watched": [
+            (content.pin_label(pin.key), content.pins[pin.key], pin in moved, standing.is_unread(pin, now))
+            for pin in pins
+        ],
+    }
+    for pin in moved:
+        if pin.key == "pricing" and pin.source.current:
+            found = cost(Sheet.of(decision, now).at, pin.source.current.facts.prices)
+            context["chart"] = charts.cost_chart(found) if found and found.estimate else None
+    return context
+
+
+@assessment_view()
+def overview(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    now, decision = timezone.now(), assessment.decision
+    sheet = Sheet.latest(assessment, now)
+    context = {
+        "assessment": assessment,
+        "base": assessment.get_absolute_url(),
+        "decision": decision,
+        "working": assessment.working,
+        "sheet": sheet,
+        "editable": sheet.is_draft and member.is_lead,
+        "carried": len(sheet.progress) - len(sheet.stale),
+        "first_open": next((step.requirement.number for step in sheet.progress if step.square in "gt"), None),
+        "history": _without_repeats(_entries(assessment)[: RECENT * 4])[:RECENT],
+    }
+    if decision:
+        context |= {
+            "frozen": decision.frozen,
+            "meaning": MEANINGS[decision.frozen.proposal.outcome],
+            "signatures": decision.signatures.filter(void=False).order_by("pk"),
+        }
+        if decision.state in STANDING:
+            context |= _standing(decision, now)
+    return render(request, "assessments/overview.html", context)
+
+
+@assessment_view()
+def history(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    page = Paginator(_entries(assessment), 100).get_page(request.GET.get("page"))
+    revisions = assessment.revisions.defer("content_json", "frozen_json", "proposal_json").order_by("-number")
+    context = {"assessment": assessment, "page": page, "history": _without_repeats(page), "revisions": revisions}
+    return render(request, "assessments/history.html", context)
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def revise(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    starting.start_revision(member, assessment.pk, timezone.now())
+    return redirect(requirement_url(assessment, 1))
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def discard(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    starting.discard_draft(member, assessment.pk, timezone.now())
+    messages.success(request, "The draft is discarded. Its files are still in the team's evidence.")
+    return redirect(assessment if assessment.decision else "decisions")

@@ -1,0 +1,130 @@
+"""Requirement 1's own actions: pinning sources and listing outside claims."""
+
+from dataclasses import dataclass
+
+from django import forms
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from assessments import answers, pins
+from assessments.changing import Refusal
+from assessments.drafting import working_draft
+from assessments.models import Assessment
+from assessments.views.fetching import assessment_view, requirement_url
+from assessments.views.forms import valid
+from assessments.views.sheet import Sheet
+from checklists.content import SOURCE_LABELS, Claim, Pin
+from teams.models import Member, Role
+from watches import sources
+from watches.adding import add_source_page
+from watches.models import Kind, Source
+
+MOST_OFFERED = 50
+
+
+@dataclass(frozen=True)
+class PinRow:
+    key: str
+    label: str
+    pin: Pin | None
+
+
+def pin_rows(sheet: Sheet) -> list[PinRow]:
+    content = sheet.content
+    return [PinRow(key, content.pin_label(key), content.pins.get(key)) for key in SOURCE_LABELS | content.pins]
+
+
+def _offered(member: Member, kind: str, model: str, search: str) -> list[Source]:
+    """The team's sources that fit this model, then each address that is watched only for other models."""
+    found = Source.objects.filter(team=member.team_id, kind=kind).select_related("current").order_by("-pk")
+    if search:
+        found = found.filter(Q(name__icontains=search) | Q(url__icontains=search))
+    fitting = list(found.filter(model__in=["", model])[:MOST_OFFERED])
+    others = found.exclude(url__in=["", *(source.url for source in fitting)]).exclude(model__in=["", model])
+    return fitting + list({source.url: source for source in others[:MOST_OFFERED]}.values())
+
+
+@assessment_view(Role.LEAD)
+def choose_source(request: HttpRequest, member: Member, assessment: Assessment, kind: str) -> HttpResponse:
+    if kind not in Kind.values:
+        raise Http404
+    draft = working_draft(assessment)
+    if request.method == "POST":
+        chosen = valid(PinForm(request.POST))
+        source = get_object_or_404(Source, team=member.team_id, kind=kind, pk=chosen["source"])
+        if source.url and source.model not in ("", assessment.model):
+            try:
+                source = sources.add_address(member, kind, source.name, source.url, assessment.model, timezone.now())
+            except sources.SourceRefused as refusal:
+                raise Refusal(str(refusal)) from None
+        pins.pin_source(member, assessment.pk, source, timezone.now(), chosen["tied"])
+        return redirect(requirement_url(assessment, 1))
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    offered = _offered(member, kind, assessment.model, search)
+    if not offered and not search:
+        return redirect("pin-new", assessment.pk, kind)
+    context = {"assessment": assessment, "kind": Kind(kind), "offered": offered, "search": search}
+    return render(request, "assessments/choose_source.html", context | {"checklist": draft.checklist})
+
+
+class PinForm(forms.Form):
+    source = forms.IntegerField()
+    tied = forms.TypedMultipleChoiceField(choices=[(n, n) for n in range(1, 11)], coerce=int, required=False)
+
+
+@assessment_view(Role.LEAD)
+def new_source(request: HttpRequest, member: Member, assessment: Assessment, kind: str) -> HttpResponse:
+    if kind not in Kind.values:
+        raise Http404
+    working_draft(assessment)
+    back = requirement_url(assessment, 1)
+
+    def pin(source: Source) -> HttpResponse:
+        if kind == Kind.OTHER:  # the lead has yet to say which requirements it bears on
+            return redirect("pin", assessment.pk, kind)
+        pins.pin_source(member, assessment.pk, source, timezone.now())
+        return redirect(back)
+
+    return add_source_page(request, member, kind=kind, model=assessment.model, back=back, then=pin)
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def unpin(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    pins.unpin(member, assessment.pk, request.POST.get("key", ""), timezone.now())
+    return redirect(requirement_url(assessment, 1))
+
+
+class ClaimForm(forms.Form):
+    kind = forms.ChoiceField(
+        label="It is", choices={"score": "A score", "injection": "An injection rate", "risk": "A risk rating"}
+    )
+    text = forms.CharField(label="The claim", max_length=500, help_text="For example: 8.5% of injections succeed.")
+    measured_by = forms.ChoiceField(
+        label="Who measured it?",
+        choices={"vendor": "The vendor", "third_party": "A third party"},
+        widget=forms.RadioSelect,
+    )
+    measured_on = forms.CharField(label="On what?", max_length=500, help_text="The benchmark, data or setting.")
+
+
+@assessment_view(Role.LEAD)
+def add_claim(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    form = ClaimForm(request.POST or None)
+    back = requirement_url(assessment, 1, "claims")
+    if form.is_valid():
+        answers.add_claim(member, assessment.pk, Claim(**form.cleaned_data, by=member.pk), timezone.now())
+        return redirect(back)
+    lede = "Someone else's figure is context for the reviewer. It passes no check."
+    context = {"title": "List an outside claim", "lede": lede, "button": "List the claim", "back": back}
+    return render(request, "assessments/form.html", context | {"assessment": assessment, "form": form})
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def remove_claim(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    answers.remove_claim(member, assessment.pk, request.POST.get("claim", ""), timezone.now())
+    return redirect(requirement_url(assessment, 1, "claims"))

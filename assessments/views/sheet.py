@@ -1,0 +1,88 @@
+"""A revision as pages show it: live while it is a draft, and as it was frozen from submission on."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from assessments import gaps, standing
+from assessments.models import Assessment, Revision, State
+from checklists.checklist import Requirement
+from checklists.content import Content, Exhibit
+from checklists.progress import Progress, progress
+from checklists.results import Result
+from checklists.rule import Outcome, Verdict, evaluate
+from checklists.situation import Situation
+
+MOST_STEPS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Sheet:
+    revision: Revision
+    at: Situation
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, revision: Revision, now: datetime) -> "Sheet":
+        if revision.state == State.DRAFT:
+            at = standing.situation(revision, now)
+            return cls(revision, at, evaluate(at))
+        frozen = revision.frozen
+        return cls(revision, Situation(revision.checklist, frozen.content, frozen.submitted_at), frozen.verdict)
+
+    @classmethod
+    def latest(cls, assessment: Assessment, now: datetime) -> "Sheet":
+        revision = assessment.working or assessment.decision
+        assert revision
+        return cls.of(revision, now)
+
+    @property
+    def content(self) -> Content:
+        return self.at.content
+
+    @property
+    def is_draft(self) -> bool:
+        return self.revision.state == State.DRAFT
+
+    @cached_property
+    def progress(self) -> list[Progress]:
+        return progress(self.at.checklist, self.verdict, final=not self.is_draft)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return list(Outcome)
+
+    @cached_property
+    def next_steps(self) -> dict[str, object] | None:
+        """The next outcome that is worth reaching, and what stands in its way, each remedy once."""
+        between = self.verdict.between
+        if not between:
+            return None
+        nearest = next(iter(between.values()))
+        target = [outcome for outcome, needs in between.items() if set(needs) == set(nearest)][-1]
+        needed = set(nearest)
+        remedies: dict[str, Result] = {}
+        for gap in self.verdict.gaps:
+            if gap.id in needed:
+                remedies.setdefault(gap.remedy, gap)
+        shown = [(gap, self.may_waive(gap)) for gap in list(remedies.values())[:MOST_STEPS_SHOWN]]
+        return {"outcome": target, "gaps": shown, "more": len(remedies) - len(shown)}
+
+    def may_waive(self, result: Result) -> bool:
+        waivable = self.at.checklist.numbered[result.requirement].group != "foundation"
+        return self.is_draft and waivable and result.status in ("fail", "missing")
+
+    @cached_property
+    def stale(self) -> list[tuple[Requirement, list[str]]]:
+        found = gaps.stale_requirements(self.at) if self.is_draft else {}
+        return [(self.at.checklist.numbered[number], causes) for number, causes in found.items()]
+
+    @property
+    def staleness_token(self) -> str:
+        return gaps.staleness_token(self.at)
+
+    @cached_property
+    def exhibits(self) -> dict[str, Exhibit]:
+        """The evidence that results name, by hash."""
+        held = [*self.content.attachments, *filter(None, [self.at.drill])]
+        return {exhibit.mark: exhibit for one in held for exhibit in (one, one.proof) if exhibit}

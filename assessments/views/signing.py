@@ -1,0 +1,98 @@
+"""A submitted revision's page, on which it is signed, rejected, withdrawn or revoked."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from assessments import review, submitting
+from assessments.changing import Refusal
+from assessments.models import Assessment, Revision, State
+from assessments.views.dossier import dossier
+from assessments.views.fetching import assessment_view
+from assessments.views.forms import ReasonForm, valid
+from assessments.views.sheet import Sheet
+from checklists.proposal import MEANINGS
+from checklists.wording import listed
+from teams.access import require
+from teams.credentials import NotConfirmed, confirm_identity
+from teams.models import Member, Role
+
+
+def _numbered(assessment: Assessment, number: int) -> Revision:
+    live = [one for one in (assessment.working, assessment.decision) if one and one.number == number]
+    return live[0] if live else get_object_or_404(assessment.revisions, number=number)
+
+
+@assessment_view()
+def revision(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
+    revision, error = _numbered(assessment, number), ""
+    if request.method == "POST":
+        alone = "alone" in request.POST
+        require(member, Role.LEAD if alone else Role.REVIEWER)
+        try:
+            return _sign(request, member, assessment, alone)
+        except NotConfirmed as refusal:
+            error = str(refusal)
+        except Refusal as refusal:
+            if revision.state != State.IN_REVIEW:
+                raise
+            error = str(refusal)
+    if revision.state == State.DRAFT:
+        return redirect(assessment)
+
+    frozen = revision.frozen
+    signatures = list(revision.signatures.filter(void=False).order_by("pk"))
+    context = dossier(assessment, Sheet.of(revision, timezone.now())) | {
+        "frozen": frozen,
+        "meaning": MEANINGS[frozen.proposal.outcome],
+        "signatures": signatures,
+        "error": error,
+        "accepted": request.POST.getlist("accept") if request.POST.get("sha256") == revision.sha256 else [],
+    }
+    if revision.state == State.IN_REVIEW:
+        signed, barred = {signature.member_id for signature in signatures}, review.barred_ids(revision)
+        approvers = [one for one in submitting.approvers(member.team_id, barred) if one.pk not in signed]
+        context |= {
+            "approvers": listed([approver.name for approver in approvers]),
+            "may_approve": member in approvers,
+            "may_sign_alone": not approvers and member.is_lead and review.may_sign_alone(member, revision),
+            "barred": member.pk in barred,
+            "still_needed": frozen.quorum - len(signatures),
+        }
+    return render(request, "assessments/revision.html", context, status=400 if error else 200)
+
+
+def _sign(request: HttpRequest, member: Member, assessment: Assessment, alone: bool) -> HttpResponse:
+    confirm_identity(request)
+    act = review.sign_alone if alone else review.approve
+    signed = act(member, assessment.pk, request.POST.get("sha256", ""), request.POST.getlist("accept"), timezone.now())
+    if signed.state == State.DRAFT:
+        messages.error(request, "Nothing was signed: the revision no longer holds, and is back in draft.")
+    else:
+        messages.success(request, "Signed." + (" It needs more signatures." if signed.state == State.IN_REVIEW else ""))
+    return redirect(assessment)
+
+
+@assessment_view(Role.REVIEWER)
+@require_POST
+def reject(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    reason = valid(ReasonForm(request.POST))["reason"]
+    review.reject(member, assessment.pk, request.POST.get("sha256", ""), reason, timezone.now())
+    return redirect(assessment)
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def withdraw(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    submitting.withdraw(member, assessment.pk, request.POST.get("sha256", ""), timezone.now())
+    return redirect(assessment)
+
+
+@assessment_view(Role.LEAD, Role.REVIEWER)
+@require_POST
+def revoke(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    reason = valid(ReasonForm(request.POST))["reason"]
+    review.revoke(member, assessment.pk, request.POST.get("sha256", ""), reason, timezone.now())
+    return redirect(assessment)

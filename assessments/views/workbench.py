@@ -1,0 +1,149 @@
+"""The page of one requirement, and the saving of its answers."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from assessments import answers, charts, comments
+from assessments.drafting import Draft, token
+from assessments.models import Assessment
+from assessments.views.fetching import assessment_view, requirement_url, wants_json
+from assessments.views.pinning import pin_rows
+from assessments.views.sheet import Sheet
+from assessments.views.tool_rows import TABLES, cells, tool_rows
+from checklists.checklist import Question, Requirement
+from checklists.checks.cost import cost
+from checklists.content import Attachment
+from checklists.tools import EFFECTS, PRIVILEGES
+from teams.models import Member, Role
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A question with its answer and evidence."""
+
+    sheet: Sheet
+    question: Question
+
+    @property
+    def shown(self) -> bool:
+        return self.sheet.at.asks(self.question) or bool(self.attachments)
+
+    @property
+    def value(self) -> str:
+        return self.sheet.content.answer(self.question.id)
+
+    @property
+    def words(self) -> str:
+        return answers.in_words(self.question, self.value)
+
+    @property
+    def seen(self) -> str:
+        return token(self.value)
+
+    @property
+    def options(self) -> list[tuple[str, str, bool]]:
+        picked = self.value.split(",")
+        return [(key, label, key in picked) for key, label in answers.options(self.question).items()]
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return self.sheet.content.attached(self.question.id)
+
+    @property
+    def counts(self) -> Attachment | None:
+        """Of several results, the one that the rule reads. A drill may be another assessment's."""
+        return self.sheet.at.latest(self.question.id) if self.question.type == "result" else None
+
+
+def _requirement(sheet: Sheet, number: int) -> Requirement:
+    if number not in sheet.at.checklist.numbered:
+        raise Http404
+    return sheet.at.checklist.numbered[number]
+
+
+def _live(member: Member, assessment: Assessment, sheet: Sheet, requirement: Requirement) -> dict[str, Any]:
+    """The context of the parts that change with every save."""
+    results = [result for result in sheet.verdict.of(requirement.number) if result.applies or result.is_gap]
+    found = cost(sheet.at) if requirement.number == 10 else None
+    return {
+        "assessment": assessment,
+        "base": assessment.get_absolute_url(),
+        "sheet": sheet,
+        "requirement": requirement,
+        "editable": sheet.is_draft and member.is_lead,
+        "results": [(r, sheet.may_waive(r)) for r in results if not r.tool or r.status not in ("pass", "stale")],
+        "passing_tools": Counter(r.title for r in results if r.tool and r.status in ("pass", "stale")).items(),
+        "chart": charts.cost_chart(found) if found else requirement.number == 6 and charts.injection_chart(sheet.at),
+    }
+
+
+@assessment_view()
+def requirement(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
+    sheet = Sheet.latest(assessment, timezone.now())
+    requirement = _requirement(sheet, number)
+    every = tool_rows(sheet, number)
+    search, only_open = request.GET.get("q", "").strip().casefold(), request.GET.get("show") == "open"
+    rows = [row for row in every if search in row.tool.name.casefold() and (row.needs_work or not only_open)]
+    context = _live(member, assessment, sheet, requirement) | {
+        "asked": [Asked(sheet, question) for question in requirement.questions],
+        "following": sheet.at.checklist.numbered.get(number + 1),
+        "stale": [entry for entry in sheet.stale if entry[0] == requirement],
+        "confirmed": sheet.content.confirmed.get(number),
+        "comments": assessment.comments.filter(requirement=number).select_related("author__user").order_by("pk"),
+        "table": f"assessments/requirements/table_{number}.html" if number in TABLES else "",
+        "rows": rows,
+        "row_count": len(every),
+        "open_count": sum(row.needs_work for row in every),
+        "effects": EFFECTS.items(),
+        "privileges": PRIVILEGES.items(),
+    }
+    if number == 1:
+        context |= {"pins": pin_rows(sheet), "claims": [(claim, token(claim)) for claim in sheet.content.claims]}
+    return render(request, "assessments/requirement.html", context)
+
+
+def saved(
+    request: HttpRequest, member: Member, assessment: Assessment, draft: Draft, number: int, seen: str, anchor: str
+) -> HttpResponse:
+    """Answer a save: with the parts of the page that it changed, or without a script by going back to the page."""
+    if not wants_json(request):
+        return redirect(requirement_url(assessment, number, anchor))
+    sheet = Sheet(draft.revision, *draft.judged) if draft.judged else Sheet.of(draft.revision, draft.now)
+    requirement = _requirement(sheet, number)
+    context = _live(member, assessment, sheet, requirement)
+    parts = {name: f"assessments/parts/{name}.html" for name in ("steps", "ceiling", "checks")}
+    html = {name: render_to_string(template, context, request) for name, template in parts.items()}
+    return JsonResponse(
+        {
+            "seen": seen,
+            "status": f"Saved {timezone.localtime(draft.now):%H:%M}",
+            "html": html | cells(tool_rows(sheet, number)),
+            "shown": {f"question-{question.id}": Asked(sheet, question).shown for question in requirement.questions},
+        }
+    )
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def answer(request: HttpRequest, member: Member, assessment: Assessment, question: str) -> HttpResponse:
+    text, seen = ",".join(request.POST.getlist("value")), request.POST.get("over") or request.POST.get("seen", "")
+    draft = answers.save_answer(member, assessment.pk, question, text, seen, timezone.now())
+    number = draft.revision.checklist.requirement_asking[question].number
+    return saved(
+        request, member, assessment, draft, number, token(draft.content.answer(question)), f"question-{question}"
+    )
+
+
+@assessment_view(Role.LEAD, Role.REVIEWER, Role.ADMIN)
+@require_POST
+def comment(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
+    _requirement(Sheet.latest(assessment, timezone.now()), number)
+    comments.add_comment(member, assessment, number, request.POST.get("text", "").replace("\0", ""), timezone.now())
+    return redirect(requirement_url(assessment, number, "comments"))

@@ -1,0 +1,105 @@
+// Saves each <form data-autosave> as it changes. The fields are never replaced, so a failed save keeps its text.
+(() => {
+  const PAUSE = 900; // ms of no typing
+  const waiting = new Map(); // form to timer
+  const failed = new Set();
+  let queue = Promise.resolve(); // one at a time, so that the page's summary is always the latest
+  let running = 0;
+
+  function tell(form, html, bad) {
+    const status = form.querySelector("[data-status]");
+    status.innerHTML = html;
+    status.className = bad ? "saved bad" : "saved";
+    if (bad) failed.add(form);
+    else failed.delete(form);
+  }
+
+  function trouble(response) {
+    if (!response) return "The server could not be reached.";
+    if (response.redirected || response.status === 401) return "You are signed out. Sign in again in another tab.";
+    return response.status === 403 ? "Your session or role has changed." : `The server answered ${response.status}.`;
+  }
+
+  async function send(form, submitter) {
+    const body = new FormData(form, submitter?.isConnected ? submitter : null);
+    tell(form, "Saving…");
+    const options = { method: "POST", body, headers: { Accept: "application/json" } };
+    const response = await fetch(form.getAttribute("action"), options).catch(() => null);
+    const answer = await response?.json().catch(() => null);
+    if (!answer) return tell(form, `Not saved. ${trouble(response)} <button class="small">Try again</button>`, true);
+    tell(form, answer.status, !response.ok);
+    if (!response.ok) return;
+    form.elements.seen.value = answer.seen;
+    const tick = form.dataset.tick && document.getElementById(form.dataset.tick);
+    if (tick) tick.value = `${answer.seen}:${form.elements.tool.value}`;
+    form.querySelector("[data-once]")?.remove();
+    for (const [id, html] of Object.entries(answer.html)) {
+      const part = document.getElementById(id);
+      if (part && part.dataset.was !== html) part.innerHTML = part.dataset.was = html;
+    }
+    for (const [id, shown] of Object.entries(answer.shown)) document.getElementById(id)?.toggleAttribute("hidden", !shown);
+  }
+
+  function save(form, submitter) {
+    clearTimeout(waiting.get(form));
+    waiting.delete(form);
+    running += 1;
+    queue = queue.then(() => send(form, submitter)).finally(() => (running -= 1));
+  }
+
+  window.pendingSaves = () => {
+    for (const form of waiting.keys()) save(form);
+    return queue;
+  };
+
+  document.addEventListener("input", ({ target }) => {
+    const { form } = target;
+    if (!form?.matches("[data-autosave]")) return;
+    if (target.type === "checkbox" && target.checked && target.name === "value") {
+      // "None of these" and the other choices exclude each other.
+      for (const box of form.elements.value) if ((box.value === "none") !== (target.value === "none")) box.checked = false;
+    }
+    if (target.matches("select, [type=checkbox], [type=radio]")) return save(form);
+    clearTimeout(waiting.get(form));
+    waiting.set(form, setTimeout(() => save(form), PAUSE));
+  });
+
+  document.addEventListener("focusout", ({ target }) => waiting.has(target.form) && save(target.form));
+
+  document.addEventListener("submit", async (event) => {
+    const { target: form, submitter } = event;
+    if (form.matches("[data-autosave]")) {
+      event.preventDefault();
+      save(form, submitter);
+    } else if ((running || waiting.size) && !form.matches("[data-upload]")) {
+      event.preventDefault();
+      await window.pendingSaves();
+      form.requestSubmit(submitter);
+    }
+  }, true);
+
+  // A link waits for the saves under way. "Use theirs" gives up this form's text.
+  document.addEventListener("click", async (event) => {
+    const link = event.target.closest("a[href]");
+    if (link?.matches("[data-theirs]")) {
+      event.preventDefault();
+      failed.delete(link.closest("form"));
+      link.closest("form").reset();
+      await window.pendingSaves();
+      location.reload();
+    } else if (link && (running || waiting.size) && !event.ctrlKey && !event.metaKey) {
+      event.preventDefault();
+      await window.pendingSaves();
+      location.assign(link.href);
+    }
+  });
+
+  window.addEventListener("beforeunload", (event) => {
+    if (running || waiting.size || failed.size) event.preventDefault();
+  });
+
+  document.addEventListener("change", ({ target }) => {
+    if (!target.matches("[data-tick-all]")) return;
+    for (const box of document.querySelectorAll("[name=ticked]")) box.checked = target.checked;
+  });
+})();
