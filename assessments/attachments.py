@@ -1,14 +1,14 @@
 """Evidence under a draft's questions: attaching it, choosing within it, and taking it away."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date, datetime
 
+from assessments import reopening
 from assessments.changing import Refusal
 from assessments.drafting import Draft, editing
 from checklists import model_ids
 from checklists.content import Attachment, Exhibit, Removal
-from checklists.rule import evaluate
+from checklists.removal import is_failing
 from evidence.models import Evidence
 from formats.documents import Benchmark, Drill, Injection, Tests, Tools
 from teams.models import Member
@@ -26,6 +26,8 @@ def _exhibit(evidence: Evidence) -> Exhibit:
 
 def attachment_of(evidence: Evidence, slot: str, member: Member) -> Attachment:
     """The evidence with its reading copied in, so that a signed revision keeps the reading that was signed."""
+    if evidence.team_id != member.team_id:
+        raise Refusal("That evidence is not in your team's library.")
     attachment = Attachment(
         **dict(_exhibit(evidence)),
         slot=slot,
@@ -34,8 +36,8 @@ def attachment_of(evidence: Evidence, slot: str, member: Member) -> Attachment:
         proof=_exhibit(evidence.proof) if evidence.proof else None,
     )
     match evidence.reading:
-        case Tools(complete=complete):
-            attachment.complete = complete
+        case Tools(complete=complete, tools=tools) if slot == "tools":
+            attachment.complete, attachment.tool_names = complete, [tool.name for tool in tools]
         case Tests(counts=counts):
             attachment.tests = counts
         case Drill() as drill:
@@ -52,7 +54,7 @@ def attach(member: Member, assessment_id: int, slot: str, evidence: Evidence, no
     new = attachment_of(evidence, slot, member)
     with editing(member, assessment_id, now) as draft:
         content, question = draft.content, draft.revision.checklist.questions.get(slot)
-        if evidence.team_id != member.team_id or question is None or not (question.proof or question.type == "result"):
+        if question is None or not (question.proof or question.type == "result"):
             raise Refusal("That evidence cannot be attached here.")
         if question.type == "result" and not (new.runs or (new.drill and slot == "drill")):
             raise Refusal(
@@ -63,31 +65,27 @@ def attach(member: Member, assessment_id: int, slot: str, evidence: Evidence, no
             return
         if len(content.attachments) >= MOST_ATTACHMENTS:
             raise Refusal(f"A revision holds {MOST_ATTACHMENTS} attachments at most.")
-        # A run that is taken away and put back is still the same run, made with the same tools and prices.
+        # A run that is taken away and put back is still the same run, made with the same tools, model and prices.
         back = [gone for gone in content.removed if (gone.attachment.slot, gone.attachment.mark) == (slot, new.mark)]
         for removal in back:
             content.removed.remove(removal)
             was = removal.attachment
-            new.tool_set, new.prices, new.stands_for = was.tool_set, was.prices, was.stands_for
+            new.tool_set, new.prices, new.resolved_to = was.tool_set, was.prices, was.resolved_to
         content.attachments.append(new)
         draft.did("evidence.attached", f"Attached {new.name} ({new.summary})", sha256=new.sha256)
+    if slot == "drill" and new.disproves:
+        # Not left to the worker: a failed drill could be taken away again before it looked.
+        reopening.refresh_system(draft.revision.assessment.system_id, now)
 
 
 def detach(member: Member, assessment_id: int, slot: str, evidence_id: int, now: datetime) -> None:
     """Take evidence out of the draft. It stays in the library, and if it was failing the reviewer is told."""
     with editing(member, assessment_id, now) as draft:
         attachment = _held(draft, slot, evidence_id)
-        draft.content.removed.append(Removal(attachment=attachment, failing=_fails(draft, attachment)))
+        failing = is_failing(draft.situation(), attachment)
+        draft.content.removed.append(Removal(attachment=attachment, failing=failing, by=member.pk))
         draft.content.attachments.remove(attachment)
         draft.did("evidence.removed", f"Removed {attachment.name} ({attachment.summary})", sha256=attachment.sha256)
-
-
-def _fails(draft: Draft, attachment: Attachment) -> bool:
-    """Whether a check fails on this evidence when it is the only one under its question."""
-    others = [other for other in draft.content.attachments if other.slot != attachment.slot]
-    alone = draft.content.model_copy(update={"attachments": [*others, attachment], "waivers": {}})
-    results = evaluate(replace(draft.situation(), content=alone)).results
-    return attachment.disproves or any(r.status == "fail" and attachment.mark in r.evidence for r in results)
 
 
 def _held(draft: Draft, slot: str, evidence_id: int) -> Attachment:
@@ -134,11 +132,10 @@ def explain_run(
         if run is None:
             raise Refusal("Choose the run that counts.")
         if is_snapshot and run.model != snapshot:
-            used = attachment.stands_for or run.model or ""
-            if attachment.stands_for not in ("", snapshot) or model_ids.differ_in_date(used, snapshot):
-                raise Refusal(f"This run used {used}, which is another snapshot. Repeat it on {snapshot}.")
+            if attachment.resolved_to not in ("", snapshot) or model_ids.plainly_differ(run.model or "", snapshot):
+                raise Refusal(f"This run was made on another snapshot. Repeat it on {snapshot}.")
             attachment.stands_for = snapshot
-        elif attachment.stands_for == snapshot:
+        else:
             attachment.stands_for = ""
         if run.ran_at is None:
             if ran_on and ran_on > draft.situation().today:

@@ -4,11 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from assessments.models import Assessment, Revision
 from ledger import chain
-from teams.models import Member
+from teams.access import require
+from teams.models import Member, Role
+
+LONGEST_TEXT = 10_000
 
 
 class Refusal(Exception):
@@ -29,6 +33,30 @@ def locked(assessment_id: int) -> Iterator[Assessment]:
         for revision in filter(None, [assessment.decision, assessment.working]):
             revision.assessment = assessment
         yield assessment
+
+
+@contextmanager
+def locked_by(member: Member, assessment_id: int, *roles: Role) -> Iterator[Assessment]:
+    """`locked`, for a member of the assessment's team who holds one of the roles."""
+    require(member, *roles)
+    with locked(assessment_id) as assessment:
+        require_team(member, assessment)
+        yield assessment
+
+
+def require_team(member: Member, assessment: Assessment) -> None:
+    if assessment.team_id != member.team_id:
+        raise PermissionDenied("This assessment belongs to another team.")
+
+
+def given(text: str, if_blank: str, longest: int = LONGEST_TEXT) -> str:
+    """Text that a change cannot do without, trimmed."""
+    text = text.strip()
+    if not text:
+        raise Refusal(if_blank)
+    if len(text) > longest:
+        raise Refusal(f"That is {len(text):,} characters long; the limit is {longest:,}.")
+    return text
 
 
 def record(

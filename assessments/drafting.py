@@ -9,13 +9,12 @@ from datetime import datetime, timedelta
 from pydantic_core import to_json
 
 from assessments import standing
-from assessments.changing import Refusal, end_of, locked, record
+from assessments.changing import Refusal, end_of, locked_by, record
 from assessments.models import Assessment, Reliance, Revision, State, SystemDrill
 from checklists.content import Content
 from checklists.progress import squares
 from checklists.rule import Verdict, evaluate
 from checklists.situation import Situation, ran_at
-from teams.access import require
 from teams.models import Member, Role
 
 
@@ -57,8 +56,7 @@ class Draft:
 @contextmanager
 def editing(member: Member, assessment_id: int, now: datetime) -> Iterator[Draft]:
     """One edit in one transaction. Nothing is written unless the edit says that it did something."""
-    require(member, Role.LEAD)
-    with locked(assessment_id) as assessment:
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
         draft = Draft(working_draft(assessment), now)
         before = draft.situation()
         runs, rows = _counted_runs(before), _rows(draft.content)
@@ -134,11 +132,13 @@ def _counted_runs(at: Situation) -> dict[str, tuple[str, int | None]]:
 
 
 def _follow_runs(draft: Draft, before: dict[str, tuple[str, int | None]]) -> None:
-    """Tie new runs to today's tools and prices, and clear the answers that described a run that no longer counts."""
+    """Tie new runs to today's tools, snapshot and prices, and clear answers about a run that no longer counts."""
     at = draft.situation()
+    resolved = "" if at.content.snapshot == at.content.model else at.content.snapshot
     for attachment in draft.content.attachments:
         if attachment.runs:
             attachment.tool_set = attachment.tool_set or at.tool_set
+            attachment.resolved_to = attachment.resolved_to or resolved
             attachment.prices = attachment.prices or draft.content.prices
     after = _counted_runs(at)
     for question in at.checklist.questions.values():

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 
 from assessments import standing
-from assessments.changing import Refusal
+from assessments.changing import Refusal, given
 from assessments.drafting import editing, token
 from checklists.checklist import Requirement
 from checklists.checks.runs import TOOLS_CHANGED
@@ -23,15 +23,14 @@ def waive(member: Member, assessment_id: int, result_id: str, reason: str, expir
             raise Refusal("That check is no longer a gap, so there is nothing to waive.")
         if at.checklist.numbered[result.requirement].group == "foundation":
             raise Refusal("A Foundation check cannot be waived.")
-        if not reason.strip():
-            raise Refusal("A waiver needs a reason.")
+        reason = given(reason, "A waiver needs a reason.")
         latest = at.today + timedelta(at.policy.waiver_days)
         if not at.today < expires <= latest:
             raise Refusal(
                 f"A waiver must expire after today and within {at.policy.waiver_days} days, by {day(latest)}."
             )
         draft.content.waivers[result_id] = Waiver(
-            requirement=result.requirement, reason=reason.strip(), expires=expires, by=member.pk
+            requirement=result.requirement, reason=reason, expires=expires, by=member.pk
         )
         about = f" for {result.tool}" if result.tool else ""
         draft.did("waiver.added", f"Waived “{result.title}”{about} until {day(expires)}", check=result_id)
@@ -44,6 +43,8 @@ def withdraw_waiver(member: Member, assessment_id: int, result_id: str, now: dat
 
 
 def _runs_with_other_tools(at: Situation, requirement: Requirement) -> list[Attachment]:
+    if not at.tools_known:  # nobody can confirm a run against tools that are still to be confirmed
+        return []
     runs = (at.latest(question.id) for question in requirement.questions if question.type == "result")
     return [run for run in runs if run and run.tool_set not in ("", at.tool_set)]
 
@@ -52,7 +53,7 @@ def stale_requirements(at: Situation) -> dict[int, list[str]]:
     """Each requirement that a confirmation would clear, with its causes."""
     found = {}
     for requirement in at.checklist.requirements:
-        tools = [TOOLS_CHANGED] if at.tools_known and _runs_with_other_tools(at, requirement) else []
+        tools = [TOOLS_CHANGED] if _runs_with_other_tools(at, requirement) else []
         if causes := at.stale_causes(requirement) + tools:
             found[requirement.number] = causes
     return found
@@ -68,9 +69,8 @@ def confirm(
     member: Member, assessment_id: int, requirements: Iterable[int], reason: str, seen: str, now: datetime
 ) -> None:
     """Say why stale requirements still hold. This clears staleness only: a check that fails goes on failing."""
-    if not reason.strip():
-        raise Refusal("Say why the change does no harm.")
     with editing(member, assessment_id, now) as draft:
+        reason = given(reason, "Say why the change does no harm.")
         at, content = draft.situation(), draft.content
         stale = stale_requirements(at)
         numbers = sorted(set(requirements) & set(stale))
@@ -80,7 +80,9 @@ def confirm(
             for run in _runs_with_other_tools(at, at.checklist.numbered[number]):
                 run.tool_set = at.tool_set
             content.stale.pop(number, None)
-            content.confirmed[number] = Confirmation(causes=stale[number], reason=reason.strip(), by=member.pk)
+            earlier = content.confirmed[number].causes if number in content.confirmed else []
+            causes = list(dict.fromkeys([*earlier, *stale[number]]))
+            content.confirmed[number] = Confirmation(causes=causes, reason=reason, by=member.pk)
         if numbers:
             which = f"requirement{'s' if len(numbers) > 1 else ''} {listed([str(n) for n in numbers], 10)}"
             draft.did("requirement.confirmed", f"Confirmed {which}")

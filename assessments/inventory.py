@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from pydantic import ValidationError
+
 from assessments.attachments import attachment_of
 from assessments.changing import Refusal
 from assessments.drafting import Conflict, Draft, editing, token
@@ -163,7 +165,11 @@ def edit_tools(
             if current | dict(values) != current:
                 if shown != part_token(tool, part):
                     raise Conflict(_in_words(tool, part), tool.by.get(part), part_token(tool, part))
-                _set(tool, part, current | dict(values), member)
+                try:
+                    _set(tool, part, current | dict(values), member)
+                except ValidationError as error:
+                    fault = error.errors()[0]
+                    raise Refusal(f"{str(fault['loc'][0]).replace('_', ' ').capitalize()}: {fault['msg']}.") from None
                 changed.append(name)
         if changed:
             draft.did("tools.edited", f"Set the {PART_NAMES.get(part.partition(':')[0], part)} of {listed(changed)}")
@@ -171,15 +177,17 @@ def edit_tools(
 
 
 def _set(tool: Tool, part: str, values: dict[str, Any], member: Member) -> None:
-    tool.by[part] = member.pk
+    # By field too, so that whoever chose a tool's effects is not forgotten when someone else confirms them.
+    edited = [f"{part}/{name}" for name, value in part_of(tool, part).items() if values[name] != value]
+    tool.by |= dict.fromkeys([part, *edited], member.pk)
     if part.startswith("bound:"):
         path = part.removeprefix("bound:")
         if all(argument.path != path for argument in tool.definition.arguments):
             raise Refusal(f"{tool.name} has no argument {path}.")
         tool.bounds[path] = TypedBound(**values)
         return
-    for name, value in values.items():
-        setattr(tool, name, value)
+    for name in PARTS[part]:
+        setattr(tool, name, values[name])
     if tool.confirmed and tool.access is None:
         raise Refusal(f"Choose a class for {tool.name} before confirming it.")
     tool.redefined = tool.redefined and not tool.confirmed

@@ -15,7 +15,9 @@ from watches.models import Source
 def pin_source(member: Member, assessment_id: int, source: Source, now: datetime, tied: Iterable[int] = ()) -> None:
     """Rely on the source's current version. A source of no standard kind makes the `tied` requirements stale."""
     with editing(member, assessment_id, now) as draft:
-        source = Source.objects.select_related("current").get(pk=source.pk, team=member.team)
+        if source.team_id != member.team_id:
+            raise Refusal("That source is not one of your team's.")
+        source = Source.objects.select_related("current").get(pk=source.pk)
         content, checklist = draft.content, draft.revision.checklist
         if source.model not in ("", content.model, content.snapshot):
             raise Refusal(f"{source.name} is about {source.model}, not {content.model}.")
@@ -23,12 +25,16 @@ def pin_source(member: Member, assessment_id: int, source: Source, now: datetime
         requirements = checklist.stale_when.get(key) or sorted(set(tied) & set(checklist.numbered)) or [1]
         earlier = content.pins.get(key)
         pin = content.pins[key] = _pin(source, list(requirements), member.pk)
-        # Swapping one source for another must not slip a change past the reviewer.
+        # Pinning again, or swapping one source for another, must not slip a change past the reviewer.
         decision = draft.revision.assessment.decision
         signed = decision.frozen.content.pins.get(key) if decision else None
-        if signed and pin.content_sha256 != (earlier or signed).content_sha256:
-            mark_stale(content, pin.requirements, change_label(content, key))
+        if (was := earlier or signed) and (signed or was.source == pin.source) and _has_moved(was, pin):
+            mark_stale(content, {*was.requirements, *pin.requirements}, change_label(content, key))
         draft.did("source.pinned", f"Pinned {source.name}, version {pin.number}", content_sha256=pin.content_sha256)
+
+
+def _has_moved(was: Pin, pin: Pin) -> bool:
+    return was.version != pin.version if was.source == pin.source else was.content_sha256 != pin.content_sha256
 
 
 def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
@@ -62,6 +68,7 @@ def _pin(source: Source, requirements: list[int], by: int) -> Pin:
         number=version.number,
         name=source.name,
         url=source.url,
+        model=source.model,
         content_sha256=version.content_sha256,
         raw_sha256=version.raw_sha256,
         facts=version.facts,

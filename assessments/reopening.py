@@ -3,7 +3,7 @@
 import logging
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q
+from django.db.models import F, Q, Value
 
 from assessments import standing
 from assessments.changing import end_of, locked, owners, owners_and_signers, record
@@ -29,7 +29,7 @@ def sweep(now: datetime) -> None:
         ~Q(source__url=""),
         ~Q(noted_outage=F("source__read_at")),
         source__read_at__lte=now - timedelta(hours=1),  # the least patience there is; it spares most rows the sum
-    ).filter(source__read_at__lte=now - F("patience"))
+    ).filter(source__read_at__lte=Value(now) - F("patience"))
     due = {
         *changed.values_list("revision__assessment", flat=True),
         *unread.values_list("revision__assessment", flat=True),
@@ -44,6 +44,11 @@ def sweep(now: datetime) -> None:
             logger.exception("Could not refresh assessment %s", assessment_id)
             failed.add(assessment_id)
     SystemDrill.objects.filter(pk__in=drills).exclude(system__assessments__in=failed).update(announced=True)
+
+
+def refresh_system(system_id: int, now: datetime) -> None:
+    for assessment_id in Assessment.objects.filter(system=system_id).order_by("pk").values_list("pk", flat=True):
+        refresh(assessment_id, now)
 
 
 def refresh(assessment_id: int, now: datetime) -> None:
@@ -96,9 +101,10 @@ def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
     drop_expired_waivers(content, at.today)
     gaps = {gap.requirement for gap in evaluate(at).gaps}
     for cause in causes:
-        # The draft's own pins tell it of changes, and it may already hold newer evidence than what expired.
-        if cause.kind != "changed":
+        if cause.after is None:  # the draft may already hold newer evidence than what expired or failed
             mark_stale(content, gaps.intersection(cause.requirements), cause.label)
+        elif all(pin.source_id != cause.after.source_id for pin in pins):  # else its own pin tells it, below
+            mark_stale(content, cause.requirements, cause.label)
     if changes := follow(content, [pin.source for pin in pins]):
         index(draft)
         pins = standing.reliances(draft)

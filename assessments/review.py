@@ -6,14 +6,13 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from assessments import standing
-from assessments.changing import Refusal, end_of, locked, owners_and_signers, record
+from assessments.changing import Refusal, end_of, given, locked_by, owners_and_signers, record
 from assessments.models import STANDING, Assessment, Revision, Signature, State
 from assessments.signals import decision_signed
 from assessments.submitting import approvers, in_review, return_to_draft
 from checklists.proposal import no_longer_allowed
 from checklists.rule import evaluate
 from checklists.wording import listed
-from teams.access import require
 from teams.models import Member, Role
 from teams.notices import notify
 from watches.models import Source
@@ -32,22 +31,20 @@ def may_sign_alone(member: Member, revision: Revision) -> bool:
 
 def approve(member: Member, assessment_id: int, sha256: str, accepted: Collection[str], now: datetime) -> Revision:
     """Sign the submission with that hash. Returns the revision, which is back in draft if it no longer holds."""
-    require(member, Role.REVIEWER)
     return _sign(member, assessment_id, sha256, accepted, now, alone=False)
 
 
 def sign_alone(member: Member, assessment_id: int, sha256: str, accepted: Collection[str], now: datetime) -> Revision:
     """Sign one's own revision, which stamps its record as not independently reviewed."""
-    require(member, Role.LEAD)
     return _sign(member, assessment_id, sha256, accepted, now, alone=True)
 
 
 def _sign(
     member: Member, assessment_id: int, sha256: str, accepted: Collection[str], now: datetime, *, alone: bool
 ) -> Revision:
-    with locked(assessment_id) as assessment:
-        given = Signature.objects.filter(revision__assessment=assessment, sha256=sha256, void=False)
-        if repeat := given.filter(member=member).first():
+    with locked_by(member, assessment_id, Role.LEAD if alone else Role.REVIEWER) as assessment:
+        signatures = Signature.objects.filter(revision__assessment=assessment, sha256=sha256, void=False)
+        if repeat := signatures.filter(member=member).first():
             return repeat.revision
         revision = in_review(assessment.working, sha256)
         frozen = revision.frozen
@@ -79,7 +76,7 @@ def _sign(
         )
         summary = f"{'Self-signed' if alone else 'Approved'} revision {revision.number}: {outcome}"
         record(assessment, member, "revision.signed", summary, now, revision=revision.number, sha256=sha256)
-        if alone or given.count() >= frozen.quorum:
+        if alone or signatures.count() >= frozen.quorum:
             _put_in_force(assessment, revision, member, now, independent=not alone)
         return revision
 
@@ -121,26 +118,22 @@ def _end(decision: Revision, state: State, now: datetime) -> None:
 
 
 def reject(member: Member, assessment_id: int, sha256: str, reason: str, now: datetime) -> None:
-    require(member, Role.REVIEWER)
-    if not reason.strip():
-        raise Refusal("Say why you reject it, so that the lead knows what to mend.")
-    with locked(assessment_id) as assessment:
+    with locked_by(member, assessment_id, Role.REVIEWER) as assessment:
+        reason = given(reason, "Say why you reject it, so that the lead knows what to mend.")
         revision = in_review(assessment.working, sha256)
-        return_to_draft(revision, member, "rejected", f"Rejected by {member.name}: {reason.strip()}", now)
+        return_to_draft(revision, member, "rejected", f"Rejected by {member.name}: {reason}", now)
 
 
 def revoke(member: Member, assessment_id: int, sha256: str, reason: str, now: datetime) -> None:
     """End the decision with that hash at once. No earlier decision comes back."""
-    require(member, Role.LEAD, Role.REVIEWER)
-    if not reason.strip():
-        raise Refusal("Say why you revoke it.")
-    with locked(assessment_id) as assessment:
+    with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
+        reason = given(reason, "Say why you revoke it.")
         decision = assessment.decision
         if decision is None or decision.state not in STANDING or decision.sha256 != sha256:
             raise Refusal("That decision no longer stands, so there is nothing to revoke.")
-        decision.revocation = f"Revoked by {member.name}: {reason.strip()}"
+        decision.revocation = f"Revoked by {member.name}: {reason}"
         _end(decision, State.REVOKED, now)
         news = f"{assessment.title}. {decision.revocation}"
         notify(owners_and_signers(decision) - {member.pk}, news, assessment.get_absolute_url())
-        summary = f"Revoked revision {decision.number}: {reason.strip()}"
+        summary = f"Revoked revision {decision.number}: {reason}"
         record(assessment, member, "decision.revoked", summary, now, revision=decision.number, sha256=sha256)

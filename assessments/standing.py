@@ -67,10 +67,11 @@ def failed_drills(revision: Revision) -> Iterator[Cause]:
     signed = revision.frozen.content.attached("drill")
     failed = SystemDrill.objects.filter(system_id=revision.assessment.system_id, passed=False)
     if signed:
-        failed = failed.filter(ran_at__gte=max(map(ran_at, signed))).exclude(evidence__in=[a.evidence for a in signed])
-    for evidence, when in failed.values_list("evidence", "ran_at").distinct():
+        known = [ran_at(drill) for drill in signed if drill.disproves]
+        failed = failed.filter(ran_at__gte=max(map(ran_at, signed))).exclude(ran_at__in=known)
+    for when in failed.order_by("ran_at").values_list("ran_at", flat=True).distinct():
         text = f"A rollback drill failed on {_moment(when)}."
-        yield Cause(key=f"drill:{evidence}", label="A drill failed", text=text, requirements=[3])
+        yield Cause(key=f"drill:{when.isoformat()}", label="A drill failed", text=text, requirements=[3])
 
 
 def expiries(revision: Revision, now: datetime) -> Iterator[Cause]:

@@ -7,12 +7,13 @@ from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 
 from assessments import pins, standing
-from assessments.changing import Refusal, locked, record
+from assessments.changing import Refusal, given, locked_by, record
 from assessments.drafting import index, store, working_draft
 from assessments.models import Assessment, ChecklistVersion, Revision, State, System
 from checklists import carrying
 from checklists.checklist import default_text
 from checklists.content import Content
+from checklists.removal import is_adverse
 from checklists.situation import Situation
 from ledger import chain
 from teams.access import require
@@ -34,6 +35,7 @@ def current_checklist() -> ChecklistVersion:
 def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
     """Assess `model` for the system of that name, which is created if new. It starts from the system's last one."""
     require(member, Role.LEAD)
+    system_name, model = given(system_name, "Name the system.", 120), given(model, "Give the model's id.", 200)
     try:
         with transaction.atomic():
             system = _system(member, system_name, description)
@@ -65,8 +67,7 @@ def _system(member: Member, name: str, description: str) -> System:
 
 def start_revision(member: Member, assessment_id: int, now: datetime) -> Revision:
     """Open the next draft, unless there is one. The decision stays as it is."""
-    require(member, Role.LEAD)
-    with locked(assessment_id) as assessment:
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
         if assessment.working:
             return assessment.working
         draft = next_draft(assessment, now)
@@ -101,13 +102,11 @@ def _open(assessment: Assessment, number: int, content: Content, now: datetime, 
 
 def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
     """Delete a draft, and its assessment if nothing was ever signed. What a reviewer saw, or should see, is kept."""
-    require(member, Role.LEAD)
-    with locked(assessment_id) as assessment:
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
         draft = working_draft(assessment)
         if draft.submitted_at or assessment.decision_state == State.REOPENED:
             raise Refusal("A draft that was submitted, or that answers a re-opening, cannot be discarded.")
-        failing = [removal.attachment for removal in draft.content.removed if removal.failing]
-        if failing or any(attachment.disproves for attachment in draft.content.attachments):
+        if _has_unseen_failure(draft):
             raise Refusal("This draft has held failing evidence, which a reviewer should see. Submit it as a Wait.")
         summary = f"Discarded the draft of {assessment.title}"
         if assessment.decision:
@@ -119,3 +118,10 @@ def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
             assessment.delete()
             System.objects.filter(pk=assessment.system_id, assessments=None).delete()
             chain.append(member.team_id, member.signed_as, "assessment.discarded", subject, summary, now)
+
+
+def _has_unseen_failure(draft: Revision) -> bool:
+    content, decision = draft.content, draft.assessment.decision
+    signed = {attachment.mark for attachment in decision.frozen.content.attachments} if decision else set()
+    held = [*content.attachments, *(removal.attachment for removal in content.removed)]
+    return any(is_adverse(one, draft.checklist.policy) for one in held if one.mark not in signed)

@@ -3,10 +3,11 @@
 import hashlib
 from datetime import datetime, timedelta
 
+import rfc8785
 from django.db.models import QuerySet
 
 from assessments import standing
-from assessments.changing import Refusal, locked, owners_and_signers, record
+from assessments.changing import Refusal, end_of, locked_by, owners_and_signers, record
 from assessments.drafting import index, store, token, working_draft
 from assessments.frozen import Frozen
 from assessments.models import Revision, State
@@ -17,7 +18,6 @@ from checklists.proposal import Proposal
 from checklists.rule import Outcome, Verdict, evaluate
 from checklists.situation import Situation
 from checklists.wording import counted
-from teams.access import require
 from teams.models import Member, Role
 from teams.notices import notify
 
@@ -43,8 +43,7 @@ def approvers(team_id: int, barred: set[int]) -> QuerySet[Member]:
 
 def submit(member: Member, assessment_id: int, proposal: Proposal, seen: str, now: datetime) -> Revision:
     """Freeze the draft with a proposal and ask the reviewers. `seen` is its `content_token` as the lead read it."""
-    require(member, Role.LEAD)
-    with locked(assessment_id) as assessment:
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
         revision = working_draft(assessment)
         pins = standing.reliances(revision)
         at = standing.situation(revision, now, pins)
@@ -60,7 +59,10 @@ def submit(member: Member, assessment_id: int, proposal: Proposal, seen: str, no
         _keep_only_what_counts(revision, at, verdict)
         barred = revision.content.suppliers | {member.pk}
         frozen = revision.frozen = freeze(revision, at, verdict, proposal, member)
-        canonical = frozen.canonical()
+        try:
+            canonical = frozen.canonical()
+        except rfc8785.IntegerDomainError:
+            raise Refusal("An attached run holds a count too large to sign. Check its token counts.") from None
         revision.frozen_json, revision.sha256 = canonical.decode(), hashlib.sha256(canonical).hexdigest()
         revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
         revision.proposal_json = proposal.model_dump_json()
@@ -68,7 +70,7 @@ def submit(member: Member, assessment_id: int, proposal: Proposal, seen: str, no
         revision.outcome, revision.ceiling, revision.returned = proposal.outcome, verdict.ceiling, ""
         revision.valid_until, revision.valid_reason = frozen.validity.until, frozen.validity.reason
         revision.squares, revision.note = squares(at.checklist, verdict, final=True), _note(frozen)
-        revision.due_at = now + timedelta(at.policy.unfinished_review_days)
+        revision.due_at = min(now + timedelta(at.policy.unfinished_review_days), end_of(frozen.validity.until))
         revision.save()
         revision.barred.set(barred)
 
@@ -132,8 +134,7 @@ def in_review(revision: Revision | None, sha256: str) -> Revision:
 
 
 def withdraw(member: Member, assessment_id: int, sha256: str, now: datetime) -> None:
-    require(member, Role.LEAD)
-    with locked(assessment_id) as assessment:
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
         return_to_draft(in_review(assessment.working, sha256), member, "withdrawn", f"Withdrawn by {member.name}.", now)
 
 
@@ -146,6 +147,7 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     revision.state, revision.returned, revision.frozen_json, revision.sha256 = State.DRAFT, why, "", ""
     revision.outcome, revision.note, revision.valid_until, revision.valid_reason = "", "", None, ""
     revision.save()
+    vars(revision).pop("frozen", None)
     follow(revision.content, sources_of(revision.content))
     index(revision)
     store(revision, now)

@@ -38,7 +38,9 @@ def mark_stale(content: Content, requirements: Iterable[int], cause: str) -> Non
     held = [*content.attachments, *(removal.attachment for removal in content.removed)]
     known = sorted({attachment.mark for attachment in held})
     for number in requirements:
-        earlier = content.stale[number].causes if number in content.stale else []
-        content.stale[number] = Staleness(causes=list(dict.fromkeys([*earlier, cause.lower()])), known=known)
+        # A confirmation is spent, but what it confirmed is still news to the reviewer.
+        earlier = content.stale.get(number) or content.confirmed.get(number)
+        causes = [*(earlier.causes if earlier else []), cause.lower()]
+        content.stale[number] = Staleness(causes=list(dict.fromkeys(causes)), known=known)
         content.confirmed.pop(number, None)
         content.waivers = {check: w for check, w in content.waivers.items() if w.requirement != number}

@@ -1,6 +1,6 @@
 """Everything that a revision says. Each part names who supplied it (`by`), for the separation of duties."""
 
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from typing import Literal
 
@@ -54,6 +54,7 @@ class Attachment(Exhibit):
     entered: bool = False
     proof: Exhibit | None = None
     complete: bool = True  # of a tool list
+    tool_names: list[str] = []
     tests: TestCounts | None = None
     drill: Drill | None = None
     benchmarks: list[BenchmarkRun] = []
@@ -65,6 +66,7 @@ class Attachment(Exhibit):
     ran_on: date | None = None  # where the file gives no date
     # What a run was made with.
     tool_set: str = ""
+    resolved_to: str = ""  # what the model id meant at the time
     prices: dict[str, Decimal] = {}
 
     @property
@@ -87,6 +89,7 @@ class Attachment(Exhibit):
 class Removal(BaseModel):
     attachment: Attachment
     failing: bool  # then the reviewer is told
+    by: int
 
 
 class Pin(BaseModel):
@@ -95,6 +98,7 @@ class Pin(BaseModel):
     number: int
     name: str
     url: str  # empty for an upload, which is not watched
+    model: str = ""  # the model that the source is scoped to, if any
     content_sha256: str
     raw_sha256: str
     facts: SourceFacts = SourceFacts()
@@ -144,13 +148,14 @@ class Content(BaseModel):
 
     @property
     def suppliers(self) -> set[int]:
-        """Everyone who supplied something that is still here."""
-        parts: list[Answer | Claim | Pin | Waiver | Confirmation] = [
+        """Everyone who supplied something that is still here, or took failing evidence away."""
+        parts: list[Answer | Claim | Pin | Waiver | Confirmation | Removal] = [
             *self.answers.values(),
             *self.claims,
             *self.pins.values(),
             *self.waivers.values(),
             *self.confirmed.values(),
+            *(removal for removal in self.removed if removal.failing),
         ]
         return (
             {part.by for part in parts}

@@ -16,7 +16,10 @@ def is_exact(model: str) -> bool:
     return not is_floating(model) and bool(DATE.search(model) or DIGEST.search(model.lower()))
 
 
-def differ_in_date(one: str, other: str) -> bool:
-    """Both are dated, on different days, so nobody can say that they are one snapshot."""
+def plainly_differ(one: str, other: str) -> bool:
+    """They carry different dates or digests, so nobody can say that they are one snapshot."""
     first, second = DATE.search(one), DATE.search(other)
-    return bool(first and second and first.groups() != second.groups())
+    digests = [
+        found[0].removeprefix("sha256").lstrip(":-") for m in (one, other) if (found := DIGEST.search(m.lower()))
+    ]
+    return bool(first and second and first.groups() != second.groups()) or len({d[:12] for d in digests}) > 1

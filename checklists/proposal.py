@@ -26,6 +26,7 @@ TERMS = {
     Outcome.TRIAL: {"audience": "Audience", "budget": "Budget", "exit_criteria": "Exit criteria"},
     Outcome.WAIT: {"awaited": "What is awaited"},
 }
+LONGEST_WAIT_DAYS = 3650
 EXPIRING = {"drill": "drill", "injection_fresh": "injection run", "benchmark_fresh": "benchmark"}
 
 
@@ -75,16 +76,16 @@ def withheld(proposal: Proposal, at: Situation, verdict: Verdict) -> list[str]:
 
 
 def settled(proposal: Proposal, at: Situation, verdict: Verdict) -> Proposal:
-    """The proposal as it will be signed: a Deploy that withholds is a Contain, and other outcomes' terms are left out."""
+    """The proposal as it will be signed: a Deploy that withholds is a Contain, and only its own terms are kept."""
     chosen = [name for name in withheld(proposal, at, verdict) if name not in verdict.withheld]
     outcome = Outcome.CONTAIN if proposal.outcome == Outcome.DEPLOY and chosen else proposal.outcome
     owned = {gap.requirement for gap in verdict.gaps} if outcome == Outcome.CONTAIN else set()
     return Proposal(
         outcome=outcome,
-        rationale=proposal.rationale,
+        rationale=proposal.rationale.strip(),
         until=proposal.until,
-        terms={name: proposal.terms.get(name, "") for name in TERMS.get(outcome, {})},
-        gap_owners={number: proposal.gap_owners.get(number, "") for number in sorted(owned)},
+        terms={name: proposal.terms.get(name, "").strip() for name in TERMS.get(outcome, {})},
+        gap_owners={number: proposal.gap_owners.get(number, "").strip() for number in sorted(owned)},
         also_withheld=[] if outcome == Outcome.WAIT else chosen,
     )
 
@@ -98,10 +99,10 @@ def objections(proposal: Proposal, at: Situation, verdict: Verdict) -> dict[str,
         found["also_withheld"] = "With every tool withheld nothing can ship. Propose Wait, or leave a tool in."
     if not proposal.rationale:
         found["rationale"] = "Say why this is the right outcome."
-    most = longest_days(at, outcome)
+    most = longest_days(at, outcome) or LONGEST_WAIT_DAYS
     if proposal.until <= at.today:
         found["until"] = f"The {DATE_NAMES[outcome]} must be after today."
-    elif most and proposal.until > at.today + timedelta(most):
+    elif proposal.until > at.today + timedelta(most):
         latest = day(at.today + timedelta(most))
         found["until"] = f"The {DATE_NAMES[outcome]} can be {most} days out at most, which is {latest}."
     found |= {name: f"A {outcome.label} needs this." for name, text in proposal.terms.items() if not text}

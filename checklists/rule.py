@@ -97,7 +97,7 @@ def _result(
         remedy="" if status == "pass" else remedy,
         expires=expires if status in ("pass", "waived") else None,
         tool=tool,
-        applies=finding is not NOT_APPLICABLE,
+        applies=finding is not NOT_APPLICABLE or status != "pass",
     )
 
 

@@ -55,9 +55,12 @@ class Situation:
 
     @cached_property
     def writing_identities(self) -> dict[str, str]:
-        """Identities by their highest stated privilege, since tools that share one share its rights."""
-        ranked = [(level, tool) for level in ("write", "admin") for tool in self.content.tools]
-        return {tool.identity.casefold(): level for level, tool in ranked if tool.privilege == level}
+        """Identities by their highest privilege, since tools that share one share its rights."""
+        tools = self.content.tools
+        writers = [tool for tool in tools if tool.privilege == "write" or KINDS["writing"](tool)]
+        admins = [tool for tool in tools if tool.privilege == "admin"]
+        ranked = {"write": writers, "admin": admins}
+        return {tool.identity.casefold(): level for level, found in ranked.items() for tool in found}
 
     @cached_property
     def drill(self) -> Attachment | None:
@@ -82,12 +85,19 @@ class Situation:
         return attachment.run if attachment and isinstance(attachment.run, InjectionRun) else None
 
     def stale_causes(self, requirement: Requirement) -> list[str]:
-        """Why the requirement is stale; nothing once new evidence is attached."""
+        """Why the requirement is stale; nothing once its checks read evidence that is new."""
         staleness = self.content.stale.get(requirement.number)
         if staleness is None:
             return []
-        marks = {one.mark for one in self.content.attachments if one.slot in requirement.slots}
-        return staleness.causes if marks <= set(staleness.known) else []
+        counted = (one for slot in requirement.slots for one in self._relied_on(slot) if not one.disproves)
+        return staleness.causes if all(one.mark in staleness.known for one in counted) else []
+
+    def _relied_on(self, slot: str) -> list[Attachment]:
+        """The evidence under a question that some check reads."""
+        question = self.checklist.questions[slot]
+        if not self.asks(question):
+            return []
+        return list(filter(None, [self.latest(slot)])) if question.type == "result" else self.content.attached(slot)
 
     def holds(self, condition: str) -> bool:
         return not condition or CONDITIONS[condition](self)
@@ -111,8 +121,11 @@ def _may_have(kind: str) -> Callable[[Situation], bool]:
 
 CONDITIONS: dict[str, Callable[[Situation], bool]] = {
     "undated_id": lambda at: (
-        at.content.snapshot == at.content.model
-        and not (model_ids.is_exact(at.content.model) or model_ids.is_floating(at.content.model))
+        not (
+            model_ids.is_exact(at.content.model)
+            or model_ids.is_exact(at.content.snapshot)
+            or model_ids.is_floating(at.content.snapshot)
+        )
     ),
     "other_pins": lambda at: any(key.startswith("other-") for key in at.content.pins),
     "empty_inventory": lambda at: not at.content.tools,

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from formats.documents import Effect, ToolDefinition
 
 Access = Literal["auto", "gated", "forbidden"]
 Privilege = Literal["read", "write", "admin"]
+Words = Annotated[str, StringConstraints(strip_whitespace=True)]
+End = Annotated[Decimal, Field(max_digits=40, decimal_places=12)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]  # the most that canonical JSON holds
 
 EFFECTS: dict[Effect, str] = {
     "reads_own": "reads the caller's own data",
@@ -27,15 +30,17 @@ PRIVILEGES: dict[Privilege, str] = {"read": "Read only", "write": "Can write", "
 class TypedBound(BaseModel):
     """A bound that lives in the code and not in the schema. A person's word."""
 
-    minimum: Decimal | None = None
-    maximum: Decimal | None = None
-    size: int | None = None  # of a string or array
+    minimum: End | None = None
+    maximum: End | None = None
+    size: Count | None = None  # of a string or array
     required: bool = False  # the code refuses a null or missing value
     closed: bool = False  # the code refuses unknown keys
-    rule: str = ""  # for a value of no stated type
+    rule: Words = ""  # for a value of no stated type
 
 
 class Tool(BaseModel):
+    model_config = ConfigDict(validate_assignment=True)
+
     definition: ToolDefinition
     origin: int | None = None  # the evidence that it was imported from; None if typed in
     access: Access | None = None
@@ -43,13 +48,13 @@ class Tool(BaseModel):
     sandboxed: bool = False
     confirmed: bool = False
     redefined: bool = False  # a re-import changed it since it was confirmed
-    identity: str = ""
+    identity: Words = ""
     privilege: Privilege | None = None
-    hosts: list[str] | None = None  # None is "not stated"; an empty list allows no host
-    calls_per_day: int | None = None
-    worst_call: str = ""
+    hosts: list[Words] | None = None  # None is "not stated"; an empty list allows no host
+    calls_per_day: Count | None = None
+    worst_call: Words = ""
     bounds: dict[str, TypedBound] = {}
-    by: dict[str, int] = {}  # who supplied each part
+    by: dict[str, int] = {}  # who last edited each part, and who supplied each field of it
 
     @property
     def name(self) -> str:
@@ -71,6 +76,7 @@ KINDS: dict[str, Callable[[Tool], bool]] = {
     "gated": lambda tool: tool.access == "gated",
     "sandboxed": lambda tool: tool.sandboxed and "runs_code" in tool.effects,
     "side_effect": _does("writes", "moves_money", "deletes", "contacts", "runs_code"),
+    "writing": _does("writes", "moves_money", "deletes"),
     "dangerous": _does("moves_money", "deletes", "contacts", "runs_code"),
     "network": _does("reaches_network"),
     "code": _does("runs_code"),

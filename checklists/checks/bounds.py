@@ -1,6 +1,7 @@
 """Requirement 4: how far a call can go, by the schema and by what the code is said to add."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 
 from checklists.checks.answers import yes_with_proof
 from checklists.results import Finding, judged, missing
@@ -8,6 +9,7 @@ from checklists.situation import Situation
 from checklists.tools import Tool, TypedBound
 from checklists.wording import counted, figure, listed
 from formats.documents import Argument
+from formats.limits import is_machine_limit
 
 NOTHING_TYPED = TypedBound()
 
@@ -23,8 +25,13 @@ class Limit:
 
 
 def limits(at: Situation, tool: Tool) -> list[Limit]:
-    cap = at.content.answer("call_size_cap")
+    cap = _real(at.number("call_size_cap"))
     return [_limit(argument, tool, cap) for argument in tool.definition.arguments]
+
+
+def _real(limit: Decimal | None) -> Decimal | None:
+    """A machine limit is no bound, typed in or not."""
+    return None if limit is None or is_machine_limit(limit) else limit
 
 
 def must_be_required(argument: Argument, tool: Tool) -> bool:
@@ -32,7 +39,7 @@ def must_be_required(argument: Argument, tool: Tool) -> bool:
     return argument.type == "number" and argument.optional and "moves_money" in tool.effects
 
 
-def _limit(argument: Argument, tool: Tool, cap: str) -> Limit:
+def _limit(argument: Argument, tool: Tool, cap: Decimal | None) -> Limit:
     typed = tool.bounds.get(argument.path, NOTHING_TYPED)
     limit = _with_typed(argument, typed, cap) if argument.problem else Limit(argument, argument.bound)
     if limit.problem or not must_be_required(argument, tool):
@@ -42,18 +49,12 @@ def _limit(argument: Argument, tool: Tool, cap: str) -> Limit:
     return Limit(argument, limit.bound, "May be null or left out")
 
 
-def _with_typed(argument: Argument, typed: TypedBound, cap: str) -> Limit:
+def _with_typed(argument: Argument, typed: TypedBound, cap: Decimal | None) -> Limit:
     bound, problem = "", argument.problem
     match argument.type:
         case "number":
-            low = argument.minimum if typed.minimum is None else typed.minimum
-            high = argument.maximum if typed.maximum is None else typed.maximum
-            said = typed.minimum is not None or typed.maximum is not None
-            if said and low is not None and high is not None:
-                bound = f"{figure(low)} to {figure(high)}"
-            elif said:
-                problem = "No minimum" if low is None else "No maximum"
-        case "string" | "array" if typed.size:
+            bound, problem = _typed_range(argument, typed)
+        case "string" | "array" if typed.size and not is_machine_limit(typed.size):
             bound = f"up to {counted(typed.size, 'character' if argument.type == 'string' else 'item')}"
         case "string" | "array" if cap:
             bound = f"within the cap of {counted(int(cap), 'byte')} a call"
@@ -62,6 +63,21 @@ def _with_typed(argument: Argument, typed: TypedBound, cap: str) -> Limit:
         case "any":
             bound = typed.rule
     return Limit(argument, bound, attested=True) if bound else Limit(argument, argument.bound, problem)
+
+
+def _typed_range(argument: Argument, typed: TypedBound) -> tuple[str, str]:
+    """A number's bound, or else its problem, with typed ends in place of the schema's."""
+    if typed.minimum is None and typed.maximum is None:
+        return "", argument.problem
+    ends = {"minimum": (typed.minimum, argument.minimum), "maximum": (typed.maximum, argument.maximum)}
+    found = []
+    for name, (said, stated) in ends.items():
+        end = stated if _real(said) is None else said
+        if end is None:
+            return "", f"No {name}" if said is None else f"The {name} is only a machine limit"
+        found.append(end)
+    low, high = found
+    return (f"{figure(low)} to {figure(high)}", "") if low <= high else ("", "The minimum is above the maximum")
 
 
 def bounded(at: Situation, tool: Tool) -> Finding:

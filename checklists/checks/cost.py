@@ -8,12 +8,13 @@ from checklists.checks import answers, runs
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
 from checklists.wording import counted, dollars
+from formats.documents import BenchmarkRun
 
 
 @dataclass(frozen=True)
 class Cost:
     per_pass: Decimal
-    estimate: Decimal | None  # at today's prices, where they have changed and the token counts are known
+    estimate: Decimal | None  # at today's prices, where they have changed
     limit: Decimal | None
 
 
@@ -29,13 +30,21 @@ def cost(at: Situation, prices: dict[str, Decimal] | None = None) -> Cost | None
     attachment, run, spent = at.latest("benchmark"), at.benchmark, total(at)
     if attachment is None or run is None or not run.passes or spent is None:
         return None
-    tokens = {"input": run.input_tokens or 0, "output": run.output_tokens or 0}
-    then, now = (
-        sum(count * card.get(side, Decimal(0)) for side, count in tokens.items())
-        for card in (attachment.prices, at.content.prices if prices is None else prices)
-    )
     per_pass = spent / run.passes
-    return Cost(per_pass, per_pass * now / then if then and now and now != then else None, at.number("cost_limit"))
+    factor = _price_factor(run, attachment.prices, at.content.prices if prices is None else prices)
+    return Cost(per_pass, None if factor == 1 else per_pass * factor, at.number("cost_limit"))
+
+
+def _price_factor(run: BenchmarkRun, then: dict[str, Decimal], now: dict[str, Decimal]) -> Decimal:
+    """How much dearer the run would be now. Without its token counts, the price that fares worst decides."""
+    tokens = {"input": run.input_tokens, "output": run.output_tokens}
+    if not all(tokens.values()):
+        return max((now[side] / then[side] for side in tokens if then.get(side) and side in now), default=Decimal(1))
+    before, after = (
+        sum((card.get(side, 0) * Decimal(count or 0) for side, count in tokens.items()), Decimal(0))
+        for card in (then, now)
+    )
+    return after / before if before and after else Decimal(1)
 
 
 def spend(at: Situation, check: Check) -> Finding:

@@ -14,8 +14,11 @@ def declared(at: Situation, check: Check) -> Finding:
     if paged and at.content.answer("all_pages") != "yes":
         reason = "An imported file is only one page of a longer list."
         return judged(False, reason, measured=True, evidence=files, remedy="Import the rest of the tool list")
-    measured = not paged and all(tool.origin for tool in tools)
-    return judged(True, f"{counted(len(tools), 'tool')}, each with its own name.", measured=measured, evidence=files)
+    reason = f"{counted(len(tools), 'tool')}, each with its own name."
+    if left_out := sorted({name for file in files for name in file.tool_names} - {tool.name for tool in tools}):
+        reason += f" In an imported file, but left out: {listed(left_out, 20)}."
+    measured = not paged and not left_out and all(tool.origin for tool in tools)
+    return judged(True, reason, measured=measured, evidence=files)
 
 
 def classified(at: Situation, check: Check) -> Finding:

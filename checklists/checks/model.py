@@ -12,16 +12,19 @@ def exact_snapshot(at: Situation, check: Check) -> Finding:
     if model_ids.is_floating(snapshot):
         remedy = "Pin a snapshot source that resolves the alias, or assess a dated id"
         return judged(False, f"{snapshot} is a floating alias, and nothing resolves it.", measured=True, remedy=remedy)
+    if at.holds("undated_id"):
+        return _said_to_be_fixed(snapshot, at.content.answer("fixed_id"))
     if snapshot != model:
         raw = at.content.pins["snapshot"].raw_sha256
         return Finding("pass", f"The snapshot source resolves {model} to {snapshot}.", "measured", (raw,))
-    if model_ids.is_exact(model):
-        return judged(True, f"{model} is a dated id or a digest.", measured=True)
-    if answer := at.content.answer("fixed_id"):
-        return judged(
-            answer == "yes", f"The vendor {'says' if answer == 'yes' else 'does not say'} that {model} is fixed."
-        )
-    return missing(f"{model} has no date, and nothing says that it is fixed.")
+    return judged(True, f"{model} is a dated id or a digest.", measured=True)
+
+
+def _said_to_be_fixed(snapshot: str, answer: str) -> Finding:
+    if not answer:
+        return missing(f"{snapshot} has no date, and nothing says that it is fixed.")
+    fixed = answer == "yes"
+    return judged(fixed, f"The vendor {'says' if fixed else 'does not say'} that {snapshot} is fixed.")
 
 
 def pinned(at: Situation, check: Check) -> Finding:
@@ -45,6 +48,9 @@ def _pin(at: Situation, key: str) -> Finding:
         return Finding(
             "fail", f"{pin.name} does not list {at.content.model}.", "measured", raw, "Assess a listed model"
         )
+    if pin.model not in ("", at.content.model, at.content.snapshot):
+        reason = f"{pin.name} is about {pin.model}, not {at.content.snapshot}."
+        return Finding("fail", reason, "measured", raw, f"Pin a source about {at.content.snapshot}")
     watched = "" if pin.url else " (uploaded, not watched)"
     return Finding("pass", f"{pin.name}, version {pin.number}{watched}.", "measured", raw)
 

@@ -34,8 +34,8 @@ def allowlist(at: Situation, tool: Tool) -> Finding:
 
 
 def matches_everything(entry: str) -> bool:
-    """Whether an allowlist entry admits any host, or as good as: `*`, `*.com`, `0.0.0.0/1`, a pattern we cannot read."""
-    entry = entry.lower().rpartition("://")[2]
+    """Whether an allowlist entry admits any host, or as good as: `*`, `*.com`, `0.0.0.0/1`, an unknown pattern."""
+    entry = re.sub(r"^[a-z*]+://", "", entry.lower())
     try:
         network = ip_network(entry, strict=False)
         return network.prefixlen < 7 or network.network_address.is_unspecified
