@@ -1,12 +1,19 @@
 """One fixed cast: a team with a person in each role, and an outsider who holds every role in another team."""
 
+import os
+import shutil
 from types import SimpleNamespace
 
 import pytest
 from django.test import Client
 from hypothesis import settings
 
+import readygate.celery  # noqa: F401 (tasks go to the tests' own broker)
 from teams.models import Member, Role, Team, User
+from tests.vendor import vendor  # noqa: F401
+
+# Playwright keeps an event loop running in the tests' thread, which Django would take for asynchronous code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -41,3 +48,9 @@ def client_of():
         return client
 
     return signed_in
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    """Drive the machine's own Chromium. Without one on PATH, Playwright looks for the copy that it installs."""
+    return browser_type_launch_args | {"executable_path": shutil.which("chromium")}

@@ -70,7 +70,8 @@ def main() -> None:
     worker = app.WorkController(
         pool_cls=Lanes, prefetch_multiplier=0, without_gossip=True, without_heartbeat=True, without_mingle=True
     )
-    threading.Thread(target=_exit_after, args=[Service(app).start], daemon=True).start()
+    beat = Service(app, scheduler_cls=app.conf.beat_scheduler)  # left to itself, it keeps files in the current folder
+    threading.Thread(target=_exit_after, args=[beat.start], daemon=True).start()
     _exit_after(worker.start)
 
 

@@ -1,8 +1,6 @@
 """The attach widget in Chromium, on a page that includes it as a requirement's page does."""
 
 import io
-import os
-import shutil
 
 import pytest
 from django.http import HttpResponse
@@ -14,9 +12,6 @@ from playwright.sync_api import expect
 from evidence import intake
 from evidence.library import add_file
 from teams.access import team_view
-
-# Playwright keeps an event loop running in this thread, which Django would take for asynchronous code.
-os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 PAGE = """{% extends "base.html" %}{% load static %}{% block title %}Question{% endblock %}
 {% block scripts %}<script src="{% static 'upload.js' %}" defer></script>{% endblock %}
@@ -35,11 +30,6 @@ def question(request, member):
 
 
 urlpatterns = [path("question/", question), path("", include("readygate.urls"))]
-
-
-@pytest.fixture(scope="session")
-def browser_type_launch_args(browser_type_launch_args):
-    return browser_type_launch_args | {"executable_path": shutil.which("chromium")}
 
 
 @pytest.fixture

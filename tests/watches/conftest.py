@@ -1,14 +1,13 @@
 import pytest
 from django.utils import timezone
 
-import readygate.celery  # noqa: F401 (tasks go to the queue in the data folder)
-from tests.vendor import MODEL, vendor  # noqa: F401
+from tests.vendor import MODEL
 from watches.checking import check
 from watches.sources import add_address
 
 
 @pytest.fixture
-def watch(cast, vendor):  # noqa: F811
+def watch(cast, vendor):
     def add(kind, path, model=MODEL):
         return add_address(cast.lead, kind, f"The {kind}", vendor.url(path), model, timezone.now())
 
@@ -21,7 +20,7 @@ def card(watch):
 
 
 @pytest.fixture
-def recheck(vendor):  # noqa: F811
+def recheck(vendor):
     """Have the vendor give these replies at the source's address, check it, and return the verdict."""
 
     def run(source, *replies):

@@ -1,0 +1,182 @@
+"""The assessment pages without a script: what they show, and what their forms do."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from assessments.drafting import token
+from assessments.inventory import part_token
+from tests import building
+from tests.building import as_file, fresh
+
+
+def text(response):
+    return " ".join(re.sub(r"<[^>]+>", " ", response.text).split())
+
+
+def hidden(response, name):
+    return re.search(f'name="{name}" value="([^"]*)"', response.text)[1]
+
+
+def named_file(name, body):
+    file = as_file(body)
+    file.name = name
+    return file
+
+
+@pytest.fixture
+def lead(cast, client_of):
+    return client_of(cast.lead)
+
+
+def test_the_list_searches_filters_and_pages_in_the_same_number_of_queries(cast, lead):
+    building.decide(cast, "trial", system="Invoice triage", days=6)
+
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            lead.get("/")
+        return len(made)
+
+    few = queries()
+    for number in range(30):
+        building.start(cast.lead, system=f"Draft {number}")
+    assert queries() == few <= 6
+    assert "Page 1 of 2" in text(lead.get("/"))
+    assert "1 needs you. Invoice triage ends in 6 days" in text(lead.get("/"))
+    for query in ({"q": "TRIAGE example"}, {"show": "in_force"}, {"outcome": "trial"}, {"show": "mine"}):
+        assert [row.system.name for row in lead.get("/", query).context["page"]] == ["Invoice triage"]
+    assert "Nothing matches" in text(lead.get("/", {"q": "%"}))
+
+
+def test_a_review_needs_only_the_reviewers_who_can_sign_it(cast, client_of):
+    both = cast.join("Both", "lead", "reviewer")
+    assessment = building.build(cast.lead)
+    building.answer(both, assessment, "fallback", "example-small")
+    building.submit(cast.lead, assessment)
+    needed = {one.name: client_of(one).get("/").context["needed"] for one in (cast.lead, cast.reviewer, both)}
+    assert needed == {"Lead": 0, "Reviewer": 1, "Both": 0}
+
+
+def test_every_page_shows_peoples_text_as_text_in_each_state(cast, client_of):
+    markup = "<script>alert(1)</script>"
+    assessment = building.build(cast.lead, system=markup, tools=building.tools_file(names=(*building.TOOLS, markup)))
+    building.edit_tool(cast.lead, assessment, markup, "class", access="gated", effects=["deletes"], confirmed=True)
+    building.answer(cast.lead, assessment, "retention", markup)
+    base = assessment.get_absolute_url()
+    client_of(cast.reviewer).post(f"{base}requirements/1/comments/", {"text": markup})
+    pages = [f"requirements/{number}/" for number in range(1, 11)] + ["", "history/", "submit/", "revisions/1/"]
+
+    def read_all():
+        for member in (cast.lead, cast.auditor):
+            for url in ["/", f"/systems/{assessment.system_id}/", *(base + page for page in pages)]:
+                shown = client_of(member).get(url, follow=True).text
+                assert markup not in shown, url
+                assert "&lt;script&gt;alert(1)" in shown, url
+
+    read_all()
+    revision = building.submit(cast.lead, assessment, "contain", rationale=markup)
+    read_all()
+    building.sign(cast.reviewer, revision)
+    read_all()
+
+
+def test_a_refused_answer_names_the_cause_and_keeps_the_text(cast, lead):
+    url = f"{building.start(cast.lead).get_absolute_url()}answers/cost_limit/"
+    response = lead.post(url, {"value": "1,50", "seen": token("")})
+    assert response.status_code == 400
+    assert "could be read two ways" in text(response)
+    assert "What you entered 1,50" in text(response)
+
+
+def test_a_stale_save_can_be_insisted_on(cast, lead):
+    assessment = building.start(cast.lead)
+    building.answer(cast.join("Other", "lead"), assessment, "fallback", "theirs")
+    url, mine = f"{assessment.get_absolute_url()}answers/fallback/", {"value": "mine", "seen": token("")}
+    conflict = lead.post(url, mine)
+    assert conflict.status_code == 409
+    lead.post(url, mine | {"over": hidden(conflict, "over")})
+    assert fresh(assessment).working.content.answer("fallback") == "mine"
+
+
+def test_a_tool_can_be_typed_in_and_a_bad_schema_keeps_the_form(cast, lead):
+    assessment = building.start(cast.lead)
+    url = f"{assessment.get_absolute_url()}tools/new/"
+    refused = lead.post(url, {"name": "ping", "schema": '{"type": '})
+    assert "This is not valid JSON" in text(refused)
+    assert 'value="ping"' in refused.text
+    lead.post(url, {"name": "ping"})
+    assert "There is already a tool named ping" in text(lead.post(url, {"name": "ping"}))
+    assert [tool.name for tool in fresh(assessment).working.content.tools] == ["ping"]
+
+
+def test_ticked_tools_change_together_and_keep_their_own_effects(cast, lead):
+    assessment = building.build(cast.lead)
+    ticked = [f"{part_token(tool, 'class')}:{tool.name}" for tool in assessment.working.content.tools[1:]]
+    posted = {"part": "class", "access": "forbidden", "ticked": ticked}
+    lead.post(f"{assessment.get_absolute_url()}tools/edit-many/", posted)
+    assert [(tool.access, tool.effects) for tool in fresh(assessment).working.content.tools] == [
+        ("auto", ["reads_own"]),
+        ("forbidden", ["moves_money"]),
+        ("forbidden", ["reaches_network"]),
+    ]
+
+
+def test_a_reimport_shows_what_changed_before_anything_does(cast, lead):
+    assessment = building.build(cast.lead)
+    newer = building.tools_file(amount={"type": "integer"}, names=("search_orders", "issue_refund", "close_ticket"))
+    preview = lead.post(f"{assessment.get_absolute_url()}tools/upload/", {"files": named_file("new.json", newer)}).url
+    page = lead.get(preview)
+    assert "amount_cents : 1 to 50,000" in text(page)
+    assert 'value="fetch_url" checked' in page.text
+    assert fresh(assessment).working.content == assessment.working.content
+    lead.post(preview, {"drop": "fetch_url"})
+    confirmed = {tool.name: tool.confirmed for tool in fresh(assessment).working.content.tools}
+    assert confirmed == {"search_orders": True, "issue_refund": False, "close_ticket": False}
+
+
+def test_another_model_reuses_the_teams_addresses(cast, lead, vendor):
+    first = building.build(cast.lead, vendor=vendor)
+    second = building.start(cast.lead, model="example-small-2026-05-01")
+    url = f"{second.get_absolute_url()}pins/pricing/"
+    assert "Use this address" in text(lead.get(url))
+    lead.post(url, {"source": first.working.content.pins["pricing"].source})
+    assert fresh(second).working.content.prices == {"input": 2}
+    assert "example-small-2026-05-01 example-large-2026-09-03" in text(lead.get(f"/systems/{first.system_id}/"))
+
+
+def test_a_proposal_above_the_ceiling_or_without_its_terms_keeps_the_form(cast, lead):
+    assessment = building.start(cast.lead)
+    url, soon = f"{assessment.get_absolute_url()}submit/", timezone.now().date() + timedelta(9)
+    posted = {
+        "seen": hidden(lead.get(url), "seen"),
+        "rationale": "Too early",
+        "review_date": soon,
+        "revisit_date": soon,
+    }
+    assert "The evidence allows Wait at most" in text(lead.post(url, posted | {"outcome": "deploy"}))
+    refused = lead.post(url, posted | {"outcome": "wait"})
+    assert "What is awaited : A Wait needs this" in text(refused)
+    assert "Too early" in refused.text
+    lead.post(url, posted | {"outcome": "wait", "awaited": "A drill"})
+    assert fresh(assessment).working_state == "in_review"
+
+
+def test_signing_asks_for_the_password_each_time(cast, client_of):
+    revision, reviewer = building.submit(cast.lead, building.build(cast.lead)), client_of(cast.reviewer)
+    for password in ("", "wrong"):
+        refused = reviewer.post(revision.get_absolute_url(), {"sha256": revision.sha256, "password": password})
+        assert "Not signed" in text(refused)
+    assert not revision.signatures.exists()
+    reviewer.post(revision.get_absolute_url(), {"sha256": revision.sha256, "password": cast.password})
+    assert fresh(revision.assessment).decision_state == "in_force"
+
+
+def test_someone_alone_reaches_a_stamped_record(cast, client_of):
+    revision, alone = building.submit(cast.outsider, building.build(cast.outsider)), client_of(cast.outsider)
+    assert "Self-sign: Deploy" in text(alone.get(revision.get_absolute_url()))
+    posted = {"sha256": revision.sha256, "password": cast.password, "alone": "yes"}
+    assert "Not independently reviewed" in text(alone.post(revision.get_absolute_url(), posted, follow=True))

@@ -1,0 +1,178 @@
+"""Every URL, by every role. A route that is not listed here fails the first test."""
+
+from types import SimpleNamespace
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+from django.utils import timezone
+
+from assessments import starting
+from ledger.models import Entry
+from teams import invitations
+from teams.models import Notice
+from tests import building
+
+ROLES = ("admin", "lead", "reviewer", "auditor")
+ALL, LEAD, ADMIN, EDITORS = set(ROLES), {"lead"}, {"admin"}, {"lead", "admin"}
+ASSESSMENT = {"pk": "assessment"}
+ATTACHED = {**ASSESSMENT, "slot": "slot", "evidence_id": "evidence"}
+
+# Open to anyone, or dead without their own secret. The demo's are dead outside the demo.
+PUBLIC = {"healthz", "readyz", "account_login", "account_logout"}
+DEAD = {
+    "teams:first_start": {"token": "x"},
+    "teams:join": {"token": "x"},
+    "teams:recover": {"token": "x"},
+    "demo-sign-in": {},
+    "demo-vendor": {},
+    "demo-outcome": {},
+}
+# name: (its arguments, who may GET, who may POST). None: the method does nothing.
+ROUTES = {
+    "ledger": ({}, ALL, ALL),
+    "teams:account": ({}, ALL, ALL),
+    "teams:password": ({}, None, ALL),
+    "teams:inbox": ({}, ALL, None),
+    "teams:read_all": ({}, None, ALL),
+    "teams:notice": ({"notice_id": "notice"}, ALL, None),
+    "teams:team": ({}, ALL, None),
+    "teams:change_team": ({}, None, ADMIN),
+    "teams:invite": ({}, None, ADMIN),
+    "teams:revoke_invitation": ({"invitation_id": "invitation"}, None, ADMIN),
+    "teams:roles": ({"member_id": "member"}, ADMIN, ADMIN),
+    "teams:deactivate": ({"member_id": "member"}, None, ADMIN),
+    "evidence-library": ({}, ALL, None),
+    "evidence-add": ({}, None, LEAD),
+    "evidence-pick": ({}, LEAD, None),
+    "evidence": ({"pk": "evidence"}, ALL, None),
+    "evidence-download": ({"pk": "evidence"}, ALL, None),
+    "formats": ({}, ALL, None),
+    "format-schema": ({"kind": "result"}, ALL, None),
+    "format-template": ({"kind": "result"}, ALL, None),
+    "sources": ({}, ALL, None),
+    "source-new": ({}, EDITORS, EDITORS),
+    "source": ({"pk": "source"}, ALL, None),
+    "source-check": ({"pk": "source"}, None, EDITORS),
+    "source-progress": ({"pk": "source"}, ALL, None),
+    "source-upload": ({"pk": "source"}, None, EDITORS),
+    "source-accept": ({"pk": "source"}, None, EDITORS),
+    "source-came-back": ({"pk": "source"}, ALL, None),
+    "source-copy": ({"pk": "version"}, ALL, None),
+    "decisions": ({}, ALL, None),
+    "checklist": ({}, ALL, None),
+    "system": ({"pk": "system"}, ALL, None),
+    "assessment-start": ({}, LEAD, LEAD),
+    "assessment": (ASSESSMENT, ALL, None),
+    "history": (ASSESSMENT, ALL, None),
+    "revise": (ASSESSMENT, None, LEAD),
+    "discard": (ASSESSMENT, None, LEAD),
+    "requirement": ({**ASSESSMENT, "number": "one"}, ALL, None),
+    "comment": ({**ASSESSMENT, "number": "one"}, None, ALL - {"auditor"}),
+    "answer": ({**ASSESSMENT, "question": "slot"}, None, LEAD),
+    "pin": ({**ASSESSMENT, "kind": "kind"}, LEAD, LEAD),
+    "pin-new": ({**ASSESSMENT, "kind": "kind"}, LEAD, LEAD),
+    "unpin": (ASSESSMENT, None, LEAD),
+    "claim-add": (ASSESSMENT, LEAD, LEAD),
+    "claim-remove": (ASSESSMENT, None, LEAD),
+    "tools-upload": (ASSESSMENT, None, LEAD),
+    "tools-import": (ASSESSMENT, LEAD, LEAD),
+    "tool-new": (ASSESSMENT, LEAD, LEAD),
+    "tool-edit": (ASSESSMENT, None, LEAD),
+    "tools-edit": (ASSESSMENT, None, LEAD),
+    "attach": ({**ASSESSMENT, "slot": "slot"}, None, LEAD),
+    "enter": ({**ASSESSMENT, "slot": "result"}, LEAD, LEAD),
+    "detach": (ATTACHED, None, LEAD),
+    "cases": (ATTACHED, LEAD, LEAD),
+    "explain": (ATTACHED, None, LEAD),
+    "waive": (ASSESSMENT, LEAD, LEAD),
+    "waiver-withdraw": (ASSESSMENT, None, LEAD),
+    "confirm": (ASSESSMENT, None, LEAD),
+    "submit": (ASSESSMENT, ALL, LEAD),
+    "revision": ({**ASSESSMENT, "number": "one"}, ALL, {"reviewer"}),
+    "reject": (ASSESSMENT, None, {"reviewer"}),
+    "withdraw": (ASSESSMENT, None, LEAD),
+    "revoke": (ASSESSMENT, None, {"lead", "reviewer"}),
+    "record": ({**ASSESSMENT, "number": "one"}, ALL, None),
+    "record-preview": (ASSESSMENT, ALL, None),
+}
+NOT_IDS = {"one", "slot", "result", "kind"}
+
+
+def route_names(patterns, namespace=""):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from route_names(pattern.url_patterns, f"{pattern.namespace}:" if pattern.namespace else namespace)
+        else:
+            yield namespace + (pattern.name or str(pattern.pattern))
+
+
+@pytest.fixture
+def world(cast, vendor):
+    """A signed decision with its next draft, and one of everything else that has an id."""
+    now = timezone.now()
+    assessment = building.decide(cast, vendor=vendor).assessment
+    content = starting.start_revision(cast.lead, assessment.pk, now).content
+    source = content.pins["pricing"]
+    cast.team.sources.update(outage_sha256=source.raw_sha256)
+    ids = {
+        "assessment": assessment.pk,
+        "system": assessment.system_id,
+        "evidence": content.attached("closed_set")[0].evidence,
+        "source": source.source,
+        "version": source.version,
+        "member": cast.join("Leaver", "auditor").pk,
+        "invitation": invitations.invite(cast.admin, "new@example.com", ["lead"], now)[0].pk,
+        **{"one": 1, "slot": "closed_set", "result": "drill", "kind": "pricing"},
+    }
+    query = f"?check=harness&file={content.attached('tools')[0].evidence}"
+
+    def url(name, reader):
+        own = {"notice": Notice.objects.create(member=reader, text="News", path="/").pk}
+        return reverse(name, kwargs={key: (ids | own)[what] for key, what in ROUTES[name][0].items()}) + query
+
+    return SimpleNamespace(url=url)
+
+
+def test_every_route_is_listed():
+    assert set(route_names(get_resolver().url_patterns)) == PUBLIC | set(DEAD) | set(ROUTES)
+
+
+def test_routes_that_need_a_secret_or_the_demo_are_dead(cast, client_of):
+    for name, arguments in DEAD.items():
+        assert client_of(cast.admin).post(reverse(name, kwargs=arguments)).status_code == 404, name
+
+
+def test_a_stranger_is_sent_to_sign_in(cast, world):
+    for name in ROUTES:
+        for send in (Client().get, Client().post):
+            response = send(world.url(name, cast.lead))
+            assert (response.status_code, response.url.partition("?")[0]) == (302, "/login/"), name
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_each_role_gets_what_it_may_and_no_more(cast, client_of, world, role):
+    member, wrong = getattr(cast, role), []
+    client = client_of(member)
+    attempts = [(name, "get", readers) for name, (_, readers, _) in ROUTES.items()]
+    attempts += [(name, "post", writers) for name, (_, _, writers) in ROUTES.items()]
+    for name, method, allowed in sorted(attempts, key=lambda attempt: attempt[0] in ("detach", "discard")):
+        url, entries = world.url(name, member), Entry.objects.count()
+        status = getattr(client, method)(url).status_code
+        if allowed is None or role not in allowed or method == "get":
+            assert Entry.objects.count() == entries, f"{method} {name} changed something"
+        if allowed is not None and (status in (403, 404, 405) if role in allowed else status != 403):
+            wrong.append((name, method, status))
+    assert wrong == []
+
+
+def test_another_teams_ids_do_not_exist_and_its_pages_show_nothing_of_ours(cast, client_of, world):
+    client, entries = client_of(cast.outsider), Entry.objects.filter(team_id=cast.team.pk).count()
+    for name, (arguments, readers, writers) in ROUTES.items():
+        for send, allowed in ((client.get, readers), (client.post, writers)):
+            response = send(world.url(name, cast.lead))
+            if set(arguments.values()) - NOT_IDS:
+                assert response.status_code == 404 or (allowed is None and response.status_code == 405), name
+            for secret in (building.SYSTEM, "closed_set.xml", "Example pricing", "new@example.com", "lead@example.com"):
+                assert secret.encode() not in response.getvalue(), name
+    assert Entry.objects.filter(team_id=cast.team.pk).count() == entries
