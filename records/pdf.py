@@ -26,7 +26,7 @@ def render(sheet: Sheet) -> bytes:
     with _one_at_a_time, timezone.override(UTC):
         for room in ROOMS:
             summary = summarise(sheet, room)
-            context |= {"summary": summary, "whole": None if summary == whole else whole}
+            context |= {"room": room, "summary": summary, "whole": None if summary == whole else whole}
             if len(_lay_out("records/pdf/first_page.html", context).pages) == 1:
                 break
         return bytes(_lay_out("records/pdf/record.html", context).write_pdf())
@@ -44,6 +44,7 @@ def _context(sheet: Sheet) -> dict[str, Any]:
         "stamp": NOT_INDEPENDENT if sheet.self_signed else "",
         "tally": frozen.verdict.tally,
         "expiries": list(dict.fromkeys(frozen.expiries)),
+        "highlights": findings.highlights(sheet),
         "sections": findings.sections(sheet),
         "exhibits": findings.exhibits(sheet),
         "tools": [

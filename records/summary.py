@@ -12,13 +12,25 @@ from records.sheets import Sheet
 class Room(NamedTuple):
     rows: int  # of waivers, and of signatures
     tools: int
-    prose: int  # characters of a rationale, term or reason
+    # In bytes of UTF-8, which follow the width of text better than characters do.
+    prose: int
     name: int
+    # The later pages give these anyway.
+    highlights: bool = False
+    scores: bool = True
 
 
-WHOLE = Room(*[sys.maxsize] * 4)
-# Tried in turn until page one fits. The last is for text in the widest characters that there are.
-ROOMS = (Room(8, 40, 1200, 400), Room(4, 24, 420, 400), Room(3, 12, 170, 200), Room(2, 4, 70, 200), Room(1, 1, 12, 24))
+WHOLE = Room(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
+# Tried in turn until page one fits.
+ROOMS = (
+    Room(rows=8, tools=40, prose=1200, name=400, highlights=True),
+    Room(rows=8, tools=40, prose=1200, name=400),
+    Room(rows=4, tools=24, prose=420, name=400),
+    Room(rows=3, tools=12, prose=170, name=200),
+    Room(rows=2, tools=6, prose=90, name=200, scores=False),
+    Room(rows=1, tools=2, prose=40, name=80, scores=False),
+    Room(rows=0, tools=1, prose=12, name=27, scores=False),  # for the widest characters that there are
+)
 
 
 class Signed(NamedTuple):
@@ -87,4 +99,5 @@ def summarise(sheet: Sheet, room: Room) -> Summary:
 
 
 def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[:most].rstrip()}…"
+    kept = text.encode()[:most].decode(errors="ignore")
+    return text if kept == text else f"{kept.rstrip()}…"

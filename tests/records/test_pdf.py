@@ -1,0 +1,156 @@
+from dataclasses import replace
+from datetime import UTC, timedelta
+
+from django.utils import timezone
+
+from assessments import attachments, review
+from checklists.wording import day
+from evidence import library
+from records import pdf, sheets
+from tests import building
+from tests.records.pdfs import RATIONALE, crowd, pages
+from tests.vendor import MODEL
+
+
+def record_of(revision):
+    return pages(pdf.render(sheets.signed(revision)))
+
+
+def test_page_one_alone_states_the_decision(cast):
+    yesterday = timezone.now() - timedelta(1)
+    assessment = building.build(
+        cast.lead,
+        tools=building.tools_file(amount={"type": "integer", "minimum": 1}),
+        injection=building.injection_file(yesterday, MODEL, successes=30),
+        benchmark=building.benchmark_file(yesterday, MODEL, ["PPP", "PPP", "PPF"]),
+    )
+    building.answer(cast.lead, assessment, "lower_pass_percent", "85")
+    building.waive(cast.lead, assessment, "injection_rate", days=10)
+    revision = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "contain"))
+
+    with timezone.override("Asia/Tokyo"):
+        first = record_of(revision)[0]
+
+    for fact in (
+        "Support agent",
+        f"Model snapshot {MODEL}",
+        "Outcome Contain",
+        "The evidence supports it.",
+        f"Review date {day(revision.frozen.proposal.until)}",
+        "4. Bounded arguments: The platform team",
+        "Withheld tools (1) issue_refund",
+        "Waivers (1)",
+        "A fix is planned.",
+        "A pass rate of 85% in place of 100%. 8 of 9 attempts passed (95% interval 56.5% to 98%)",
+        f"{day(revision.valid_until)} (UTC) When the waiver expires.",
+        cast.reviewer.signed_as,
+        "Reviewed and approved: Contain.",
+        f"{revision.signed_at.astimezone(UTC):%H:%M:%S} UTC",
+        revision.sha256,
+        *(pin.content_sha256 for pin in revision.frozen.content.pins.values()),
+    ):
+        assert fact in first
+    assert "Not independently reviewed" not in first
+    assert "Shortened" not in first
+
+
+def test_the_later_pages_give_every_check_and_all_that_it_rests_on(cast):
+    now, assessment = timezone.now(), building.build(cast.lead)
+    link = library.add_link(cast.lead, "https://wiki.example.com/grants", "Grants", now)
+    attachments.attach(cast.lead, assessment.pk, "grants_reviewed", link, now)
+    failing = building.attach(cast.lead, assessment, "closed_set", building.junit(failing=["test_x"]), name="red.xml")
+    attachments.detach(cast.lead, assessment.pk, "closed_set", failing.pk, now)
+    crowd(cast.lead, assessment, withheld=1, waived=0)
+    revision = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "contain"))
+
+    first, *later = record_of(revision)
+
+    rest = " ".join(later)
+    for result in revision.frozen.results:
+        assert result.title in rest
+        assert all(mark in rest for mark in result.evidence)
+    for fact in (
+        "Kept for 30 days, and never trained on.",
+        "How many seconds may recovery take? 300",
+        "Pass, measured",
+        "Pass, attested",
+        "Link, not captured https://wiki.example.com/grants",
+        "Uploaded, not watched",
+        "Failing evidence that was removed red.xml",
+        failing.sha256,
+        "after the tool set changed: The change does no harm.",
+        "Runs as refunds-writer",
+        "trust between agents",
+    ):
+        assert fact in rest
+    assert "Failing evidence that was removed: 1" in first
+
+
+def test_a_self_signed_record_is_stamped_on_every_page(cast):
+    alone = cast.outsider
+    revision = building.submit(alone, building.start(alone), "wait")
+    revision = review.sign_alone(alone, revision.assessment_id, revision.sha256, [], timezone.now())
+
+    record = record_of(revision)
+
+    assert "What is awaited A rollback drill" in record[0]
+    assert "The person who submitted this revision also signed it." in record[0]
+    assert all("Not independently reviewed" in page for page in record)
+
+
+def test_a_voided_signature_is_not_printed(cast):
+    cast.team.quorum = 2
+    cast.team.save()
+    assessment, earlier = building.start(cast.lead), cast.join("Earlier signer", "reviewer")
+    revision = building.sign(earlier, building.submit(cast.lead, assessment, "wait"))
+    review.reject(cast.reviewer, assessment.pk, revision.sha256, "Not yet.", timezone.now())
+    revision = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "wait"))
+
+    first = record_of(building.sign(cast.join("Later signer", "reviewer"), revision))[0]
+
+    assert "2 given, 2 needed" in first
+    assert "Later signer" in first
+    assert "Earlier signer" not in first
+
+
+def test_huge_lists_are_counted_on_page_one_and_given_whole_after_it(cast):
+    assessment = building.build(cast.lead)
+    names = crowd(cast.lead, assessment, withheld=120, waived=30)
+    revision = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "contain", rationale=RATIONALE))
+
+    first, *later = record_of(revision)
+
+    for fact in ("Withheld tools (120)", "Waivers (30)", "Shortened", cast.reviewer.signed_as, revision.sha256):
+        assert fact in first
+    assert "legal compliance" in first
+    in_full = " ".join(later).partition("Checks The requirements")[0]
+    assert in_full.startswith("The decision in full")
+    assert all(name in in_full for name in names)
+    assert all(f"{number:03}" in in_full.partition("Withheld tools")[0] for number in range(588))
+
+
+def test_page_one_stays_one_page_in_the_widest_text_with_many_signers(cast):
+    wide = "﷽" * 120
+    terms = dict.fromkeys(building.TERMS, wide)
+    assessment = building.build(cast.lead, system=wide)
+    revision = building.submit(cast.lead, assessment, "trial", rationale=wide, terms=terms)
+    sheet = sheets.signed(building.sign(cast.reviewer, revision))
+    sheet.signatures[0].signer = wide
+
+    first, second, *_ = pages(pdf.render(replace(sheet, signatures=sheet.signatures * 6)))
+
+    assert "6 given" in first
+    assert MODEL in first
+    assert "legal compliance" in first
+    assert second.startswith("The decision in full")
+
+
+def test_what_people_wrote_stays_text(cast):
+    markup = '<img src="logo.png"><style>h1{display:none}</style> {{ sheet }}'
+    assessment = building.start(cast.lead, system='<b>"退款" & co</b>')
+    revision = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "wait", rationale=markup))
+
+    first = record_of(revision)[0]
+
+    assert markup in first
+    assert '<b>"退款" & co</b>' in first
