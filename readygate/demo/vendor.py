@@ -53,7 +53,7 @@ def card_of(model: str) -> str:
 
 def open_shop() -> None:
     """Write the files as they stood before any edit."""
-    listing = [
+    listing: list[dict[str, Any]] = [
         {"id": model, "canonical_slug": model, "description": MADE_UP} for model in LIST_PRICES if model != ALIAS
     ]
     listing.append({"id": ALIAS, "alias_target": {"slug": SMALL}, "description": MADE_UP})
