@@ -86,6 +86,8 @@ def detach(member: Member, assessment_id: int, slot: str, evidence_id: int, now:
         draft.content.removed.append(Removal(attachment=attachment, failing=failing, by=member.pk))
         draft.content.attachments.remove(attachment)
         draft.did("evidence.removed", f"Removed {attachment.name} ({attachment.summary})", sha256=attachment.sha256)
+    if slot == "drill":  # the system's other drafts may have counted it
+        reopening.refresh_system(draft.revision.assessment.system_id, now)
 
 
 def _held(draft: Draft, slot: str, evidence_id: int) -> Attachment:

@@ -24,7 +24,8 @@ logger = logging.getLogger(__name__)
 def sweep(now: datetime) -> None:
     """Refresh every assessment that something has happened to. One that fails holds up no other, and is found again."""
     drills = dict(SystemDrill.objects.filter(announced=False).values_list("pk", "system"))
-    changed = Reliance.objects.exclude(noted_version=F("source__current"))
+    read_again = Q(noted_outage__lt=F("source__read_at"))
+    changed = Reliance.objects.filter(~Q(noted_version=F("source__current")) | read_again)
     unread = Reliance.objects.filter(
         ~Q(source__url=""),
         ~Q(noted_outage=F("source__read_at")),
