@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import webencodings
@@ -12,7 +13,7 @@ from pydantic_core import from_json
 from formats.content import data, prices, snapshots
 from formats.content.html import read_html
 from formats.content.pdf import read_pdf
-from formats.content.reading import Content, Form, Scope, Unreadable
+from formats.content.reading import Content, Form, NeedsJavaScript, Scope, Unreadable
 from formats.content.text import read_text
 
 MAX_BYTES = 64 * 2**20
@@ -39,8 +40,13 @@ NOTICE = re.compile(
 )
 
 
-def extract(raw: bytes, scope: Scope) -> Content:
-    """What `raw` says at face value, whatever it is. Pass the result to `vet` before relying on it."""
+def extract(raw: bytes, scope: Scope, now: datetime | None = None) -> Content:
+    """What `raw` says at face value, whatever it is. Pass the result to `vet` before relying on it.
+
+    `now` picks among dated prices, and is the present if left out. Read a stored version at the time that it was
+    recorded: read at a later time, it would hide a price that has taken effect since. See `Content.changes_at`.
+    Safe to call from many threads. A PDF takes a child process, so call it outside any transaction.
+    """
     try:
         content = _read(raw, scope)
     except Unreadable as error:
@@ -54,10 +60,19 @@ def extract(raw: bytes, scope: Scope) -> Content:
     return content
 
 
+def has_rows(raw: bytes, scope: Scope) -> bool:
+    """Whether this is a pricing page with table rows for `scope.model`. Ask once, at pinning, to set `Scope.rows`."""
+    content = extract(raw, replace(scope, rows=True))
+    return content.form == Form.ROWS and not content.doubt
+
+
 def vet(content: Content, last: Content | None = None) -> None:
-    """Raise Unreadable unless `content` can stand as a version, after `last` if there was one."""
+    """Raise Unreadable unless `content` can stand as a version, after `last` if there was one.
+
+    It is a NeedsJavaScript where that is the cause.
+    """
     if content.doubt:
-        raise Unreadable(content.doubt)
+        raise (NeedsJavaScript if content.needs_javascript else Unreadable)(content.doubt)
     if last is None or last.doubt:
         return
     if content.form != last.form:

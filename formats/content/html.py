@@ -73,7 +73,8 @@ def read_html(raw: bytes, selector: str = "") -> Content:
         pieces = list(_write(_main_text(_measure(page.body)))) if page.body else []
     text = tidy("".join(pieces))
     if not text:
-        return Content(Form.PAGE, "", doubt="The page has no text. If it needs JavaScript, save it and upload it.")
+        doubt = "The page has no text. If it needs JavaScript, save it and upload it."
+        return Content(Form.PAGE, "", doubt=doubt, needs_javascript=b"<script" in raw)
     if text.count("\ufffd") > len(text) / 100:
         raise Unreadable("The page is not UTF-8 and does not name its encoding. Save it as UTF-8 and upload it.")
     return Content(Form.PAGE, text)

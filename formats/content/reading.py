@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
@@ -17,17 +18,22 @@ class Form(StrEnum):
     PDF = "a PDF"
     JSON = "a JSON document"
     PRICES = "a price feed"
+    ROWS = "a table of prices"
     MODELS = "a model listing"
     BYTES = "a file with no text"
 
 
 @dataclass(frozen=True)
 class Scope:
-    """The part of a document that is watched."""
+    """The part of a document that is watched. Choose it at pinning, and read every later version with the same one."""
 
     kind: str = "other"
     model: str = ""
     selector: str = ""  # CSS, for web pages
+    path: str = ""  # JMESPath, for JSON: `data.limits`, or `plans[?name=='team'].price`
+    # On a pricing page, only the model's table rows. Set it from `extraction.has_rows`; rows that later vanish are
+    # unreadable.
+    rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Content:
     text: str
     facts: SourceFacts = field(default_factory=SourceFacts)
     doubt: str = ""
+    needs_javascript: bool = False  # the doubt is that the page is filled in by scripts
+    # When a dated price takes effect. From then on the same bytes say something else, so read them again, even after
+    # a 304.
+    changes_at: datetime | None = None
 
     @cached_property
     def sha256(self) -> str:
@@ -47,3 +57,7 @@ class Content:
 
 class Unreadable(Exception):
     """Neither changed nor unchanged. The message names the cause."""
+
+
+class NeedsJavaScript(Unreadable):
+    """The page is filled in by scripts. A copy saved from a browser can be uploaded instead."""
