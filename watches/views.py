@@ -1,4 +1,5 @@
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from django import forms
@@ -47,25 +48,26 @@ def new_source(request: HttpRequest, member: Member) -> HttpResponse:
 @require_safe
 @team_view()
 def source_detail(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    return _source_page(request, member, _source(member, pk), UploadForm())
+    return render(request, "watches/source.html", source_context(request, member, pk))
 
 
-def _source_page(request: HttpRequest, member: Member, source: Source, form: UploadForm) -> HttpResponse:
+def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, Any]:
+    """What `watches/source.html`, or a page that extends it, needs. Raises Http404 for another team's source."""
+    source = _source(member, pk)
     # Versions are numbered from 1 with no gaps, so a page of one is a version, and a bad number means the last.
     history = source.versions.order_by("number")
     shown = Paginator(history, 1).get_page(request.GET.get("version") or source.latest.number)[0]
     previous = history.filter(number=shown.number - 1).first()
-    context = {
+    return {
         "source": source,
         "shown": shown,
         "content": stored_content(shown.raw_sha256, source.scope),
         "change": previous and describe(previous, shown),
         "came_back": source.outage_sha256 and stored_content(source.outage_sha256, source.scope),
         "page": Paginator(history.reverse(), 20).get_page(request.GET.get("page")),
-        "form": form,
+        "form": UploadForm(),
         "may_edit": member.holds(*sources.EDITORS),
     }
-    return render(request, "watches/source.html", context)
 
 
 @require_POST
@@ -99,7 +101,7 @@ def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
             same = "That file says the same as the current version, so nothing changed."
             messages.success(request, f"Recorded as version {version.number}." if version else same)
             return redirect(source)
-    return _source_page(request, member, source, form)
+    return render(request, "watches/source.html", source_context(request, member, pk) | {"form": form})
 
 
 @require_POST
