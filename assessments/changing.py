@@ -1,11 +1,12 @@
 """What every change to an assessment shares: its lock, its refusals and its ledger entry."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import QuerySet
 
 from assessments.models import Assessment, Revision
 from ledger import chain
@@ -19,29 +20,35 @@ class Refusal(Exception):
     """The change cannot be made. The message says why, for the person who asked."""
 
 
+def with_revisions(assessments: QuerySet[Assessment]) -> list[Assessment]:
+    """The assessments with their systems and both live revisions, in one query."""
+    found = list(assessments.select_related("system", "decision", "working").defer("decision__content_json"))
+    for assessment in found:
+        for revision in filter(None, [assessment.decision, assessment.working]):
+            revision.assessment = assessment
+    return found
+
+
 @contextmanager
-def locked(assessment_id: int) -> Iterator[Assessment]:
-    """A transaction that holds the assessment, freshly read with both of its live revisions."""
+def locked(assessment_ids: Collection[int]) -> Iterator[list[Assessment]]:
+    """A transaction that holds those of the assessments that still exist, freshly read."""
+    wanted = Assessment.objects.filter(pk__in=assessment_ids).order_by("pk")
     with transaction.atomic():
         # Read after the lock is held: PostgreSQL would pair a row that it waited for with joined rows from before.
         if transaction.get_connection().features.has_select_for_update:
-            list(Assessment.objects.select_for_update(no_key=True).filter(pk=assessment_id).values_list("pk"))
-        found = Assessment.objects.select_related("system", "decision", "working").filter(pk=assessment_id)
-        assessment = found.defer("decision__content_json").first()
-        if assessment is None:
-            raise Refusal("This assessment has been discarded.")
-        for revision in filter(None, [assessment.decision, assessment.working]):
-            revision.assessment = assessment
-        yield assessment
+            list(wanted.select_for_update(no_key=True).values_list("pk"))
+        yield with_revisions(wanted)
 
 
 @contextmanager
 def locked_by(member: Member, assessment_id: int, *roles: Role) -> Iterator[Assessment]:
-    """`locked`, for a member of the assessment's team who holds one of the roles."""
+    """One assessment `locked`, for a member of its team who holds one of the roles."""
     require(member, *roles)
-    with locked(assessment_id) as assessment:
-        require_team(member, assessment)
-        yield assessment
+    with locked([assessment_id]) as held:
+        if not held:
+            raise Refusal("This assessment has been discarded.")
+        require_team(member, held[0])
+        yield held[0]
 
 
 def require_team(member: Member, assessment: Assessment) -> None:
@@ -76,7 +83,7 @@ def owners(revision: Revision) -> set[int]:
 
 
 def owners_and_signers(revision: Revision) -> set[int]:
-    return owners(revision) | set(revision.signatures.filter(void=False).values_list("member_id", flat=True))
+    return owners(revision) | {signature.member_id for signature in revision.signatures.all() if not signature.void}
 
 
 def end_of(day: date) -> datetime:

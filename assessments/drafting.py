@@ -1,7 +1,7 @@
 """Opening a draft for one edit, and storing it with the rule run again."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -81,18 +81,31 @@ def working_draft(assessment: Assessment) -> Revision:
 def store(revision: Revision, now: datetime, pins: list[Reliance] | None = None) -> tuple[Situation, Verdict]:
     """Save a draft's content, with what lists show of it."""
     at = standing.situation(revision, now, pins)
+    verdict = summarise(revision, at)
+    revision.save(update_fields=["content_json", "ceiling", "squares", "due_at"])
+    return at, verdict
+
+
+def summarise(revision: Revision, at: Situation) -> Verdict:
     verdict = evaluate(at)
     revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
     revision.ceiling, revision.squares = verdict.ceiling, squares(at.checklist, verdict)
     revision.due_at = min((end_of(result.expires) for result in verdict.results if result.expires), default=None)
-    revision.save(update_fields=["content_json", "ceiling", "squares", "due_at"] if revision.pk else None)
-    return at, verdict
+    return verdict
 
 
 def index(revision: Revision) -> None:
     """Make the pin and drill rows say what the content says."""
-    content, patience = revision.content, timedelta(hours=revision.checklist.policy.unread_hours)
+    announced = SystemDrill.objects.filter(system=revision.assessment.system_id, announced=True)
+    known = set(announced.values_list("evidence", flat=True))
     revision.reliances.all().delete()
+    revision.drills.all().delete()
+    add_rows(revision, known)
+
+
+def add_rows(revision: Revision, known_drills: Collection[int]) -> None:
+    """Write a revision's pin and drill rows. The system's assessments have heard of the drills that are known."""
+    content, patience = revision.content, timedelta(hours=revision.checklist.policy.unread_hours)
     Reliance.objects.bulk_create(
         Reliance(
             revision=revision,
@@ -104,21 +117,17 @@ def index(revision: Revision) -> None:
         )
         for key, pin in content.pins.items()
     )
-    system = revision.assessment.system_id
-    wanted = {drill.evidence: drill for drill in content.attached("drill")}
-    known = set(SystemDrill.objects.filter(system=system, announced=True).values_list("evidence", flat=True))
-    revision.drills.all().delete()
     SystemDrill.objects.bulk_create(
         SystemDrill(
-            system_id=system,
+            system_id=revision.assessment.system_id,
             revision=revision,
-            evidence_id=evidence,
+            evidence_id=drill.evidence,
             ran_at=ran_at(drill),
             passed=not drill.disproves,
-            announced=evidence in known,
+            announced=drill.evidence in known_drills,
             attachment_json=drill.model_dump_json(),
         )
-        for evidence, drill in wanted.items()
+        for drill in content.attached("drill")
     )
 
 

@@ -1,9 +1,10 @@
 """Bringing assessments up to date with the world: changed sources, failed drills and the passing of time."""
 
 import logging
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q, Value
+from django.db.models import F, Prefetch, Q, Value, prefetch_related_objects
 
 from assessments import standing
 from assessments.changing import end_of, locked, owners, owners_and_signers, record
@@ -19,6 +20,8 @@ from checklists.wording import day, listed
 from teams.notices import notify
 
 logger = logging.getLogger(__name__)
+
+BATCH = 40  # assessments to a transaction: few enough that nobody waits long for its locks
 
 
 def sweep(now: datetime) -> None:
@@ -37,38 +40,54 @@ def sweep(now: datetime) -> None:
         *Revision.objects.filter(due_at__lte=now).values_list("assessment", flat=True),
         *Assessment.objects.filter(system__in=set(drills.values())).values_list("pk", flat=True),
     }
-    failed = set()
-    for assessment_id in sorted(due):
-        try:
-            refresh(assessment_id, now)
-        except Exception:
-            logger.exception("Could not refresh assessment %s", assessment_id)
-            failed.add(assessment_id)
+    ordered = sorted(due)
+    failed = [pk for start in range(0, len(ordered), BATCH) for pk in _try(ordered[start : start + BATCH], now)]
     SystemDrill.objects.filter(pk__in=drills).exclude(system__assessments__in=failed).update(announced=True)
 
 
+def _try(assessment_ids: list[int], now: datetime) -> list[int]:
+    """Refresh them together, or else one by one. Returns those that failed."""
+    try:
+        refresh(assessment_ids, now)
+    except Exception:
+        if len(assessment_ids) > 1:
+            return [failed for pk in assessment_ids for failed in _try([pk], now)]
+        logger.exception("Could not refresh assessment %s", assessment_ids[0])
+        return assessment_ids
+    return []
+
+
 def refresh_system(system_id: int, now: datetime) -> None:
-    for assessment_id in Assessment.objects.filter(system=system_id).order_by("pk").values_list("pk", flat=True):
-        refresh(assessment_id, now)
+    refresh(list(Assessment.objects.filter(system=system_id).values_list("pk", flat=True)), now)
 
 
-def refresh(assessment_id: int, now: datetime) -> None:
-    """Act on whatever has happened to one assessment. Safe to run twice, or by two workers at once."""
-    with locked(assessment_id) as assessment:
-        decision, working = assessment.decision, assessment.working
-        causes = _watch(decision, now) if decision and decision.state in STANDING else []
-        if working and working.state == State.IN_REVIEW and (obstacle := obstacle_to_signing(working, now)):
-            return_to_draft(working, None, "returned", obstacle, now)
-        if working and working.state == State.DRAFT:
-            _mark(working, causes, now)
-        if decision and causes:
-            _reopen(decision, causes, now)
+def refresh(assessment_ids: Collection[int], now: datetime) -> None:
+    """Act on whatever has happened to these assessments. Safe to run twice, or by two workers at once."""
+    with locked(assessment_ids) as assessments:
+        decisions = [one.decision for one in assessments if one.decision and one.decision.state in STANDING]
+        standing.read_ahead(decisions)
+        prefetch_related_objects(decisions, "signatures", Prefetch("causes", Cause.objects.order_by("pk")))
+        for assessment in assessments:
+            _refresh(assessment, now)
 
 
-def _watch(decision: Revision, now: datetime) -> list[Cause]:
-    """Save and return the causes that are new, and set when to look again."""
-    pins = standing.reliances(decision)
-    known = set(decision.causes.values_list("key", flat=True)) if decision.state == State.REOPENED else set()
+def _refresh(assessment: Assessment, now: datetime) -> None:
+    decision, working = assessment.decision if assessment.decision_state in STANDING else None, assessment.working
+    pins = standing.reliances(decision) if decision else []
+    causes = _watch(decision, pins, now) if decision else []
+    if working and working.state == State.IN_REVIEW and (obstacle := obstacle_to_signing(working, now)):
+        return_to_draft(working, None, "returned", obstacle, now)
+    if working and working.state == State.DRAFT:
+        _mark(working, causes, now)
+    if decision and causes:
+        _reopen(decision, pins, causes, now)
+    elif decision:
+        decision.save(update_fields=["reminded", "due_at"])
+
+
+def _watch(decision: Revision, pins: list[Reliance], now: datetime) -> list[Cause]:
+    """Save and return the causes that are new, remind the owners if it is time, and set when to look again."""
+    known = {cause.key for cause in decision.causes.all()}
     causes = [cause for cause in standing.causes(decision, pins, now) if cause.key not in known]
     for cause in causes:
         cause.revision, cause.at = decision, now
@@ -84,7 +103,6 @@ def _watch(decision: Revision, now: datetime) -> list[Cause]:
             news = f"{assessment.title} is valid until {day(validity.until)} ({validity.reason})."
             notify(owners(decision), news, assessment.get_absolute_url())
     decision.due_at = min((moment for moment in [remind_at, *ends] if moment > now), default=None)
-    decision.save(update_fields=["reminded", "due_at"])
     return causes
 
 
@@ -116,15 +134,15 @@ def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
         record(draft.assessment, None, "revision.marked", summary, now, revision=draft.number)
 
 
-def _reopen(decision: Revision, causes: list[Cause], now: datetime) -> None:
+def _reopen(decision: Revision, pins: list[Reliance], causes: list[Cause], now: datetime) -> None:
     assessment, first = decision.assessment, decision.state == State.IN_FORCE
     if first:
         decision.state, decision.reopened_at = State.REOPENED, now
-    labels = [cause.label for cause in (causes if first else decision.causes.order_by("pk"))]
-    decision.note = ", ".join(dict.fromkeys(labels))
-    decision.save(update_fields=["state", "reopened_at", "note"])
+    every = [*decision.causes.all(), *causes]  # the first were read before the new ones were saved
+    decision.note = ", ".join(dict.fromkeys(cause.label for cause in every))
+    decision.save(update_fields=["state", "reopened_at", "note", "reminded", "due_at"])
     if assessment.working is None:
-        next_draft(assessment, now)
+        next_draft(assessment, pins, every, now)
     why = " ".join(cause.text for cause in causes)
     if first:
         notify(owners_and_signers(decision), f"{assessment.title} re-opened. {why}", assessment.get_absolute_url())

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from django.db.models import Prefetch, prefetch_related_objects
+
 from assessments.changing import end_of
 from assessments.models import Cause, Reliance, Revision, SystemDrill
 from checklists.content import Attachment, Content
@@ -11,7 +13,15 @@ from checklists.wording import day
 
 
 def reliances(revision: Revision) -> list[Reliance]:
-    return list(revision.reliances.select_related("source__current").order_by("pk"))
+    """The revision's pins with their sources, as `read_ahead` found them or else afresh."""
+    ahead: list[Reliance] | None = vars(revision).pop("pins_read_ahead", None)
+    return list(revision.reliances.select_related("source__current").order_by("pk")) if ahead is None else ahead
+
+
+def read_ahead(revisions: list[Revision]) -> None:
+    """Fetch many revisions' pins at once, each for the next call of `reliances`."""
+    pins = Reliance.objects.prefetch_related("source__current").order_by("pk")
+    prefetch_related_objects(revisions, Prefetch("reliances", pins, to_attr="pins_read_ahead"))
 
 
 def has_changed(pin: Reliance) -> bool:

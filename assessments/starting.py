@@ -1,15 +1,17 @@
 """Starting assessments and revisions, and discarding those that were never submitted."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
 
 from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 
 from assessments import pins, standing
 from assessments.changing import Refusal, given, locked_by, record
-from assessments.drafting import index, store, working_draft
-from assessments.models import Assessment, ChecklistVersion, Revision, State, System
+from assessments.drafting import add_rows, summarise, working_draft
+from assessments.models import Assessment, Cause, ChecklistVersion, Reliance, Revision, State, System
 from checklists import carrying
 from checklists.checklist import default_text
 from checklists.content import Content
@@ -26,10 +28,17 @@ class AlreadyAssessed(Refusal):
         super().__init__(f"{assessment.title} already has an assessment.")
 
 
-def current_checklist() -> ChecklistVersion:
-    text = default_text()
-    sha256 = hashlib.sha256(text.encode()).hexdigest()
-    return ChecklistVersion.objects.get_or_create(sha256=sha256, defaults={"text": text})[0]
+@cache
+def _default_checklist() -> tuple[str, str]:
+    return hashlib.sha256(default_text().encode()).hexdigest(), default_text()
+
+
+def current_checklist(stored: str = "") -> str:
+    """The hash of the checklist that new drafts use, stored if it is not the one known to be `stored`."""
+    sha256, text = _default_checklist()
+    if sha256 != stored:
+        ChecklistVersion.objects.get_or_create(sha256=sha256, defaults={"text": text})
+    return sha256
 
 
 def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
@@ -47,7 +56,7 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
             assessment = Assessment.objects.create(
                 team=member.team, system=system, model=model, owner=member, updated_at=now
             )
-            _open(assessment, 1, content or Content(model=model), now)
+            _open(assessment, content or Content(model=model), [], now)
             origin = f", from that of {last.model}" if last else ""
             record(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
             return assessment
@@ -70,33 +79,39 @@ def start_revision(member: Member, assessment_id: int, now: datetime) -> Revisio
     with locked_by(member, assessment_id, Role.LEAD) as assessment:
         if assessment.working:
             return assessment.working
-        draft = next_draft(assessment, now)
+        signed = assessment.decision
+        assert signed
+        draft = next_draft(assessment, standing.reliances(signed), signed.causes.order_by("pk"), now)
         record(assessment, member, "revision.started", f"Started revision {draft.number}", now, revision=draft.number)
         return draft
 
 
-def next_draft(assessment: Assessment, now: datetime) -> Revision:
+def next_draft(assessment: Assessment, relied_on: list[Reliance], causes: Iterable[Cause], now: datetime) -> Revision:
     """Carry the decision over into a draft, with its pins brought up to date and what re-opened it marked stale."""
     signed = assessment.decision
     assert signed
     content = carrying.to_next_revision(Situation(signed.checklist, signed.frozen.content, now))
-    pins.follow(content, pins.sources_of(content))
-    for cause in signed.causes.order_by("pk"):
+    # A revoked decision relies on nothing any more.
+    pins.follow(content, [pin.source for pin in relied_on] or pins.sources_of(content))
+    for cause in causes:
         carrying.mark_stale(content, cause.requirements, cause.label)
-    return _open(assessment, signed.number + 1, content, now, signed.proposal_json)
+    return _open(assessment, content, relied_on, now)
 
 
-def _open(assessment: Assessment, number: int, content: Content, now: datetime, proposal_json: str = "") -> Revision:
-    revision = assessment.working = Revision.objects.create(
+def _open(assessment: Assessment, content: Content, relied_on: list[Reliance], now: datetime) -> Revision:
+    last = assessment.decision
+    revision = Revision(
         assessment=assessment,
-        number=number,
+        number=last.number + 1 if last else 1,
         state=State.DRAFT,
-        checklist_version=current_checklist(),
-        proposal_json=proposal_json,
+        checklist_version_id=current_checklist(last.checklist_version_id if last else ""),
+        proposal_json=last.proposal_json if last else "",
     )
     revision.content = content
-    index(revision)
-    store(revision, now, standing.reliances(revision))
+    summarise(revision, standing.situation(revision, now, relied_on))
+    revision.save()
+    add_rows(revision, known_drills={drill.evidence for drill in content.attached("drill")})
+    assessment.working = revision
     return revision
 
 

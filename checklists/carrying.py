@@ -10,7 +10,7 @@ from checklists.situation import Situation
 
 def to_next_revision(signed: Situation) -> Content:
     """Everything but expired waivers, and what was only there for the last reviewer to see."""
-    content = signed.content.model_copy(deep=True)
+    content = Content.model_validate_json(signed.content.model_dump_json())  # a deep copy, but quicker
     content.removed, content.confirmed = [], {}
     content.stale = {n: was for n, was in content.stale.items() if signed.stale_causes(signed.checklist.numbered[n])}
     drop_expired_waivers(content, signed.today)

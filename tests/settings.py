@@ -5,7 +5,7 @@ import tempfile
 
 for name in ("READYGATE_DEBUG", "READYGATE_URL", "READYGATE_HOSTS", "READYGATE_FETCH_ALLOW", "EMAIL_URL"):
     os.environ.pop(name, None)
-os.environ["READYGATE_BROKER_URL"] = "memory://"
+os.environ["READYGATE_BROKER_URL"] = "memory://localhost"
 os.environ["READYGATE_DATA"] = tempfile.mkdtemp(prefix="readygate-tests-")
 atexit.register(shutil.rmtree, os.environ["READYGATE_DATA"], ignore_errors=True)
 

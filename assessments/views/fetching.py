@@ -5,11 +5,11 @@ from functools import wraps
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 
-from assessments.changing import Refusal
+from assessments.changing import Refusal, with_revisions
 from assessments.drafting import Conflict
 from assessments.models import Assessment
 from teams.access import View, require, team_view
@@ -28,10 +28,10 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
         @team_view()
         @wraps(view)
         def fetched(request: HttpRequest, member: Member, pk: int, **kwargs: Any) -> Any:
-            found = Assessment.objects.select_related("system", "decision", "working").defer("decision__content_json")
-            assessment = get_object_or_404(found, team=member.team_id, pk=pk)
-            for revision in filter(None, [assessment.decision, assessment.working]):
-                revision.assessment = assessment
+            found = with_revisions(Assessment.objects.filter(team=member.team_id, pk=pk))
+            if not found:
+                raise Http404
+            assessment = found[0]
             if roles:
                 require(member, *roles)
             try:
@@ -53,7 +53,7 @@ def _refused(request: HttpRequest, assessment: Assessment, refusal: Refusal) -> 
     status = 409 if conflict else 400
     number = request.POST.get("requirement", "")
     back = requirement_url(assessment, int(number)) if number.isdecimal() else assessment.get_absolute_url()
-    context = {"refusal": refusal, "conflict": conflict, "back": back}
+    context: dict[str, object] = {"refusal": refusal, "conflict": conflict, "back": back}
     if wants_json(request):
         return JsonResponse({"status": render_to_string("assessments/parts/not_saved.html", context)}, status=status)
     typed = [text for name in TYPED_FIELDS for text in request.POST.getlist(name) if text.strip()]

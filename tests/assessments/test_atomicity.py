@@ -54,7 +54,7 @@ def test_each_step_of_a_life_writes_its_entries_or_does_not_happen(cast):
     revision = submitted()
     step(lambda: sign(reviewer, revision, NOW), "revision.signed", "decision.in_force")
     publish(cast, "pricing", DEARER)
-    step(lambda: reopening.refresh(draft.pk, NOW), "decision.reopened")
+    step(lambda: reopening.refresh([draft.pk], NOW), "decision.reopened")
     step(lambda: confirm(lead, draft, NOW), "requirement.confirmed")
     revision = submitted()
     step(lambda: sign(reviewer, revision, NOW), "revision.signed", "decision.superseded", "decision.in_force")
@@ -117,6 +117,6 @@ class TestRaces:
     def test_several_workers_reopen_once(self, cast):
         assessment = decide(cast, now=NOW).assessment
         publish(cast, "pricing", DEARER)
-        race(*[lambda: reopening.refresh(assessment.pk, NOW)] * 4)
+        race(*[lambda: reopening.refresh([assessment.pk], NOW)] * 4)
         assert (Cause.objects.count(), logged("decision.reopened"), told(cast.lead, "re-opened")) == (1, 1, 1)
         assert (states(assessment), chain.verify(cast.team.pk).intact) == (["reopened", "draft"], True)

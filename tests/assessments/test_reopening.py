@@ -99,7 +99,7 @@ def test_a_shared_source_reopens_each_decision_that_pinned_it_even_a_wait(cast, 
 def test_it_reopens_once_and_later_causes_are_added(cast, signed):
     change(cast, "pricing", DEARER)
     reopening.sweep(NOW)
-    reopening.refresh(signed.pk, NOW)
+    reopening.refresh([signed.pk], NOW)
     change(cast, "system-card", NEW_CARD, after(1))
     decision = fresh(signed).decision
     assert (decision.note, decision.reopened_at) == ("Pricing changed, System card changed", NOW)
@@ -214,7 +214,7 @@ class TestTime:
         for now in (after(16), after(17), after(18)):
             reopening.sweep(now)
             reminders.append(told(cast.lead, "valid until 14 Nov 2026 (review date)"))
-        reopening.refresh(signed.pk, after(19))
+        reopening.refresh([signed.pk], after(19))
         assert [*reminders, told(cast.lead, "valid until")] == [0, 1, 1, 1]
 
     def test_a_drafts_listed_ceiling_falls_when_its_evidence_expires(self, cast):

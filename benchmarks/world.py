@@ -1,0 +1,71 @@
+"""A throw-away installation for benchmarks: real decisions, copied as often as a benchmark needs.
+
+Import it before anything of Readygate's. It uses DATABASE_URL if that is set, and the database must be empty.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+from copy import copy
+from types import SimpleNamespace
+
+import django
+
+os.environ["READYGATE_DATA"] = tempfile.mkdtemp(prefix="readygate-bench-")
+os.environ["READYGATE_BROKER_URL"] = "memory://localhost"
+os.environ["DJANGO_SETTINGS_MODULE"] = "readygate.settings"
+atexit.register(shutil.rmtree, os.environ["READYGATE_DATA"], ignore_errors=True)
+django.setup()
+
+from django.core.management import call_command  # noqa: E402
+from django.db import transaction  # noqa: E402
+from django.db.models import OuterRef  # noqa: E402
+from django.utils import timezone  # noqa: E402
+
+import readygate.celery  # noqa: E402, F401
+from assessments.models import Assessment, Reliance, Revision, Signature, System, SystemDrill  # noqa: E402
+from teams import membership  # noqa: E402
+
+PASSWORD = "a benchmark's password"
+
+
+def new_team():
+    call_command("migrate", verbosity=0)
+    now = timezone.now()
+    lead = membership.found_team("Example team", membership.new_user("lead@example.com", "Lead", PASSWORD), now)
+    others = {
+        role: membership.add_member(lead.team, membership.new_user(f"{role}@example.com", role, PASSWORD), [role], "", now)
+        for role in ("reviewer", "auditor")
+    }
+    return SimpleNamespace(team=lead.team, lead=lead, **others)
+
+
+def _copies(row, changes):
+    made = [copy(row) for _ in changes]
+    for one, change in zip(made, changes, strict=True):
+        for name, value in (change | {"pk": None}).items():
+            setattr(one, name, value)
+    return type(row).objects.bulk_create(made, batch_size=500)
+
+
+@transaction.atomic
+def multiply(assessment, times):
+    """Copy an assessment and its revisions, each copy under a system of its own. The copies share its sources."""
+    assessment = Assessment.objects.get(pk=assessment.pk)
+    start, system = System.objects.count(), assessment.system
+    names = [{"name": f"{system.name} {n}", "slug": f"{system.slug}-{n}"} for n in range(start, start + times)]
+    systems = _copies(system, names)
+    copies = _copies(assessment, [{"system": one, "decision": None, "working": None} for one in systems])
+    for revision in assessment.revisions.order_by("number"):
+        revisions = _copies(revision, [{"assessment": one} for one in copies])
+        for model in (Reliance, Signature):
+            for row in model.objects.filter(revision=revision):
+                _copies(row, [{"revision": one} for one in revisions])
+        for row in SystemDrill.objects.filter(revision=revision):
+            _copies(row, [{"revision": one, "system": one.assessment.system, "announced": True} for one in revisions])
+        for role in ("decision", "working"):
+            if getattr(assessment, f"{role}_id") == revision.pk:
+                same = Revision.objects.filter(assessment=OuterRef("pk"), number=revision.number)
+                Assessment.objects.filter(pk__gte=copies[0].pk).update(**{role: same.values("pk")})
+    return copies
