@@ -10,6 +10,7 @@ urlpatterns = [
     path("ledger/", ledger_pages.ledger, name="ledger"),
     path("", include("teams.urls")),
     path("evidence/", include("evidence.urls")),
+    path("sources/", include("assessments.source_urls")),
     path("sources/", include("watches.urls")),
     path("demo/", include("readygate.demo.urls")),
     path("", include("assessments.urls")),

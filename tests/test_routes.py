@@ -53,6 +53,7 @@ ROUTES = {
     "sources": ({}, ALL, None),
     "source-new": ({}, EDITORS, EDITORS),
     "source": ({"pk": "source"}, ALL, None),
+    "source-clear": ({"pk": "source"}, ALL, LEAD),
     "source-check": ({"pk": "source"}, None, EDITORS),
     "source-progress": ({"pk": "source"}, ALL, None),
     "source-upload": ({"pk": "source"}, None, EDITORS),

@@ -14,6 +14,7 @@ from checklists import wording
 register = template.Library()
 register.filter("day", wording.day)
 register.filter("counted", wording.counted)
+register.filter("dollars", wording.dollars)
 
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
 

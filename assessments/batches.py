@@ -1,0 +1,76 @@
+"""Clearing one harmless change from many decisions. Each is still confirmed, submitted and signed on its own."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from assessments import gaps, standing, submitting
+from assessments.changing import Refusal, locked_by
+from assessments.differences import differences
+from assessments.drafting import working_draft
+from assessments.models import Assessment, Reliance, Revision, State
+from checklists import proposal as proposing
+from checklists.content import Content
+from checklists.rule import evaluate
+from checklists.situation import Situation
+from teams.models import Member, Role
+from watches.models import Source
+
+
+def reopened_by(source: Source) -> QuerySet[Assessment]:
+    moved = Reliance.objects.filter(source=source, revision__state=State.REOPENED).exclude(version=source.current_id)
+    return Assessment.objects.filter(pk__in=moved.values("revision__assessment"))
+
+
+def _differs_otherwise(signed: Revision, content: Content, source: Source) -> str:
+    """Why more has to be read than this source's change; empty if not."""
+    was = signed.frozen.content
+    keys = [key for key, pin in was.pins.items() if pin.source == source.pk]
+    if any(cause.after is None or cause.after.source_id != source.pk for cause in signed.causes.all()):
+        return f"It has other causes too: {signed.note.lower()}."
+    if any(key not in content.pins or content.pins[key].source != source.pk for key in keys):
+        return "It no longer pins this source."
+    rest = content.model_copy(update={"pins": content.pins | {key: was.pins[key] for key in keys}})
+    if other := next(differences(signed.checklist, was, rest), None):
+        return f"More has changed in it than this source: {other[0]}"
+    return "Evidence that failed was removed from it." if any(gone.failing for gone in content.removed) else ""
+
+
+def obstacle_to_confirming(signed: Revision, at: Situation, source: Source) -> str:
+    """Why the draft cannot be confirmed and submitted on the signed terms; empty if it can."""
+    if reason := _differs_otherwise(signed, at.content, source):
+        return reason
+    if at.unread:
+        return "One of its sources cannot be read."
+    confirmed = replace(at, content=at.content.model_copy(update={"stale": {}}))
+    verdict, proposal = evaluate(confirmed), signed.frozen.proposal
+    reason = proposing.no_longer_allowed(proposal.outcome, signed.frozen.withheld, verdict)
+    objections = proposing.objections(proposing.settled(proposal, confirmed, verdict), confirmed, verdict)
+    return reason or next(iter(objections.values()), "")
+
+
+def confirm_and_submit(
+    member: Member, assessment_id: int, source: Source, reason: str, seen: str, now: datetime
+) -> None:
+    """Confirm what the change made stale, and propose the signed outcome and terms again. All or nothing."""
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
+        draft, signed = working_draft(assessment), assessment.decision
+        at = standing.situation(draft, now)
+        if signed is None or seen != submitting.content_token(at):
+            raise Refusal("It changed since you opened this page.")
+        if obstacle := obstacle_to_confirming(signed, at, source):
+            raise Refusal(obstacle)
+        gaps.confirm(member, assessment_id, gaps.stale_requirements(at), reason, gaps.staleness_token(at), now)
+        confirmed = standing.situation(Revision.objects.get(pk=draft.pk), now)
+        submitting.submit(member, assessment_id, signed.frozen.proposal, submitting.content_token(confirmed), now)
+
+
+def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source) -> str:
+    """Why a submission needs a page of its own; empty if only this source's change sets it apart from the last."""
+    was, now = signed.frozen, submitted.frozen
+    if (was.proposal, was.withheld, was.checklist_sha256) != (now.proposal, now.withheld, now.checklist_sha256):
+        return "Its outcome, terms or checklist differ from those signed before."
+    if {result.id for result in now.verdict.gaps} - {result.id for result in was.verdict.gaps}:
+        return "It has gaps that were not there before."
+    return _differs_otherwise(signed, now.content, source)
