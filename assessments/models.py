@@ -2,6 +2,7 @@ from functools import cached_property
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from assessments.frozen import Frozen
 from checklists.checklist import Checklist, parse
@@ -100,6 +101,7 @@ class Revision(models.Model):
     valid_reason = models.CharField(max_length=40, blank=True)
 
     sha256 = models.CharField(max_length=64, blank=True)  # of `frozen_json`
+    snapshot = models.CharField(max_length=200, blank=True)  # the frozen one, by which the gate can be asked
     submitted_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     submitted_at = models.DateTimeField(null=True)
     barred = models.ManyToManyField(Member, related_name="+")  # who may not approve it
@@ -155,6 +157,13 @@ class Signature(models.Model):
         ]
 
 
+class Seal(models.Model):
+    """A decision's signed statement, made with its last signature."""
+
+    revision = models.OneToOneField(Revision, models.PROTECT, primary_key=True, related_name="seal")
+    bundle_json = models.TextField()
+
+
 class Reliance(models.Model):
     """A pin of a working or standing revision, as a row, so that a query finds those that have moved."""
 
@@ -195,7 +204,8 @@ class Cause(models.Model):
     requirements = models.JSONField(default=list)
     before = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
     after = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
-    at = models.DateTimeField()
+    since = models.DateTimeField(default=timezone.now)  # when it shut the gate
+    at = models.DateTimeField()  # when it was recorded
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["revision", "key"], name="each_cause_once")]
@@ -204,6 +214,45 @@ class Cause(models.Model):
     def kind(self) -> str:
         """One of "changed", "unread", "drill" and "expired"."""
         return self.key.partition(":")[0]
+
+
+class Hotfix(models.Model):
+    """An exception that holds a re-opened decision's gate open for a few hours. It is a request until it is signed."""
+
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="hotfixes")
+    reason = models.TextField()
+    hours = models.PositiveSmallIntegerField()
+    asker = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    asked_by = models.TextField()  # as then named
+    asked_at = models.DateTimeField()
+    signed_by = models.TextField(blank=True)
+    signed_at = models.DateTimeField(null=True)
+    ends_at = models.DateTimeField(null=True)
+    covers = models.JSONField(default=list)  # the keys of the causes known when it was signed
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["revision"], condition=Q(signed_at=None), name="one_request_at_a_time")
+        ]
+
+
+class GateAnswer(models.Model):
+    team = models.ForeignKey(Team, models.PROTECT, related_name="gate_answers")
+    assessment = models.ForeignKey(Assessment, models.SET_NULL, null=True, related_name="gate_answers")
+    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")  # the decision that answered
+    hotfix = models.ForeignKey(Hotfix, models.PROTECT, null=True, related_name="+")  # the exception behind a yes
+    system = models.CharField(max_length=200)  # these four as they were asked
+    model = models.CharField(max_length=200)
+    stage = models.CharField(max_length=20)
+    commit = models.CharField(max_length=200, blank=True)
+    tools_sha256 = models.CharField(max_length=64, blank=True)  # of the tools' fingerprints; empty if none were given
+    allowed = models.BooleanField()
+    reasons = models.JSONField(default=list)
+    asked_by = models.TextField()
+    at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["team", "at"]), models.Index(fields=["assessment", "at"])]
 
 
 class Comment(models.Model):

@@ -1,4 +1,4 @@
-"""Whether what a revision relied on still stands. Re-opening, the last signature and pages all ask here."""
+"""Whether what a revision relied on still stands. The gate, re-opening and the last signature all ask here."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from django.db.models import Prefetch, prefetch_related_objects
 
 from assessments.changing import end_of
-from assessments.models import Cause, Reliance, Revision, SystemDrill
+from assessments.models import STANDING, Cause, Reliance, Revision, State, SystemDrill
 from checklists.content import Attachment, Content
 from checklists.situation import Situation, ran_at
 from checklists.wording import day
@@ -63,6 +63,7 @@ def moved_pins(revision: Revision, pins: list[Reliance], now: datetime) -> Itera
                 requirements=content.pins[pin.key].requirements,
                 before_id=pin.version_id,
                 after=current,
+                since=current.seen_at,
             )
         if is_unread(pin, now):
             yield Cause(
@@ -70,10 +71,11 @@ def moved_pins(revision: Revision, pins: list[Reliance], now: datetime) -> Itera
                 label=f"{label} unreadable",
                 text=f"{name} has not been read since {_moment(pin.source.read_at)}.",
                 requirements=[1],
+                since=pin.source.read_at + pin.patience,
             )
 
 
-def failed_drills(revision: Revision) -> Iterator[Cause]:
+def failed_drills(revision: Revision, now: datetime) -> Iterator[Cause]:
     signed = revision.frozen.content.attached("drill")
     failed = SystemDrill.objects.filter(system_id=revision.assessment.system_id, passed=False)
     if signed:
@@ -81,7 +83,7 @@ def failed_drills(revision: Revision) -> Iterator[Cause]:
         failed = failed.filter(ran_at__gte=max(map(ran_at, signed))).exclude(ran_at__in=known)
     for when in failed.order_by("ran_at").values_list("ran_at", flat=True).distinct():
         text = f"A rollback drill failed on {_moment(when)}."
-        yield Cause(key=f"drill:{when.isoformat()}", label="A drill failed", text=text, requirements=[3])
+        yield Cause(key=f"drill:{when.isoformat()}", label="A drill failed", text=text, requirements=[3], since=now)
 
 
 def expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
@@ -93,12 +95,23 @@ def expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
                 label=f"{validity.what.capitalize()} {verb}",
                 text=f"The {validity.what} {verb} on {day(validity.until)}.",
                 requirements=[validity.requirement] if validity.requirement else [],
+                since=end_of(validity.until),
             )
 
 
 def causes(revision: Revision, pins: list[Reliance], now: datetime) -> list[Cause]:
     """Every reason, as of `now`, why a frozen revision does not hold. The rows are not saved."""
-    return [*moved_pins(revision, pins, now), *failed_drills(revision), *expiries(revision, now)]
+    return [*moved_pins(revision, pins, now), *failed_drills(revision, now), *expiries(revision, now)]
+
+
+def known_causes(decision: Revision, now: datetime, pins: list[Reliance] | None = None) -> list[Cause]:
+    """The causes recorded against a standing decision, and then those that the worker has yet to record."""
+    if decision.state not in STANDING:
+        return []
+    recorded = list(decision.causes.order_by("pk")) if decision.state == State.REOPENED else []
+    keys = {cause.key for cause in recorded}
+    found = causes(decision, reliances(decision) if pins is None else pins, now)
+    return recorded + [cause for cause in found if cause.key not in keys]
 
 
 def _moment(when: datetime) -> str:

@@ -65,7 +65,7 @@ def submit(member: Member, assessment_id: int, proposal: Proposal, seen: str, no
             raise Refusal("An attached run holds a count too large to sign. Check its token counts.") from None
         revision.frozen_json, revision.sha256 = canonical.decode(), hashlib.sha256(canonical).hexdigest()
         revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
-        revision.proposal_json = proposal.model_dump_json()
+        revision.proposal_json, revision.snapshot = proposal.model_dump_json(), frozen.snapshot
         revision.state, revision.submitted_by, revision.submitted_at = State.IN_REVIEW, member, now
         revision.outcome, revision.ceiling, revision.returned = proposal.outcome, verdict.ceiling, ""
         revision.valid_until, revision.valid_reason = frozen.validity.until, frozen.validity.reason

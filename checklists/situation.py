@@ -1,6 +1,5 @@
 """All that the rule is given, and the facts that several checks draw from it."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
@@ -10,7 +9,7 @@ from functools import cached_property
 from checklists import model_ids
 from checklists.checklist import Checklist, Policy, Question, Requirement
 from checklists.content import Attachment, Content
-from checklists.tools import KINDS, Tool
+from checklists.tools import KINDS, Tool, set_hash
 from formats.documents import BenchmarkRun, InjectionRun
 
 
@@ -50,8 +49,7 @@ class Situation:
     @cached_property
     def tool_set(self) -> str:
         """A hash of the tools that the model is offered; empty until they are known."""
-        prints = sorted(tool.definition.fingerprint for tool in self.callable_tools)
-        return hashlib.sha256(" ".join(prints).encode()).hexdigest() if self.tools_known else ""
+        return set_hash(tool.definition for tool in self.callable_tools) if self.tools_known else ""
 
     @cached_property
     def writing_identities(self) -> dict[str, str]:

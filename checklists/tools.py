@@ -1,6 +1,7 @@
 """A tool as a revision holds it, and the kinds of tool that the checklist speaks of."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -64,6 +65,11 @@ class Tool(BaseModel):
     def effects_in_words(self) -> str:
         sandbox = {"runs_code": " in a sandbox"} if self.sandboxed else {}
         return ", ".join(EFFECTS[effect] + sandbox.get(effect, "") for effect in self.effects) or "no effects"
+
+
+def set_hash(definitions: Iterable[ToolDefinition]) -> str:
+    """The same for the same tools, in any order."""
+    return hashlib.sha256(" ".join(sorted(one.fingerprint for one in definitions)).encode()).hexdigest()
 
 
 def _does(*effects: Effect) -> Callable[[Tool], bool]:

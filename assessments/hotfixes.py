@@ -1,0 +1,91 @@
+"""The exception that keeps a vendor's edit from blocking a hotfix: one person asks, and another signs."""
+
+from datetime import datetime, timedelta
+
+from assessments import reopening, standing
+from assessments.changing import Refusal, given, locked_by, owners, record
+from assessments.drafting import token
+from assessments.gate import STAGES
+from assessments.models import Cause, Hotfix, Revision, State
+from assessments.submitting import approvers
+from teams.models import Member, Role
+from teams.notices import notify
+
+LONGEST_HOURS = 72
+
+
+def obstacle(decision: Revision | None, causes: list[Cause]) -> str:
+    """Why this decision can have no exception; empty if it can."""
+    if decision is None or decision.state == State.REVOKED or not causes:
+        return "Only a re-opened decision can have an exception."
+    if not decision.independent or not STAGES[decision.outcome]:
+        return "This decision never opened the gate, so there is nothing to hold open."
+    if any(cause.key.startswith("changed:snapshot:") for cause in causes):
+        return "No exception covers a change of snapshot."
+    return "No exception covers a failed drill." if any(cause.kind == "drill" for cause in causes) else ""
+
+
+def signing_token(request: Hotfix, causes: list[Cause]) -> str:
+    """Stands for the request and the causes as the reviewer read them."""
+    return token([request.pk, sorted(cause.key for cause in causes)])
+
+
+def _eligible(decision: Revision | None, now: datetime) -> tuple[Revision, list[Cause]]:
+    causes = standing.known_causes(decision, now) if decision else []
+    if reason := obstacle(decision, causes):
+        raise Refusal(reason)
+    assert decision
+    return decision, causes
+
+
+def ask_for(member: Member, assessment_id: int, reason: str, hours: int, now: datetime) -> Hotfix:
+    """Ask the reviewers for an exception. It replaces any request that is still unsigned."""
+    reason = given(reason, "Say what must ship, and why it cannot wait for a new revision.")
+    if not 1 <= hours <= LONGEST_HOURS:
+        raise Refusal(f"An exception lasts from 1 to {LONGEST_HOURS} hours.")
+    reopening.refresh([assessment_id], now)  # a hotfix must not wait for the worker
+    with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
+        decision, _ = _eligible(assessment.decision, now)
+        decision.hotfixes.filter(signed_at=None).delete()
+        request = decision.hotfixes.create(
+            reason=reason, hours=hours, asker=member, asked_by=member.signed_as, asked_at=now
+        )
+        news = f"{member.name} asks for a {hours}-hour exception to the gate for {assessment.title}."
+        reviewers = approvers(member.team_id, {member.pk}).values_list("pk", flat=True)
+        notify(reviewers, news, f"{assessment.get_absolute_url()}gate/")
+        summary = f"Asked for a {hours}-hour exception: {reason}"
+        record(assessment, member, "exception.asked", summary, now, revision=decision.number, sha256=decision.sha256)
+        return request
+
+
+def sign(member: Member, assessment_id: int, seen: str, now: datetime) -> Hotfix:
+    """Open the gate for the signed snapshot and tools, despite the causes known now and no others."""
+    with locked_by(member, assessment_id, Role.REVIEWER) as assessment:
+        decision, causes = _eligible(assessment.decision, now)
+        request = decision.hotfixes.filter(signed_at=None).first()
+        if request is None or seen != signing_token(request, causes):
+            raise Refusal("The request or its causes changed since you opened this page. Read them again.")
+        if request.asker_id == member.pk:
+            raise Refusal("You asked for this exception, so another reviewer must sign it.")
+        request.signed_by, request.signed_at, request.ends_at = (
+            member.signed_as,
+            now,
+            now + timedelta(hours=request.hours),
+        )
+        request.covers = [cause.key for cause in causes]
+        request.save()
+        news = f"{member.name} signed a {request.hours}-hour exception to the gate for {assessment.title}."
+        notify((owners(decision) | {request.asker_id}) - {member.pk}, news, f"{assessment.get_absolute_url()}gate/")
+        record(
+            assessment,
+            member,
+            "exception.signed",
+            f"Signed a {request.hours}-hour exception: {request.reason}",
+            now,
+            revision=decision.number,
+            sha256=decision.sha256,
+            asked_by=request.asked_by,
+            ends_at=request.ends_at.isoformat(),
+            covers=" ".join(request.covers),
+        )
+        return request
