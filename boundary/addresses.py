@@ -22,12 +22,15 @@ def authority(host: str, port: int) -> str:
 
 
 def may_connect(host: str, port: int, address: Address, allowed: Iterable[str]) -> bool:
-    """Whether `host`, which resolved to `address`, is public or in `allowed`: hosts, host:port pairs and CIDRs."""
-    if is_public(address):
-        return True
+    """Whether `host`, which resolved to `address`, is public or listed in `allowed`."""
+    return is_public(address) or is_listed(host, port, address, allowed)
+
+
+def is_listed(host: str, port: int, address: Address, entries: Iterable[str]) -> bool:
+    """Whether `host`, which resolved to `address`, is among `entries`: hosts, host:port pairs and CIDRs."""
     name = host.lower().rstrip(".")
     spellings = {name, authority(name, port), authority(str(address), port)}
-    return any(entry.strip().lower() in spellings or _covers(entry.strip(), address) for entry in allowed)
+    return any(entry.strip().lower() in spellings or _covers(entry.strip(), address) for entry in entries)
 
 
 def _covers(entry: str, address: Address) -> bool:

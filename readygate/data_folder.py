@@ -11,6 +11,7 @@ import platformdirs
 
 DATABASE = "readygate.sqlite3"
 DEMO_MARKER = "demo-data"
+ENCRYPTION_KEY = "encryption-key"
 SECRET_KEY = "secret-key"
 UPLOADS = "uploads"
 
@@ -39,12 +40,17 @@ def prepare(folder: Path) -> str:
         with suppress(FileExistsError):
             # SQLite gives its journals the mode of this file.
             (folder / DATABASE).touch(mode=0o600, exist_ok=False)
-        return _secret_key(folder / SECRET_KEY)
+        return _key(folder / SECRET_KEY, "sign everyone out")
     except OSError as error:
         raise UnusableFolder(f"Cannot keep data in {folder}: {error.strerror}. Check READYGATE_DATA.") from None
 
 
-def _secret_key(path: Path) -> str:
+def encryption_key(folder: Path) -> str:
+    """The key for secrets in a prepared folder's database. It is not the secret key, so either can be renewed alone."""
+    return _key(folder / ENCRYPTION_KEY, "enter each API key again")
+
+
+def _key(path: Path, cost_of_a_new_one: str) -> str:
     if not path.exists():
         # A link appears whole and never replaces, so processes that start together all read the first one's key.
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
@@ -54,4 +60,4 @@ def _secret_key(path: Path) -> str:
             os.link(draft.name, path)
     if key := path.read_text().strip():
         return key
-    raise UnusableFolder(f"{path} is empty. Restore it, or delete it to get a new key and sign everyone out.")
+    raise UnusableFolder(f"{path} is empty. Restore it, or delete it to get a new key and {cost_of_a_new_one}.")

@@ -1,5 +1,6 @@
 """The one settings file. Everything an operator may change comes from the environment: see docs/settings.md."""
 
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,10 +17,19 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # a wh
 DEBUG = env.bool("READYGATE_DEBUG", False)
 DATA_DIR = data_folder.chosen_folder()
 SECRET_KEY = data_folder.prepare(DATA_DIR)
+ENCRYPTION_KEY = env.str("READYGATE_ENCRYPTION_KEY", "") or data_folder.encryption_key(DATA_DIR)
+if len(ENCRYPTION_KEY) < 32:
+    raise ImproperlyConfigured("READYGATE_ENCRYPTION_KEY must be at least 32 random characters.")
 # The demo signs anyone in, so the variable alone must not be able to turn real data into one.
 DEMO = env.bool("READYGATE_DEMO", False) and (DATA_DIR / data_folder.DEMO_MARKER).is_file()
 FETCH_ALLOW = env.list("READYGATE_FETCH_ALLOW", default=[])
+FETCH_PROXY = env.str("READYGATE_PROXY", "")
+FETCH_NO_PROXY = env.list("READYGATE_NO_PROXY", default=[])
+if FETCH_PROXY and not re.fullmatch(r"https?://([^/@]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?", FETCH_PROXY):
+    raise ImproperlyConfigured("READYGATE_PROXY must be like http://proxy.example.com:3128.")  # it may hold a password
 CHECK_EVERY_SECONDS = 3 if DEMO else 3600
+FETCH_GAP_SECONDS = 0 if DEMO else 0.25  # between two requests to one host
+CONFIRM_AFTER_SECONDS = 0 if DEMO else 3  # before the second fetch that confirms a change
 
 # The address
 BASE_URL = (env.str("READYGATE_URL", "") or "http://127.0.0.1:8000").rstrip("/").lower()

@@ -47,12 +47,16 @@ class Reply:
 
 
 class Vendor(ThreadingHTTPServer):
-    """Starts with /models.json, /pricing.json and /system-card.html. `requests` holds (method, path, body)."""
+    """Starts with /models.json, /pricing.json and /system-card.html.
+
+    `requests` holds (method, path, body), and `heard` each one's headers. A reply with an ETag honours If-None-Match.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.authority = f"127.0.0.1:{self.server_port}"
         self.requests = []
+        self.heard = []
         self.replies = {}
         self.serve("/models.json", models())
         self.serve("/pricing.json", pricing())
@@ -79,6 +83,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append((self.command, self.path, sent))
+        self.server.heard.append(self.headers)
         replies = self.server.replies.get(self.path, [Reply("Not found", 404)])
         with suppress(ConnectionError):
             self.answer(replies.pop(0) if len(replies) > 1 else replies[0])
@@ -89,6 +94,8 @@ class Handler(BaseHTTPRequestHandler):
         if callable(reply.body):
             reply.body(self.wfile)
             return
+        if "ETag" in reply.headers and reply.headers["ETag"] == self.headers["If-None-Match"]:
+            reply = Reply(b"", 304, reply.headers)
         body = json.dumps(reply.body) if isinstance(reply.body, dict | list) else reply.body
         body = body.encode() if isinstance(body, str) else body
         self.send_response(reply.status)

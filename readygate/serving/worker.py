@@ -17,8 +17,8 @@ from celery.worker import state
 
 from readygate.celery import app
 
-# Renders take turns, as they are bound by the processor. Fetches mostly wait.
-LANE_THREADS = {"records": 1, "watches": 8}
+# Renders take turns, as they are bound by the processor. Fetches mostly wait, and a host takes one thread.
+LANE_THREADS = {"records": 1, "watches": 16}
 OTHER_LANE_THREADS = 2
 
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from boundary.http import RequestFailed, request
+from boundary.http import RequestFailed, Session, request
 from tests.vendor import Reply, Vendor
 
 
@@ -83,3 +83,33 @@ def test_a_server_that_drips_headers_or_body_meets_the_deadline(vendor, start):
 
     with pytest.raises(RequestFailed, match="did not answer in time"):
         get(vendor.serve("/slow", drip), seconds=0.2)
+
+
+def test_credentials_survive_a_redirect_at_home_and_never_one_away_and_back(vendor, settings):
+    with Vendor() as other, Session() as session:
+        settings.FETCH_ALLOW += [other.authority]
+        vendor.serve("/second", redirect(other.serve("/third", redirect(vendor.url("/models.json")))))
+        session.request("GET", vendor.serve("/first", redirect("/second")), max_bytes=2**20, credentials={"X-Key": "k"})
+    assert [headers["X-Key"] for headers in vendor.heard + other.heard] == ["k", "k", None, None]
+
+
+def test_credentials_are_dropped_for_another_name_of_the_same_server(vendor):
+    url = vendor.serve("/away", redirect(f"http://localhost:{vendor.server_port}/models.json"))
+    with Session() as session:
+        session.request("GET", url, max_bytes=2**20, credentials={"X-Key": "k"})
+    assert [headers["X-Key"] for headers in vendor.heard] == ["k", None]
+
+
+def test_credentials_do_not_cross_the_internet_in_the_clear(vendor, monkeypatch):
+    monkeypatch.setattr("boundary.connections.is_public", lambda address: True)  # our own server plays a public one
+    with Session() as session, pytest.raises(RequestFailed, match="in the clear"):
+        session.request("GET", vendor.url("/models.json"), max_bytes=2**20, credentials={"X-Key": "k"})
+    assert vendor.requests == []
+
+
+def test_a_session_carries_no_cookie_from_one_request_to_the_next(vendor):
+    url = vendor.serve("/greets", Reply("Hello", headers={"Set-Cookie": "team=first"}))
+    with Session() as session:
+        for _ in range(2):
+            session.request("GET", url, max_bytes=100)
+    assert [headers["Cookie"] for headers in vendor.heard] == [None, None]
