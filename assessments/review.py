@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from assessments import standing
+from assessments import sealing, standing
 from assessments.changing import Refusal, end_of, given, locked_by, owners_and_signers, record
 from assessments.models import STANDING, Assessment, Revision, Signature, State
 from assessments.signals import decision_signed
@@ -108,6 +108,7 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     notify(owners_and_signers(revision) - {signer.pk}, news, assessment.get_absolute_url())
     summary = f"Revision {revision.number} came into force: {outcome}"
     record(assessment, None, "decision.in_force", summary, now, revision=revision.number, sha256=revision.sha256)
+    sealing.seal(revision, now)
     transaction.on_commit(lambda: decision_signed.send(Revision, revision_id=revision.pk), robust=True)
 
 

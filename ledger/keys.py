@@ -1,0 +1,92 @@
+"""The instance's signing key. One file holds the private key, then every public key there has been, newest first."""
+
+import fcntl
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
+from django.conf import settings
+
+from formats import seals
+
+FILE = "signing-key"
+
+
+class UnusableKey(Exception):
+    """The signing key's file is damaged. It is never replaced, because old records need its public keys."""
+
+
+def private_key() -> ec.EllipticCurvePrivateKey:
+    """The key that seals now. It is read at each call, so a rotation reaches every process at once."""
+    return _read()[0]
+
+
+def public_keys_pem() -> bytes:
+    """Every key that has sealed here, the present one first."""
+    return _pem(_read()[1])
+
+
+def rotate() -> ec.EllipticCurvePublicKey:
+    """Seal with a new key from now on. The old private key is dropped, and its public key kept."""
+    with _alone():
+        return _write_new(_parse()[1] if _path().exists() else [])
+
+
+def _path() -> Path:
+    return Path(settings.DATA_DIR, FILE)
+
+
+def _read() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]]:
+    if not _path().exists():
+        with _alone():
+            if not _path().exists():
+                _write_new([])
+    return _parse()
+
+
+def _parse() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]]:
+    damaged = UnusableKey(f"{_path()} is damaged. Restore it from a backup.")
+    text = _path().read_bytes()
+    try:
+        private, public = serialization.load_pem_private_key(text, None), seals.public_keys(text)
+    except (ValueError, TypeError, UnsupportedAlgorithm, seals.NotVerified):
+        raise damaged from None
+    if not isinstance(private, ec.EllipticCurvePrivateKey) or private.public_key() != public[0]:
+        raise damaged
+    return private, public
+
+
+def _write_new(older: list[ec.EllipticCurvePublicKey]) -> ec.EllipticCurvePublicKey:
+    key = ec.generate_private_key(ec.SECP256R1())
+    with tempfile.NamedTemporaryFile(dir=settings.DATA_DIR, delete=False) as draft:  # open to its owner alone
+        draft.write(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+        draft.write(_pem([key.public_key(), *older]))
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(_path())
+    folder = os.open(settings.DATA_DIR, os.O_RDONLY)
+    try:
+        os.fsync(folder)  # or a power cut could lose a key that has already sealed
+    finally:
+        os.close(folder)
+    return key.public_key()
+
+
+def _pem(keys: list[ec.EllipticCurvePublicKey]) -> bytes:
+    return b"".join(key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo) for key in keys)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Keep other writers out. Readers need no lock, as the file is only ever replaced whole."""
+    path = _path().with_suffix(".lock")
+    path.touch(mode=0o600)
+    with path.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
