@@ -1,97 +1,84 @@
-"""The page that adds a source, for any view that needs one."""
+"""The pages that add sources, for any view that needs them. Each leads to a preview, and then calls `then`."""
 
-from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from formats.content.extraction import FEEDS, MAX_BYTES
+from formats.content.extraction import FEEDS
+from formats.content.reading import NeedsJavaScript, Unreadable
 from teams.access import require
 from teams.models import Member
-from watches import sources
-from watches.models import Kind, Source
+from watches import keys, previews, sources
+from watches.forms import SourceForm, VendorForm
+from watches.models import ApiKey, KeyStyle, Kind, Preview
+from watches.previewing import Then, preview_page, show
+from watches.vendors import VENDORS, Proposal, propose
 
-FILE_HELP = f"HTML, Markdown, text, PDF or JSON, up to {MAX_BYTES // 2**20} MB."
 ADVICE = {
     Kind.SNAPSHOT: "The vendor's model list, or its JSON for this one model. Self-hosted: the weights' revision.",
-    Kind.PRICING: "A price feed (LiteLLM or OpenRouter style), a pricing page, or your internal rate card.",
+    Kind.PRICING: "A price feed (such as LiteLLM's or OpenRouter's), a pricing page, or your internal rate card.",
     Kind.SYSTEM_CARD: "The vendor's system card or model card, as a page or a PDF.",
     Kind.OTHER: "Any document that a decision relies on, such as the vendor's terms or retention policy.",
 }
 
 
-class SourceForm(forms.Form):
-    kind = forms.ChoiceField(choices=Kind.choices)
-    model = forms.CharField(
-        label="Model id",
-        max_length=200,
-        required=False,
-        help_text="For a snapshot or pricing source: only this model's entry in a JSON feed is watched.",
-    )
-    url = forms.CharField(
-        label="Address",
-        max_length=2000,
-        required=False,
-        help_text="Fetched now, then watched for changes.",
-        widget=forms.URLInput(attrs={"placeholder": "https://"}),
-    )
-    file = forms.FileField(label="Or a file", required=False, help_text=f"{FILE_HELP} A file is not watched.")
-    name = forms.CharField(max_length=200, required=False, help_text="Optional. Taken from the address or the file.")
-
-    def clean_url(self) -> str:
-        url: str = self.cleaned_data["url"]
-        try:
-            urlsplit(url)
-        except ValueError as error:
-            raise forms.ValidationError(f"This is not a valid address: {error}.") from None
-        return url
-
-    def clean(self) -> dict[str, Any]:
-        data = self.cleaned_data
-        if self.errors:
-            return data
-        if bool(data["url"]) == bool(data["file"]):
-            self.add_error("url", "Give an address or a file, not both." if data["url"] else "Give this, or a file.")
-        if "model" in self.fields and data.get("kind") in FEEDS and not data["model"]:
-            self.add_error("model", "Say which model this source is about.")
-        return data
-
-
 def add_source_page(
-    request: HttpRequest,
-    member: Member,
-    *,
-    kind: str | None,
-    model: str,
-    back: str,
-    then: Callable[[Source], HttpResponse],
+    request: HttpRequest, member: Member, *, kind: str | None, model: str, back: str, then: Then
 ) -> HttpResponse:
-    """Show the form, and on success return `then(source)`. With no `kind`, the form asks for the kind and model."""
+    """One source, from an address or a file. With no `kind`, the form asks for the kind and model."""
     require(member, *sources.EDITORS)
-    form = SourceForm(request.POST, request.FILES) if request.method == "POST" else SourceForm()
+    if "preview" in request.GET:
+        return preview_page(request, member, pinning=bool(kind), back=back, then=then)
+    form = SourceForm(request.POST.copy(), request.FILES) if request.method == "POST" else SourceForm()
     if kind:
         del form.fields["kind"], form.fields["model"]
+    context = {"form": form, "back": back, "model": model if kind in FEEDS else ""}
     if form.is_valid():
         given: dict[str, Any] = {"kind": kind, "model": model, **form.cleaned_data}
         try:
-            source = _add(member, **given)
-        except sources.SourceRefused as error:
-            form.add_error("url" if form.cleaned_data["url"] else "file", str(error))
-        else:
-            return then(source)
-    context = {"form": form, "back": back, "model": model if kind in FEEDS else ""}
+            return show(request, [_preview(member, **given)])
+        except Unreadable as error:
+            form.add_error("url" if given["url"] else "file", str(error))
+            if isinstance(error, NeedsJavaScript) and given["url"]:
+                form.data["url"] = ""  # type: ignore[index]  # so that a file is all that is left to give
+                context["scripted_url"] = given["url"]
     if kind:
         context |= {"kind": Kind(kind), "advice": ADVICE[Kind(kind)]}
     return render(request, "watches/add.html", context)
 
 
-def _add(member: Member, kind: str, model: str, name: str, url: str, file: Any) -> Source:
+def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, then: Then) -> HttpResponse:
+    """A model's snapshot, pricing and system card at once, from the name of its vendor."""
+    require(member, *sources.EDITORS)
+    if "preview" in request.GET:
+        return preview_page(request, member, pinning=True, back=back, then=then)
+    form = VendorForm(request.POST) if request.method == "POST" else VendorForm()
+    if form.is_valid():
+        given = form.cleaned_data
+        vendor = VENDORS[given["vendor"]]
+        base = given["base"] or vendor.base
+        key = _key(member, base, vendor.key_style, given["api_key"])
+        if key or not vendor.needs_key or base != vendor.base:
+            own = {Kind.PRICING.value: given["pricing"], Kind.SYSTEM_CARD.value: given["card"]}
+            # A typed address must be no way to read the rest of an API with a key that someone else gave.
+            typed = {kind: Proposal((url,), takes_key=bool(given["api_key"])) for kind, url in own.items() if url}
+            proposals = propose(vendor, base, model) | typed
+            return show(request, previews.of_proposals(member, vendor.label, proposals, model, key, timezone.now()))
+        form.add_error("api_key", f"{vendor.label} lists its models only to a caller with a key.")
+    saved = member.team.api_keys.order_by("address").values_list("address", flat=True)
+    return render(request, "watches/vendor.html", {"form": form, "back": back, "model": model, "saved": saved})
+
+
+def _key(member: Member, address: str, style: str, secret: str) -> ApiKey | None:
+    return keys.new_key(member, address, style, secret, timezone.now()) if secret else keys.saved_key(member, address)
+
+
+def _preview(
+    member: Member, kind: str, model: str, name: str, url: str, file: Any, api_key: str, key_style: str
+) -> Preview:
     if file:
-        return sources.add_upload(member, kind, name or file.name[:200], file.name, file, model, timezone.now())
-    address = urlsplit(url)
-    name = name or f"{address.netloc}{address.path}".rstrip("/")[:200]
-    return sources.add_address(member, kind, name, url, model, timezone.now())
+        return previews.of_upload(member, kind, name, file.name, file, model, timezone.now())
+    key = _key(member, url, key_style or KeyStyle.BEARER, api_key)
+    return previews.of_address(member, kind, name, url, model, key, timezone.now())

@@ -7,7 +7,7 @@ from formats.content import diff
 from formats.content.prices import PER_MILLION
 from formats.content.reading import Content
 from watches.models import Version
-from watches.versions import stored_content
+from watches.versions import content_of
 
 MAX_PASSAGES = 100
 MAX_RUN = 5000  # characters
@@ -44,11 +44,11 @@ class Change:
 def describe(before: Version, after: Version) -> Change:
     """Both sides are read afresh from their stored copies, so a change of extraction never shows as a difference."""
     scope = before.source.scope
-    old, new = (stored_content(version.raw_sha256, scope) for version in (before, after))
+    old, new = (content_of(version, scope) for version in (before, after))
     detour = None
     if old.sha256 == new.sha256:
         detour = before.source.versions.filter(number=before.number + 1, number__lt=after.number).first()
-        new = stored_content(detour.raw_sha256, scope) if detour else old
+        new = content_of(detour, scope) if detour else old
     found = diff.passages(_untabled(old), _untabled(new))
     shown = [[_shortened(run) for run in passage] for passage in found[:MAX_PASSAGES]]
     return Change(before, after, _prices(old, new), _snapshot(old, new), shown, len(found) - len(shown), detour)

@@ -1,91 +1,147 @@
-"""One check of a source: fetch it, and record a change, an outage or neither."""
+"""Checking sources: look at each address, and record a change, an outage or neither."""
 
-import hashlib
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
 
-from boundary import files
-from formats.content.extraction import differs, extract
-from formats.content.reading import Content, Unreadable
+from boundary import files, http
 from ledger.chain import SYSTEM
 from teams.models import Member
 from teams.notices import notify
 from watches import versions
-from watches.fetching import FetchFailed, fetch, next_check
+from watches.looking import Finding, look
 from watches.models import Source
+from watches.schedule import next_check
 
 Verdict = Literal["same", "changed", "unreadable"]
+UNSTEADY = "It says something different each time that it is fetched."
 
 
 @dataclass(frozen=True)
-class Finding:
-    """Empty when the source says what it said before."""
+class Pace:
+    """In seconds."""
 
-    raw: bytes | None = None
-    change: Content | None = None
-    trouble: str = ""
+    gap: float = 0  # between two requests
+    before_confirming: float = 0
+    longest: float = float("inf")  # after which no further address is begun
+
+
+UNPACED = Pace()
 
 
 def check(source_id: int, now: datetime) -> Verdict | None:
-    """Check a source. Returns None if it has no address, or if a later check or a person got there first.
+    """Check a source at once. Returns None if it has no address, or if a later check or a person got there first."""
+    return visit(Source.objects.filter(pk=source_id), now).get(source_id)
+
+
+def visit(sources: QuerySet[Source], now: datetime, pace: Pace = UNPACED) -> dict[int, Verdict]:
+    """Check sources one address at a time, and return verdicts by id. Those not reached in time stay due.
 
     Call it outside any transaction.
     """
-    source = Source.objects.select_related("current").exclude(url="").filter(pk=source_id).first()
-    if source is None:
-        return None
-    finding = _confirmed_finding(source)
-    # One copy for each reason, or a challenge page with a nonce in it would add a file on every check.
-    is_news = finding.change is not None or finding.trouble != source.outage_reason
-    raw_sha256 = files.store([finding.raw]).sha256 if is_news and finding.raw is not None else ""
-    with transaction.atomic():
-        Source.objects.filter(pk=source_id, queued_at__lte=now).update(queued_at=None)
-        locked = versions.lock(source_id)
-        overtaken = locked.checked_at != source.checked_at and locked.checked_at >= now
-        if overtaken or locked.current_id != source.current_id:
-            return None
-        locked.checked_at, locked.due_at = now, next_check(now)
-        if finding.trouble:
-            _note_outage(locked, finding.trouble, raw_sha256, now)
-            return "unreadable"
-        _note_read(locked, now)
-        if finding.change is None:
-            return "same"
-        versions.record(locked, raw_sha256, finding.change, SYSTEM, "fetched", now)
-        return "changed"
+    sharing = defaultdict(list)
+    for source in sources.exclude(url="").select_related("current", "key").order_by("due_at", "pk"):
+        sharing[source.team_id, source.url, source.key_id].append(source)
+    with http.Session() as session:
+        return _Visit(session, now, pace, next_check(now)).run(list(sharing.values()))
 
 
-def _confirmed_finding(source: Source) -> Finding:
-    """A change counts only if a second fetch says the same: half-rendered pages come and go."""
-    first = _look(source)
-    if first.change is None:
-        return first
-    second = _look(source)
-    if second.change and second.change.sha256 != first.change.sha256:
-        return Finding(second.raw, trouble="It says something different each time that it is fetched.")
-    return second
+@dataclass
+class _Visit:
+    session: http.Session
+    now: datetime
+    pace: Pace
+    next_at: datetime  # the same for all, so that they can share the next visit too
+    verdicts: dict[int, Verdict] = field(default_factory=dict)
+    unchanged: list[tuple[Source, Finding]] = field(default_factory=list)
+    told_to_wait: set[tuple[int, str]] = field(default_factory=set)  # teams and hosts
 
+    def run(self, groups: list[list[Source]]) -> dict[int, Verdict]:
+        # A change counts only if a second fetch says the same: half-rendered pages come and go.
+        suspected = {}
+        for source, finding in self._look_at(groups):
+            if finding.change:
+                suspected[source.pk] = finding.change.sha256
+            else:
+                self._settle(source, finding)
+        if suspected:
+            time.sleep(self.pace.before_confirming)
+        for source, finding in self._look_at([[one for one in group if one.pk in suspected] for group in groups]):
+            unsteady = finding.change and finding.change.sha256 != suspected[source.pk]
+            self._settle(source, Finding(raw=finding.raw, trouble=UNSTEADY) if unsteady else finding)
+        self._record_unchanged()
+        return self.verdicts
 
-def _look(source: Source) -> Finding:
-    try:
-        raw = fetch(source.url)
-    except FetchFailed as error:
-        return Finding(error.body, trouble=str(error))
-    current = source.latest
-    if hashlib.sha256(raw).hexdigest() == current.raw_sha256:
-        return Finding()
-    content = extract(raw, source.scope)
-    if content.sha256 == current.content_sha256 and not content.doubt:
-        return Finding()
-    try:
-        changed = differs(content, versions.stored_content(current.raw_sha256, source.scope))
-    except Unreadable as error:
-        return Finding(raw, trouble=str(error))
-    return Finding(raw, content) if changed else Finding()
+    def _look_at(self, groups: list[list[Source]]) -> Iterator[tuple[Source, Finding]]:
+        stop_at = time.monotonic() + self.pace.longest
+        for number, group in enumerate(filter(None, groups)):
+            if number and time.monotonic() > stop_at:
+                return
+            if (group[0].team_id, group[0].host) not in self.told_to_wait:
+                time.sleep(self.pace.gap if number else 0)
+                yield from zip(group, look(self.session, group, self.now), strict=True)
+
+    def _settle(self, source: Source, finding: Finding) -> None:
+        if not (finding.change or finding.trouble or source.outage_since):
+            self.unchanged.append((source, finding))
+        elif verdict := self._record(source, finding):
+            self.verdicts[source.pk] = verdict
+        if until := finding.not_before:
+            self.told_to_wait.add((source.team_id, source.host))
+            neighbours = Source.objects.filter(team=source.team_id, host=source.host)
+            with transaction.atomic():
+                neighbours.update(not_before=until)
+                neighbours.filter(due_at__lt=until).update(due_at=until)
+
+    def _is_overtaken(self, source: Source, current_id: int | None, checked_at: datetime) -> bool:
+        return current_id != source.current_id or (checked_at != source.checked_at and checked_at >= self.now)
+
+    def _record_unchanged(self) -> None:
+        """Nearly every check ends here, so they share one transaction."""
+        if not self.unchanged:
+            return
+        with transaction.atomic():
+            rows = Source.objects.filter(pk__in=[source.pk for source, _ in self.unchanged], outage_since=None)
+            locked = rows.select_for_update().order_by("pk").values_list("pk", "current", "checked_at")
+            states = {pk: (current_id, checked_at) for pk, current_id, checked_at in locked}
+            read = []
+            for source, finding in self.unchanged:
+                if source.pk in states and not self._is_overtaken(source, *states[source.pk]):
+                    read.append(source.pk)
+                    if finding.remember:
+                        Source.objects.filter(pk=source.pk).update(**finding.remember)
+            rows = Source.objects.filter(pk__in=read)
+            rows.update(checked_at=self.now, read_at=self.now, due_at=self.next_at)
+            rows.filter(not_before__gt=self.next_at).update(due_at=F("not_before"))
+        self.verdicts.update(dict.fromkeys(read, "same"))
+
+    def _record(self, source: Source, finding: Finding) -> Verdict | None:
+        # One copy for each reason, or a challenge page with a nonce in it would add a file on every check.
+        is_news = finding.change is not None or finding.trouble != source.outage_reason
+        raw_sha256 = files.store([finding.raw]).sha256 if is_news and finding.raw is not None else ""
+        with transaction.atomic():
+            locked = versions.lock(source.pk)
+            if self._is_overtaken(source, locked.current_id, locked.checked_at):
+                return None
+            locked.checked_at = self.now
+            locked.failures = locked.failures + 1 if finding.fetch_failed else 0
+            locked.due_at = next_check(self.now, locked.failures) if locked.failures else self.next_at
+            if finding.trouble:
+                _note_outage(locked, finding.trouble, raw_sha256, self.now)
+                return "unreadable"
+            for name, value in finding.remember.items():
+                setattr(locked, name, value)
+            _note_read(locked, self.now)
+            if finding.change is None:
+                return "same"
+            versions.record(locked, raw_sha256, finding.change, SYSTEM, "fetched", self.now)
+            return "changed"
 
 
 def _note_read(source: Source, now: datetime) -> None:
@@ -102,6 +158,7 @@ def _note_outage(source: Source, reason: str, raw_sha256: str, now: datetime) ->
     if reason != source.outage_reason:
         source.outage_reason, source.outage_sha256 = reason, raw_sha256
     source.outage_since = source.outage_since or now
+    source.reread_at = now  # only a whole, well-read answer ends an outage
     source.save()
     if begins:
         text = f"Source “{source.name}” cannot be read. {reason}"

@@ -1,4 +1,5 @@
 from functools import cached_property
+from urllib.parse import unquote
 
 from django.db import models
 from django.urls import reverse
@@ -16,6 +17,25 @@ class Kind(models.TextChoices):
     OTHER = "other"
 
 
+class KeyStyle(models.TextChoices):
+    BEARER = "bearer", "Authorization: Bearer (most APIs)"
+    ANTHROPIC = "anthropic", "x-api-key (Anthropic)"
+    GOOGLE = "google", "x-goog-api-key (Gemini)"
+
+
+class ApiKey(models.Model):
+    """A team's key for one address and those under it. Only `watches.keys` reads or writes `encrypted`."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="api_keys")
+    address = models.TextField()
+    style = models.CharField(max_length=20, choices=KeyStyle)
+    encrypted = models.TextField()
+    given_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "address"], name="one_key_an_address")]
+
+
 class Source(models.Model):
     """A watched document, shared by a team's assessments. Its address and scope never change."""
 
@@ -24,12 +44,24 @@ class Source(models.Model):
     name = models.CharField(max_length=200)
     url = models.TextField(blank=True)  # empty for an uploaded source, which is not watched
     model = models.CharField(max_length=200, blank=True)  # the model that it is scoped to, if any
+    selector = models.CharField(max_length=200, blank=True)
+    path = models.CharField(max_length=200, blank=True)
+    rows = models.BooleanField(default=False)
+    host = models.TextField(blank=True, db_index=True)  # of the address, with any port
+    key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="sources")
     owner = models.ForeignKey(Member, models.PROTECT, related_name="+")
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
     read_at = models.DateTimeField()  # when it was last read successfully
     checked_at = models.DateTimeField(default=timezone.now)  # when it was last tried
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
-    queued_at = models.DateTimeField(null=True)  # set while a check waits for a worker
+    queued_at = models.DateTimeField(null=True)  # set while a worker has the check to do
+    failures = models.PositiveIntegerField(default=0)  # fetches in a row that gave no document
+    not_before = models.DateTimeField(null=True)  # the server's Retry-After
+    # The last answer that was read well and said what `current` says. Until `reread_at`, a 304 or the same bytes
+    # are taken to say so too.
+    known_sha256 = models.CharField(max_length=64, blank=True)
+    validators = models.JSONField(default=dict)
+    reread_at = models.DateTimeField(default=timezone.now)
     outage_since = models.DateTimeField(null=True)
     outage_reason = models.TextField(blank=True)
     outage_sha256 = models.CharField(max_length=64, blank=True)  # what came back, if anything did
@@ -37,7 +69,9 @@ class Source(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["team", "kind", "url", "model"], condition=~models.Q(url=""), name="one_source_an_address"
+                fields=["team", "kind", "url", "model", "selector", "path", "rows"],
+                condition=~models.Q(url=""),
+                name="one_source_an_address",
             )
         ]
 
@@ -46,7 +80,7 @@ class Source(models.Model):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.kind, self.model)
+        return Scope(self.kind, self.model, self.selector, self.path, self.rows)
 
     @property
     def latest(self) -> "Version":
@@ -54,8 +88,13 @@ class Source(models.Model):
         assert self.current is not None
         return self.current
 
+    @property
+    def is_for_one_model(self) -> bool:
+        """Whether the address itself names the model, and so can say nothing of another."""
+        return bool(self.model) and self.model in unquote(self.url)
+
     def end_outage(self) -> None:
-        self.outage_since, self.outage_reason, self.outage_sha256 = None, "", ""
+        self.outage_since, self.outage_reason, self.outage_sha256, self.failures = None, "", "", 0
 
 
 class Version(models.Model):
@@ -75,3 +114,22 @@ class Version(models.Model):
     @cached_property
     def facts(self) -> SourceFacts:
         return SourceFacts.model_validate_json(self.facts_json)
+
+
+class Preview(models.Model):
+    """A document that someone is looking at before it becomes a source. What is added is these very bytes."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=20, choices=Kind)
+    name = models.CharField(max_length=200)
+    model = models.CharField(max_length=200, blank=True)
+    url = models.TextField(blank=True)
+    filename = models.CharField(max_length=255, blank=True)
+    note = models.TextField(blank=True)  # what to know about a proposed address
+    trouble = models.TextField(blank=True)  # why there is no document
+    raw = models.BinaryField(default=b"")
+    made_at = models.DateTimeField(db_index=True)
+    # The key that fetched it. `key_encrypted` is empty if the team has that key already.
+    key_address = models.TextField(blank=True)
+    key_style = models.CharField(max_length=20, blank=True, choices=KeyStyle)
+    key_encrypted = models.TextField(blank=True)

@@ -1,7 +1,9 @@
 """What people do to sources. Call these outside any transaction: they fetch, read and store before they write."""
 
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import BinaryIO
+from urllib.parse import urlsplit
 
 from django.db import IntegrityError, transaction
 
@@ -10,9 +12,10 @@ from formats.content.extraction import FEEDS, MAX_BYTES, extract, vet
 from formats.content.reading import Content, Scope, Unreadable
 from teams.access import require
 from teams.models import Member, Role
-from watches import versions
-from watches.fetching import fetch, next_check
-from watches.models import Source, Version
+from watches import checking, keys, versions
+from watches.fetching import FetchFailed, fetch_once
+from watches.models import Preview, Source, Version
+from watches.schedule import next_check
 
 EDITORS = (Role.LEAD, Role.ADMIN)
 
@@ -23,28 +26,40 @@ class SourceRefused(Exception):
 
 def add_address(member: Member, kind: str, name: str, url: str, model: str, now: datetime) -> Source:
     """Fetch `url` and watch it from now on, or return the source that the team has for this address and scope."""
-    require(member, *EDITORS)
-    source = _new_source(member, kind, name, model, now)
-    source.url = url.strip().partition("#")[0]
-    twins = Source.objects.filter(team=member.team, kind=kind, url=source.url, model=source.model).exclude(url="")
-    if twin := twins.first():
-        return twin
-    try:
-        raw = fetch(source.url)
-    except Unreadable as error:
-        raise SourceRefused(str(error)) from None
-    try:
-        return _add(member, source, raw, now)
-    except IntegrityError:  # someone added it during the fetch
-        return twins.get()
+    return _fetch_and_add(member, _new_source(member, name, url, scope_for(kind, model), now), now)
+
+
+def add_for_model(member: Member, source: Source, model: str, now: datetime) -> Source:
+    """Watch a source's address for another model, with the same key and narrowing."""
+    if source.is_for_one_model:
+        raise SourceRefused(f"That address is about {source.model} alone.")
+    other = _new_source(member, source.name, source.url, replace(source.scope, model=model), now)
+    other.key = source.key
+    return _fetch_and_add(member, other, now)
 
 
 def add_upload(
     member: Member, kind: str, name: str, filename: str, file: BinaryIO, model: str, now: datetime
 ) -> Source:
     """Add a source that is not watched: it changes only when someone uploads another version."""
-    require(member, *EDITORS)
-    return _add(member, _new_source(member, kind, name, model, now), file.read(MAX_BYTES + 1), now, filename)
+    source = _new_source(member, name, "", scope_for(kind, model), now)
+    return _add(member, source, file.read(MAX_BYTES + 1), now, filename)
+
+
+def add_previewed(member: Member, preview: Preview, scope: Scope, now: datetime) -> Source:
+    """Add the bytes that the member saw, or bring the source that the team has for them up to date and return it."""
+    source = _new_source(member, preview.name, preview.url, scope, preview.made_at)
+    raw = bytes(preview.raw)
+    seen = readable(raw, scope, now)
+    source.key = keys.keep_previewed(member, preview, now)
+    if twin := _twin(source):
+        if source.key:
+            Source.objects.filter(pk=twin.pk).update(key=source.key)
+        if twin.outage_since or not _is_current(seen, twin):
+            checking.check(twin.pk, now)
+        twin.refresh_from_db()
+        return twin
+    return _add(member, source, raw, now, preview.filename)
 
 
 def upload_version(member: Member, source: Source, filename: str, file: BinaryIO, now: datetime) -> Version | None:
@@ -53,7 +68,7 @@ def upload_version(member: Member, source: Source, filename: str, file: BinaryIO
     if source.url:
         raise SourceRefused("This source is read from its address. To use a file instead, add it as a new source.")
     raw = file.read(MAX_BYTES + 1)
-    content = _readable(raw, source.scope)
+    content = readable(raw, source.scope, now)
     if _is_current(content, source):
         return None
     stored = files.store([raw])
@@ -68,40 +83,44 @@ def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime
     require(member, *EDITORS)
     if not raw_sha256 or raw_sha256 != source.outage_sha256:
         raise SourceRefused("The source has been checked again since you looked. See what it says now.")
-    content = versions.stored_content(raw_sha256, source.scope)
+    content = versions.stored_content(raw_sha256, source.scope, now)
     if _is_current(content, source):
         raise SourceRefused("What came back is already the current version.")
     with transaction.atomic():
         locked = _lock_unmoved(source)
         locked.end_outage()
-        locked.due_at = now  # only a fetch can show that the address is readable again
+        locked.due_at = locked.reread_at = now  # only a fetch can show that the address is readable again
         return versions.record(locked, raw_sha256, content, member.signed_as, "accepted", now)
 
 
-def _new_source(member: Member, kind: str, name: str, model: str, now: datetime) -> Source:
-    return Source(
-        team=member.team,
-        kind=kind,
-        name=name,
-        model=model.strip() if kind in FEEDS else "",
-        owner=member,
-        read_at=now,
-        checked_at=now,
-        due_at=next_check(now),
-    )
-
-
-def _add(member: Member, source: Source, raw: bytes, now: datetime, filename: str = "") -> Source:
-    content = _readable(raw, source.scope)
-    stored = files.store([raw])
+def give_key(member: Member, source: Source, style: str, secret: str, now: datetime) -> None:
+    """Fetch the source with this key from now on. It replaces the source's key for every source that shares it."""
+    require(member, *EDITORS)
+    if not source.url:
+        raise SourceRefused("An uploaded source is not fetched, so it needs no key.")
+    key = keys.new_key(member, source.key.address if source.key else source.url, style, secret, now)
+    try:
+        fetch_once(source.url, key, now)
+    except FetchFailed as error:
+        raise SourceRefused(str(error)) from None
     with transaction.atomic():
-        source.save()
-        versions.record(source, stored.sha256, content, member.signed_as, "added", now, filename)
-    return source
+        Source.objects.filter(pk=source.pk).update(key=(kept := keys.keep(member, key, now)))
+        kept.sources.update(due_at=now, reread_at=now, not_before=None)
 
 
-def _readable(raw: bytes, scope: Scope) -> Content:
-    content = extract(raw, scope)
+def forget_key(member: Member, source: Source, now: datetime) -> None:
+    require(member, *EDITORS)
+    if source.key:
+        keys.forget(member, source.key, now)
+
+
+def scope_for(kind: str, model: str) -> Scope:
+    return Scope(kind, model.strip() if kind in FEEDS else "")
+
+
+def readable(raw: bytes, scope: Scope, now: datetime) -> Content:
+    """What `raw` says, if that can stand as a version."""
+    content = extract(raw, scope, now)
     try:
         vet(content)
     except Unreadable as error:
@@ -109,8 +128,49 @@ def _readable(raw: bytes, scope: Scope) -> Content:
     return content
 
 
+def _new_source(member: Member, name: str, url: str, scope: Scope, read_at: datetime) -> Source:
+    require(member, *EDITORS)
+    return Source(
+        team=member.team,
+        name=name,
+        url=url.strip().partition("#")[0],
+        owner=member,
+        read_at=read_at,
+        checked_at=read_at,
+        due_at=next_check(read_at),
+        reread_at=read_at,
+        **asdict(scope),
+    )
+
+
+def _twin(source: Source) -> Source | None:
+    return source.team.sources.filter(url=source.url, **asdict(source.scope)).exclude(url="").first()
+
+
+def _fetch_and_add(member: Member, source: Source, now: datetime) -> Source:
+    try:
+        return _twin(source) or _add(member, source, fetch_once(source.url, source.key, now), now)
+    except FetchFailed as error:
+        raise SourceRefused(str(error)) from None
+
+
+def _add(member: Member, source: Source, raw: bytes, now: datetime, filename: str = "") -> Source:
+    content = readable(raw, source.scope, now)
+    stored = files.store([raw])
+    source.host = urlsplit(source.url).netloc.lower()
+    try:
+        with transaction.atomic():
+            source.save()
+            versions.record(source, stored.sha256, content, member.signed_as, "added", now, filename)
+    except IntegrityError:
+        if twin := _twin(source):  # someone added it a moment ago
+            return twin
+        raise
+    return source
+
+
 def _is_current(content: Content, source: Source) -> bool:
-    return content.sha256 == versions.stored_content(source.latest.raw_sha256, source.scope).sha256
+    return content.sha256 == versions.content_of(source.latest, source.scope).sha256
 
 
 def _lock_unmoved(source: Source) -> Source:

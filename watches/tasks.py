@@ -1,48 +1,63 @@
-"""Queueing checks. `Source.queued_at` is the claim, so a repeated task does nothing and a lost one is sent again."""
+"""Queueing checks, one task to a host at a time.
+
+`Source.queued_at` is the claim, so a repeated task does nothing and a lost one is sent again.
+"""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 from celery import shared_task
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from watches.checking import check
+from watches.checking import Pace, visit
 from watches.models import Source
+from watches.schedule import interval
 
-LOST_AFTER = timedelta(minutes=2)  # longer than a check's two fetches can take
-BATCH = 500
+VISIT_SECONDS = 20  # then the host goes to the back of the queue
+LOST_AFTER = timedelta(minutes=3)  # longer than a visit's two rounds of fetches can take
+EARLY = 0.25  # of an interval: a source that is this close to due joins a visit to its host
 
 
 @shared_task
 def check_due() -> None:
     now = timezone.now()
-    unclaimed = Q(queued_at=None) | Q(queued_at__lt=now - LOST_AFTER)
-    due = Source.objects.filter(unclaimed, due_at__lte=now).exclude(url="").order_by("due_at")
-    if not due.exists():  # the usual case, which should not wait for SQLite's write lock
+    lost_before = now - min(LOST_AFTER, 4 * interval())
+    busy = Source.objects.filter(queued_at__gte=lost_before).values("host")
+    due = Source.objects.filter(due_at__lte=now).exclude(url="").exclude(host__in=busy)
+    if hosts := set(due.values_list("host", flat=True)):  # usually none, which should not wait for the write lock
+        with transaction.atomic():
+            for host in sorted(hosts):
+                _claim(host, lost_before, now)
+
+
+def _claim(host: str, lost_before: datetime, now: datetime) -> None:
+    """Claim what is due on a host that nobody is visiting, and the sources that share those addresses."""
+    at_host = Source.objects.filter(host=host)
+    claims = at_host.select_for_update().order_by("pk").values_list("queued_at", flat=True)
+    if any(claim and claim >= lost_before for claim in claims):
         return
-    with transaction.atomic():
-        source_ids = list(due.select_for_update(skip_locked=True).values_list("pk", flat=True)[:BATCH])
-        Source.objects.filter(pk__in=source_ids).update(queued_at=now)
-        _send(source_ids)
+    allowed = at_host.filter(Q(not_before=None) | Q(not_before__lte=now))
+    wanted = allowed.filter(Q(due_at__lte=now) | Q(due_at__lte=now + EARLY * interval(), failures=0))
+    addresses = set(wanted.values_list("team", "url"))
+    source_ids = [pk for pk, team, url in allowed.values_list("pk", "team", "url") if (team, url) in addresses]
+    if Source.objects.filter(pk__in=source_ids).update(queued_at=now):
+        transaction.on_commit(partial(visit_host.delay, host, now.isoformat()), robust=True)
 
 
 @shared_task
-def check_source(source_id: int) -> None:
-    if Source.objects.filter(pk=source_id).exclude(queued_at=None).exists():
-        check(source_id, timezone.now())
+def visit_host(host: str, claim: str) -> None:
+    claimed = Source.objects.filter(host=host, queued_at=datetime.fromisoformat(claim))
+    visit(claimed, timezone.now(), Pace(settings.FETCH_GAP_SECONDS, settings.CONFIRM_AFTER_SECONDS, VISIT_SECONDS))
+    claimed.update(queued_at=None)
+    if Source.objects.filter(host=host, due_at__lte=timezone.now()).exists():
+        check_due.delay()
 
 
-@transaction.atomic
 def check_soon(source: Source, now: datetime) -> None:
-    """Have a worker check the source now, unless one is about to."""
-    if Source.objects.filter(pk=source.pk, queued_at=None).exclude(url="").update(due_at=now, queued_at=now):
-        _send([source.pk])
-
-
-def _send(source_ids: list[int]) -> None:
-    def send() -> None:
-        for source_id in source_ids:
-            check_source.delay(source_id)
-
-    transaction.on_commit(send, robust=True)
+    """Have a worker fetch and read the source in full, as soon as its host is free and willing."""
+    willing = Q(not_before=None) | Q(not_before__lte=now)
+    if Source.objects.filter(willing, pk=source.pk).exclude(url="").update(due_at=now, reread_at=now):
+        transaction.on_commit(check_due.delay, robust=True)

@@ -14,10 +14,15 @@ from watches.signals import version_recorded
 
 
 @lru_cache(maxsize=16)
-def stored_content(raw_sha256: str, scope: Scope) -> Content:
+def stored_content(raw_sha256: str, scope: Scope, at: datetime) -> Content:
     """What a stored copy says to this release. Comparing with this, not a recorded hash, makes upgrades harmless."""
     with files.open_stored(raw_sha256) as file:
-        return extract(file.read(), scope)
+        return extract(file.read(), scope, at)
+
+
+def content_of(version: Version, scope: Scope) -> Content:
+    """What a version said when it was recorded: a dated price that has taken effect since is no part of it."""
+    return stored_content(version.raw_sha256, scope, version.seen_at)
 
 
 def lock(source_id: int) -> Source:

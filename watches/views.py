@@ -2,7 +2,6 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import F
@@ -17,19 +16,16 @@ from boundary import files
 from teams.access import require, team_view
 from teams.models import Member
 from watches import sources
-from watches.adding import FILE_HELP, add_source_page
+from watches.adding import add_source_page
 from watches.changes import describe
+from watches.forms import KeyForm, UploadForm
 from watches.models import Source, Version
 from watches.tasks import check_soon
-from watches.versions import stored_content
-
-
-class UploadForm(forms.Form):
-    file = forms.FileField(help_text=FILE_HELP)
+from watches.versions import content_of, stored_content
 
 
 def _source(member: Member, pk: int) -> Source:
-    return get_object_or_404(member.team.sources.select_related("current", "owner__user"), pk=pk)
+    return get_object_or_404(member.team.sources.select_related("current", "key", "owner__user"), pk=pk)
 
 
 @require_safe
@@ -42,13 +38,8 @@ def source_list(request: HttpRequest, member: Member) -> HttpResponse:
 
 @team_view()
 def new_source(request: HttpRequest, member: Member) -> HttpResponse:
-    return add_source_page(request, member, kind=None, model="", back=reverse("sources"), then=redirect)
-
-
-@require_safe
-@team_view()
-def source_detail(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    return render(request, "watches/source.html", source_context(request, member, pk))
+    back = reverse("sources")
+    return add_source_page(request, member, kind=None, model="", back=back, then=lambda added: redirect(added[0]))
 
 
 def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, Any]:
@@ -61,11 +52,14 @@ def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, A
     return {
         "source": source,
         "shown": shown,
-        "content": stored_content(shown.raw_sha256, source.scope),
+        "content": content_of(shown, source.scope),
         "change": previous and describe(previous, shown),
-        "came_back": source.outage_sha256 and stored_content(source.outage_sha256, source.scope),
+        "came_back": source.outage_sha256 and stored_content(source.outage_sha256, source.scope, source.checked_at),
         "page": Paginator(history.reverse(), 20).get_page(request.GET.get("page")),
         "form": UploadForm(),
+        "key_form": KeyForm(initial={"key_style": source.key.style} if source.key else None),
+        "is_due": _is_due(source),
+        "is_held_back": source.not_before and source.not_before > timezone.now(),
         "may_edit": member.holds(*sources.EDITORS),
     }
 
@@ -82,7 +76,31 @@ def check_now(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @require_safe
 @team_view()
 def check_progress(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    return HttpResponse(status=204) if _source(member, pk).queued_at else HttpResponseClientRefresh()
+    return HttpResponse(status=204) if _is_due(_source(member, pk)) else HttpResponseClientRefresh()
+
+
+def _is_due(source: Source) -> bool:
+    return bool(source.url) and source.due_at <= timezone.now()
+
+
+@require_POST
+@team_view()
+def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source, now = _source(member, pk), timezone.now()
+    require(member, *sources.EDITORS)
+    form = KeyForm(request.POST)
+    try:
+        if "forget" in request.POST:
+            sources.forget_key(member, source, now)
+            messages.success(request, "The key is forgotten.")
+        elif form.is_valid():
+            sources.give_key(member, source, form.cleaned_data["key_style"], form.cleaned_data["api_key"], now)
+            messages.success(request, "The key is saved. The sources that use it are being checked.")
+        else:
+            messages.error(request, f"The key was not saved. {next(iter(form.errors.values()))[0]}")
+    except sources.SourceRefused as error:
+        messages.error(request, f"The key was not saved. {error}")
+    return redirect(source)
 
 
 @require_POST

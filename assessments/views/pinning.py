@@ -1,11 +1,13 @@
 """Requirement 1's own actions: pinning sources and listing outside claims."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django import forms
+from django.db import transaction
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -19,10 +21,12 @@ from assessments.views.sheet import Sheet
 from checklists.content import SOURCE_LABELS, Claim, Pin
 from teams.models import Member, Role
 from watches import sources
-from watches.adding import add_source_page
+from watches.adding import add_source_page, vendor_page
 from watches.models import Kind, Source
+from watches.versions import content_of
 
 MOST_OFFERED = 50
+FROM_VENDOR = "vendor"  # in place of a kind: all three at once
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,8 @@ def _offered(member: Member, kind: str, model: str, search: str) -> list[Source]
         found = found.filter(Q(name__icontains=search) | Q(url__icontains=search))
     fitting = list(found.filter(model__in=["", model])[:MOST_OFFERED])
     others = found.exclude(url__in=["", *(source.url for source in fitting)]).exclude(model__in=["", model])
-    return fitting + list({source.url: source for source in others[:MOST_OFFERED]}.values())
+    shareable = {source.url: source for source in others[:MOST_OFFERED] if not source.is_for_one_model}
+    return fitting + list(shareable.values())
 
 
 @assessment_view(Role.LEAD)
@@ -52,22 +57,26 @@ def choose_source(request: HttpRequest, member: Member, assessment: Assessment, 
     if kind not in Kind.values:
         raise Http404
     draft = working_draft(assessment)
-    if request.method == "POST":
-        chosen = valid(PinForm(request.POST))
-        source = get_object_or_404(Source, team=member.team_id, kind=kind, pk=chosen["source"])
-        if source.url and source.model not in ("", assessment.model):
-            try:
-                source = sources.add_address(member, kind, source.name, source.url, assessment.model, timezone.now())
-            except sources.SourceRefused as refusal:
-                raise Refusal(str(refusal)) from None
-        pins.pin_source(member, assessment.pk, source, timezone.now(), chosen["tied"])
-        return redirect(requirement_url(assessment, 1))
-    search = request.GET.get("q", "").replace("\0", "").strip()
-    offered = _offered(member, kind, assessment.model, search)
-    if not offered and not search:
-        return redirect("pin-new", assessment.pk, kind)
-    context = {"assessment": assessment, "kind": Kind(kind), "offered": offered, "search": search}
-    return render(request, "assessments/choose_source.html", context | {"checklist": draft.checklist})
+    context = {"assessment": assessment, "kind": Kind(kind), "checklist": draft.checklist}
+    if request.method != "POST" and "source" not in request.GET:
+        search = request.GET.get("q", "").replace("\0", "").strip()
+        offered = _offered(member, kind, assessment.model, search)
+        if not offered and not search:
+            return redirect("pin-new", assessment.pk, kind)
+        return render(request, "assessments/choose_source.html", context | {"offered": offered, "search": search})
+    chosen = valid(PinForm(request.POST or request.GET))
+    source = get_object_or_404(Source, team=member.team_id, kind=kind, pk=chosen["source"])
+    borrowed = bool(source.url) and source.model not in ("", assessment.model)
+    if request.method != "POST":
+        content = content_of(source.latest, replace(source.scope, model=assessment.model) if borrowed else source.scope)
+        return render(request, "assessments/choose_source.html", context | {"source": source, "content": content})
+    if borrowed:
+        try:
+            source = sources.add_for_model(member, source, assessment.model, timezone.now())
+        except sources.SourceRefused as refusal:
+            raise Refusal(str(refusal)) from None
+    pins.pin_source(member, assessment.pk, source, timezone.now(), chosen["tied"])
+    return redirect(requirement_url(assessment, 1))
 
 
 class PinForm(forms.Form):
@@ -77,17 +86,21 @@ class PinForm(forms.Form):
 
 @assessment_view(Role.LEAD)
 def new_source(request: HttpRequest, member: Member, assessment: Assessment, kind: str) -> HttpResponse:
-    if kind not in Kind.values:
+    if kind not in (*Kind.values, FROM_VENDOR):
         raise Http404
     working_draft(assessment)
     back = requirement_url(assessment, 1)
 
-    def pin(source: Source) -> HttpResponse:
+    def pin(added: list[Source]) -> HttpResponse:
         if kind == Kind.OTHER:  # the lead has yet to say which requirements it bears on
-            return redirect("pin", assessment.pk, kind)
-        pins.pin_source(member, assessment.pk, source, timezone.now())
+            return redirect(reverse("pin", args=[assessment.pk, kind], query={"source": added[0].pk}))
+        with transaction.atomic():
+            for source in added:
+                pins.pin_source(member, assessment.pk, source, timezone.now())
         return redirect(back)
 
+    if kind == FROM_VENDOR:
+        return vendor_page(request, member, model=assessment.model, back=back, then=pin)
     return add_source_page(request, member, kind=kind, model=assessment.model, back=back, then=pin)
 
 

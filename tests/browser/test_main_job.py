@@ -99,6 +99,7 @@ def answer_foundation(page, vendor):
         press(page, f"Pin the {label}")
         page.get_by_label("Address").fill(vendor.url(path))
         page.get_by_label("Address").press("Enter")
+        press(page, "Pin the source")
     expect(page.locator("#checks")).to_contain_text(f"resolves {ALIAS} to {MODEL}")
     answer(page, "access", "Yes")
     answer(page, "retention", "Kept for 30 days. 不用于训练。")

@@ -22,6 +22,8 @@ def test_check_now_shows_the_workers_result(page):
         page.get_by_label("Kind").select_option("pricing")
         page.get_by_label("Model id").fill(MODEL)
         page.get_by_label("Address").fill(vendor.url("/pricing.json"))
+        page.get_by_role("button", name="Preview").click()
+        expect(page.locator("pre")).to_contain_text("output: 50 USD")
         page.get_by_role("button", name="Add the source").click()
 
         vendor.serve("/pricing.json", pricing(other=3))

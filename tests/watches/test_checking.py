@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -6,9 +7,11 @@ from django.utils import timezone
 from formats.content import html
 from ledger.models import Entry
 from teams.models import Member
-from tests.vendor import FINDING, Reply, models, system_card
+from tests.vendor import FINDING, MODEL, Reply, models, pricing, system_card
 from watches import versions
+from watches.changes import describe
 from watches.checking import check
+from watches.fetching import Fetched
 from watches.signals import version_recorded
 
 REVISED = system_card(FINDING.replace("8.5%", "12%"))
@@ -27,7 +30,7 @@ def test_noise_counts_as_a_read_and_stores_nothing(card, recheck, settings):
     files, read_at = stored(settings), card.read_at
     assert recheck(card, system_card(menu="Sale")) == "same"
     assert card.read_at > read_at
-    assert card.due_at == card.read_at + timedelta(hours=1)
+    assert timedelta(minutes=54) <= card.due_at - card.read_at <= timedelta(minutes=66)
     assert (card.current.number, stored(settings), actions()) == (1, files, ["source.added"])
 
 
@@ -74,6 +77,7 @@ def test_errors_and_challenges_are_neither_a_change_nor_a_read(card, recheck, re
 
 
 def test_a_change_behind_a_failed_read_is_still_found(card, recheck):
+    assert recheck(card, Reply(system_card(), headers={"ETag": '"1"'})) == "same"
     assert recheck(card, Reply(CHALLENGE, headers={"ETag": '"2"'})) == "unreadable"
     assert recheck(card, Reply(REVISED, headers={"ETag": '"2"'})) == "changed"
     assert card.outage_since is None
@@ -103,18 +107,62 @@ def test_a_release_that_extracts_differently_makes_no_version(card, recheck, mon
     monkeypatch.setitem(html.MARKS, "h1", ("Title: ", "\n"))
     versions.stored_content.cache_clear()
     request.addfinalizer(versions.stored_content.cache_clear)
-    assert versions.stored_content(card.current.raw_sha256, card.scope).sha256 != card.current.content_sha256
+    assert versions.content_of(card.current, card.scope).sha256 != card.current.content_sha256
     assert recheck(card, system_card(menu="Sale")) == "same"
     assert recheck(card, REVISED) == "changed"
 
 
 def test_a_slow_check_that_another_overtook_is_dropped(card, recheck, monkeypatch):
-    def overtaken_fetch(url):
+    def overtaken_fetch(*arguments):
         monkeypatch.undo()
         recheck(card, REVISED)
-        return b""
+        return Fetched(b"", {})
 
-    monkeypatch.setattr("watches.checking.fetch", overtaken_fetch)
+    monkeypatch.setattr("watches.looking.fetch", overtaken_fetch)
     assert check(card.pk, timezone.now()) is None
     card.refresh_from_db()
     assert (card.current.number, card.outage_since) == (2, None)
+
+
+def test_a_selector_that_stops_matching_is_an_outage_that_the_owner_hears_of(cast, card, recheck):
+    card.selector = "main"
+    card.save()
+    assert recheck(card, system_card().replace("main>", "div>")) == "unreadable"
+    assert cast.lead.notices.count() == 1
+
+
+def test_order_white_space_and_the_charset_header_are_noise(watch, vendor, recheck):
+    feed = watch("pricing", "/pricing.json")
+    assert recheck(feed, json.dumps(dict(reversed(pricing().items())), indent=3, sort_keys=True)) == "same"
+    listing = watch("snapshot", "/models.json")
+    assert recheck(listing, {"data": models()["data"][::-1]}) == "same"
+    accented = system_card("Évalué à 8,5 %.")
+    vendor.serve("/carte", Reply(accented, headers={"Content-Type": "text/html; charset=utf-8"}))
+    assert recheck(watch("system-card", "/carte"), accented.replace(" from ", "\n   from\n")) == "same"
+
+
+def test_swapped_table_cells_are_a_change_with_a_difference_to_show(card, recheck):
+    table = "<table><tr><th>Before</th><th>After</th></tr><tr><td>{}</td><td>{}</td></tr></table>"
+    recheck(card, system_card(FINDING + table.format(1, 2)))
+    before = card.current
+    assert recheck(card, system_card(FINDING + table.format(2, 1))) == "changed"
+    assert not describe(before, card.current).is_empty
+
+
+def test_a_withdrawn_models_own_address_is_never_unchanged(watch, vendor, recheck):
+    vendor.serve(f"/v1/models/{MODEL}", {"id": MODEL})
+    source = watch("snapshot", f"/v1/models/{MODEL}")
+    assert recheck(source, Reply({"error": {"type": "not_found_error"}}, 404)) == "unreadable"
+    assert f"Either {MODEL} has been withdrawn" in source.outage_reason
+
+
+def test_a_dated_price_takes_effect_behind_the_same_bytes_and_etag(watch, vendor):
+    now = timezone.now()
+    later = {"constraint": {"start_date": f"{now + timedelta(days=2):%Y-%m-%d}"}, "prices": {"input_mtok": 12}}
+    feed = [{"id": "example", "models": [{"id": MODEL, "prices": [{"prices": {"input_mtok": 10}}, later]}]}]
+    vendor.serve("/dated.json", Reply(feed, headers={"ETag": '"1"'}))
+    source = watch("pricing", "/dated.json", f"example/{MODEL}")
+    starts = (now + timedelta(days=2)).replace(hour=0, minute=0, second=0, microsecond=0)
+    assert [check(source.pk, starts + timedelta(hours=hours)) for hours in (-2, -1, 0)] == ["same", "same", "changed"]
+    first, second = source.versions.order_by("number")
+    assert [(row.before, row.after) for row in describe(first, second).prices] == [("10.00", "12.00")]

@@ -5,6 +5,7 @@ from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 
 from tests.vendor import ALIAS, FINDING, MODEL, Reply, models, pricing, system_card
+from tests.watches.forms import press
 from watches.changes import describe
 from watches.models import Source
 
@@ -61,7 +62,8 @@ def test_a_form_that_cannot_be_taken_says_why(cast, client_of, form, message):
 
 def test_an_uploaded_source_is_not_watched_and_its_copy_is_only_a_download(cast, client_of):
     client = client_of(cast.admin)
-    page = client.post("/sources/new/", {"kind": "other", "file": SimpleUploadedFile("a.html", b"<p>One</p>")}).url
+    first = {"kind": "other", "file": SimpleUploadedFile("a.html", b"<p>One</p>")}
+    page = press(client, client.post("/sources/new/", first, follow=True), "add").request["PATH_INFO"]
     assert "Not watched" in client.get("/sources/").text
     second = {"file": SimpleUploadedFile("b.html", b"<p>Two</p>")}
     assert "Recorded as version 2." in client.post(f"{page}upload/", second, follow=True).text

@@ -1,22 +1,31 @@
 from datetime import timedelta
 from io import BytesIO
 
+import pytest
 from django.utils import timezone
 
-from tests.vendor import MODEL
+from tests.vendor import ALIAS, MODEL, Reply, Vendor, system_card
 from watches.models import Source
-from watches.sources import add_upload
-from watches.tasks import LOST_AFTER, check_due, check_source
+from watches.sources import add_address, add_upload
+from watches.tasks import LOST_AFTER, check_due, check_soon, visit_host
+
+
+@pytest.fixture(autouse=True)
+def brisk(settings):
+    settings.FETCH_GAP_SECONDS = settings.CONFIRM_AFTER_SECONDS = 0
 
 
 def claims():
     return dict(Source.objects.exclude(queued_at=None).values_list("pk", "queued_at"))
 
 
+def make_due(*sources):
+    Source.objects.filter(pk__in=[source.pk for source in sources]).update(due_at=timezone.now())
+
+
 def test_due_addresses_are_claimed_once_and_again_if_the_message_is_lost(cast, card, watch):
     now = timezone.now()
-    add_upload(cast.lead, "other", "Terms", "terms.txt", BytesIO(b"Terms"), MODEL, now)
-    Source.objects.update(due_at=now)
+    make_due(card, add_upload(cast.lead, "other", "Terms", "terms.txt", BytesIO(b"Terms"), MODEL, now))
     watch("pricing", "/pricing.json")
     check_due()
     first = claims()
@@ -30,9 +39,44 @@ def test_due_addresses_are_claimed_once_and_again_if_the_message_is_lost(cast, c
 
 
 def test_a_repeated_task_fetches_nothing(card, vendor):
-    Source.objects.update(due_at=timezone.now())
+    make_due(card)
     check_due()
+    claim = claims()[card.pk].isoformat()
     vendor.requests.clear()
-    check_source(card.pk)
-    check_source(card.pk)
+    visit_host(card.host, claim)
+    visit_host(card.host, claim)
     assert (len(vendor.requests), claims()) == (1, {})
+
+
+def test_a_host_that_is_being_visited_waits_and_other_hosts_do_not(cast, card, watch, settings):
+    neighbour = watch("pricing", "/pricing.json")
+    with Vendor() as other:
+        settings.FETCH_ALLOW += [other.authority]
+        elsewhere = add_address(cast.lead, "other", "Elsewhere", other.url("/system-card.html"), "", timezone.now())
+    make_due(card)
+    check_due()
+    make_due(neighbour, elsewhere)
+    check_due()
+    assert set(claims()) == {card.pk, elsewhere.pk}
+
+
+def test_sources_that_share_an_address_or_are_nearly_due_join_a_visit(card, watch):
+    dated, alias, feed = (
+        watch("snapshot", "/models.json"),
+        watch("snapshot", "/models.json", ALIAS),
+        watch("pricing", "/pricing.json"),
+    )
+    Source.objects.filter(pk=feed.pk).update(due_at=timezone.now() + timedelta(minutes=5))
+    make_due(dated)
+    check_due()
+    assert set(claims()) == {dated.pk, alias.pk, feed.pk}
+
+
+def test_check_now_fetches_in_full_but_waits_for_a_server_that_asked(card, recheck, vendor):
+    recheck(card, Reply(system_card(), headers={"ETag": '"1"'}))
+    check_soon(card, timezone.now())
+    recheck(card, Reply("", 429, {"Retry-After": "600"}))
+    assert vendor.heard[-1]["If-None-Match"] is None
+    check_soon(card, timezone.now())
+    check_due()
+    assert claims() == {}

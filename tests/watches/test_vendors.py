@@ -1,0 +1,138 @@
+"""Set-up from a vendor. Every request here goes to a base address on loopback."""
+
+import threading
+
+import pytest
+
+from assessments.models import Assessment
+from tests import building
+from tests.vendor import MODEL, Reply, Vendor, system_card
+from tests.watches.forms import hashed, press
+from watches.models import ApiKey
+from watches.vendors import VENDORS, propose
+
+KEY = "made-up-key-0123456789"
+ROUTED = {"data": [{"id": MODEL, "canonical_slug": MODEL, "pricing": {"prompt": "0.00001"}}]}
+# The vendor, its path and answer for the snapshot, and the header that carries the key.
+SNAPSHOTS = [
+    ("anthropic", f"/v1/models/{MODEL}", {"type": "model", "id": MODEL, "lifecycle": "active"}, "x-api-key"),
+    ("openai", "/models", {"object": "list", "data": [{"id": MODEL, "created": 1}]}, "Authorization"),
+    ("gateway", "/models", {"data": [{"id": MODEL}]}, "Authorization"),
+    ("openrouter", "/models", ROUTED, "Authorization"),
+    (
+        "gemini",
+        "/v1beta/models?pageSize=1000",
+        {"models": [{"name": f"models/{MODEL}", "version": "001"}]},
+        "x-goog-api-key",
+    ),
+    ("hugging-face", f"/api/models/{MODEL}", {"id": MODEL, "sha": "ab" * 20, "likes": 3}, "Authorization"),
+    ("ollama", "/api/tags", {"models": [{"name": MODEL, "model": MODEL, "digest": "ab" * 32}]}, "Authorization"),
+]
+
+
+@pytest.fixture
+def lead(cast, client_of):
+    return client_of(cast.lead)
+
+
+@pytest.fixture
+def find(cast, lead, vendor):
+    assessment = building.start(cast.lead, model=MODEL)
+
+    def post(name, **fields):
+        form = {"vendor": name, "base": vendor.url("/")} | fields
+        return lead.post(f"{assessment.get_absolute_url()}pins/vendor/new/", form, follow=True)
+
+    return post
+
+
+def pins():
+    return Assessment.objects.get().working.content.pins
+
+
+@pytest.mark.parametrize(("name", "path", "answer", "header"), SNAPSHOTS)
+def test_each_vendors_snapshot_is_pinned_with_its_own_header(lead, find, vendor, name, path, answer, header):
+    vendor.serve(path, answer)
+    press(lead, find(name, api_key=KEY), "add")
+    assert (pins()["snapshot"].url, pins()["snapshot"].facts.listed) == (vendor.url(path), True)
+    assert all(headers[header].endswith(KEY) for headers in vendor.heard)
+
+
+def test_three_sources_are_fetched_side_by_side_and_pinned_in_one_press(lead, find, vendor, settings):
+    together = threading.Barrier(2, timeout=10)
+
+    def when_both_have_asked(body):
+        return lambda stream: (together.wait(), stream.write(f"HTTP/1.0 200 OK\r\n\r\n{body}".encode()))
+
+    vendor.serve("/models", when_both_have_asked(str(ROUTED).replace("'", '"')))
+    with Vendor() as maker:
+        settings.FETCH_ALLOW += [maker.authority]
+        page = find("openrouter", api_key=KEY, card=maker.serve("/card", when_both_have_asked(system_card())))
+    assert len(hashed(page)) == 3
+    press(lead, page, "add")
+    assert set(pins()) == {"snapshot", "pricing", "system-card"}
+    assert (len(vendor.requests), maker.heard[0]["Authorization"], ApiKey.objects.count()) == (1, None, 1)
+
+
+def test_what_cannot_be_proposed_or_read_is_said_and_the_rest_is_pinned(lead, find, vendor):
+    vendor.serve(f"/api/models/{MODEL}", Reply("", 401))
+    vendor.serve(f"/{MODEL}/resolve/main/README.md", "# Example Large\n\nA made-up model.")
+    page = find("hugging-face")
+    assert "It may need an API key." in page.text
+    assert "Upload your internal rate card." in page.text
+    press(lead, page, "add")
+    assert set(pins()) == {"system-card"}
+
+
+def test_an_unticked_source_is_left_out(lead, find, vendor):
+    vendor.serve("/models", ROUTED)
+    press(lead, find("openrouter"), "add", pricing__wanted=None)
+    assert set(pins()) == {"snapshot"}
+
+
+def test_a_saved_key_serves_proposed_addresses_and_not_typed_ones(lead, find, vendor):
+    vendor.serve("/models", ROUTED)
+    press(lead, find("gateway", api_key=KEY), "add")
+    vendor.heard.clear()
+    find("gateway", card=vendor.url("/private"))
+    assert sorted(bool(headers["Authorization"]) for headers in vendor.heard) == [False, True]
+
+
+def test_a_gateway_needs_its_address(find):
+    assert "Give the gateway&#x27;s address" in find("gateway", base="").text
+
+
+def test_an_address_for_one_model_is_not_offered_for_another(cast, lead, find, vendor):
+    vendor.serve(f"/v1/models/{MODEL}", {"id": MODEL})
+    press(lead, find("anthropic"), "add")
+    source = pins()["snapshot"].source
+    url = f"{building.start(cast.lead, model='example-small').get_absolute_url()}pins/snapshot/"
+    assert lead.get(url).url == f"{url}new/"
+    assert f"about {MODEL} alone" in lead.post(url, {"source": source}, follow=True).text
+
+
+def test_one_of_the_teams_sources_is_previewed_for_this_model_before_it_is_pinned(cast, lead, watch):
+    feed = watch("pricing", "/pricing.json")
+    small = building.start(cast.lead, model="example-small-2026-05-01")
+    page = lead.get(f"{small.get_absolute_url()}pins/pricing/", {"source": feed.pk})
+    assert hashed(page) == ["input: 2 USD per million tokens"]
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "card"),
+    [
+        ("anthropic", "claude-sonnet-4-5-20250929", "/claude-sonnet-4-5-system-card"),
+        ("openai", "gpt-5.5-2026-04-23", "/gpt-5-5"),
+        ("gemini", "models/gemini-2.5-flash-lite-preview-09-2025", "/Gemini-2-5-Flash-Lite-Model-Card.pdf"),
+        ("hugging-face", "../maker/a?b", ".co/maker/a%3Fb/resolve/main/README.md"),
+    ],
+)
+def test_a_cards_address_is_worked_out_from_the_models_name(name, model, card):
+    assert propose(VENDORS[name], VENDORS[name].base, model)["system-card"].addresses[0].endswith(card)
+
+
+@pytest.mark.parametrize("name", VENDORS)
+def test_behind_a_base_address_nothing_else_is_proposed(name):
+    proposals = propose(VENDORS[name], "https://own.example", MODEL).values()
+    assert all(url.startswith("https://own.example/") for proposal in proposals for url in proposal.addresses)
+    assert all(proposal.addresses or proposal.note for proposal in proposals)

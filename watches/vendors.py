@@ -1,0 +1,118 @@
+"""Where each vendor publishes a model's snapshot, prices and system card. Nothing here fetches."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from watches.models import KeyStyle, Kind
+
+LITELLM_FEED = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json"
+THIRD_PARTY = "LiteLLM's price list, which a third party keeps. Compare it with your contract."
+GUESSED = "The address is worked out from the model's name. Check that this is the right card."
+SELF_HOSTED = "Self-hosted models have no public price. Upload your internal rate card."
+MAKERS_CARD = "Give the address of the card from the model's maker, or upload it."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Addresses to try in turn. With none, `note` says why."""
+
+    addresses: tuple[str, ...] = ()
+    note: str = ""
+    takes_key: bool = True  # if it is under the base address
+
+
+Proposals = tuple[Proposal, Proposal, Proposal]
+KINDS = (Kind.SNAPSHOT, Kind.PRICING, Kind.SYSTEM_CARD)
+
+
+@dataclass(frozen=True)
+class Vendor:
+    label: str
+    base: str  # empty if every installation has its own
+    propose: Callable[[str, str], Proposals]  # from a base address and a model id, one for each of KINDS
+    needs_key: bool = False
+    key_style: str = KeyStyle.BEARER
+
+
+def _family(model: str) -> str:
+    """The model's name as cards' addresses spell it: no date or alias, and dashes for dots."""
+    name = re.sub(r"-(latest|preview.*|\d{8}|\d{4}-\d\d-\d\d|\d{3})$", "", model.removeprefix("models/"))
+    return quote(name.replace(".", "-"), safe="")
+
+
+def _anthropic(base: str, model: str) -> Proposals:
+    card = f"{_family(model)}-system-card"
+    return (
+        Proposal((f"{base}/v1/models/{quote(model, safe='')}",)),  # unlike the list, this resolves an alias
+        Proposal((LITELLM_FEED,), THIRD_PARTY),
+        Proposal((f"https://www.anthropic.com/{card}", f"https://www.anthropic.com/document/{card}"), GUESSED),
+    )
+
+
+def _openai(base: str, model: str) -> Proposals:
+    return (
+        Proposal((f"{base}/models",), "This list does not say what an alias points at."),
+        Proposal((LITELLM_FEED,), THIRD_PARTY),
+        Proposal((f"https://deploymentsafety.openai.com/{_family(model)}",), GUESSED),
+    )
+
+
+def _gateway(base: str, model: str) -> Proposals:
+    return (
+        Proposal((f"{base}/models",), "A gateway may route a name to another model without its list changing."),
+        Proposal(note="Gateways have no common price list. Give the address of yours, or upload your rate card."),
+        Proposal(note=MAKERS_CARD),
+    )
+
+
+def _gemini(base: str, model: str) -> Proposals:
+    card = f"https://storage.googleapis.com/deepmind-media/Model-Cards/{_family(model).title()}-Model-Card.pdf"
+    return (
+        Proposal((f"{base}/v1beta/models?pageSize=1000",), "This list does not say what an alias points at."),
+        Proposal(("https://ai.google.dev/gemini-api/docs/pricing",)),
+        Proposal((card,), GUESSED),
+    )
+
+
+def _openrouter(base: str, model: str) -> Proposals:
+    listing = Proposal((f"{base}/models",))
+    return listing, listing, Proposal(note=MAKERS_CARD)
+
+
+def _hugging_face(base: str, model: str) -> Proposals:
+    repository = "/".join(quote(part, safe="") for part in model.split("/") if part.strip("."))
+    return (
+        Proposal((f"{base}/api/models/{repository}",), "Any commit to the repository is a change."),
+        Proposal(note=SELF_HOSTED),
+        Proposal((f"{base}/{repository}/resolve/main/README.md",)),
+    )
+
+
+def _ollama(base: str, model: str) -> Proposals:
+    return Proposal((f"{base}/api/tags",)), Proposal(note=SELF_HOSTED), Proposal(note=MAKERS_CARD)
+
+
+VENDORS = {
+    "anthropic": Vendor("Anthropic", "https://api.anthropic.com", _anthropic, True, KeyStyle.ANTHROPIC),
+    "openai": Vendor("OpenAI", "https://api.openai.com/v1", _openai, True),
+    "gemini": Vendor("Gemini", "https://generativelanguage.googleapis.com", _gemini, True, KeyStyle.GOOGLE),
+    "openrouter": Vendor("OpenRouter", "https://openrouter.ai/api/v1", _openrouter),
+    "hugging-face": Vendor("Hugging Face", "https://huggingface.co", _hugging_face),
+    "ollama": Vendor("Ollama", "http://localhost:11434", _ollama),
+    "gateway": Vendor("OpenAI-compatible gateway", "", _gateway),
+}
+
+
+def propose(vendor: Vendor, base: str, model: str) -> dict[str, Proposal]:
+    """By kind. Behind a base address of the team's own, the vendor's public documents are named but not proposed."""
+    proposals = dict(zip(KINDS, vendor.propose(base, model), strict=True))
+    return {kind: one if base == vendor.base else _kept_within(base, one) for kind, one in proposals.items()}
+
+
+def _kept_within(base: str, proposal: Proposal) -> Proposal:
+    if all(address.startswith(f"{base}/") for address in proposal.addresses):
+        return proposal
+    public = proposal.addresses[0]
+    return Proposal(note=f"The public document may not apply behind your own address. If it does, use {public}")
