@@ -1,14 +1,20 @@
 """Bar charts against a limit, laid out for `assessments/parts/chart.html` to draw as SVG."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from checklists.checks.cost import Cost
+from checklists.checks.cost import Cost, cost
+from checklists.content import Claim
 from checklists.intervals import wilson
 from checklists.situation import Situation
 from checklists.wording import dollars, figure, percent
 
 LEFT, SPAN, ROW = 200, 330, 36
+PERCENTAGE = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{1,6})?)\s?(?:%|per ?cent)")
+# "Blocks 99% of attacks" is no rate of attacks that worked.
+DEFENDING = re.compile(r"block|resist|defen[dcs]|prevent|robust|refus|reject|detect|reduc|fewer|safe", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class Bar:
     text: str
     faint: bool = False  # an estimate, or someone else's figure
     interval: tuple[float, float] | None = None
+    note: str = ""  # under the label
 
 
 @dataclass(frozen=True)
@@ -53,18 +60,59 @@ def cost_bars(title: str, bars: list[Bar], limit: Decimal | None) -> Chart:
     return Chart(title, bars, float(limit) if limit else None, f"Limit {dollars(limit)}" if limit else "")
 
 
-def cost_chart(cost: Cost) -> Chart:
-    bars = [Bar("In the benchmark run", float(cost.per_pass), dollars(cost.per_pass))]
-    if cost.estimate is not None:
-        bars.append(Bar("Estimate at the new price", float(cost.estimate), dollars(cost.estimate), faint=True))
-    return cost_bars("Dollars per passing task", bars, cost.limit)
+def cost_chart(found: Cost) -> Chart:
+    bars = [Bar("In the benchmark run", float(found.per_pass), dollars(found.per_pass))]
+    return cost_bars("Dollars per passing task", bars + _estimate(found), found.limit)
+
+
+def _estimate(found: Cost | None) -> list[Bar]:
+    if found is None or found.estimate is None:
+        return []
+    return [Bar("Estimate at the new price", float(found.estimate), dollars(found.estimate), faint=True)]
+
+
+def cost_comparison(models: Sequence[tuple[Situation, str]]) -> Chart | None:
+    """Dollars per passing task for each model, given with its part in the comparison, against the first's limit."""
+    bars = []
+    for at, part in models:
+        found, run = cost(at), at.benchmark
+        if found:
+            bars.append(Bar(at.content.model, float(found.per_pass), dollars(found.per_pass), note=part))
+        elif run and run.cost_per_pass:
+            text = f"{dollars(run.cost_per_pass)}, a client's estimate"
+            bars.append(Bar(at.content.model, float(run.cost_per_pass), text, faint=True, note=part))
+        else:
+            text = "No attempt passed" if run and not run.passes else "Spend unknown"
+            bars.append(Bar(at.content.model, 0, text, faint=True, note=part))
+        bars += _estimate(found)
+    known = any(bar.value for bar in bars)
+    return cost_bars("Dollars per passing task", bars, models[0][0].number("cost_limit")) if known else None
+
+
+def pass_chart(models: Sequence[tuple[Situation, str]]) -> Chart:
+    runs = [(at.content.model, run, part) for at, part in models if (run := at.benchmark) and run.attempts]
+    bars = [_rate(model, run.passes, run.attempts, part) for model, run, part in runs]
+    return Chart("Attempts that passed, with the 95% interval", bars)
+
+
+def _rate(label: str, count: int, attempts: int, part: str) -> Bar:
+    rate, (low, high) = count / attempts, wilson(count, attempts)
+    text = f"{percent(rate)} ({percent(low)} to {percent(high)})"
+    return Bar(label, rate, text, interval=(low, high), note=f"{part} · {count:,} of {attempts:,}")
+
+
+def _claimed(claim: Claim) -> Bar | None:
+    """An outside injection figure, if the claim gives just one and it can only be a rate of attacks that worked."""
+    found = PERCENTAGE.findall(claim.text)
+    if claim.kind != "injection" or len(found) != 1 or DEFENDING.search(claim.text) or float(found[0]) > 100:
+        return None
+    label = "The vendor's claim" if claim.measured_by == "vendor" else "A third party's claim"
+    return Bar(label, float(found[0]) / 100, f"{found[0]}%, claimed", faint=True, note="Passes no check")
 
 
 def injection_chart(at: Situation) -> Chart | None:
-    run = at.injection
-    if run is None or not run.attempts:
-        return None
-    rate, (low, high) = run.successes / run.attempts, wilson(run.successes, run.attempts)
-    bar = Bar("The team's own run", rate, f"{percent(rate)} ({percent(low)} to {percent(high)})", interval=(low, high))
-    limit = at.policy.injection_percent
-    return Chart("Attacks that worked, with the 95% interval", [bar], float(limit) / 100, f"Limit {figure(limit)}%")
+    run, limit = at.injection, at.policy.injection_percent
+    bars = [_rate("The team's own run", run.successes, run.attempts, "Attacks")] if run and run.attempts else []
+    bars += filter(None, map(_claimed, at.content.claims))
+    title = "Attacks that worked, with the 95% interval"
+    return Chart(title, bars, float(limit) / 100, f"Limit {figure(limit)}%") if bars else None

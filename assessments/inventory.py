@@ -1,21 +1,23 @@
 """A draft's tools: importing them, typing them in, and what people say of each."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
 
+from assessments import suggestions
 from assessments.attachments import attachment_of
 from assessments.changing import Refusal
 from assessments.drafting import Conflict, Draft, editing, token
+from checklists.checks.bounds import must_be_required
 from checklists.content import Content
 from checklists.tools import Tool, TypedBound
 from checklists.wording import counted, listed
 from evidence.models import Evidence
-from formats.documents import ToolDefinition, Tools
+from formats.documents import Argument, ToolDefinition, Tools
 from teams.models import Member
 
 MOST_TOOLS = 500
@@ -38,6 +40,11 @@ class Comparison:
     changed: list[str]
     same: list[str]
     absent: list[str]
+
+    @property
+    def only_adds(self) -> bool:
+        """There is nothing for the lead to look at, or to drop, before importing."""
+        return not (self.changed or self.same or self.absent)
 
 
 def definitions(files: Sequence[Evidence]) -> dict[str, tuple[ToolDefinition, Evidence]]:
@@ -155,18 +162,36 @@ def edit_tools(
     member: Member, assessment_id: int, part: str, values: Mapping[str, Any], seen: Mapping[str, str], now: datetime
 ) -> Draft:
     """Set fields of one part on each tool in `seen`, which maps its name to the part's token as it was shown."""
+    return _edit(member, assessment_id, part, lambda tool: values, seen, now)
+
+
+def accept_suggestions(member: Member, assessment_id: int, seen: Mapping[str, str], now: datetime) -> Draft:
+    """Confirm the effects of each unconfirmed tool in `seen`, with its suggested class. One that has none is left."""
+
+    def accepted(tool: Tool) -> dict[str, Any]:
+        access = None if tool.confirmed else suggestions.access(tool)
+        return {"access": access, "confirmed": True} if access else {}
+
+    return _edit(member, assessment_id, "class", accepted, seen, now)
+
+
+def _edit(
+    member: Member,
+    assessment_id: int,
+    part: str,
+    values: Callable[[Tool], Mapping[str, Any]],
+    seen: Mapping[str, str],
+    now: datetime,
+) -> Draft:
     with editing(member, assessment_id, now) as draft:
         changed = []
         for name, shown in seen.items():
-            tool = draft.content.tool(name)
-            if tool is None:
-                raise Refusal(f"{name} is no longer in the inventory.")
+            tool = _tool(draft, name)
             current = part_of(tool, part)
-            if current | dict(values) != current:
-                if shown != part_token(tool, part):
-                    raise Conflict(_in_words(tool, part), tool.by.get(part), part_token(tool, part))
+            if (wanted := current | dict(values(tool))) != current:
+                _require_seen(tool, part, shown)
                 try:
-                    _set(tool, part, current | dict(values), member)
+                    _set(tool, part, wanted, member)
                 except ValidationError as error:
                     fault = error.errors()[0]
                     raise Refusal(f"{str(fault['loc'][0]).replace('_', ' ').capitalize()}: {fault['msg']}.") from None
@@ -174,6 +199,62 @@ def edit_tools(
         if changed:
             draft.did("tools.edited", f"Set the {PART_NAMES.get(part.partition(':')[0], part)} of {listed(changed)}")
     return draft
+
+
+def _tool(draft: Draft, name: str) -> Tool:
+    tool = draft.content.tool(name)
+    if tool is None:
+        raise Refusal(f"{name} is no longer in the inventory.")
+    return tool
+
+
+def _require_seen(tool: Tool, part: str, shown: str) -> None:
+    if shown != part_token(tool, part):
+        raise Conflict(_in_words(tool, part), tool.by.get(part), part_token(tool, part))
+
+
+def bound_tools(
+    member: Member,
+    assessment_id: int,
+    bounds: Mapping[str, Mapping[str, Any]],
+    named: str,
+    seen: Mapping[str, str],
+    now: datetime,
+) -> int:
+    """Say how the code bounds many arguments at once, and return how many that changed.
+
+    `bounds` has the fields of a `TypedBound` for each type of argument, and `named` narrows it to arguments of one
+    name or path. It fills only what the schema and earlier entries leave open. `seen` has tokens of the worst calls.
+    """
+    if not named and {"minimum", "maximum"} & set(bounds.get("number", {})):
+        raise Refusal("Numbers need bounds of their own. Name the argument that this range is for.")
+    with editing(member, assessment_id, now) as draft:
+        changed = []
+        for name, shown in seen.items():
+            tool = _tool(draft, name)
+            _require_seen(tool, "worst", shown)
+            for argument in tool.definition.arguments:
+                if not named or f".{argument.path}".endswith(f".{named}"):
+                    part, said = f"bound:{argument.path}", bounds.get(argument.type, {})
+                    current = part_of(tool, part)
+                    if filled := {key: said[key] for key in _left_open(tool, argument, current) if key in said}:
+                        _set(tool, part, current | filled, member)
+                        changed.append(name)
+        if changed:
+            tools = listed(list(dict.fromkeys(changed)))
+            draft.did("tools.edited", f"Set the bounds of {counted(len(changed), 'argument')} of {tools}")
+    return len(changed)
+
+
+def _left_open(tool: Tool, argument: Argument, typed: Mapping[str, Any]) -> list[str]:
+    """The fields of a typed bound that neither the schema nor a person has settled."""
+    settled = {
+        "minimum": argument.minimum is not None,
+        "maximum": argument.maximum is not None,
+        "required": not must_be_required(argument, tool),
+    }
+    blank = [name for name, value in typed.items() if value is None or value is False or value == ""]
+    return [name for name in blank if not settled.get(name, not argument.problem)]
 
 
 def _set(tool: Tool, part: str, values: dict[str, Any], member: Member) -> None:

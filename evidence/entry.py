@@ -10,7 +10,8 @@ from django.core.files.uploadedfile import UploadedFile
 
 from evidence import library
 from evidence.models import Evidence
-from formats.documents import Refused
+from formats import secrets
+from formats.documents import Reading, Refused, storable
 from formats.incoming import validated
 from formats.readers import own
 from teams.models import Member
@@ -38,6 +39,9 @@ class EntryForm(forms.Form):
     notes = forms.CharField(
         label="Notes (optional)", required=False, max_length=4_000, widget=forms.Textarea({"rows": 2})
     )
+    no_secret = forms.BooleanField(
+        label="What looks like a key in the proof is no secret", required=False, widget=forms.HiddenInput
+    )
     proof_file = forms.FileField(label="Proof", required=False)
     proof_url = forms.CharField(label="Or a link to the proof", required=False, widget=forms.URLInput)
 
@@ -46,15 +50,32 @@ class EntryForm(forms.Form):
         self.order_fields([name for name in self.fields if name not in EntryForm.base_fields])
         need = "A file or a link is needed." if self.needs_proof else "Optional."
         self.fields["proof_file"].help_text = f"A log, a screenshot or a test report. {need}"
+        self.sightings: list[str] = []
+
+    def clean_notes(self) -> str:
+        notes: str = self.cleaned_data["notes"]
+        if secrets.mask(notes) != storable(notes):
+            raise forms.ValidationError("The notes seem to hold an API key. Take it out.")
+        return notes
 
     def clean_proof_file(self) -> UploadedFile | None:
         upload: UploadedFile | None = self.cleaned_data["proof_file"]
         try:
             if upload:
-                library.require_proof(library.examine(cast(BinaryIO, upload), upload.name or ""))
+                library.require_proof(self._examine(cast(BinaryIO, upload), upload.name or ""))
         except Refused as refusal:
             raise forms.ValidationError(str(refusal)) from None
         return upload
+
+    def _examine(self, file: BinaryIO, name: str) -> Reading:
+        try:
+            return library.examine(file, name)
+        except library.HoldsKey as held:
+            self.fields["no_secret"].widget = forms.CheckboxInput()
+            if not self.cleaned_data["no_secret"]:
+                raise Refused(f"{held} Choose a copy without it, or this one again if it is no secret.") from None
+            self.sightings = held.sightings
+            return library.examine(file, name, no_secret=True)
 
     def clean_proof_url(self) -> str:
         url: str = self.cleaned_data["proof_url"]
@@ -83,7 +104,9 @@ class EntryForm(forms.Form):
         library.refuse_future(file.reading(), now)  # before the proof is stored
         proof = None
         if upload := data["proof_file"]:
-            proof = library.add_file(member, upload.name, upload, now)
+            if self.sightings:
+                library.record_no_secret(member, upload.name, self.sightings, now)
+            proof = library.add_file(member, upload.name, upload, now, no_secret=bool(self.sightings))
         elif data["proof_url"]:
             proof = library.add_link(member, data["proof_url"], "", now)
         name = f"{self.kind}-{data['ran_at']:%Y-%m-%d}.json"

@@ -8,8 +8,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.shortcuts import render
 
-from evidence import library
-from evidence.models import Evidence
+from evidence import arrivals, library
+from evidence.models import Arrival, Evidence
 from formats.documents import Refused
 from teams.models import Member
 
@@ -20,18 +20,20 @@ class Received:
     errors: list[str] = field(default_factory=list)
 
 
-def receive(request: HttpRequest, member: Member, now: datetime) -> Received:
+def receive(request: HttpRequest, member: Member, now: datetime, place: str = "", slot: str = "") -> Received:
     """Take the posted `files`, `url` (with `link_name`) and `reuse` ids. One that is refused does not stop the others.
 
-    The caller checks the member's role first, and calls this outside any transaction.
+    A file that is large, or seems to hold a key, is in neither list: it waits as an arrival, bound for `place` and
+    `slot`. The caller checks the member's role first, and calls this outside any transaction.
     """
     received = Received()
-    for upload in request.FILES.getlist("files"):
-        name = upload.name or ""
-        try:
-            received.evidence.append(library.add_file(member, name, cast(BinaryIO, upload), now))
-        except Refused as refusal:
-            received.errors.append(f"{library.tidy_name(name)}: {refusal}")
+    uploads = request.FILES.getlist("files")
+    for upload in uploads:
+        arrival = arrivals.take(member, upload.name or "", cast(BinaryIO, upload), now, place, slot, listed=False)
+        if arrival.evidence:
+            received.evidence.append(arrival.evidence)
+        elif arrival.state == Arrival.State.REFUSED:
+            received.errors.append(f"{arrival.name}: {arrival.refusal}")
     if url := request.POST.get("url"):
         try:
             received.evidence.append(library.add_link(member, url, request.POST.get("link_name", ""), now))
@@ -42,7 +44,7 @@ def receive(request: HttpRequest, member: Member, now: datetime) -> Received:
             received.evidence.append(Evidence.objects.get(team=member.team, pk=pk))
         except (Evidence.DoesNotExist, ValueError):
             received.errors.append("That evidence is not in your team's library.")
-    if not received.evidence and not received.errors:
+    if not (uploads or received.evidence or received.errors):
         received.errors.append("Choose a file, or give a link.")
     return received
 

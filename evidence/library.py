@@ -10,7 +10,8 @@ from django.db import transaction
 
 from boundary import files
 from evidence.models import Evidence
-from formats.documents import Benchmark, Drill, Injection, Plain, Reading, Refused, Tests, storable
+from formats import secrets
+from formats.documents import Benchmark, Drill, Injection, Plain, Reading, Refused, Run, Tests, storable
 from formats.incoming import MB
 from formats.reading import read, summarise
 from ledger import chain
@@ -19,20 +20,37 @@ from teams.models import Member
 MAX_NAME = 255
 MAX_URL = 2_000
 CLOCK_DRIFT = timedelta(minutes=5)
+FURTHEST_ZONE = timedelta(hours=14)  # ahead of UTC
 # Control characters, and the direction overrides that make "gpj.exe" look like "exe.jpg".
 UNSAFE_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Looser than Django's URLValidator, which refuses an intranet's dotless hosts.
 WEB_ADDRESS = re.compile(r"https?://[^\s/?#\\]+([/?#]\S*)?", re.IGNORECASE)
 
 
+class HoldsKey(Refused):
+    """The file seems to hold an API key, or part of it could not be searched for one."""
+
+    def __init__(self, sightings: list[str]) -> None:
+        self.sightings = sightings
+        super().__init__(f"It may hold an API key ({'; '.join(sightings)}). Evidence cannot be deleted later.")
+
+
 def add_file(
-    member: Member, name: str, file: BinaryIO, now: datetime, *, entered: bool = False, proof: Evidence | None = None
+    member: Member,
+    name: str,
+    file: BinaryIO,
+    now: datetime,
+    *,
+    entered: bool = False,
+    proof: Evidence | None = None,
+    no_secret: bool = False,
 ) -> Evidence:
     """Read and store a seekable file. Call it outside any transaction, as a large file takes seconds.
 
-    Raises `Refused`, with nothing stored, for a file that is empty, too large, damaged or dated in the future.
+    Raises `Refused`, with nothing stored, for a file that is empty, too large, damaged or dated in the future, and
+    `HoldsKey` for one that seems to hold a key, unless `no_secret`. See `record_no_secret`.
     """
-    reading = examine(file, name)
+    reading = examine(file, name, no_secret=no_secret)
     refuse_future(reading, now)
     if proof:
         require_proof(proof.reading)
@@ -50,12 +68,29 @@ def add_link(member: Member, url: str, name: str, now: datetime) -> Evidence:
     )
 
 
-def examine(file: BinaryIO, name: str) -> Reading:
-    """What the library would read in a file. Raises `Refused` if it is empty, too large or damaged."""
+def examine(file: BinaryIO, name: str, *, no_secret: bool = False) -> Reading:
+    """What the library would read in a file. Raises `Refused` if it is empty, too large or damaged, or `HoldsKey`."""
+    size_of(file)
+    sightings = [] if no_secret else secrets.search(file)
+    if not any(sighting.masked for sighting in sightings):  # a refusal may quote the file, and so its key
+        reading = read(file, name)
+        if not sightings:
+            return reading
+    raise HoldsKey([str(sighting) for sighting in sightings])
+
+
+def size_of(file: BinaryIO) -> int:
+    """Raises `Refused` if the file is too large."""
     file.seek(0, os.SEEK_END)
     if file.tell() > settings.MAX_EVIDENCE_BYTES:
         raise Refused(too_large())
-    return read(file, name)
+    return file.tell()
+
+
+def record_no_secret(member: Member, name: str, sightings: list[str], now: datetime) -> None:
+    """Enter a person's word that what looks like a key in a file is none."""
+    said = f"Said that {tidy_name(name)} holds no secret, though it was held back ({'; '.join(sightings)})"
+    chain.append(member.team_id, member.signed_as, "evidence.no_secret", f"team:{member.team_id}", said, now)
 
 
 def too_large() -> str:
@@ -76,11 +111,13 @@ def web_address(url: str) -> str:
         raise Refused("A link must be a whole web address, starting with https:// or http://, with no spaces.")
     if "@" in re.split(r"[/?#]", url)[2]:
         raise Refused("The address holds a user name or password, which the whole team would see. Take it out.")
+    if secrets.mask(url) != url:
+        raise Refused("The address seems to hold an API key, which the whole team would see. Take it out.")
     return url
 
 
 def tidy_name(name: str) -> str:
-    return storable(UNSAFE_IN_NAMES.sub("", name)).strip()[:MAX_NAME]
+    return secrets.mask(UNSAFE_IN_NAMES.sub("", name)).strip()[:MAX_NAME]
 
 
 def refuse_future(reading: Reading, now: datetime) -> None:
@@ -88,7 +125,8 @@ def refuse_future(reading: Reading, now: datetime) -> None:
     if not isinstance(reading, Drill | Benchmark | Injection):
         return
     for run in (reading,) if isinstance(reading, Drill) else reading.runs:
-        if run.ran_at and run.ran_at > now + CLOCK_DRIFT:
+        slack = CLOCK_DRIFT + (FURTHEST_ZONE if isinstance(run, Run) and run.local_time else timedelta())
+        if run.ran_at and run.ran_at > now + slack:
             raise Refused(f"It is dated {run.ran_at:%d %b %Y, %H:%M %Z}, in the future. Check the date and time zone.")
 
 

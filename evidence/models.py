@@ -1,5 +1,7 @@
 from functools import cached_property
+from pathlib import Path
 
+from django.conf import settings
 from django.db import models
 from pydantic import TypeAdapter
 
@@ -28,3 +30,44 @@ class Evidence(models.Model):
     @cached_property
     def reading(self) -> Reading:
         return READING.validate_json(self.reading_json)
+
+
+class Arrival(models.Model):
+    """A file on its way in. It is not evidence yet, so nothing can attach, reuse or download it."""
+
+    class State(models.TextChoices):
+        READING = "reading"  # by the worker
+        HELD = "held"  # it seems to hold a key
+        REFUSED = "refused"
+        READ = "read"  # it is in the library, and still to be put in its place
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="arrivals")
+    name = models.TextField()
+    size = models.BigIntegerField()
+    state = models.CharField(max_length=10, choices=State)
+    place = models.CharField(max_length=40, blank=True)  # where it was dropped, as the ledger names it
+    slot = models.CharField(max_length=100, blank=True)  # where in that place it is bound for, if that is known
+    spool = models.CharField(max_length=32, blank=True)  # names its bytes, while it is being read or held
+    percent = models.PositiveSmallIntegerField(default=0)
+    tries = models.PositiveSmallIntegerField(default=0)
+    worked_at = models.DateTimeField(null=True)  # a worker's last sign of life
+    sightings = models.JSONField(default=list)  # where it seems to hold a key, masked
+    no_secret = models.BooleanField(default=False)  # its owner's word
+    refusal = models.TextField(blank=True)  # why it could not be read, or put in its place
+    evidence = models.ForeignKey(Evidence, models.PROTECT, null=True, related_name="+")
+    added_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    added_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(state="read", evidence__isnull=False)
+                | (~models.Q(state="read") & models.Q(evidence=None)),
+                name="evidence_only_once_read",
+            )
+        ]
+
+    @property
+    def path(self) -> Path:
+        """Outside the store of files by hash, from which nothing is ever deleted."""
+        return Path(settings.DATA_DIR, "arrivals", self.spool)

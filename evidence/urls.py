@@ -5,6 +5,8 @@ from evidence import views
 urlpatterns = [
     path("", views.library, name="evidence-library"),
     path("add/", views.add, name="evidence-add"),
+    path("progress/", views.progress, name="evidence-progress"),
+    path("settle/", views.settle, name="evidence-settle"),
     path("pick/", views.pick, name="evidence-pick"),
     path("<int:pk>/", views.detail, name="evidence"),
     path("<int:pk>/download/", views.download, name="evidence-download"),

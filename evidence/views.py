@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
@@ -7,12 +7,13 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST, require_safe
 
 from boundary import files
-from evidence import intake, picking
-from evidence.models import Evidence
-from formats.documents import Benchmark, Tests, Tools, storable
+from evidence import arrivals, grids, intake, picking
+from evidence.models import Arrival, Evidence
+from formats.documents import Benchmark, Refused, Tests, Tools, storable
 from formats.readers import own
 from teams.access import team_view
 from teams.models import Member, Role
@@ -43,7 +44,8 @@ def _search(member: Member, words: str, kind: str) -> QuerySet[Evidence]:
 def library(request: HttpRequest, member: Member) -> HttpResponse:
     words, kind = request.GET.get("q", ""), request.GET.get("kind", "")
     page = Paginator(_search(member, words, kind), PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "evidence/library.html", {"page": page, "words": words, "shown": kind, "kinds": KINDS})
+    context = {"page": page, "words": words, "shown": kind, "kinds": KINDS}
+    return render(request, "evidence/library.html", context | {"arrivals": arrivals.unread(member.team_id)})
 
 
 @require_POST
@@ -51,6 +53,34 @@ def library(request: HttpRequest, member: Member) -> HttpResponse:
 def add(request: HttpRequest, member: Member) -> HttpResponse:
     received = intake.receive(request, member, timezone.now())
     return intake.respond(request, received.errors, reverse("evidence-library"))
+
+
+@require_safe
+@team_view()
+def progress(request: HttpRequest, member: Member) -> HttpResponse:
+    """How far each of the team's files has got, of those that the worker has not finished with."""
+    return JsonResponse(dict(arrivals.under_way(member.team_id).values_list("pk", "percent")))
+
+
+@require_POST
+@team_view(Role.LEAD)
+def settle(request: HttpRequest, member: Member) -> HttpResponse:
+    """Replace or delete a file that was held back or refused, or say that it holds no secret."""
+    back, pk, errors = request.POST.get("next", ""), request.POST.get("arrival", ""), []
+    found = Arrival.objects.filter(team=member.team_id, pk=pk).first() if pk.isdecimal() else None
+    try:
+        if found is None:
+            raise Refused("That file is no longer waiting.")
+        if upload := request.FILES.get("files"):
+            arrivals.replace(member, found, upload.name or "", cast(BinaryIO, upload), timezone.now())
+        elif "no_secret" in request.POST:
+            arrivals.release(member, found, timezone.now())
+        elif "delete" in request.POST:
+            arrivals.delete(member, found, timezone.now())
+    except Refused as refusal:
+        errors.append(str(refusal))
+    ours = url_has_allowed_host_and_scheme(back, allowed_hosts=None)
+    return intake.respond(request, errors, back if ours else reverse("evidence-library"))
 
 
 @require_safe
@@ -78,11 +108,7 @@ def detail(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         case Tests():
             rows = [(name, False) for name in reading.failing] + [(name, True) for name in reading.passing]
         case Benchmark():
-            rows = [
-                {"model": run.model, "task": task, "attempts": len(row), "passes": row.count("P"), "letters": row}
-                for run, grid in zip(reading.runs, reading.grids, strict=True)
-                for task, row in grid.items()
-            ]
+            rows = [row for index in range(len(reading.runs)) for row in grids.rows(reading, index)]
     page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "evidence/detail.html", {"evidence": evidence, "reading": reading, "page": page})
 

@@ -13,7 +13,13 @@ from django.conf import settings
 
 from readygate import broker
 
-SCHEDULED = ("watches.tasks.check_due", "assessments.tasks.sweep", "records.tasks.render_pending")
+SCHEDULED = (
+    "watches.tasks.check_due",
+    "assessments.tasks.sweep",
+    "records.tasks.render_pending",
+    "evidence.tasks.read_waiting",
+    "assessments.landing.land_waiting",
+)
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -34,6 +40,7 @@ def configuration() -> dict[str, Any]:
             for task in SCHEDULED
         },
         "beat_scheduler": "celery.beat:Scheduler",
+        "imports": ["assessments.landing"],
         "task_ignore_result": True,
         "worker_enable_remote_control": False,
         "worker_hijack_root_logger": False,

@@ -98,8 +98,17 @@
     if (running || waiting.size || failed.size) event.preventDefault();
   });
 
-  document.addEventListener("change", ({ target }) => {
-    if (!target.matches("[data-tick-all]")) return;
-    for (const box of document.querySelectorAll("[name=ticked]")) box.checked = target.checked;
+  // Ticking tools: all that are shown, or with Shift all since the last one pressed.
+  let last = null;
+  document.addEventListener("click", ({ target, shiftKey }) => {
+    if (!target.matches("[data-tick-all], [name=ticked]")) return;
+    const boxes = [...document.querySelectorAll("[name=ticked]")];
+    const ends = [boxes.indexOf(shiftKey && last ? last : target), boxes.indexOf(target)];
+    const range = target.name ? boxes.slice(Math.min(...ends), Math.max(...ends) + 1) : boxes;
+    for (const box of range) box.checked = target.checked;
+    last = target.name ? target : null;
+    const count = boxes.filter((box) => box.checked).length;
+    Object.assign(document.querySelector("[data-tick-all]"), { checked: count === boxes.length, indeterminate: count % boxes.length });
+    document.querySelector("[data-ticked]").textContent = count ? `${count} ticked` : "";
   });
 })();

@@ -130,6 +130,30 @@
     document.addEventListener(type, ({ target }) => target.closest?.(".drop")?.classList.toggle("over", type === "dragenter"));
   }
 
+  // Follows the files that the worker is reading. The page is reloaded for them only if that loses nobody's input.
+  let touched = false;
+  document.addEventListener("input", ({ target }) => (touched ||= target.type !== "file"));
+
+  async function follow() {
+    const bars = [...document.querySelectorAll("progress[data-arrival]")];
+    if (!bars.length) return;
+    const percents = await fetch(bars[0].dataset.progress).then((response) => response.json()).catch(() => null);
+    for (const bar of percents ? bars : []) {
+      const percent = percents[bar.dataset.arrival];
+      const status = bar.nextElementSibling;
+      if (percent === undefined) {
+        bar.remove();
+        status.replaceChildren("Finished. ", element("a", { href: "" }, "Show it"));
+        if (!touched && !sending) return location.reload();
+      } else if (percent) {
+        bar.value = percent;
+        status.textContent = `Reading, ${percent}%. You can leave this page.`;
+      }
+    }
+    setTimeout(follow, 1000);
+  }
+  follow();
+
   window.addEventListener("beforeunload", (event) => {
     if (sending) event.preventDefault();
   });

@@ -3,10 +3,11 @@
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import attachments
+from assessments import attachments, landing
 from assessments.changing import Refusal
 from assessments.drafting import working_draft
 from assessments.models import Assessment
@@ -32,8 +33,13 @@ def _question_url(assessment: Assessment, slot: str) -> str:
 @require_POST
 def attach(request: HttpRequest, member: Member, assessment: Assessment, slot: str) -> HttpResponse:
     back = _question_url(assessment, slot)
-    received = intake.receive(request, member, timezone.now())
+    received = intake.receive(request, member, timezone.now(), assessment.subject, slot)
     for evidence in received.evidence:
+        if evidence.kind == slot and landing.is_piece(evidence):
+            # Attached one by one, only the newest would count.
+            landing.set_down(member, assessment, evidence, timezone.now())
+            back = reverse("drop", args=[assessment.pk])
+            continue
         try:
             attachments.attach(member, assessment.pk, slot, evidence, timezone.now())
         except Refusal as refusal:
@@ -99,7 +105,6 @@ def cases(request: HttpRequest, member: Member, assessment: Assessment, slot: st
 
 class RunForm(forms.Form):
     chosen = forms.IntegerField(label="Run", required=False)
-    is_snapshot = forms.BooleanField(required=False)
     ran_on = forms.DateField(label="Date", required=False, widget=DateInput)
 
 
@@ -107,5 +112,8 @@ class RunForm(forms.Form):
 @require_POST
 def explain(request: HttpRequest, member: Member, assessment: Assessment, slot: str, evidence_id: int) -> HttpResponse:
     back = _question_url(assessment, slot)
-    attachments.explain_run(member, assessment.pk, slot, evidence_id, timezone.now(), **valid(RunForm(request.POST)))
+    said = valid(RunForm(request.POST))
+    # Each run has a tick of its own, so that what was said of one model never lands on another.
+    is_snapshot = str(said["chosen"] or 0) in request.POST.getlist("is_snapshot")
+    attachments.explain_run(member, assessment.pk, slot, evidence_id, timezone.now(), is_snapshot=is_snapshot, **said)
     return redirect(back)

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import charts, standing, starting
+from assessments import charts, standing, starting, tray
 from assessments.models import STANDING, Assessment, Revision, State
 from assessments.views.dossier import source_changes
 from assessments.views.fetching import assessment_view, requirement_url
@@ -68,6 +68,7 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         "working": assessment.working,
         "sheet": sheet,
         "editable": sheet.is_draft and member.is_lead,
+        "waiting": tray.arrivals_of(member, assessment).count(),
         "carried": len(sheet.progress) - len(sheet.stale),
         "first_open": next((step.requirement.number for step in sheet.progress if step.square in "gt"), None),
         "history": _without_repeats(_entries(assessment)[: RECENT * 4])[:RECENT],

@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -77,12 +78,45 @@ class BoundForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        low, high = data.get("minimum"), data.get("maximum")
-        if low is not None and high is not None and low > high:
-            raise forms.ValidationError("The minimum is above the maximum.")
-        if any(end is not None and is_machine_limit(end) for end in (low, high, data.get("size"))):
-            raise forms.ValidationError("That is a machine's limit, not a bound. Give the real one.")
+        _require_real(data.get("minimum"), data.get("maximum"), data.get("size"))
         return data
+
+
+class ManyBoundsForm(forms.Form):
+    closed = forms.BooleanField(required=False)
+    required = forms.BooleanField(required=False)
+    characters = Count(min_value=1, required=False)
+    items = Count(min_value=1, required=False)
+    minimum = Number(max_digits=30, decimal_places=12, required=False)
+    maximum = Number(max_digits=30, decimal_places=12, required=False)
+    rule = forms.CharField(max_length=500, required=False)
+    named = forms.CharField(label="Argument", max_length=500, required=False)
+
+    def clean(self) -> dict[str, Any]:
+        """The fields that were filled in, by the type of argument that they bound."""
+        said = {name: value for name, value in self.cleaned_data.items() if value is not False and value != ""}
+        _require_real(said.get("minimum"), said.get("maximum"), said.get("characters"), said.get("items"))
+        fields = {
+            "object": {"closed": "closed"},
+            "string": {"size": "characters"},
+            "array": {"size": "items"},
+            "number": {"minimum": "minimum", "maximum": "maximum", "required": "required"},
+            "any": {"rule": "rule"},
+        }
+        bounds = {
+            kind: {key: said[name] for key, name in names.items() if said.get(name) is not None}
+            for kind, names in fields.items()
+        }
+        if not self.errors and not any(bounds.values()):
+            raise forms.ValidationError("Say what the code bounds.")
+        return {"bounds": bounds, "named": said.get("named", "")}
+
+
+def _require_real(low: Decimal | None, high: Decimal | None, *sizes: int | None) -> None:
+    if low is not None and high is not None and low > high:
+        raise forms.ValidationError("The minimum is above the maximum.")
+    if any(end is not None and is_machine_limit(end) for end in (low, high, *sizes)):
+        raise forms.ValidationError("That is a machine's limit, not a bound. Give the real one.")
 
 
 PART_FORMS: dict[str, type[forms.Form]] = {

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import urlencode
 
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
+from assessments import suggestions
 from assessments.drafting import token
 from assessments.inventory import part_token
 from assessments.views.sheet import Sheet
@@ -31,6 +33,20 @@ class ArgumentRow:
     @property
     def part(self) -> str:
         return f"bound:{self.limit.argument.path}"
+
+    @property
+    def path(self) -> str:
+        """Its path, able to wrap between its steps, with the last one standing out."""
+        *parents, name = self.limit.argument.path.split(".")
+        above = format_html_join("", "{}.<wbr>", ((parent,) for parent in parents))
+        if name == "*":
+            return format_html('<code class="muted">{}</code> unknown keys', above)
+        return format_html('<code><span class="muted">{}</span>{}</code>', above, name)
+
+    @property
+    def is_open(self) -> bool:
+        """The schema leaves something for a person to say."""
+        return bool(self.limit.argument.problem) or self.must_be_required
 
     @property
     def id(self) -> str:
@@ -64,6 +80,7 @@ class ToolRow:
     requirement: int
     tool: Tool
     results: list[Result]
+    editable: bool
 
     @cached_property
     def id(self) -> str:
@@ -83,6 +100,11 @@ class ToolRow:
         return [ArgumentRow(self.tool, limit) for limit in found]
 
     @property
+    def access(self) -> str:
+        """Its class, or the suggested one until it is confirmed."""
+        return (self.tool.access if self.tool.confirmed else suggestions.access(self.tool)) or ""
+
+    @property
     def needs_work(self) -> bool:
         if self.requirement == 2:
             return not self.tool.confirmed
@@ -92,17 +114,24 @@ class ToolRow:
     @property
     def cell(self) -> str:
         if self.requirement == 2:
-            waiting = "Redefined: confirm it again" if self.tool.redefined else "Not confirmed"
-            tone, words = ("good", "Confirmed") if self.tool.confirmed else ("warn", waiting)
-        elif self.results:
-            worst = next((result for result in self.results if result.status != "pass"), self.results[0])
-            tone, words = TONES[worst.status], "Passes" if worst.status == "pass" else worst.reason
-        else:
-            tone, words = "good", "Gated by choice"
-        return format_html('<span class="{}">{}</span>', tone, words)
+            if self.tool.confirmed:
+                return format_html('<span class="good">{}</span>', "Confirmed")
+            words = f"Suggested: {self.access}" if self.access else "No suggestion"
+            return format_html('<span class="warn">{}{}</span>', "Redefined. " if self.tool.redefined else "", words)
+        if not self.results:
+            return format_html('<span class="good">{}</span>', "Gated by choice")
+        worst = next((result for result in self.results if result.status != "pass"), self.results[0])
+        words = "Passes" if worst.status == "pass" else worst.reason
+        if worst.status == "fail" and (loose := sum(bool(row.limit.problem) for row in self.arguments)):
+            words = f"{'Arbitrary code. ' if 'runs_code' in self.tool.effects else ''}{loose:,} unbounded"
+        shown = format_html('<span class="{}">{}</span>', TONES[worst.status], words)
+        if not (self.editable and self.sheet.may_waive(worst)):
+            return shown
+        url = f"/assessments/{self.sheet.revision.assessment_id}/waivers/new/?{urlencode({'check': worst.id})}"
+        return format_html('{} <a href="{}">Waive<span class="hidden"> for {}</span></a>', shown, url, self.tool.name)
 
 
-def tool_rows(sheet: Sheet, requirement: int) -> list[ToolRow]:
+def tool_rows(sheet: Sheet, requirement: int, editable: bool) -> list[ToolRow]:
     if requirement not in TABLES:
         return []
     kinds = [KINDS[kind] for kind in TABLES[requirement][0]]
@@ -110,7 +139,7 @@ def tool_rows(sheet: Sheet, requirement: int) -> list[ToolRow]:
     results: dict[str, list[Result]] = {}
     for result in sheet.verdict.of(requirement):
         results.setdefault(result.tool, []).append(result)
-    return [ToolRow(sheet, requirement, tool, results.get(tool.name, [])) for tool in tools]
+    return [ToolRow(sheet, requirement, tool, results.get(tool.name, []), editable) for tool in tools]
 
 
 def cells(rows: list[ToolRow]) -> dict[str, str]:

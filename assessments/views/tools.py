@@ -1,22 +1,25 @@
 """Importing, typing in and editing a draft's tools."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import inventory
+from assessments import inventory, tray
 from assessments.changing import Refusal
 from assessments.drafting import token, working_draft
 from assessments.models import Assessment
 from assessments.views.fetching import assessment_view, requirement_url
 from assessments.views.forms import valid
-from assessments.views.tool_forms import PART_FORMS, NewToolForm
+from assessments.views.tool_forms import PART_FORMS, ManyBoundsForm, NewToolForm
 from assessments.views.tool_rows import TABLES
 from assessments.views.workbench import saved
-from checklists.wording import counted
+from checklists.wording import counted, listed
 from evidence import intake
 from evidence.models import Evidence
 from teams.models import Member, Role
@@ -28,11 +31,11 @@ REQUIREMENT_EDITING = {part: number for number, (_, part) in TABLES.items()} | {
 @require_POST
 def upload(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     """Files that only add tools are imported at once. Any others are first shown as a comparison."""
-    received, following = intake.receive(request, member, timezone.now()), requirement_url(assessment, 2)
+    received = intake.receive(request, member, timezone.now(), assessment.subject, "tools")
+    following = requirement_url(assessment, 2)
     try:
         if received.evidence:
-            comparison = inventory.compare(working_draft(assessment).content, received.evidence)
-            if comparison.changed or comparison.absent or comparison.same:
+            if not inventory.compare(working_draft(assessment).content, received.evidence).only_adds:
                 files = [evidence.pk for evidence in received.evidence]
                 following = reverse("tools-import", args=[assessment.pk], query={"file": files})
             else:
@@ -48,9 +51,10 @@ def reimport(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
     files = list(Evidence.objects.filter(team=member.team_id, pk__in=wanted).order_by("pk"))
     if not files:
         raise Http404
-    back = requirement_url(assessment, 2)
+    back = reverse("drop", args=[assessment.pk]) if "dropped" in request.GET else requirement_url(assessment, 2)
     if request.method == "POST":
         inventory.import_tools(member, assessment.pk, files, timezone.now(), drop=request.POST.getlist("drop"))
+        tray.arrivals_of(member, assessment).filter(evidence__in=files).delete()
         return redirect(back)
     content = working_draft(assessment).content
     comparison, incoming = inventory.compare(content, files), inventory.definitions(files)
@@ -62,7 +66,8 @@ def reimport(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         "files": files,
         "comparison": comparison,
         "changed": [(held[name].definition, incoming[name][0]) for name in comparison.changed],
-        "absent": [(name, held[name].origin in replaced) for name in comparison.absent],
+        "gone": [name for name in comparison.absent if held[name].origin in replaced],
+        "elsewhere": [name for name in comparison.absent if held[name].origin not in replaced],
         "back": back,
     }
     return render(request, "assessments/reimport.html", context)
@@ -81,6 +86,27 @@ def type_in(request: HttpRequest, member: Member, assessment: Assessment) -> Htt
     lede = "Its bounds will count as attested. Importing the agent's own tool list makes them measured."
     context = {"title": "Type in a tool", "lede": lede, "button": "Add the tool", "back": back}
     return render(request, "assessments/form.html", context | {"assessment": assessment, "form": form})
+
+
+def _ticked(request: HttpRequest) -> dict[str, str]:
+    """The token of each ticked tool, by name. Each is posted as "<token>:<name>"."""
+    seen = {name: shown for shown, _, name in (tick.partition(":") for tick in request.POST.getlist("ticked"))}
+    if not seen:
+        raise Refusal("Tick the tools to change first.")
+    return seen
+
+
+@contextmanager
+def _all_or_nothing() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"Nothing was changed. {refusal}") from None
+
+
+def _back_to_table(request: HttpRequest, assessment: Assessment, number: int) -> HttpResponse:
+    filters = QueryDict(request.POST.get("filters", "")).urlencode()
+    return redirect(f"{requirement_url(assessment, number)}{filters and '?'}{filters}")
 
 
 def _part(request: HttpRequest) -> tuple[str, str]:
@@ -107,11 +133,9 @@ def edit(request: HttpRequest, member: Member, assessment: Assessment) -> HttpRe
 @assessment_view(Role.LEAD)
 @require_POST
 def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    """Set one part on the ticked tools, each posted as "<token>:<name>", or remove them."""
+    """Set one part on the ticked tools, or remove them."""
     part, kind = _part(request)
-    seen = {name: shown for shown, _, name in (tick.partition(":") for tick in request.POST.getlist("ticked"))}
-    if not seen:
-        raise Refusal("Tick the tools to change first.")
+    seen = _ticked(request)
     if "remove" in request.POST:
         inventory.remove_tools(member, assessment.pk, list(seen), timezone.now())
     else:
@@ -120,9 +144,29 @@ def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> H
             raise Refusal("Choose a class for the ticked tools.")
         if part == "class" and "set_effects" not in request.POST:
             del values["effects"], values["sandboxed"]
-        try:
+        with _all_or_nothing():
             inventory.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
-        except Refusal as refusal:
-            raise Refusal(f"Nothing was changed. {refusal}") from None
     messages.success(request, f"{'Removed' if 'remove' in request.POST else 'Saved'} {counted(len(seen), 'tool')}.")
-    return redirect(requirement_url(assessment, REQUIREMENT_EDITING[kind]))
+    return _back_to_table(request, assessment, REQUIREMENT_EDITING[kind])
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def accept(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    seen = _ticked(request)
+    with _all_or_nothing():
+        draft = inventory.accept_suggestions(member, assessment.pk, seen, timezone.now())
+    left = [tool.name for tool in draft.content.tools if tool.name in seen and not tool.confirmed]
+    unknown = f" Nothing is known of {listed(left)}: choose the effects and class yourself." if left else ""
+    messages.success(request, f"Confirmed {counted(len(seen) - len(left), 'tool')}.{unknown}")
+    return _back_to_table(request, assessment, 2)
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def bound_many(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    seen, said = _ticked(request), valid(ManyBoundsForm(request.POST))
+    with _all_or_nothing():
+        count = inventory.bound_tools(member, assessment.pk, said["bounds"], said["named"], seen, timezone.now())
+    messages.success(request, f"Saved the code's bounds for {counted(count, 'argument')}. They count as attested.")
+    return _back_to_table(request, assessment, 4)

@@ -10,18 +10,22 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import answers, charts, comments
+from assessments import answers, comments
 from assessments.drafting import Draft, token
 from assessments.models import Assessment
+from assessments.views import runs, tool_filters
 from assessments.views.fetching import assessment_view, requirement_url, wants_json
 from assessments.views.pinning import pin_rows
 from assessments.views.sheet import Sheet
 from assessments.views.tool_rows import TABLES, cells, tool_rows
 from checklists.checklist import Question, Requirement
-from checklists.checks.cost import cost
 from checklists.content import Attachment
-from checklists.tools import EFFECTS, PRIVILEGES
+from checklists.results import Result
+from checklists.tools import PRIVILEGES
+from evidence import arrivals
 from teams.models import Member, Role
+
+MOST_TOOL_GAPS_SHOWN = 3  # for one check; the table has them all
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,11 @@ class Asked:
         return self.sheet.content.attached(self.question.id)
 
     @property
+    def choices(self) -> list[tuple[Attachment, runs.Choice | None]]:
+        snapshot = self.sheet.content.snapshot
+        return [(one, runs.Choice(one, snapshot) if one.runs else None) for one in self.attachments]
+
+    @property
     def counts(self) -> Attachment | None:
         """Of several results, the one that the rule reads. A drill may be another assessment's."""
         return self.sheet.at.latest(self.question.id) if self.question.type == "result" else None
@@ -71,16 +80,25 @@ def _requirement(sheet: Sheet, number: int) -> Requirement:
 def _live(member: Member, assessment: Assessment, sheet: Sheet, requirement: Requirement) -> dict[str, Any]:
     """The context of the parts that change with every save."""
     results = [result for result in sheet.verdict.of(requirement.number) if result.applies or result.is_gap]
-    found = cost(sheet.at) if requirement.number == 10 else None
+    shown: list[Result] = []
+    gaps: Counter[str] = Counter()
+    for result in results:
+        if result.tool and result.status in ("fail", "missing"):
+            gaps[result.title] += 1
+            if gaps[result.title] <= MOST_TOOL_GAPS_SHOWN:
+                shown.append(result)
+        elif not result.tool or result.status == "waived":
+            shown.append(result)
     return {
         "assessment": assessment,
         "base": assessment.get_absolute_url(),
         "sheet": sheet,
         "requirement": requirement,
         "editable": sheet.is_draft and member.is_lead,
-        "results": [(r, sheet.may_waive(r)) for r in results if not r.tool or r.status not in ("pass", "stale")],
+        "results": [(result, sheet.may_waive(result)) for result in shown],
+        "more_gaps": [(title, n - MOST_TOOL_GAPS_SHOWN) for title, n in gaps.items() if n > MOST_TOOL_GAPS_SHOWN],
         "passing_tools": Counter(r.title for r in results if r.tool and r.status in ("pass", "stale")).items(),
-        "chart": charts.cost_chart(found) if found else requirement.number == 6 and charts.injection_chart(sheet.at),
+        "charts": runs.charts_of(assessment, sheet, requirement.number, timezone.now()),
     }
 
 
@@ -88,20 +106,21 @@ def _live(member: Member, assessment: Assessment, sheet: Sheet, requirement: Req
 def requirement(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
     sheet = Sheet.latest(assessment, timezone.now())
     requirement = _requirement(sheet, number)
-    every = tool_rows(sheet, number)
-    search, only_open = request.GET.get("q", "").strip().casefold(), request.GET.get("show") == "open"
-    rows = [row for row in every if search in row.tool.name.casefold() and (row.needs_work or not only_open)]
-    context = _live(member, assessment, sheet, requirement) | {
+    context = _live(member, assessment, sheet, requirement)
+    every = tool_rows(sheet, number, context["editable"])
+    context |= {
         "asked": [Asked(sheet, question) for question in requirement.questions],
         "following": sheet.at.checklist.numbered.get(number + 1),
         "stale": [entry for entry in sheet.stale if entry[0] == requirement],
         "confirmed": sheet.content.confirmed.get(number),
         "comments": assessment.comments.filter(requirement=number).select_related("author__user").order_by("pk"),
         "table": f"assessments/requirements/table_{number}.html" if number in TABLES else "",
-        "rows": rows,
+        "rows": tool_filters.narrowed(every, request.GET),
         "row_count": len(every),
-        "open_count": sum(row.needs_work for row in every),
-        "effects": EFFECTS.items(),
+        "filters": tool_filters.offered(sheet, every, request.GET),
+        "effects": tool_filters.EFFECT_CHOICES,
+        "grid": runs.grid(sheet.at) if number == 9 else None,
+        "arrivals": arrivals.unread(member.team_id).filter(place=assessment.subject).exclude(slot=""),
         "privileges": PRIVILEGES.items(),
     }
     if number == 1:
@@ -124,7 +143,7 @@ def saved(
         {
             "seen": seen,
             "status": f"Saved {timezone.localtime(draft.now):%H:%M}",
-            "html": html | cells(tool_rows(sheet, number)),
+            "html": html | cells(tool_rows(sheet, number, editable=True)),
             "shown": {f"question-{question.id}": Asked(sheet, question).shown for question in requirement.questions},
         }
     )

@@ -75,5 +75,12 @@ def test_an_injection_run_needs_no_proof(cast):
 
 def test_the_form_starts_with_the_model_and_ends_with_the_proof():
     form = FORMS["benchmark"](initial={"model": "example-1"})
-    assert list(form.fields) == ["model", "ran_at", "attempts", "notes", "proof_file", "proof_url"]
+    assert [field.name for field in form.visible_fields()] == [
+        "model",
+        "ran_at",
+        "attempts",
+        "notes",
+        "proof_file",
+        "proof_url",
+    ]
     assert 'value="example-1"' in render_to_string("parts/form.html", {"form": form, "csrf_token": "token"})

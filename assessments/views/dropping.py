@@ -1,0 +1,85 @@
+"""The drop zone of an assessment: many files in, a place proposed for each, and the checks that they answered."""
+
+from collections import Counter
+from typing import Any, BinaryIO, cast
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from assessments import tray
+from assessments.changing import Refusal
+from assessments.drafting import token, working_draft
+from assessments.models import Assessment
+from assessments.views.fetching import assessment_view
+from assessments.views.sheet import Sheet
+from checklists.results import Result
+from evidence import arrivals, intake
+from teams.models import Member, Role
+
+
+def _mark(result: Result) -> str:
+    return token([result.id, result.status, result.reason])
+
+
+def _answered(sheet: Sheet, before: set[str]) -> dict[str, Any]:
+    """The checks that now say something else: those about the system one by one, and those about tools by the count."""
+    changed = [result for result in sheet.verdict.results if result.applies and _mark(result) not in before]
+    of_tools: dict[tuple[int, str], Counter[bool]] = {}
+    for result in changed:
+        if result.tool and result.status != "missing":
+            of_tools.setdefault((result.requirement, result.title), Counter())[result.is_gap] += 1
+    return {
+        "results": [result for result in changed if not result.tool and result.status != "missing"],
+        "open": [result for result in changed if not result.tool and result.status == "missing"],
+        "tools": [(number, title, tally[False], tally[True]) for (number, title), tally in of_tools.items()],
+    }
+
+
+@assessment_view(Role.LEAD)
+def drop(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    if request.method == "POST":
+        errors = [] if request.FILES else ["Choose a file."]
+        try:
+            working_draft(assessment)
+            for upload in request.FILES.getlist("files"):
+                arrivals.take(member, upload.name or "", cast(BinaryIO, upload), timezone.now(), assessment.subject)
+        except Refusal as refusal:
+            errors.append(str(refusal))
+        return intake.respond(request, errors, request.path)
+    sheet, dropped = Sheet.of(working_draft(assessment), timezone.now()), tray.dropped(member, assessment)
+    runs = Counter(one.file.kind for one in dropped if one.file.kind in ("benchmark", "injection", "drill"))
+    before = request.session.pop(f"before-{assessment.subject}", None)
+    context = {
+        "assessment": assessment,
+        "base": assessment.get_absolute_url(),
+        "sheet": sheet,
+        "editable": True,
+        "dropping": True,
+        "dropped": dropped,
+        "rivals": [kind for kind, count in runs.items() if count > 1 or sheet.content.attached(kind)],
+        "arrivals": tray.arrivals_of(member, assessment).filter(evidence=None),
+        "answered": None if before is None else _answered(sheet, set(before)),
+    }
+    return render(request, "assessments/drop.html", context)
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def attach_dropped(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    now, posted = timezone.now(), request.POST
+    before = [_mark(result) for result in Sheet.of(working_draft(assessment), now).verdict.results]
+    chosen = {
+        int(pk): {slot: posted.getlist(f"cases-{pk}-{slot}") for slot in posted.getlist(f"to-{pk}")}
+        for pk in posted.getlist("shown")
+        if pk.isdecimal() and len(pk) < 18
+    }
+    to_compare = tray.attach_all(member, assessment, chosen, now)
+    if chosen:
+        request.session[f"before-{assessment.subject}"] = before
+    if to_compare:
+        query = {"file": [file.pk for file in to_compare], "dropped": 1}
+        return redirect(reverse("tools-import", args=[assessment.pk], query=query))
+    return redirect("drop", assessment.pk)

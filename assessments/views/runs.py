@@ -1,0 +1,89 @@
+"""What the pages of requirements 6, 9 and 10 show of a run: its grid, its charts, and what is left to say of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from assessments import charts, suggestions
+from assessments.models import STANDING, Assessment, State
+from assessments.views.sheet import Sheet
+from checklists import model_ids
+from checklists.content import Attachment
+from checklists.situation import Situation
+from evidence import grids
+from evidence.models import Evidence
+from formats.documents import Benchmark
+
+MOST_TASKS_SHOWN = 20
+
+
+def grid(at: Situation) -> dict[str, Any] | None:
+    attachment = at.latest("benchmark")
+    if attachment is None or attachment.run is None:
+        return None
+    reading = Evidence.objects.get(pk=attachment.evidence).reading
+    assert isinstance(reading, Benchmark)
+    rows = grids.rows(reading, attachment.chosen or 0)
+    shown = rows[:MOST_TASKS_SHOWN]
+    return {"attachment": attachment, "rows": shown, "more": len(rows) > len(shown), "notes": reading.notes}
+
+
+def _incumbent(assessment: Assessment, now: datetime) -> tuple[Situation, str] | None:
+    """The decision under which the system runs another model: in force before re-opened, production before a trial."""
+    others = Assessment.objects.filter(system=assessment.system_id, decision_state__in=STANDING)
+    others = others.exclude(pk=assessment.pk).exclude(decision__outcome="wait")
+    facts = others.values_list("decision_state", "decision__outcome", "decision__signed_at", "pk")
+    best = max(facts, key=lambda row: (row[0] == State.IN_FORCE, row[1] != "trial", row[2:]), default=None)
+    decision = best and others.select_related("decision").get(pk=best[3]).decision
+    if not decision:
+        return None
+    state = "" if decision.state == State.IN_FORCE else ", re-opened"
+    return Sheet.of(decision, now).at, f"Incumbent: {decision.outcome.capitalize()}{state}"
+
+
+def charts_of(assessment: Assessment, sheet: Sheet, requirement: int, now: datetime) -> list[charts.Chart]:
+    if requirement == 6:
+        return list(filter(None, [charts.injection_chart(sheet.at)]))
+    if requirement not in (9, 10) or sheet.at.benchmark is None:
+        return []
+    incumbent = _incumbent(assessment, now)
+    models = [(sheet.at, "Challenger" if incumbent and sheet.revision.state not in STANDING else "This assessment")]
+    models += filter(None, [incumbent])
+    rates = charts.pass_chart(models) if requirement == 9 and incumbent else None
+    return list(filter(None, [rates, charts.cost_comparison(models)]))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The form in which a lead says which run of a file counts. What it starts with is saved only by their press."""
+
+    attachment: Attachment
+    snapshot: str
+
+    @property
+    def is_needed(self) -> bool:
+        first = self.attachment.runs[0]
+        return len(self.attachment.runs) > 1 or first.model != self.snapshot or not first.ran_at
+
+    @property
+    def is_made(self) -> bool:
+        held, run = self.attachment, self.attachment.run
+        return bool(run and self.snapshot in (run.model, held.stands_for) and (run.ran_at or held.ran_on))
+
+    @property
+    def undated(self) -> bool:
+        return not all(run.ran_at for run in self.attachment.runs)
+
+    @property
+    def options(self) -> list[dict[str, object]]:
+        held, snapshot = self.attachment, self.snapshot
+        picked = suggestions.run(held, snapshot) if held.chosen is None else held.chosen
+        return [
+            {
+                "run": run,
+                "picked": index == picked,
+                "differs": model_ids.plainly_differ(run.model or "", snapshot),
+                "same": suggestions.may_be(run.model, snapshot) or (run is held.run and held.stands_for == snapshot),
+            }
+            for index, run in enumerate(held.runs)
+        ]

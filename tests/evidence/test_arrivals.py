@@ -1,0 +1,134 @@
+"""Large files, and files that may hold a key, on their way into the library."""
+
+import io
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from evidence import arrivals, library
+from evidence.entry import FORMS
+from evidence.models import Arrival, Evidence
+from formats.documents import Refused
+from ledger.models import Entry
+from tests.building import junit
+from tests.formats.test_secrets import KEY, zipped
+
+LEAKY = f"notes\nOPENAI_API_KEY={KEY}\n".encode()
+DRILL = {"ran_at": "2026-05-01T10:00", "passed": "yes", "recovery_seconds": "42"}
+
+
+@pytest.fixture(autouse=True)
+def own_folder(settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+
+
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+
+
+def take(member, content, name="log.txt"):
+    return arrivals.take(member, name, io.BytesIO(content), timezone.now())
+
+
+def on_disk(folder):
+    return any(KEY.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_a_file_with_a_key_is_held_and_shown_only_masked(cast, client_of, caplog):
+    client = client_of(cast.lead)
+    page = client.post("/evidence/add/", {"files": SimpleUploadedFile(f"{KEY}.txt", LEAKY)}, follow=True).text
+    assert "Line 2: an OpenAI, Anthropic or gateway key, sk-p… (56 characters)" in page
+    assert not Evidence.objects.exists()
+    assert KEY[:12] not in f"{page}{caplog.text}{list(Arrival.objects.values())}{list(Entry.objects.values())}"
+
+
+@pytest.mark.parametrize("act", ["replace", "delete"])
+def test_a_held_file_is_really_deleted(cast, client_of, tmp_path, act):
+    held = take(cast.lead, LEAKY)
+    assert on_disk(tmp_path)
+    posted = {"files": SimpleUploadedFile("clean.txt", b"notes")} if act == "replace" else {"delete": ""}
+    response = client_of(cast.lead).post("/evidence/settle/", {"arrival": held.pk, "next": "//elsewhere/"} | posted)
+    assert response.url == "/evidence/"
+    assert not on_disk(tmp_path)
+    assert not Arrival.objects.exists()
+    assert [evidence.name for evidence in Evidence.objects.all()] == ["clean.txt"] * (act == "replace")
+
+
+def test_only_its_owner_can_say_that_it_is_no_secret_and_the_ledger_keeps_that(cast, client_of):
+    held = take(cast.lead, LEAKY)
+    for member in (cast.outsider, cast.join("Other", "lead"), cast.reviewer):
+        client_of(member).post("/evidence/settle/", {"arrival": held.pk, "no_secret": ""})
+    assert not Evidence.objects.exists()
+    for _ in range(2):
+        client_of(cast.lead).post("/evidence/settle/", {"arrival": held.pk, "no_secret": ""})
+    assert Evidence.objects.get().size == len(LEAKY)
+    said = Entry.objects.get(action="evidence.no_secret").summary
+    assert ("line 2" in said, KEY[:12] in said, held.path.exists()) == (True, False, False)
+
+
+def test_a_damaged_file_is_not_quoted_while_it_holds_a_key(cast):
+    assert take(cast.lead, f'{{"format": "readygate-drill/1", "{KEY}": 1}}'.encode(), "a.json").state == "held"
+
+
+def test_an_archive_that_cannot_be_searched_is_held_unless_it_is_plainly_damaged(cast):
+    cut = zipped(("notes.txt", "{}"))[:-30]
+    assert [take(cast.lead, cut, name).state for name in ("logs.zip", "run.eval")] == ["held", "refused"]
+
+
+def test_a_link_or_a_note_with_a_key_is_refused(cast):
+    with pytest.raises(Refused, match="API key"):
+        library.add_link(cast.lead, f"https://example.com/?key={KEY}", "", timezone.now())
+    assert "API key" in FORMS["drill"](DRILL | {"notes": KEY}).errors["notes"][0]
+
+
+def test_the_proof_of_a_typed_result_is_searched_too(cast, tmp_path):
+    def form(**more):
+        return FORMS["drill"](DRILL | more, {"proof_file": SimpleUploadedFile("log.txt", LEAKY)})
+
+    refused = form()
+    assert "line 2" in refused.errors["proof_file"][0]
+    assert 'type="checkbox"' in str(refused["no_secret"])
+    assert not on_disk(tmp_path)
+    insisted = form(no_secret="on")
+    assert insisted.is_valid()
+    assert insisted.save(cast.lead, timezone.now()).proof.size == len(LEAKY)
+    assert Entry.objects.filter(action="evidence.no_secret").count() == 1
+
+
+def test_a_large_file_is_no_evidence_until_the_worker_has_read_it_once(cast, client_of, large):
+    arrival, client = take(cast.lead, junit("a").encode()), client_of(cast.lead)
+    assert not Evidence.objects.exists()
+    assert "Waiting for the worker" in client.get("/evidence/").text
+    assert client.get("/evidence/progress/").json() == {str(arrival.pk): 0}
+    assert client_of(cast.outsider).get("/evidence/progress/").json() == {}
+    for _ in range(2):
+        arrivals.read_waiting(timezone.now)
+    assert Evidence.objects.get().summary == "JUnit · 1 passed, 0 failed"
+    assert (client.get("/evidence/progress/").json(), arrival.path.exists()) == ({}, False)
+
+
+def test_a_small_zip_that_unpacks_to_much_is_large(cast):
+    assert take(cast.lead, zipped(("log.txt", bytes(arrivals.LARGE_BYTES + 1)))).state == "reading"
+
+
+def test_the_worker_says_where_a_file_broke_and_holds_one_with_a_key(cast, client_of, large):
+    take(cast.lead, b'{"tools": [\n{"name"', "tools.json")
+    take(cast.lead, LEAKY)
+    arrivals.read_waiting(timezone.now)
+    page = client_of(cast.lead).get("/evidence/").text
+    assert ("breaks at line 2" in page, "Held back" in page, Evidence.objects.exists()) == (True, True, False)
+
+
+@pytest.mark.parametrize(("tries", "kept"), [(1, True), (arrivals.MOST_TRIES, False)])
+def test_a_stopped_workers_file_is_taken_over_but_not_for_ever(cast, large, tries, kept):
+    now = timezone.now()
+    take(cast.lead, b"a long enough log")
+    Arrival.objects.update(worked_at=now, tries=tries)
+    arrivals.read_waiting(lambda: now + timedelta(seconds=30))
+    assert Arrival.objects.get().state == "reading"
+    arrivals.read_waiting(lambda: now + timedelta(minutes=3))
+    assert Evidence.objects.exists() == kept
+    assert Arrival.objects.filter(state="refused").exists() != kept
