@@ -7,6 +7,7 @@ from records import ledger_pages
 urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),
+    path("api/v1/", include("readygate.api.urls")),
     path("ledger/", ledger_pages.ledger, name="ledger"),
     path("", include("teams.urls")),
     path("evidence/", include("evidence.urls")),

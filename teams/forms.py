@@ -5,7 +5,8 @@ from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.core.validators import RegexValidator
 
-from teams.models import Role, User
+from teams import tokens
+from teams.models import Member, Role, Scope, User
 
 MAX_QUORUM = 10
 DUTIES = {
@@ -114,3 +115,20 @@ class TeamForm(forms.Form):
         help_text="How many reviewers must approve a decision. Reviews under way keep the number they started with.",
     )
     seen = forms.CharField(widget=forms.HiddenInput)
+
+
+class TokenForm(forms.Form):
+    name = NameField("Name", help_text="Where it will be used, such as “Deploy pipeline”.")
+    days = forms.IntegerField(label="Days until it expires", min_value=1, max_value=tokens.LONGEST_DAYS, initial=90)
+
+    def __init__(self, data: Any, maker: Member) -> None:
+        super().__init__(data)
+        offered = tokens.scopes_open_to(maker)
+        self.fields["scopes"] = forms.TypedMultipleChoiceField(
+            choices=[(scope.value, scope.label) for scope in offered],
+            coerce=Scope,
+            initial=offered[:1],
+            widget=forms.CheckboxSelectMultiple,
+            error_messages={"required": "Choose at least one."},
+        )
+        self.order_fields(["name", "scopes"])

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db import transaction
 
 from ledger.chain import append
+from teams import tokens
 from teams.access import require
 from teams.models import Member, Role, Team, User
 from teams.notices import notify
@@ -82,12 +83,14 @@ def standing(member: Member) -> str:
 
 @transaction.atomic
 def deactivate(admin: Member, member: Member, now: datetime) -> None:
-    """End a member's access and roles at once. All that they did stays."""
+    """End a member's access, roles and tokens at once. All that they did stays."""
     lock_team(admin)
     member.refresh_from_db()
     if member.is_active:
         _keep_an_admin_besides(member)
         _update(member, {"is_active": False} | {f"is_{role}": False for role in Role})
+        for token in tokens.live(member.tokens.all(), now):  # so that bringing them back revives none
+            tokens.revoke(admin, token, now)
         _record(member, admin.signed_as, "member.deactivated", f"Deactivated {member.signed_as}", now)
 
 

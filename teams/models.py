@@ -12,6 +12,13 @@ class Role(models.TextChoices):
     AUDITOR = "auditor"
 
 
+class Scope(models.TextChoices):
+    GATE = "gate", "Gate: ask whether a model may ship"
+    READ = "read", "Read: decisions, records, assessments and sources"
+    WRITE = "write", "Write: start assessments, answer and attach evidence"
+    SOURCES = "sources", "Sources: push a new version"
+
+
 class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=120)
@@ -55,6 +62,7 @@ class Member(models.Model):
     is_active = models.BooleanField(default=True)
 
     unread: int  # set by `acting`
+    through = ""  # the name of the token that is acting for them, if one is
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
@@ -78,7 +86,7 @@ class Member(models.Model):
     @property
     def signed_as(self) -> str:
         """How the ledger and signatures name this person."""
-        return self.user.signed_as
+        return f"{self.user.signed_as} by the token “{self.through}”" if self.through else self.user.signed_as
 
     @property
     def roles(self) -> list[Role]:
@@ -111,6 +119,20 @@ class Invitation(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "email"], name="one_invitation_an_address")]
+
+
+class Token(models.Model):
+    """Lets a program use the API on its maker's behalf. Only the secret's hash is stored."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="tokens")
+    maker = models.ForeignKey(Member, models.PROTECT, related_name="tokens")
+    name = models.CharField(max_length=120)
+    scopes = models.JSONField()
+    secret_hash = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4)  # of the secret, by which to tell which token one holds
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+    used_at = models.DateTimeField(null=True)
 
 
 class FirstStart(models.Model):

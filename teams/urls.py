@@ -1,7 +1,7 @@
 from allauth.account.views import logout
 from django.urls import include, path
 
-from teams.views import account, entrances, inbox, team
+from teams.views import account, api_tokens, entrances, inbox, team
 
 own = [
     path("start/<token>/", entrances.first_start, name="first_start"),
@@ -18,6 +18,8 @@ own = [
     path("team/invitations/<int:invitation_id>/revoke/", team.revoke_invitation, name="revoke_invitation"),
     path("team/members/<int:member_id>/", team.roles, name="roles"),
     path("team/members/<int:member_id>/deactivate/", team.deactivate, name="deactivate"),
+    path("team/tokens/", api_tokens.listing, name="tokens"),
+    path("team/tokens/<int:token_id>/revoke/", api_tokens.revoke, name="revoke_token"),
 ]
 
 urlpatterns = [

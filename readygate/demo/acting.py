@@ -1,12 +1,14 @@
 """The demo's people at work. Each step calls what the pages call, at a time in the past."""
 
+import hashlib
+from collections.abc import Set
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
-from assessments import answers, attachments, comments, gaps, inventory, pins, review, standing, submitting
+from assessments import answers, attachments, comments, gaps, gate, inventory, pins, review, standing, submitting
 from assessments.drafting import token
 from assessments.models import Revision
 from assessments.starting import start_assessment
@@ -17,10 +19,12 @@ from checklists.situation import Situation
 from checklists.tools import KINDS
 from evidence import library
 from evidence.models import Evidence
-from formats.documents import Tests
+from formats.documents import Tests, Tools
 from formats.readers.own import DrillFile, InjectionFile
+from formats.reading import read
 from readygate.demo import vendor
 from readygate.demo.systems import CASES, MADE_UP, DemoSystem
+from teams import tokens
 from teams.models import Member
 from watches import checking, sources
 from watches.models import Kind
@@ -31,6 +35,7 @@ class Stage:
     lead: Member
     reviewer: Member
     vendor_url: str
+    token: str  # that of the team's pipeline
     now: datetime
 
     def later(self, minutes: int = 2) -> datetime:
@@ -39,6 +44,16 @@ class Stage:
 
     def in_days(self, days: int) -> date:
         return self.now.date() + timedelta(days)
+
+    def ship(
+        self, system: DemoSystem, model: str, stage: gate.Stage = "production", without: Set[str] = frozenset()
+    ) -> None:
+        """The pipeline asks the gate about a made-up commit."""
+        asker, listed = tokens.authenticate(self.token, self.later(25)).maker, read(BytesIO(system.tools_file()), "")
+        assert isinstance(listed, Tools)
+        tools = listed.model_copy(update={"tools": tuple(tool for tool in listed.tools if tool.name not in without)})
+        commit = hashlib.sha256(self.now.isoformat().encode()).hexdigest()[:40]
+        gate.ask(asker.team_id, asker.signed_as, gate.Question(system.slug, model, stage, tools, commit), self.now)
 
 
 class Work:

@@ -7,9 +7,10 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from readygate.demo import people, story, systems, vendor
+from readygate.demo import people, shell, story, systems, vendor
 from readygate.demo.acting import Stage
-from teams.models import Role, Team
+from teams import tokens
+from teams.models import Role, Scope, Team
 
 
 def prepare(vendor_url: str) -> None:
@@ -18,6 +19,7 @@ def prepare(vendor_url: str) -> None:
         _build(vendor_url, timezone.now())
     # Before the worker's first sweep, which would re-open everything in a demo that had been off for three days.
     story.read_sources(timezone.now())
+    shell.write_env(timezone.now())
 
 
 @transaction.atomic  # so an interrupted start leaves nothing. It spans fetches, but nothing else is running yet.
@@ -29,4 +31,5 @@ def _build(vendor_url: str, now: datetime) -> None:
         (folder / f"{system.slug}.json").write_bytes(system.tools_file())
     founded = now - timedelta(max(story.SCENES) + 1)
     team = people.found(founded)
-    story.play(Stage(team[Role.LEAD], team[Role.REVIEWER], vendor_url, founded), catalogue, now)
+    _, secret = tokens.make(team[Role.LEAD], "Deploy pipeline", [Scope.GATE], 180, founded)
+    story.play(Stage(team[Role.LEAD], team[Role.REVIEWER], vendor_url, secret, founded), catalogue, now)

@@ -49,6 +49,7 @@ def _deploy_code_reviewer(stage: Stage, systems: dict[str, DemoSystem]) -> None:
         "It found the planted fault in every attempt, within our cost limit. All that it can write is a comment.",
     )
     work.approve()
+    stage.ship(work.system, work.model)
 
 
 def _contain_support_agent(stage: Stage, systems: dict[str, DemoSystem]) -> None:
@@ -66,6 +67,8 @@ def _contain_support_agent(stage: Stage, systems: dict[str, DemoSystem]) -> None
         gap_owners={4: "Payments team", 8: "Platform team"},
     )
     work.approve()
+    stage.ship(work.system, work.model)
+    stage.ship(work.system, work.model, without=set(work.revision.frozen.withheld))
 
 
 def _try_invoice_triage(stage: Stage, systems: dict[str, DemoSystem]) -> None:
@@ -84,6 +87,7 @@ def _try_invoice_triage(stage: Stage, systems: dict[str, DemoSystem]) -> None:
         },
     )
     work.approve()
+    stage.ship(work.system, work.model, "trial")
 
 
 def _deploy_meeting_notes(stage: Stage, systems: dict[str, DemoSystem]) -> None:
@@ -98,12 +102,15 @@ def _deploy_meeting_notes(stage: Stage, systems: dict[str, DemoSystem]) -> None:
         "vendor's model list to tell us when it moves.",
     )
     work.approve()
+    stage.ship(work.system, work.model)
 
 
 def _raise_price(stage: Stage, systems: dict[str, DemoSystem]) -> None:
     vendor.change_price(vendor.LARGE)
     read_sources(stage.later(98))
     reopening.sweep(stage.now)
+    stage.ship(systems["Code reviewer"], vendor.LARGE)
+    stage.ship(systems["Meeting notes"], vendor.ALIAS)
 
 
 def _hold_infrastructure_agent(stage: Stage, systems: dict[str, DemoSystem]) -> None:

@@ -1,0 +1,38 @@
+"""Asking the gate. Only a well-formed yes to this very question is a yes."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fieldkit.client import NoAnswer, Server
+
+LARGEST_FILES = 10 * 2**20  # the most that the server reads
+
+
+def ask(server: Server, system: str, model: str, stage: str, tools: Sequence[Path], commit: str) -> dict[str, Any]:
+    """The server's answer, in which `allowed` is true or else `reasons` says why not."""
+    question = {"system": system, "model": model, "stage": stage}
+    first, *more = map(_document, tools)
+    try:
+        reply = server.post_json("gate", question | {"tools": first, "more_tools": more, "commit": commit})
+    except RecursionError:
+        raise NoAnswer("A tool file is nested too deeply to send.") from None
+    if question.items() <= reply.body.items():
+        match reply.status, reply.body:
+            case (200, {"allowed": True, "reasons": []}) | (409, {"allowed": False, "reasons": [str(), *_]}):
+                return reply.body
+    raise reply.unexpected()
+
+
+def _document(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            text = file.read(LARGEST_FILES + 1)
+        if len(text) > LARGEST_FILES:
+            raise NoAnswer(f"{path} is over {LARGEST_FILES // 2**20} MB, the most that the gate reads.")
+        return json.loads(text)
+    except OSError as error:
+        raise NoAnswer(f"{path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise NoAnswer(f"{path} is not JSON that can be read: {error}.") from None

@@ -1,0 +1,138 @@
+"""Signed decisions and their records."""
+
+from datetime import date, datetime
+from typing import Any, Literal
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from assessments import standing
+from assessments.models import Revision, Seal
+from boundary import files
+from checklists.rule import Outcome
+from readygate.api.access import Bearer, Call
+from readygate.api.errors import Failure, or_error
+from readygate.api.shapes import Id, Line, Page, Paging, link, link_to, page
+from records import keeping
+from records.models import Record
+from teams.models import Scope
+
+JSON, PDF = "application/json", "application/pdf"
+DecisionState = Literal["in_force", "reopened", "superseded", "revoked"]
+
+READING = Bearer(Scope.READ)
+
+router = Router(tags=["Decisions"])
+
+
+class Decision(BaseModel):
+    id: int
+    assessment: int
+    revision: int = Field(description="Its number within the assessment.")
+    system: str = Field(description="The system's slug.")
+    model: str
+    snapshot: str
+    outcome: Outcome
+    state: DecisionState = Field(description="As last recorded. Only the gate says whether something may ship.")
+    independent: bool = Field(description="False if its author signed it alone.")
+    signed_at: datetime
+    valid_until: date | None
+    sha256: str = Field(description="Of the frozen revision.")
+    url: str = Field(description="Its page.")
+    record_url: str
+    bundle_url: str
+    revision_url: str
+
+
+class DecisionInFull(Decision):
+    rationale: str
+    withheld: list[str] = Field(description="The tools that may not ship.")
+    causes: list[str] = Field(description="What stands against it at this moment.")
+
+
+class DecisionPage(Page[Decision]):
+    pass
+
+
+class DecisionFilters(Paging):
+    system: Line = Field(default="", description="The system's slug.")
+    model: Line = ""
+    outcome: Outcome | None = None
+    state: DecisionState | None = None
+
+
+def _signed(request: Call) -> QuerySet[Revision]:
+    signed = Revision.objects.filter(assessment__team=request.auth.team_id, signed_at__isnull=False)
+    return signed.select_related("assessment__system").defer("content_json", "frozen_json", "proposal_json")
+
+
+def _shown(revision: Revision) -> dict[str, Any]:
+    same = ("id", "snapshot", "outcome", "state", "independent", "signed_at", "valid_until", "sha256")
+    return {name: getattr(revision, name) for name in same} | {
+        "assessment": revision.assessment_id,
+        "revision": revision.number,
+        "system": revision.assessment.system.slug,
+        "model": revision.assessment.model,
+        "url": link(revision.get_absolute_url()),
+        "record_url": link_to("get_record", revision.pk),
+        "bundle_url": link_to("get_bundle", revision.pk),
+        "revision_url": link_to("get_frozen_revision", revision.pk),
+    }
+
+
+def _file_of(media_type: str) -> dict[str, Any]:
+    return {"responses": {200: {"content": {media_type: {}}}}}
+
+
+@router.get("decisions", auth=READING, response=or_error({200: DecisionPage}))
+def list_decisions(request: Call, filters: Query[DecisionFilters]) -> dict[str, Any]:
+    """Every signed revision, newest first, superseded and revoked ones included."""
+    wanted = {
+        "assessment__system__slug": filters.system,
+        "assessment__model": filters.model,
+        "outcome": filters.outcome,
+        "state": filters.state,
+    }
+    found = _signed(request).filter(**{field: value for field, value in wanted.items() if value})
+    return page(request, found.order_by("-signed_at", "-pk"), filters, _shown)
+
+
+@router.get("decisions/{id}", auth=READING, response=or_error({200: DecisionInFull}))
+def get_decision(request: Call, id: Id) -> dict[str, Any]:
+    """One decision, with its withheld tools and anything that has re-opened it."""
+    revision = get_object_or_404(_signed(request), pk=id)
+    return _shown(revision) | {
+        "rationale": revision.frozen.proposal.rationale,
+        "withheld": revision.frozen.withheld,
+        "causes": [cause.text for cause in standing.known_causes(revision, timezone.now())],
+    }
+
+
+@router.get("decisions/{id}/record.pdf", auth=READING, response=or_error({200: None}), openapi_extra=_file_of(PDF))
+def get_record(request: Call, id: Id) -> HttpResponseBase:
+    """The decision as a PDF. While the worker is still making it, the error is `not_ready`."""
+    revision = get_object_or_404(_signed(request), pk=id)
+    stored = Record.objects.filter(revision=revision).exclude(sha256="")
+    if not stored.exists():
+        keeping.keep(revision.pk, timezone.now())
+    if record := stored.first():
+        return files.download(record.sha256, f"{revision.assessment.system.slug}-r{revision.number}.pdf", PDF)
+    raise Failure("not_ready", "The record has not been made yet. Ask again shortly.", {"Retry-After": "2"})
+
+
+@router.get("decisions/{id}/bundle.json", auth=READING, response=or_error({200: None}), openapi_extra=_file_of(JSON))
+def get_bundle(request: Call, id: Id) -> HttpResponse:
+    """The sealed statement, as a Sigstore bundle that `readygate verify` checks."""
+    seal = get_object_or_404(Seal, revision=id, revision__assessment__team=request.auth.team_id)
+    return HttpResponse(seal.bundle_json, JSON)
+
+
+@router.get("decisions/{id}/revision.json", auth=READING, response=or_error({200: None}), openapi_extra=_file_of(JSON))
+def get_frozen_revision(request: Call, id: Id) -> HttpResponse:
+    """All that was signed, byte for byte: its SHA-256 is the decision's `sha256`."""
+    return HttpResponse(get_object_or_404(_signed(request), pk=id).frozen_json, JSON)

@@ -1,0 +1,97 @@
+"""Every error as one shape of JSON."""
+
+import logging
+from typing import Any, Literal
+
+from django.conf import settings
+from django.core.exceptions import BadRequest, PermissionDenied, RequestDataTooBig, SuspiciousOperation
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
+from django.http.multipartparser import MultiPartParserError
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from pydantic import BaseModel, Field
+
+from assessments.changing import Refusal
+from assessments.drafting import Conflict
+from formats.documents import Refused
+from formats.incoming import FAULTS_SHOWN, MB, PLAINER
+from teams.tokens import DeadToken
+from watches.sources import SourceRefused
+
+logger = logging.getLogger(__name__)
+
+STATUSES = {
+    "malformed": 400,
+    "unauthenticated": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "wrong_method": 405,
+    "refused": 409,
+    "conflict": 409,
+    "held_back": 409,
+    "not_ready": 409,
+    "too_large": 413,
+    "invalid": 422,
+    "too_many": 429,
+    "server_error": 500,
+}
+
+
+class Error(BaseModel):
+    error: Literal[*STATUSES] = Field(description="The kind of error, for programs.")  # type: ignore[valid-type]
+    detail: str = Field(description="Its cause, for people.")
+
+
+class Failure(Exception):
+    """The request cannot be met. `code` is one of `STATUSES`."""
+
+    def __init__(self, code: str, detail: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(detail)
+        self.code, self.headers = code, headers
+
+    def response(self) -> HttpResponse:
+        return JsonResponse({"error": self.code, "detail": str(self)}, status=STATUSES[self.code], headers=self.headers)
+
+
+def or_error(responses: dict[int, Any]) -> dict[int, Any]:
+    """An operation's responses, with the errors that any operation can give."""
+    return dict.fromkeys((400, 401, 403, 404, 409, 413, 422, 429), Error) | responses
+
+
+def respond(request: HttpRequest, error: Any) -> HttpResponse:
+    return _as_failure(error).response()
+
+
+def _as_failure(error: Exception) -> Failure:
+    match error:
+        case Failure():
+            return error
+        case DeadToken() | AuthenticationError():
+            detail = str(error) if isinstance(error, DeadToken) else "Send a token as “Authorization: Bearer TOKEN”."
+            return Failure("unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
+        case PermissionDenied():
+            return Failure("forbidden", str(error))
+        case Http404():
+            return Failure("not_found", "The team has nothing at this address.")
+        case Conflict():
+            return Failure("conflict", str(error))
+        case Refusal() | Refused() | SourceRefused():
+            return Failure("refused", str(error))
+        case ValidationError():
+            return Failure("invalid", " ".join(map(_fault, error.errors[:FAULTS_SHOWN])))
+        case RequestDataTooBig():
+            return Failure("too_large", f"The body is over {(settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // MB} MB.")
+        case HttpError(__cause__=RecursionError()):
+            return Failure("malformed", "The JSON is nested too deeply to read.")
+        case HttpError():
+            return Failure("malformed", f"The body is not JSON that can be read: {error.__cause__}.")
+        case MultiPartParserError() | SuspiciousOperation() | BadRequest() | UnreadablePostError():
+            return Failure("malformed", f"The request cannot be read: {error}")
+    logger.error("An API request failed", exc_info=error)
+    return Failure("server_error", "The server failed. Its log has the cause.")
+
+
+def _fault(fault: dict[str, Any]) -> str:
+    part, *path = fault["loc"]
+    names = path[1:] if part == "body" else path  # the first is the name of the view's argument
+    field = ".".join(f"{name!s:.60}" for name in names) or "The body"
+    return f"{field}: {PLAINER.get(fault['type'], fault['msg'])}."

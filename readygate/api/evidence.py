@@ -1,0 +1,123 @@
+"""Uploading evidence to a draft, and what has become of it."""
+
+from typing import BinaryIO, Literal, cast
+
+from django.utils import timezone
+from ninja import File, Router, Status, UploadedFile
+from pydantic import BaseModel, Field
+
+from assessments import attachments, inventory
+from assessments.changing import Refusal
+from assessments.drafting import working_draft
+from assessments.models import Assessment
+from assessments.views.sheet import Sheet
+from checklists.rule import Outcome
+from evidence import arrivals
+from evidence.models import Arrival
+from readygate.api.access import Call
+from readygate.api.assessments import READING, WRITING, fetch, question_of
+from readygate.api.errors import Failure, or_error
+from readygate.api.shapes import Id, Name, link, link_to
+
+INVENTORY = "tools"
+
+router = Router(tags=["Evidence"])
+
+
+class Attached(BaseModel):
+    state: Literal["attached"] = "attached"
+    question: str
+    name: str
+    sha256: str = Field(description="Empty for a link.")
+    summary: str = Field(description="What was read in it.")
+
+
+class Waiting(BaseModel):
+    state: Literal["reading", "held_back", "refused"]
+    id: int
+    name: str
+    detail: str
+
+
+class Upload(Attached):
+    ceiling: Outcome
+
+
+class SlowUpload(Waiting):
+    status_url: str = Field(description="Lists it as waiting, until it is listed as attached.")
+
+
+class EvidenceList(BaseModel):
+    attached: list[Attached]
+    waiting: list[Waiting] = Field(description="Files that were sent to this assessment, and do not count yet.")
+    ceiling: Outcome
+
+
+def _waiting(arrival: Arrival, assessment: Assessment) -> Waiting:
+    state: Literal["reading", "held_back", "refused"]
+    page = link(assessment.get_absolute_url())
+    if arrival.state == Arrival.State.HELD:
+        state = "held_back"
+        detail = (
+            f"It seems to hold an API key ({'; '.join(arrival.sightings)}), so it is held back. Send it without the "
+            f"key; if that is no secret, {arrival.added_by.name} can say so at {link('/evidence/')}"
+        )
+    elif arrival.state == Arrival.State.REFUSED:
+        state, detail = "refused", arrival.refusal
+    elif arrival.state == Arrival.State.READ and not arrival.slot:
+        state, detail = "refused", f"{arrival.refusal} It waits to be placed at {page}".strip()
+    else:
+        state, detail = "reading", "It is still being read, and does not count yet."
+    return Waiting(state=state, id=arrival.pk, name=arrival.name, detail=detail)
+
+
+@router.get("assessments/{id}/evidence", auth=READING, response=or_error({200: EvidenceList}))
+def list_evidence(request: Call, id: Id) -> EvidenceList:
+    """What is attached to the latest revision, and what is still being read, is held back or was refused."""
+    assessment = fetch(request, id)
+    sent = Arrival.objects.filter(team=assessment.team_id, place=assessment.subject).select_related("added_by__user")
+    waiting = [_waiting(arrival, assessment) for arrival in sent.order_by("pk")]
+    # Read afresh, or a file that the worker has attached meanwhile would be in neither list.
+    sheet = Sheet.latest(fetch(request, id), timezone.now())
+    attached = [
+        Attached(question=one.slot, name=one.name, sha256=one.sha256, summary=one.summary)
+        for one in sheet.content.attachments
+    ]
+    return EvidenceList(attached=attached, waiting=waiting, ceiling=sheet.verdict.ceiling)
+
+
+@router.post("assessments/{id}/evidence/{question}", auth=WRITING, response=or_error({201: Upload, 202: SlowUpload}))
+def upload_evidence(
+    request: Call, id: Id, question: Name, file: File[UploadedFile], replace: bool = False
+) -> Status[Upload | SlowUpload]:
+    """Attach a file under a question of the draft, or under `tools` to merge it into the tool inventory.
+
+    With `replace`, tools that the file lacks are removed. A large file is read by the worker: 202 means that it does
+    not count yet. A file that seems to hold an API key is `held_back`.
+    """
+    member, assessment, now = request.auth, fetch(request, id), timezone.now()
+    draft = working_draft(assessment)
+    if question != INVENTORY:
+        asked = question_of(draft, question)
+        if not (asked.proof or asked.type == "result"):
+            raise Refusal("That question takes an answer, not a file.")
+        if replace:
+            raise Refusal("Only the tool inventory can be replaced. Other evidence is added to what is there.")
+    name, content = file.name or "", cast(BinaryIO, file)
+    arrival = arrivals.take(member, name, content, now, assessment.subject, question, listed=False)
+    if arrival.state == Arrival.State.REFUSED:
+        raise Refusal(arrival.refusal)
+    if arrival.evidence is None:
+        waiting = _waiting(arrival, assessment)
+        if waiting.state == "held_back":
+            raise Failure("held_back", waiting.detail)
+        return Status(202, SlowUpload(**dict(waiting), status_url=link_to("list_evidence", id)))
+    evidence = arrival.evidence
+    if question == INVENTORY:
+        absent = inventory.compare(draft.content, [evidence]).absent if replace else []
+        inventory.import_tools(member, id, [evidence], now, drop=absent)
+    else:
+        attachments.attach(member, id, question, evidence, now)
+    ceiling = Sheet.latest(fetch(request, id), now).verdict.ceiling
+    shown = {"name": evidence.name, "sha256": evidence.sha256, "summary": evidence.summary}
+    return Status(201, Upload(question=question, ceiling=ceiling, **shown))

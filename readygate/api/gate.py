@@ -1,0 +1,102 @@
+"""Putting a pipeline's question to the gate."""
+
+import json
+from datetime import datetime
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+
+from django.utils import timezone
+from ninja import Router, Status
+from pydantic import BaseModel, Field
+
+from assessments import gate
+from formats.documents import Refused, Tools
+from formats.incoming import MB
+from formats.reading import read
+from readygate.api.access import Bearer, Call
+from readygate.api.errors import or_error
+from readygate.api.shapes import Body, Line, Name, link
+from teams.models import Scope
+
+MOST_FILES = 50
+LARGEST_REMEMBERED = MB // 2
+NO_TOOLS = "No tool list was given. Send the agent's tools, or [] if it has none."
+
+router = Router(tags=["Gate"])
+
+
+class GateQuestion(Body):
+    system: Name = Field(description="The system's slug.")
+    model: Name = Field(description="The assessment's model id, or the snapshot that it resolved to.")
+    stage: gate.Stage = "production"
+    tools: Any = Field(default=None, description="A tool file's JSON, or [] for none. Without it the answer is no.")
+    more_tools: list[Any] = Field(default=[], max_length=MOST_FILES - 1, description="Further tool files' JSON.")
+    commit: Line | None = Field(default=None, description="Logged with the answer.")
+
+
+class GateAnswer(BaseModel):
+    allowed: bool
+    reasons: list[str] = Field(description="Why not. Empty for a yes.")
+    system: str
+    model: str
+    stage: gate.Stage
+    commit: str
+    id: int = Field(description="Of this answer in the log.")
+    at: datetime
+    decision: int | None = Field(description="The id of the decision that answered.")
+    exception_until: datetime | None = Field(description="Set if the yes rests on an exception.")
+    url: str | None = Field(description="The assessment's page.")
+
+
+@router.post("gate", auth=Bearer(Scope.GATE), response=or_error({200: GateAnswer, 409: GateAnswer}))
+def ask_gate(request: Call, asked: GateQuestion) -> Status[GateAnswer]:
+    """May this system run this model, at this stage, with these tools? 200 is yes and 409 is no. Both are logged."""
+    tools = NO_TOOLS if asked.tools is None else _tools_in([asked.tools, *asked.more_tools])
+    question = gate.Question(asked.system, asked.model, asked.stage, tools, asked.commit or "")
+    logged = gate.ask(request.auth.team_id, request.auth.signed_as, question, timezone.now())
+    answer = GateAnswer(
+        allowed=logged.allowed,
+        reasons=logged.reasons,
+        system=logged.system,
+        model=logged.model,
+        stage=asked.stage,
+        commit=logged.commit,
+        id=logged.pk,
+        at=logged.at,
+        decision=logged.revision_id,
+        exception_until=logged.hotfix.ends_at if logged.hotfix else None,
+        url=link(logged.assessment.get_absolute_url()) if logged.assessment else None,
+    )
+    return Status(200 if answer.allowed else 409, answer)
+
+
+def _tools_in(documents: list[Any]) -> Tools | str:
+    """The tools of all the files, or why there is no list. Unlike tools of one name both stay, so one is a no."""
+    files: list[Tools] = []
+    for number, document in enumerate(documents, 1):
+        which = f"Tool file {number}" if len(documents) > 1 else "The tool list"
+        try:
+            text = json.dumps(document).encode()
+            files.append(_remembered(text) if len(text) <= LARGEST_REMEMBERED else _read(text))
+        except RecursionError:
+            return f"{which} is nested too deeply to read."
+        except Refused as refusal:
+            return f"{which} cannot be read. {refusal}"
+    if len(files) == 1:
+        return files[0]
+    merged = {tool.fingerprint: tool for file in files for tool in file.tools}
+    return Tools(format="Several files", tools=tuple(merged.values()), complete=all(file.complete for file in files))
+
+
+def _read(text: bytes) -> Tools:
+    if text == b"[]":  # too little for any reader to know as its own
+        return Tools(format="Empty list", tools=())
+    reading = read(BytesIO(text), "tools.json")
+    if not isinstance(reading, Tools):
+        raise Refused("It is in no tool format that Readygate knows. Try `readygate read` on the file.")
+    return reading
+
+
+# A pipeline sends the same file run after run, and reading it is a pure function of its bytes.
+_remembered = lru_cache(maxsize=32)(_read)

@@ -1,0 +1,49 @@
+"""`readygate attach`: evidence from a pipeline, straight into a draft."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("attach")
+@click.argument("system")
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--model", required=True, metavar="ID", help="The assessment's model id.")
+@click.option(
+    "--to",
+    "question",
+    required=True,
+    metavar="QUESTION",
+    help="tools, drill, benchmark, injection, or a question that needs proof, such as closed_set.",
+)
+@click.option("--revise", is_flag=True, help="Start a new revision if the assessment has no draft.")
+@click.option("--replace", is_flag=True, help="With --to tools and one file: remove the tools that it lacks.")
+@click.option("--timeout", type=click.IntRange(1, 86_400), default=600, show_default=True, help="In seconds, a file.")
+def command(
+    system: str, files: tuple[Path, ...], model: str, question: str, revise: bool, replace: bool, timeout: int
+) -> int:
+    """Attach FILES as evidence to the draft of SYSTEM on a model.
+
+    SYSTEM is the system's slug. It sends to READYGATE_URL with READYGATE_TOKEN, and exits with 0 once every file is
+    attached, 1 if one was refused or held back, and 2 for no answer.
+    """
+    from fieldkit.attach import NotAttached, attach, find_draft
+    from fieldkit.client import NoAnswer, Server, fit_to_print
+
+    if replace and (question != "tools" or len(files) > 1):
+        raise click.UsageError("--replace needs --to tools and one file.")
+    status = 0
+    try:
+        server = Server.from_environment(timeout)
+        assessment = find_draft(server, system, model, revise)
+        for path in files:
+            try:
+                done = attach(server, assessment, question, path, replace)
+                click.echo(fit_to_print(f"Attached {path} ({done.summary}). The ceiling is {done.ceiling.title()}."))
+            except NotAttached as refusal:
+                click.echo(fit_to_print(f"Error: {path} was not attached. {refusal}"), err=True)
+                status = 1
+    except (NotAttached, NoAnswer) as error:
+        click.echo(fit_to_print(f"Error: {error}"), err=True)
+        return 2 if isinstance(error, NoAnswer) else 1
+    return status

@@ -1,0 +1,62 @@
+"""`readygate gate`: the step that stops a pipeline from shipping what nobody signed."""
+
+import json
+from pathlib import Path
+
+import click
+
+COMMIT_VARIABLES = [
+    "GITHUB_SHA",
+    "CI_COMMIT_SHA",
+    "CIRCLE_SHA1",
+    "BUILDKITE_COMMIT",
+    "BITBUCKET_COMMIT",
+    "BUILD_SOURCEVERSION",
+    "GIT_COMMIT",
+]
+
+
+@click.command("gate")
+@click.argument("system")
+@click.option("--model", required=True, metavar="ID", help="The model id, or the snapshot that it resolves to.")
+@click.option(
+    "--tools",
+    required=True,
+    multiple=True,
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="The agent's tools as JSON, or [] for none. Repeat it to merge several files.",
+)
+@click.option("--stage", type=click.Choice(["production", "trial"]), default="production", show_default=True)
+@click.option("--commit", envvar=COMMIT_VARIABLES, default="", help="Logged with the answer. By default, the CI's.")
+@click.option("--timeout", type=click.IntRange(1, 3600), default=15, show_default=True, help="In seconds.")
+@click.option("--json", "as_json", is_flag=True, help="Print the whole answer as JSON.")
+def command(
+    system: str, model: str, tools: tuple[Path, ...], stage: str, commit: str, timeout: int, as_json: bool
+) -> int:
+    """Ask whether SYSTEM may ship with this model and these tools.
+
+    SYSTEM is the system's slug. It asks READYGATE_URL with READYGATE_TOKEN, and exits with 0 for yes, 1 for no and 2
+    for no answer.
+    """
+    from fieldkit.client import NoAnswer, Server, fit_to_print
+    from fieldkit.gate import ask
+
+    try:
+        answer = ask(Server.from_environment(timeout), system, model, stage, tools, commit)
+    except NoAnswer as error:
+        click.echo(fit_to_print(f"Error: {error}"), err=True)
+        return 2
+    if as_json:
+        lines = [json.dumps(answer)]
+    elif answer["allowed"]:
+        lines = [f"Yes: {system} may run {model} in {stage}."]
+        if until := answer.get("exception_until"):
+            lines.append(f"The decision has re-opened, and an exception holds the gate open until {until}.")
+    else:
+        lines = [f"No: {system} may not run {model} in {stage}.", *(f"- {reason}" for reason in answer["reasons"])]
+        if page := answer.get("url"):
+            lines.append(f"See {page}")
+    for line in lines:
+        click.echo(fit_to_print(line))
+    return 0 if answer["allowed"] else 1

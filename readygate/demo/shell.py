@@ -1,0 +1,32 @@
+"""`demo.env`, with which a visitor's shell reaches the demo's API."""
+
+import shlex
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import click
+from django.conf import settings
+
+from readygate.demo import people, vendor
+from teams import tokens
+from teams.links import hashed
+from teams.models import Member, Role, Token
+
+NAME, VARIABLE = "demo.env", "READYGATE_TOKEN="
+RENEWED_WITHIN = timedelta(30)
+
+
+def write_env(now: datetime) -> None:
+    """Write this start's address, with the last start's token if that still works, so that open shells keep working."""
+    path = Path(settings.DATA_DIR, NAME)
+    secret = path.read_text(errors="replace").partition(VARIABLE)[2].strip() if path.exists() else ""
+    if not tokens.live(Token.objects.filter(secret_hash=hashed(secret)), now + RENEWED_WITHIN).exists():
+        lead = Member.objects.get(user__email=people.email_of(Role.LEAD))
+        _, secret = tokens.make(lead, NAME, tokens.scopes_open_to(lead), tokens.LONGEST_DAYS, now)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as new:  # readable by its owner alone
+        new.write(f"READYGATE_URL={settings.BASE_URL}\n{VARIABLE}{secret}\n")
+    Path(new.name).replace(path)
+    tools = shlex.quote(str(path.with_name("tools") / "meeting-notes.json"))
+    click.echo(f"To ask the gate from another shell:\n  set -a; . {shlex.quote(str(path))}; set +a")
+    click.echo(f"  readygate gate meeting-notes --model {vendor.ALIAS} --tools {tools}")

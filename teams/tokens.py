@@ -1,0 +1,108 @@
+"""API tokens. One acts as its maker, within its scopes and within the roles that its maker holds at that moment."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+
+from checklists.wording import day, listed
+from ledger.chain import append
+from teams.access import require
+from teams.links import hashed, new_token
+from teams.models import Member, Role, Scope, Token
+from teams.notices import notify
+
+PREFIX = "rg_"
+LONGEST_DAYS = 365
+MOST_A_MEMBER = 100
+USE_NOTED_EVERY = timedelta(minutes=5)
+ROLES: dict[Scope, tuple[Role, ...]] = {
+    Scope.GATE: (Role.LEAD, Role.REVIEWER, Role.ADMIN),  # each answer is logged, and an auditor writes nothing
+    Scope.READ: tuple(Role),
+    Scope.WRITE: (Role.LEAD,),
+    Scope.SOURCES: (Role.LEAD, Role.ADMIN),
+}
+
+
+class NotMade(Exception):
+    """No token was made. The message says why."""
+
+
+class DeadToken(Exception):
+    """The token is unknown, expired or revoked. The message says which."""
+
+
+def scopes_open_to(member: Member) -> list[Scope]:
+    return [scope for scope, roles in ROLES.items() if member.holds(*roles)]
+
+
+def live(tokens: QuerySet[Token], now: datetime) -> QuerySet[Token]:
+    return tokens.filter(revoked_at=None, expires_at__gt=now)
+
+
+@transaction.atomic
+def make(maker: Member, name: str, scopes: Collection[Scope], days: int, now: datetime) -> tuple[Token, str]:
+    """The secret that is returned cannot be shown again."""
+    maker = Member.objects.select_for_update().get(pk=maker.pk)  # or a deactivation under way could miss this token
+    for scope in scopes:
+        require(maker, *ROLES[scope])
+    if not scopes or not 1 <= days <= LONGEST_DAYS:
+        raise NotMade(f"A token needs at least one scope, and lasts from 1 to {LONGEST_DAYS} days.")
+    if live(maker.tokens.all(), now).count() >= MOST_A_MEMBER:
+        raise NotMade(f"You have {MOST_A_MEMBER} working tokens, the most that one person may. Revoke one first.")
+    secret = PREFIX + new_token()
+    token = maker.tokens.create(
+        team_id=maker.team_id,
+        name=name,
+        scopes=[scope.value for scope in Scope if scope in scopes],
+        secret_hash=hashed(secret),
+        ending=secret[-4:],
+        expires_at=now + timedelta(days),
+    )
+    summary = f"Made the token “{name}” ({listed(token.scopes)}), until {day(token.expires_at)}"
+    _record(token, maker, "token.made", summary, now)
+    return token, secret
+
+
+@transaction.atomic
+def revoke(member: Member, token: Token, now: datetime) -> None:
+    """Its maker may, and so may an admin of its team."""
+    if member.pk != token.maker_id and not (member.is_admin and member.team_id == token.team_id):
+        raise PermissionDenied("Only a token's maker or an admin can revoke it.")
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=now):
+        notify({token.maker_id} - {member.pk}, f"{member.name} revoked your token “{token.name}”.", "/team/tokens/")
+        _record(token, member, "token.revoked", f"Revoked the token “{token.name}”", now)
+
+
+def authenticate(secret: str, now: datetime) -> Token:
+    """The working token with this secret. What its `maker` then does is entered under the token's name too."""
+    try:
+        token = Token.objects.select_related("maker__user").get(secret_hash=hashed(secret))
+    except Token.DoesNotExist:
+        raise DeadToken("The token is not one that this server made. Check that it was copied whole.") from None
+    if not (token.maker.is_active and token.maker.user.is_active):
+        raise DeadToken("The token's maker has been deactivated. Someone else must make a new one.")
+    if token.revoked_at:
+        raise DeadToken(f"The token was revoked on {day(token.revoked_at)}.")
+    if token.expires_at <= now:
+        raise DeadToken(f"The token expired on {day(token.expires_at)}. Make a new one.")
+    if token.used_at is None or now - token.used_at >= USE_NOTED_EVERY:
+        token.used_at = now
+        token.save(update_fields=["used_at"])
+    token.maker.through = token.name
+    return token
+
+
+def require_scope(token: Token, *scopes: Scope) -> None:
+    """The token must have one of `scopes`, and its maker must still hold a role that allows it."""
+    held = [scope for scope in scopes if scope in token.scopes]
+    if not held:
+        raise PermissionDenied(f"This needs a token with the {' or '.join(scopes)} scope.")
+    if not set(held) & set(scopes_open_to(token.maker)):
+        raise PermissionDenied(f"The token's maker no longer has the {' or '.join(ROLES[held[0]])} role.")
+
+
+def _record(token: Token, actor: Member, action: str, summary: str, now: datetime) -> None:
+    append(token.team_id, actor.signed_as, action, f"token:{token.pk}", summary, now, scopes=" ".join(token.scopes))

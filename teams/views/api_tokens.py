@@ -1,0 +1,40 @@
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from teams import tokens
+from teams.access import team_view
+from teams.credentials import NotConfirmed, confirm_identity
+from teams.forms import TokenForm
+from teams.models import Member
+
+
+@team_view()
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    now, form = timezone.now(), TokenForm(request.POST or None, member)
+    if form.is_valid():
+        try:
+            confirm_identity(request)  # a token outlives the session, so a borrowed session must not make one
+            token, secret = tokens.make(member, now=now, **form.cleaned_data)
+        except (NotConfirmed, tokens.NotMade) as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            # No redirect: carrying the secret to another page would mean storing it.
+            return render(request, "teams/token.html", {"token": token, "secret": secret, "url": settings.BASE_URL})
+    made = member.team.tokens.select_related("maker__user").annotate(works=Q(revoked_at=None, expires_at__gt=now))
+    page = Paginator(made.order_by("-works", "-pk"), 50).get_page(request.GET.get("page"))
+    return render(request, "teams/tokens.html", {"page": page, "form": form})
+
+
+@require_POST
+@team_view()
+def revoke(request: HttpRequest, member: Member, token_id: int) -> HttpResponse:
+    token = get_object_or_404(member.team.tokens, pk=token_id)
+    tokens.revoke(member, token, timezone.now())
+    messages.success(request, f"The token “{token.name}” no longer works.")
+    return redirect("teams:tokens")
