@@ -4,9 +4,23 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from formats.content.reading import Content, Form
+import jmespath
+from jmespath.exceptions import JMESPathError
+from pydantic_core import to_json
+
+from formats.content.reading import Content, Form, Unreadable
+
+MAX_VALUES = 500_000  # in a document that is hashed whole
+MAX_PATH = 200  # characters
+# These build new values, so a short path could ask for a vast one.
+BUILDERS = {"multi_select_list", "multi_select_dict", "function_expression"}
 
 Record = dict[str, Any]
+
+
+def objects(value: Any) -> list[Record]:
+    """The objects in `value`, if it is a list."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def records(document: Any) -> list[Record] | None:
@@ -26,9 +40,30 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def read_whole(document: Any) -> Content:
-    text = json.dumps(_ordered(document), indent=0, ensure_ascii=False)
-    return Content(Form.JSON, text, doubt=trouble(document))
+def select(document: Any, path: str) -> Any:
+    """The part of `document` at a JMESPath, which may start with `$.`. Raises Unreadable if there is none."""
+    if len(path) > MAX_PATH:
+        raise Unreadable(f"The path is longer than the limit of {MAX_PATH} characters.")
+    try:
+        expression = jmespath.compile(path.removeprefix("$").removeprefix("."))
+        if _builds(expression.parsed):
+            raise Unreadable(f"“{path}” may only pick values: it cannot call a function or build a list or an object.")
+        part = expression.search(document)
+    except (JMESPathError, TypeError, ValueError, RecursionError):
+        raise Unreadable(f'“{path}” is not a path such as data.limits or models."example-large".') from None
+    if part in (None, [], {}):
+        raise Unreadable(f"Nothing in the document is at “{path}”.")
+    return part
+
+
+def _builds(node: Any) -> bool:
+    return isinstance(node, dict) and (node["type"] in BUILDERS or any(map(_builds, node["children"])))
+
+
+def read_whole(document: Any, doubt: str) -> Content:
+    if to_json(document).count(b",") > MAX_VALUES:
+        raise Unreadable(f"The JSON has more than the limit of {MAX_VALUES:,} values. Give a path to a part of it.")
+    return Content(Form.JSON, _written(document), doubt=doubt)
 
 
 def trouble(document: Any) -> str:
@@ -41,11 +76,16 @@ def trouble(document: Any) -> str:
     return ""
 
 
-def _ordered(value: Any) -> Any:
+_spelt = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def _written(value: Any) -> str:
     """Keys and lists of objects in one order. Other lists keep theirs, as they may be the cells of a row."""
     if isinstance(value, dict):
-        return {key: _ordered(value[key]) for key in sorted(value)}
+        return "\n".join(["{", *(f"{_spelt(key)}: {_written(value[key])}" for key in sorted(value)), "}"])
     if isinstance(value, list):
-        items = [_ordered(item) for item in value]
-        return sorted(items, key=repr) if all(isinstance(item, dict) for item in items) else items
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+        items = [_written(item) for item in value]
+        return "\n".join(["[", *(sorted(items) if len(objects(value)) == len(value) else items), "]"])
+    if type(value) is int or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    return _spelt(value)

@@ -1,10 +1,10 @@
-"""From a document's bytes to what it says. The bytes alone decide, so a stored copy can always be read again."""
+"""From a document's bytes to what it says. Bytes, scope and time alone decide, so a stored copy can be read again."""
 
 import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import webencodings
@@ -20,10 +20,19 @@ MAX_BYTES = 64 * 2**20
 MAX_TEXT_BYTES = 16 * 2**20
 
 # For each kind of source that is scoped to a model: readers of parsed JSON, which return None for another's format.
-FEEDS: dict[str, tuple[Callable[[Any, str], Content | None], ...]] = {
-    "snapshot": (snapshots.read_listing, snapshots.read_single),
-    "pricing": (prices.read_litellm, prices.read_openrouter),
+FEEDS: dict[str, tuple[Callable[[Any, str, datetime], Content | None], ...]] = {
+    "snapshot": (snapshots.read_reply, snapshots.read_listing, snapshots.read_single),
+    "pricing": (
+        prices.read_litellm,
+        prices.read_openrouter,
+        prices.read_genai_prices,
+        prices.read_llm_prices,
+        prices.read_models_dev,
+    ),
 }
+
+# One model's part of a document, which can shrink by any amount and still be whole.
+SCOPED = (Form.PRICES, Form.ROWS, Form.MODELS)
 
 PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[{\["]|\]$)')
@@ -38,6 +47,7 @@ NOTICE = re.compile(
     r"|(?:down for|under) maintenance|something went wrong",
     re.IGNORECASE | re.MULTILINE,
 )
+WAITING = re.compile("javascript|loading", re.IGNORECASE)
 
 
 def extract(raw: bytes, scope: Scope, now: datetime | None = None) -> Content:
@@ -48,7 +58,7 @@ def extract(raw: bytes, scope: Scope, now: datetime | None = None) -> Content:
     Safe to call from many threads. A PDF takes a child process, so call it outside any transaction.
     """
     try:
-        content = _read(raw, scope)
+        content = _read(raw, scope, now or datetime.now(UTC))
     except Unreadable as error:
         return replace(_opaque(raw), doubt=str(error))
     if content.doubt or content.form not in (Form.PAGE, Form.TEXT):
@@ -56,12 +66,17 @@ def extract(raw: bytes, scope: Scope, now: datetime | None = None) -> Content:
     if not content.text:
         return replace(content, doubt="The document is empty.")
     if len(content.text) < NOTICE_LENGTH and (notice := NOTICE.search(content.text)):
+        if content.form == Form.PAGE and WAITING.search(notice[0]):
+            doubt = f"The page needs JavaScript: it says “{notice[0]}”. Save it from a browser, and upload it."
+            return replace(content, doubt=doubt, needs_javascript=True)
         return replace(content, doubt=f"This looks like an error page or a bot challenge: it says “{notice[0]}”.")
     return content
 
 
 def has_rows(raw: bytes, scope: Scope) -> bool:
     """Whether this is a pricing page with table rows for `scope.model`. Ask once, at pinning, to set `Scope.rows`."""
+    if scope.kind != "pricing" or not scope.model or _is_pdf(raw):
+        return False
     content = extract(raw, replace(scope, rows=True))
     return content.form == Form.ROWS and not content.doubt
 
@@ -77,7 +92,7 @@ def vet(content: Content, last: Content | None = None) -> None:
         return
     if content.form != last.form:
         raise Unreadable(f"This was {last.form}, and is now {content.form}.")
-    if content.form not in (Form.PRICES, Form.MODELS) and len(content.text) * 2 < len(last.text):
+    if content.form not in SCOPED and len(content.text) * 2 < len(last.text):
         raise Unreadable(
             f"The text is under half of its last length: {len(content.text):,} characters, from {len(last.text):,}."
         )
@@ -91,35 +106,56 @@ def differs(content: Content, last: Content) -> bool:
     return True
 
 
-def _read(raw: bytes, scope: Scope) -> Content:
+def _is_pdf(raw: bytes) -> bool:
+    return raw[:1024].lstrip().startswith(b"%PDF-")
+
+
+def _read(raw: bytes, scope: Scope, now: datetime) -> Content:
     if len(raw) > MAX_BYTES:
         raise Unreadable(f"The document is larger than the limit of {MAX_BYTES // 2**20} MB.")
-    if raw[:1024].lstrip().startswith(b"%PDF-"):
-        content = read_pdf(raw)
+    if _is_pdf(raw):
+        _check_scope(scope, Form.PDF)
+        content = read_pdf(raw, scope)
         return content if content.text else _opaque(raw)
     # Bytes that are not UTF-8 become escapes, so that a change among them is still seen.
-    text = webencodings.decode(raw, "utf-8", errors="backslashreplace")[0].strip()
+    text = webencodings.decode(raw[:MAX_TEXT_BYTES], "utf-8", errors="backslashreplace")[0].strip()
     if "\x00" in text[:1024]:
+        _check_scope(scope, Form.BYTES)
         return _opaque(raw)
     if len(raw) > MAX_TEXT_BYTES:
         raise Unreadable(f"The document is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB for text.")
     if text.startswith("<") and (text.endswith(">") or PAGE_TAG.search(text, endpos=4096)):
-        return read_html(raw, scope.selector)
-    if scope.selector:
-        raise Unreadable("A CSS selector needs a web page, and this is not one.")
-    return _read_json(text, scope) if JSON_START.match(text) else read_text(text)
+        _check_scope(scope, Form.PAGE)
+        return read_html(raw, scope)
+    if JSON_START.match(text):
+        _check_scope(scope, Form.JSON)
+        return _read_json(text, scope, now)
+    _check_scope(scope, Form.TEXT)
+    return read_text(text, scope)
 
 
-def _read_json(text: str, scope: Scope) -> Content:
+def _check_scope(scope: Scope, form: Form) -> None:
+    if scope.selector and form != Form.PAGE:
+        raise Unreadable(f"A CSS selector needs a web page, and this is {form}.")
+    if scope.path and form != Form.JSON:
+        raise Unreadable(f"A path needs a JSON document, and this is {form}.")
+    if scope.rows and form not in (Form.PAGE, Form.TEXT):
+        raise Unreadable(f"This was a page with a table of prices, and is now {form}.")
+
+
+def _read_json(text: str, scope: Scope, now: datetime) -> Content:
     try:
         document = from_json(text)
     except ValueError as error:
-        return replace(read_text(text), doubt=f"The JSON is not valid: {error}.")
-    if scope.model and not data.trouble(document):
+        return replace(read_text(text, scope), doubt=f"The JSON is not valid: {error}.")
+    if scope.path:
+        document = data.select(document, scope.path)
+    trouble = "" if scope.path else data.trouble(document)
+    if scope.model and not trouble:
         for read in FEEDS.get(scope.kind, ()):
-            if content := read(document, scope.model):
+            if content := read(document, scope.model, now):
                 return content
-    return data.read_whole(document)
+    return data.read_whole(document, trouble)
 
 
 def _opaque(raw: bytes) -> Content:

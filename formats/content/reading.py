@@ -9,6 +9,9 @@ from functools import cached_property
 from formats.content.facts import SourceFacts
 from formats.content.words import words
 
+MAX_CHARACTERS = 5_000_000  # of text; a system card of 200 pages has about 600,000
+MAX_LINES = 250_000
+
 
 class Form(StrEnum):
     """What a document turned out to be, in words that fit a sentence."""
@@ -61,3 +64,9 @@ class Unreadable(Exception):
 
 class NeedsJavaScript(Unreadable):
     """The page is filled in by scripts. A copy saved from a browser can be uploaded instead."""
+
+
+def check_length(text: str) -> None:
+    """Raise Unreadable if the text is too long to hash and compare quickly."""
+    if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
+        raise Unreadable(f"The text is longer than the limit of {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines.")

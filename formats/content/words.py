@@ -5,7 +5,7 @@ import unicodedata
 
 # Scripts written without spaces. Each character counts as a word, and spaces between them mean nothing.
 UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff65"
-_UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
+_UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
 
 _PLAIN = {
     **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\ufffe\x00\x02", ""),
@@ -15,26 +15,48 @@ _PLAIN = {
     # Not NFKC throughout, which would turn 10² into 102.
     **{character: unicodedata.normalize("NFKC", character) for character in "ﬀﬁﬂﬃﬄ…"},
 }
-_TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
+# Ordering a pile of accents takes time with the square of its height, so a tall one is taken in parts.
+_PILE = re.compile(r"([^\w\s]{64})")
 
 _AGO = (
-    r"(?:(?:about|over|almost|less than|more than) )?(?:\d{1,4}|an?|one|a few) "
-    r"(?:second|minute|hour|day|week|month|year)s? ago"
+    r"(?:(?:about|over|almost|less than|more than) )?"
+    r"(?:(?:\d{1,4}|an?|one|a few) (?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|month|year)s?|\d{1,3}(?:mo|[smhdwy]))"
+    r" ago"
 )
 _RECENTLY = r"just now|today|yesterday|(?:this|last) (?:week|month|year)"
-# Only as a time stamp: "logs from 30 days ago are deleted" is something that the document says.
-_STAMP = re.compile(
-    rf"^{_AGO}$|\b(updated|modified|edited|published|posted)(:? )(?:{_AGO}|{_RECENTLY})\b", re.IGNORECASE
-)
-_COPYRIGHT = re.compile(r"(©|\bcopyright(?: \(c\))?) ?(?:19|20)\d\d(?: ?- ?20\d\d)?\b", re.IGNORECASE)
+_STAMPED = ("updated", "modified", "edited", "published", "posted")
+_YEARS = r"(?:19|20)\d\d(?: ?- ?20\d\d)?"
+# What changes by itself: (words without which the pattern cannot match, the pattern, its mask).
+_MASKS = [
+    (cues, re.compile(pattern, re.IGNORECASE), mask)
+    for cues, pattern, mask in (
+        # Only as a time stamp: "logs from 30 days ago are deleted" is something that the document says.
+        ((" ago",), rf"^{_AGO}$", "[time]"),
+        (_STAMPED, rf"\b({'|'.join(_STAMPED)})(:? )(?:{_AGO}|{_RECENTLY})\b", r"\1\2[time]"),
+        (("©", "copyright"), rf"(©|\bcopyright(?: \(c\))?) ?{_YEARS}\b", r"\1 [year]"),
+        (("©",), rf"^{_YEARS} ?©", "[year] ©"),
+        (("found this helpful",), r"\b\d{1,9} out of \d{1,9} (?=found this helpful)", "[votes] "),
+    )
+]
 
 
 def words(text: str) -> list[str]:
-    return _UNSPACED_CHARACTER.sub(r" \g<0> ", text).split()
+    return (text if text.isascii() else " ".join(_UNSPACED_CHARACTER.split(text))).split()
 
 
 def tidy(text: str) -> str:
     """Plain quotes, dashes and spaces, no empty lines, and relative time stamps and copyright years masked."""
-    plain = _TYPOGRAPHIC.sub(lambda match: _PLAIN[match[0]], unicodedata.normalize("NFC", text))
-    lines = (" ".join(line.split()) for line in plain.splitlines())
-    return "\n".join(_COPYRIGHT.sub(r"\1 [year]", _STAMP.sub(r"\1\2[time]", line)) for line in lines if line)
+    if not text.isascii():
+        if not unicodedata.is_normalized("NFC", text):
+            text = "".join(unicodedata.normalize("NFC", part) for part in _PILE.split(text))
+        for character, plain in _PLAIN.items():
+            text = text.replace(character, plain)
+    lines = [" ".join(line.split()) for line in text.splitlines() if line and not line.isspace()]
+    # Looking for a word is some twenty times faster than running a pattern.
+    lowered = "\n".join(lines).lower()
+    lowered_lines = lowered.split("\n")
+    for cues, pattern, mask in _MASKS:
+        present = [cue for cue in cues if cue in lowered]
+        for index in {index for cue in present for index, line in enumerate(lowered_lines) if cue in line}:
+            lines[index] = pattern.sub(mask, lines[index])
+    return "\n".join(lines)

@@ -2,12 +2,14 @@
 
 import json
 import sys
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import BinaryIO
 
 import click
 
 from formats.content.diff import Passage, passages
-from formats.content.extraction import MAX_BYTES, differs, extract, vet
+from formats.content.extraction import MAX_BYTES, differs, extract, has_rows, vet
 from formats.content.reading import Content, Scope, Unreadable
 
 EXIT = {"same": 0, "changed": 1, "unreadable": 2}
@@ -21,16 +23,23 @@ EXIT = {"same": 0, "changed": 1, "unreadable": 2}
     type=click.Choice(["snapshot", "pricing", "system-card"]),
     help="The kind of source. Default: pricing with --model, else system-card.",
 )
-@click.option("--model", metavar="ID", default="", help="Judge a model list or price feed for this model only.")
+@click.option(
+    "--model", metavar="ID", default="", help="Judge a model list, price feed or pricing page for this model only."
+)
 @click.option("--selector", metavar="CSS", default="", help="Judge only this part of a web page.")
+@click.option("--path", metavar="JMESPATH", default="", help="Judge only this part of a JSON document: data.limits.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(before: BinaryIO, after: BinaryIO, kind: str | None, model: str, selector: str, as_json: bool) -> None:
+def command(
+    before: BinaryIO, after: BinaryIO, kind: str | None, model: str, selector: str, path: str, as_json: bool
+) -> None:
     """Say whether a change would re-open a decision.
 
     Exits with 0 if AFTER says the same as BEFORE, 1 if it has changed, and 2 if either is unreadable.
     """
-    scope = Scope(kind or ("pricing" if model else "system-card"), model, selector)
-    old, new = (extract(file.read(MAX_BYTES + 1), scope) for file in (before, after))
+    scope = Scope(kind or ("pricing" if model else "system-card"), model, selector, path)
+    pinned, fetched = (file.read(MAX_BYTES + 1) for file in (before, after))
+    scope, now = replace(scope, rows=has_rows(pinned, scope)), datetime.now(UTC)
+    old, new = extract(pinned, scope, now), extract(fetched, scope, now)
     verdict, reason = _judge(old, new)
     changes = passages(old.text, new.text) if verdict == "changed" else []
     if as_json:

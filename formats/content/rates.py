@@ -1,0 +1,95 @@
+"""Dollars per million tokens from a model's table rows, where the page leaves no doubt about them."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+from itertools import zip_longest
+
+MONEY = re.compile(
+    r"[$€£¥₹￥] ?\.?\d|\d ?(?:[$€£¢元円]|USD|EUR|GBP|CNY|RMB|SEK|CHF|cents?\b)|\b(?:USD|EUR|GBP|CNY|RMB|SEK|CHF) ?\d"
+)
+_UNIT = (
+    r"(?:/|\bper) ?(?:1 ?)?(?:(?P<million>m|million|1?,000,000)|k|thousand|1?,?000) ?(?:input |output )?tok(?:ens?)?\b"
+)
+UNIT = re.compile(_UNIT, re.IGNORECASE)
+DOLLARS = re.compile(rf"(?:US ?)?\$ ?(\d{{1,6}}(?:\.\d{{1,9}})?)(?: USD)?(?: ?{_UNIT})?", re.IGNORECASE)
+OTHER_DOLLARS = re.compile(r"\b(?:AUD|CAD|HKD|NZD|SGD|TWD)\b")
+SIDES = {
+    "input": re.compile(r"\b(?:input|prompt)\b", re.IGNORECASE),
+    "output": re.compile(r"\b(?:output|completion)\b", re.IGNORECASE),
+}
+SPECIAL = re.compile(
+    r"\b(?:batch|flex|priority|fast mode|fine-?tun|training|long context|off-peak|regional|residency|audio|image|video"
+    r"|cach(?!e miss))",
+    re.IGNORECASE,
+)
+WIDEST = 30  # columns
+
+Row = list[str]
+
+
+@dataclass
+class Table:
+    header: list[Row]
+    rows: list[Row]
+    headings: str = ""  # of its section, and of those around that
+    notes: str = ""  # its section's prose
+
+
+def standard_rates(tables: list[Table]) -> dict[str, Decimal]:
+    """The one pair of `input` and `output` prices that the tables give outside batch, cache and such rates, or none."""
+    offers: list[dict[str, Decimal | None]] = []
+    for table in tables:
+        if max(map(len, table.header + table.rows)) > WIDEST:
+            return {}
+        if not SPECIAL.search(table.headings):
+            grid = [[" ".join(cells) for cells in zip_longest(*table.header, fillvalue="")], *table.rows]
+            turned = [list(cells) for cells in zip_longest(*grid, fillvalue="")]
+            offers += _offers(grid, table.notes) or _offers(turned, table.notes)
+    if not offers or any(offer != offers[0] for offer in offers) or None in offers[0].values():
+        return {}
+    return {side: amount for side, amount in offers[0].items() if amount}
+
+
+def _offers(grid: list[Row], notes: str) -> list[dict[str, Decimal | None]]:
+    """Each priced row's amounts, with None for one that is in doubt. Empty if no columns are for input and output."""
+    header, *rows = grid
+    columns = {
+        side: [index for index, cell in enumerate(header) if word.search(cell) and not SPECIAL.search(cell)]
+        for side, word in SIDES.items()
+    }
+    if not all(columns.values()):
+        return []
+    if any(len(found) > 1 for found in columns.values()) or columns["input"] == columns["output"]:
+        return [dict.fromkeys(SIDES)]
+    offers = []
+    for row in rows:
+        labels = " ".join(cell for cell in row if not MONEY.search(cell))
+        if any(map(MONEY.search, row)) and not SPECIAL.search(labels):
+            cells = {
+                side: (row[index] if index < len(row) else "", header[index]) for side, (index,) in columns.items()
+            }
+            offers.append({side: _rate(cell, title, labels, header[0], notes) for side, (cell, title) in cells.items()})
+    return offers
+
+
+def _rate(cell: str, *around: str) -> Decimal | None:
+    """A cell's dollars per million tokens, by the nearest text that gives a unit."""
+    if not (match := DOLLARS.fullmatch(cell)):
+        return None
+    scales = next(filter(None, map(_scales, (cell, *around))), frozenset())
+    if len(scales) != 1 or any(map(_names_other_dollars, around)):
+        return None
+    return Decimal(f"{(Decimal(match[1]) * min(scales)).normalize():f}")
+
+
+# Remembered, as every row of a table asks about the same prose.
+@lru_cache(maxsize=16)
+def _scales(text: str) -> frozenset[int]:
+    return frozenset(1 if unit["million"] else 1000 for unit in UNIT.finditer(text))
+
+
+@lru_cache(maxsize=16)
+def _names_other_dollars(text: str) -> bool:
+    return bool(OTHER_DOLLARS.search(text))
