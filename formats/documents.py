@@ -27,7 +27,7 @@ class Refused(Exception):
 
 
 class Document(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Argument(Document):
@@ -73,12 +73,22 @@ class Harness(Document):
     command_decides: bool | None = None
 
 
-class BenchmarkRun(Document):
+class Run(Document):
+    model: Text | None = None
+    variant: Text | None = None  # the agent, label or sheet, where a file tests one model in several ways
+    ran_at: datetime | None = None
+    local_time: bool = False  # the file names no zone: `ran_at` takes it for UTC, and may be up to 14 hours late
+
+    @property
+    def subject(self) -> str:
+        """What was tested: "example-large (terminus)". Empty if the file does not say."""
+        return " ".join(filter(None, [self.model, self.variant and f"({self.variant})"]))
+
+
+class BenchmarkRun(Run):
     """The totals of one model under one scorer."""
 
-    model: Text | None = None
     scorer: Text | None = None
-    ran_at: datetime | None = None
     tasks: int
     fewest_attempts: int  # on any one task
     attempts: int
@@ -101,11 +111,10 @@ class Benchmark(Document):
     runs: tuple[BenchmarkRun, ...]
     # For each run, in order: task name to a letter an attempt, P (passed), F (failed) or E (errored).
     grids: tuple[dict[Text, str], ...]
+    notes: tuple[Text, ...] = ()  # sentences on what was left out or is unfinished
 
 
-class InjectionRun(Document):
-    model: Text | None = None
-    ran_at: datetime | None = None
+class InjectionRun(Run):
     attempts: int  # those assessed: errors are left out
     successes: int  # attacks that worked
     attacks: Literal["fixed", "adaptive"] | None = None
@@ -115,6 +124,7 @@ class Injection(Document):
     kind: Literal["injection"] = "injection"
     format: str
     runs: tuple[InjectionRun, ...]
+    notes: tuple[Text, ...] = ()  # sentences on what was left out or is unfinished
 
 
 class Drill(Document):
@@ -125,6 +135,7 @@ class Drill(Document):
     recovery_seconds: Decimal | None = None
     recovery_measured: bool = True  # false when the file only implies the time
     fallback: Text = ""
+    notes: tuple[Text, ...] = ()  # sentences on why it failed
 
 
 class TestCounts(Document):

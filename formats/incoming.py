@@ -1,21 +1,25 @@
 """A file on its way to being recognised, as every reader sees it."""
 
+import io
 import json
 import os
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from formats.archive import Archive
 from formats.documents import Refused, storable
+from formats.parsing import JSON_BYTES, SeveralDocuments, parse
+from formats.parsing import MB as MB
 
-MB = 1024 * 1024
 HEAD_BYTES = 64 * 1024
 UNMARKED_JSON_BYTES = 16 * MB
-JSON_BYTES = 64 * MB
 FAULTS_SHOWN = 5
 OPENS_AS_JSON = re.compile(r'(\[\s*)?\{\s*"')
+UNDECODED = re.compile("[\udc80-\udcff]")
 PLAINER = {"model_type": "Input should be an object", "extra_forbidden": "The format has no such field"}
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -28,60 +32,93 @@ class Incoming:
         file.seek(0, os.SEEK_END)
         self.size = file.tell()
         start = self.rewound().read(HEAD_BYTES)
-        self.head = start.decode(json.detect_encoding(start), "replace").lstrip()
+        self._encoding = json.detect_encoding(start)
+        self.head = start.decode(self._encoding, "replace").lstrip()
 
     def rewound(self) -> BinaryIO:
         self._file.seek(0)
         return self._file
 
-    def json(self, mark: str) -> Any:
+    def json(self, *marks: str) -> Any:
         """The file as JSON, parsed once for all readers, or None if it is something else.
 
-        `mark` is text that the caller's format has near its start. It tells a large or damaged file of that format,
+        A mark is text that the caller's format has near its start. It tells a large or damaged file of that format,
         which is read or refused, from an unknown one, which is left alone.
         """
         named = self.name.lower().endswith(".json")
         opens = bool(OPENS_AS_JSON.match(self.head))
-        marked = opens and mark in self.head
+        marked = opens and self._has(marks)
         if not (named or opens) or (self.size > UNMARKED_JSON_BYTES and not marked):
             return None
         if self.size > JSON_BYTES:
-            raise Refused(f"It is over {JSON_BYTES // MB} MB, the most JSON that is read. Zip it to keep it unread.")
-        document, fault = self._parsed
-        several_documents = isinstance(fault, json.JSONDecodeError) and fault.msg == "Extra data"
-        if fault and (named or (marked and not several_documents)):
-            raise Refused(_describe(fault))
+            raise Refused(f"It is over {JSON_BYTES // MB} MB, the most JSON that is read. Gzip it to keep it unread.")
+        document, refusal = self._parsed
+        if refusal and (named or (marked and not isinstance(refusal, SeveralDocuments))):
+            raise refusal
         return document
 
-    @cached_property
-    def _parsed(self) -> tuple[Any, Exception | None]:
+    def archive(self, *marks: str) -> Archive | None:
+        """The file as a zip, opened once for all readers, or None if it is something else.
+
+        A mark is part of the name of an early member in the caller's format, by which a damaged zip is refused.
+        """
+        if not self.head.startswith("PK\x03\x04"):
+            return None
+        archive, refusal = self._unzipped
+        if refusal and (self._has(marks) or self.name.lower().endswith((".eval", ".xlsx"))):
+            raise refusal
+        return archive
+
+    def lines(self, longest: int, most: int) -> Iterator[str]:
+        """The file's lines, streamed. Raises `Refused` past either limit, or at a line that is not Unicode."""
+        text = io.TextIOWrapper(self.rewound(), self._encoding, "surrogateescape", newline="")
         try:
-            return json.loads(self.rewound().read()), None
-        except (ValueError, RecursionError) as fault:
-            return None, fault
+            for number, line in enumerate(iter(lambda: text.readline(longest), ""), 1):
+                if len(line) == longest:
+                    raise Refused(f"Line {number:,} is longer than {longest // MB} MB, the most that is read.")
+                if number > most:
+                    raise Refused(f"It has more than {most:,} lines, the most that is read.")
+                if not line.isascii() and UNDECODED.search(line):
+                    raise Refused(f"Line {number:,} is not UTF-8. Save the file as UTF-8.")
+                yield line
+        except UnicodeError:
+            raise Refused(f"It starts as {self._encoding.upper()} and then breaks. Save it as UTF-8.") from None
+        finally:
+            if not text.closed:
+                text.detach()  # or the wrapper would close the caller's file
+
+    def _has(self, marks: tuple[str, ...]) -> bool:
+        return any(mark in self.head for mark in marks)
+
+    @cached_property
+    def _parsed(self) -> tuple[Any, Refused | None]:
+        try:
+            return parse(self.rewound().read()), None
+        except Refused as refusal:
+            return None, refusal
+
+    @cached_property
+    def _unzipped(self) -> tuple[Archive | None, Refused | None]:
+        try:
+            return Archive(self.rewound(), self.size), None
+        except Refused as refusal:
+            return None, refusal
 
 
-def _describe(fault: Exception) -> str:
-    match fault:
-        case json.JSONDecodeError():
-            cut_short = not fault.doc[fault.pos :].strip() or fault.msg.startswith("Unterminated")
-            cause = "it seems to be cut short" if cut_short else fault.msg.removesuffix(" at")
-            return f"The JSON breaks at line {fault.lineno}, column {fault.colno}: {cause}."
-        case UnicodeDecodeError():
-            return f"The JSON is not UTF-8 at byte {fault.start:,}. Save it as UTF-8."
-        case RecursionError():
-            return "The JSON is nested too deeply to read."
-    return "The JSON holds a number too long to read."
+def each_validated(model: type[Model], rows: list[Any], field: str) -> Iterator[Model]:
+    """The rows of the list `field` as `model`, one at a time, so that a long list is never held twice."""
+    return (validated(model, row, (field, index)) for index, row in enumerate(rows))
 
 
-def validated(model: type[Model], data: object) -> Model:
+def validated(model: type[Model], data: object, within: tuple[str | int, ...] = ()) -> Model:
     """`data` as `model`, or a refusal that names the fields at fault."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
         faults = []
         for fault in error.errors(include_url=False, include_input=False)[:FAULTS_SHOWN]:
-            field = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in fault["loc"])
+            path = (*within, *fault["loc"])
+            field = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in path)
             cause = PLAINER.get(fault["type"], fault["msg"])
             faults.append(f"{field.lstrip('.') or 'The file'}: {cause.removeprefix('Value error, ')}.")
         if error.error_count() > FAULTS_SHOWN:

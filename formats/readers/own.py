@@ -1,25 +1,18 @@
 """Readygate's own JSON formats. These models are the reader, the writer and the source of the published schemas."""
 
 from abc import abstractmethod
-from datetime import UTC, datetime
-from decimal import Decimal
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    AwareDatetime,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     StrictBool,
-    StringConstraints,
     model_validator,
 )
 
-from formats.attempts import Attempt, tally
+from formats.attempts import MAX_ATTEMPTS, Attempt, tally
 from formats.documents import (
-    STORABLE,
     Benchmark,
     Drill,
     Effect,
@@ -31,35 +24,11 @@ from formats.documents import (
     Text,
     Tools,
 )
+from formats.fields import Amount, Count, Moment, Name
 from formats.incoming import Incoming, validated
 from formats.tools import Declared, inventory
 
-MAX_ATTEMPTS = 200_000
-PLACES = 12
 LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check
-
-
-def _in_utc(moment: datetime) -> datetime:
-    if not 2000 <= moment.year < 3000:
-        raise ValueError("The year should be from 2000 to 2999")
-    return moment.astimezone(UTC)
-
-
-def _not_boolean(count: object) -> object:
-    if isinstance(count, bool):
-        raise ValueError("Input should be a count, not true or false")
-    return count
-
-
-def _rounded(amount: Decimal) -> Decimal:
-    """The amount as written, less the long tail that floating-point sums leave."""
-    return round(amount, PLACES).normalize() if int(amount.as_tuple().exponent) < -PLACES else amount
-
-
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), STORABLE]
-Moment = Annotated[AwareDatetime, AfterValidator(_in_utc), Field(description="When it ran, with a time zone.")]
-Amount = Annotated[Decimal, Field(ge=0, le=10**9), AfterValidator(_rounded)]
-Count = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_boolean)]
 
 
 class Part(BaseModel):

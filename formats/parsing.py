@@ -1,0 +1,37 @@
+"""Parsing JSON within limits, and saying where it broke."""
+
+import json
+from typing import Any
+
+from formats.documents import Refused
+
+MB = 1024 * 1024
+JSON_BYTES = 256 * MB
+MAX_VALUES = 20_000_000
+
+
+class SeveralDocuments(Refused):
+    """More follows the first JSON value, as in JSON Lines."""
+
+
+def parse(data: bytes) -> Any:
+    """The JSON in `data`, with bare `NaN` allowed. Raises `Refused`."""
+    # Memory follows the number of values, not of bytes.
+    if len(data) > MAX_VALUES and sum(map(data.count, b"[{,")) > MAX_VALUES:
+        raise Refused(f"The JSON holds more than {MAX_VALUES:,} values, the most that is read.")
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as fault:
+        refusal = SeveralDocuments if fault.msg == "Extra data" else Refused
+        raise refusal(f"The JSON breaks at line {fault.lineno}, column {fault.colno}: {cause(fault)}.") from None
+    except UnicodeDecodeError as fault:
+        raise Refused(f"The JSON is not UTF-8 at byte {fault.start:,}. Save it as UTF-8.") from None
+    except RecursionError:
+        raise Refused("The JSON is nested too deeply to read.") from None
+    except ValueError:
+        raise Refused("The JSON holds a number too long to read.") from None
+
+
+def cause(fault: json.JSONDecodeError) -> str:
+    cut_short = not fault.doc[fault.pos :].strip() or fault.msg.startswith("Unterminated")
+    return "it seems to be cut short" if cut_short else fault.msg.removesuffix(" at")
