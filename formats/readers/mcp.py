@@ -2,38 +2,50 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import Field, StrictBool
 
 from formats.documents import Effect, Text, Tools
+from formats.effects import in_order, suggest
+from formats.fields import Foreign
 from formats.incoming import Incoming, validated
 from formats.tools import Declared, inventory
 
 RESULT_KEYS = {"tools", "nextCursor", "_meta"}
 
 
-class Annotations(BaseModel):
+class Annotations(Foreign):
     readOnlyHint: StrictBool | None = None
     destructiveHint: StrictBool | None = None
     openWorldHint: StrictBool | None = None
 
-    def effects(self) -> list[Effect]:
+    def effects(self) -> set[Effect]:
         """A hint left out has the protocol's default: not read-only, destructive, open-world."""
-        effects: list[Effect] = ["reads_any" if self.readOnlyHint else "writes"]
+        effects: set[Effect] = {"reads_any" if self.readOnlyHint else "writes"}
         if not self.readOnlyHint and self.destructiveHint is not False:
-            effects.append("deletes")
+            effects.add("deletes")
         if self.openWorldHint is not False:
-            effects.append("reaches_network")
+            effects.add("reaches_network")
         return effects
 
 
-class Tool(BaseModel):
+class Tool(Foreign):
     name: Text
     description: Text | None = None
     inputSchema: dict[Any, Any]
     annotations: Annotations | None = None
 
+    def effects(self) -> tuple[Effect, ...]:
+        """What the hints and the words suggest together. With no hints, the defaults apply only if no word speaks."""
+        hints = self.annotations or Annotations()
+        worded = suggest(self.name, self.description or "", self.inputSchema)
+        if worded and not hints.model_dump(exclude_none=True):
+            return in_order(worded)
+        if hints.readOnlyHint:  # believed over a stray word in the description, but not over the name
+            worded = suggest(self.name, "", self.inputSchema)
+        return in_order(worded | hints.effects())
 
-class Result(BaseModel):
+
+class Result(Foreign):
     tools: list[Tool] = Field(fail_fast=True)
     nextCursor: Any = None
 
@@ -51,10 +63,7 @@ def read(file: Incoming) -> Tools | None:
         case _:
             return None
     listed = validated(Result, result)
-    declared = [
-        Declared(tool.name, tool.description or "", tool.inputSchema, (tool.annotations or Annotations()).effects())
-        for tool in listed.tools
-    ]
+    declared = [Declared(tool.name, tool.description or "", tool.inputSchema, tool.effects()) for tool in listed.tools]
     return inventory("MCP", declared, complete=listed.nextCursor is None)
 
 
