@@ -1,0 +1,177 @@
+"""A table with a row for each attempt: CSV, TSV or XLSX. It is recognised by the names of its columns."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from formats import cells, workbook
+from formats.archive import Archive, inside
+from formats.attempts import Attempt
+from formats.documents import Benchmark, Refused
+from formats.fields import brief
+from formats.incoming import MB, Incoming
+from formats.scoreboard import Scoreboard, Subject
+
+# Each column's spellings, without case, spaces or punctuation, the likeliest first.
+SPELLINGS = {
+    "task": ("task", "taskid", "taskname"),
+    "passed": ("passed", "pass", "passfail", "success", "isresolved"),
+    "attempt": ("attempt", "attemptno", "attemptnumber"),
+    "model": ("model", "modelid", "modelname"),
+    "errored": ("errored", "error"),
+    "cost_usd": ("costusd", "costinusd", "cost"),
+    "input_tokens": ("inputtokens", "prompttokens"),
+    "output_tokens": ("outputtokens", "completiontokens"),
+    "ran_at": ("ranat", "startedat", "timestamp", "date"),
+}
+USUAL = {"task", "attempt", "model", "passed", "cost_usd"}
+SEPARATORS = ",;\t|"
+TITLE_ROWS = 30
+MAX_LINE = MB
+MAX_LINES = 1_100_000  # a spreadsheet can write out all of its empty rows
+WORKBOOK = "xl/workbook.xml"
+TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
+PUNCTUATION = re.compile(r"[\s_()\[\]/?$#.:*-]")
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+def read(file: Incoming) -> Benchmark | None:
+    board = Scoreboard("Attempts table")
+    if (archive := file.archive("xl/")) is not None:
+        tables = {name: rows for name, rows in _sheets(file, archive).items() if _has_header(rows)}
+        for name, rows in tables.items():
+            with inside(f"Sheet “{name}”"):
+                _count(board, enumerate(rows, 1), name)
+        return board.reading() if tables else None
+    if file.head.startswith(("{", "[", "<")):
+        return None
+    top = [line[:4096] for line in file.head.splitlines()[:TITLE_ROWS]]
+    for separator in SEPARATORS:
+        if _has_header(next(_split([line], separator)) for line in top):
+            # Markdown draws its tables with bars too, and a report that holds one is no table.
+            if separator == "|" and not file.name.lower().endswith((".csv", ".psv")):
+                return None
+            _count(board, _rows(file, separator), None)
+            return board.reading()
+    return None
+
+
+def _sheets(file: Incoming, archive: Archive) -> workbook.Sheets:
+    if WORKBOOK not in archive.members:
+        return {}
+    archive.admit(archive.members)
+    try:
+        return workbook.sheets(file.rewound().read())
+    except workbook.Unreadable as cause:
+        advice = "Save the attempts as CSV, or zip the workbook to keep it unread."
+        raise Refused(f"The workbook cannot be read: {brief(str(cause), 200)}. {advice}") from None
+
+
+def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _rows(file: Incoming, separator: str) -> Rows:
+    number = 0
+    try:
+        # Strictly, or a quotation mark left open would swallow the rows after it.
+        for number, row in enumerate(_split(file.lines(MAX_LINE, MAX_LINES), separator, strict=True), 1):
+            yield number, row
+    except csv.Error as fault:
+        raise Refused(f"The table breaks in row {number + 1:,}: {fault}. Check its quotation marks.") from None
+
+
+def _columns(row: list[str]) -> dict[str, list[int]]:
+    """Where the known columns are, if the row is the header."""
+    places: dict[str, list[int]] = {}
+    for place, cell in enumerate(row):
+        places.setdefault(PUNCTUATION.sub("", cells.plain(cell)), []).append(place)
+    found = {
+        column: places[spelt]
+        for column, spellings in SPELLINGS.items()
+        if (spelt := next((spelling for spelling in spellings if spelling in places), None))
+    }
+    is_header = {"task", "passed"} <= found.keys() or len(USUAL & found.keys()) >= len(USUAL) - 1
+    return found if is_header else {}
+
+
+def _has_header(rows: Iterable[list[str]]) -> bool:
+    return any(map(_columns, islice(rows, TITLE_ROWS)))
+
+
+class Header:
+    def __init__(self, rows: Rows) -> None:
+        """Takes rows up to and including the header."""
+        self.cells = next((row for _, row in islice(rows, TITLE_ROWS) if _columns(row)), [])
+        found = _columns(self.cells)
+        for column in ("task", "passed"):
+            if column not in found:
+                raise Refused(f"The table has no column named {column}.")
+        for column, places in found.items():
+            if len(places) > 1:
+                raise Refused(f"The table has {len(places)} columns named {column}. Keep one.")
+        self.places = {column: places[0] for column, places in found.items()}
+        self.width = max(place for place, cell in enumerate(self.cells) if cell.strip()) + 1
+        meanings: dict[str, Callable[[str], Any]] = {
+            "task": cells.name,
+            "passed": cells.verdict,
+            "attempt": cells.plain,
+            "model": lambda cell: cells.name(cell) if cell.strip() else None,
+            "errored": cells.error,
+            "cost_usd": cells.Amounts(),
+            "input_tokens": cells.count,
+            "output_tokens": cells.count,
+            "ran_at": cells.moment,
+        }
+        self._readers = [(column, place, cache(meanings[column])) for column, place in self.places.items()]
+
+    def values(self, number: int, row: list[str]) -> dict[str, Any]:
+        values = {}
+        for column, place, meaning in self._readers:
+            try:
+                values[column] = meaning(row[place])
+            except ValueError as advice:
+                holds = f"“{brief(row[place])}”" if row[place].strip() else "empty"
+                raise Refused(f"Row {number:,}: {column} is {holds}. {advice}.") from None
+        return values
+
+    def is_total(self, row: list[str]) -> bool:
+        """A task may be named "total" too, but its row has a model, or a verdict in words."""
+        if not TOTAL.fullmatch(next(filter(None, map(str.strip, row))).lower()):
+            return False
+        model, passed = (row[self.places[column]] if column in self.places else "" for column in ("model", "passed"))
+        words = (model, passed.strip("0123456789.,% "))
+        return not any(word.strip() and not TOTAL.fullmatch(cells.plain(word)) for word in words)
+
+
+def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
+    header = Header(rows)
+    seen: dict[tuple[object, ...], int] = {}
+    first_model = None
+    for number, row in rows:
+        if not "".join(row).strip() or row == header.cells:
+            continue
+        if len(row) > len(header.cells) and "".join(row[header.width :]).strip():
+            raise Refused(f"Row {number:,} has more cells than the header. Put quotes around a value with a comma.")
+        row += [""] * (header.width - len(row))
+        if header.is_total(row):
+            board.notes.append("A row of totals was passed over.")
+            continue
+        value = header.values(number, row).get
+        task, model, passed, ran_at = value("task", ""), value("model"), value("passed"), value("ran_at")
+        first_model = first_model or (number, model)
+        if (model is None) != (first_model[1] is None):
+            raise Refused(f"Row {first_model[0] if model else number:,}: model is empty. Name it in every row.")
+        if value("attempt") and (first := seen.setdefault((model, task, value("attempt"), ran_at), number)) != number:
+            raise Refused(f"Rows {first:,} and {number:,} are the same attempt at “{brief(task)}”. Number each once.")
+        if passed is None:
+            board.notes.append("A row with no verdict counts as an attempt that errored.")
+        usage = (value("cost_usd"), value("input_tokens"), value("output_tokens"))
+        attempt = Attempt(task, bool(passed), passed is None or bool(value("errored")), *usage)
+        board.add(Subject(model, sheet), attempt, ran_at)
+    if first_model is None:
+        board.notes.append("A table has a header and no rows.")
