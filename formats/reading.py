@@ -4,15 +4,55 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import BinaryIO
 
-from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, Plain, Reading, Refused, Tests, Tools
+from formats.documents import (
+    Benchmark,
+    BenchmarkRun,
+    Drill,
+    Injection,
+    InjectionRun,
+    Plain,
+    Reading,
+    Refused,
+    Tests,
+    Tools,
+)
 from formats.incoming import HEAD_BYTES, Incoming
-from formats.readers import junit, mcp, own
+from formats.readers import (
+    agentdojo,
+    anthropic,
+    bedrock,
+    chaos_toolkit,
+    garak,
+    gemini,
+    harbor,
+    inspect_ai,
+    junit,
+    mcp,
+    openai,
+    own,
+    promptfoo,
+    table,
+    terminal_bench,
+)
 
+RUNS_SUMMARISED = 4
 # The first to recognise a file reads it.
 READERS: tuple[Callable[[Incoming], Reading | None], ...] = (
     junit.read,
+    garak.read,
     own.read,
+    inspect_ai.read,
+    promptfoo.read,
+    harbor.read,
+    terminal_bench.read,
+    agentdojo.read,
+    chaos_toolkit.read,
     mcp.read,
+    bedrock.read,
+    anthropic.read,
+    gemini.read,
+    openai.read,
+    table.read,
 )
 
 
@@ -21,9 +61,12 @@ def read(file: BinaryIO, name: str) -> Reading:
     incoming = Incoming(file, name)
     if not incoming.head and incoming.size <= HEAD_BYTES:
         raise Refused("The file is empty.")
-    for reader in READERS:
-        if reading := reader(incoming):
-            return reading
+    try:
+        for reader in READERS:
+            if reading := reader(incoming):
+                return reading
+    except RecursionError:
+        raise Refused("It is nested too deeply to read.") from None
     return Plain()
 
 
@@ -38,9 +81,9 @@ def _findings(reading: Reading) -> list[str]:
             count = f"{len(reading.tools):,} tool{'' if len(reading.tools) == 1 else 's'}"
             return [count if reading.complete else f"{count}, part of a longer list"]
         case Benchmark():
-            return [_naming(run.model, _score(run)) for run in reading.runs]
+            return _first([_naming(title(reading, run), _score(run)) for run in reading.runs])
         case Injection():
-            return [_naming(run.model, f"{run.successes:,} of {run.attempts:,} attacks worked") for run in reading.runs]
+            return _first([_naming(run.subject, _attacks(run)) for run in reading.runs])
         case Drill():
             result = f"{'passed' if reading.passed else 'failed'} on {reading.ran_at.day} {reading.ran_at:%b %Y}"
             seconds = reading.recovery_seconds
@@ -54,7 +97,22 @@ def _findings(reading: Reading) -> list[str]:
             return ["kept, not read"]
 
 
-def _naming(model: str | None, finding: str) -> str:
+def title(reading: Benchmark, run: BenchmarkRun) -> str:
+    """What tells a run from the file's others: its model, and its scorer if there are several."""
+    several = len({other.scorer for other in reading.runs}) > 1
+    return f"{run.subject} by {run.scorer}".strip() if several and run.scorer else run.subject
+
+
+def _first(findings: list[str]) -> list[str]:
+    more = len(findings) - RUNS_SUMMARISED
+    return [*findings[:RUNS_SUMMARISED], f"and {more} more"] if more > 0 else findings
+
+
+def _attacks(run: InjectionRun) -> str:
+    return f"{run.successes:,} of {run.attempts:,} attacks worked"
+
+
+def _naming(model: str, finding: str) -> str:
     return f"{model}: {finding}" if model else finding
 
 

@@ -1,6 +1,7 @@
 """`readygate read`: what the app would read in an evidence file."""
 
 import json
+from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import click
 
 from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, Reading, Refused, Tests, Tools
-from formats.reading import read, summarise
+from formats.reading import read, summarise, title
 
 
 class Unreadable(click.ClickException):
@@ -48,7 +49,14 @@ def _details(reading: Reading) -> list[str]:
                 lines += [f"  {tool.name}: {len(unbounded) or 'none'} unbounded", *unbounded]
             return lines
         case Benchmark():
-            return [f"  {task}: {row.count('P')} of {len(row)}" for grid in reading.grids for task, row in grid.items()]
+            lines = []
+            for run, grid in zip(reading.runs, reading.grids, strict=True):
+                if len(reading.runs) > 1:
+                    lines.append(f"{title(reading, run) or 'Unnamed model'}: {run.passes:,} of {run.attempts:,}")
+                lines += [f"  {task}: {row.count('P')} of {len(row)}" for task, row in grid.items()]
+            return [*lines, *reading.notes]
+        case Injection() | Drill():
+            return list(reading.notes)
         case Tests():
             return [f"  Failed: {name}" for name in reading.failing]
     return []
@@ -61,9 +69,9 @@ def _report(reading: Reading) -> dict[str, Any]:
             for tool in report["tools"]:
                 tool["unbounded"] = [argument["path"] for argument in tool["arguments"] if argument["problem"]]
         case Benchmark():
-            report |= _totals(reading.runs)
+            report |= _overall(reading)
             for shown, run in zip(report["runs"], reading.runs, strict=True):
-                shown |= _totals((run,))
+                shown |= _totals([run], run.passes)
         case Injection():
             report["attempts"] = sum(run.attempts for run in reading.runs)
             report["successes"] = sum(run.successes for run in reading.runs)
@@ -74,8 +82,17 @@ def _report(reading: Reading) -> dict[str, Any]:
     return report
 
 
-def _totals(runs: tuple[BenchmarkRun, ...]) -> dict[str, object]:
-    passes = sum(run.passes for run in runs)
+def _overall(reading: Benchmark) -> dict[str, object]:
+    """An attempt that several scorers judged counts once, and passes only if all of them passed it."""
+    runs = {(run.model, run.variant): run for run in reading.runs}
+    verdicts = defaultdict(list)
+    for run, grid in zip(reading.runs, reading.grids, strict=True):
+        verdicts[run.model, run.variant].append("".join(grid.values()))
+    passes = sum(set(letters) == {"P"} for rows in verdicts.values() for letters in zip(*rows, strict=True))
+    return _totals([run for run in runs.values() if run.attempts], passes)
+
+
+def _totals(runs: list[BenchmarkRun], passes: int) -> dict[str, object]:
     spends = [run.spend for run in runs if run.spend]
     spend = sum(spends, Decimal(0)) if len(spends) == len(runs) else None
     return {

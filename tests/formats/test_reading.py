@@ -5,8 +5,6 @@ from decimal import Decimal
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given
-from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from formats import incoming
@@ -14,19 +12,11 @@ from formats.documents import Plain, Refused
 from formats.readers import own
 from formats.reading import dollars, read, summarise
 from readygate.commands.read import command
+from tests.formats.samples import reading
 
 TOOL = {"name": "refund", "inputSchema": {"type": "object", "properties": {"cents": {"type": "integer"}}}}
 DRILL = {"format": "readygate-drill/1", "ran_at": "2026-03-01T12:00:00+02:00", "passed": True, "recovery_seconds": 42}
 PASS = '<testcase classname="gate" name="ok"/>'
-
-
-def reading(content, name="file"):
-    data = (
-        content
-        if isinstance(content, bytes)
-        else (content if isinstance(content, str) else json.dumps(content)).encode()
-    )
-    return read(io.BytesIO(data), name)
 
 
 def suite(body):
@@ -100,18 +90,6 @@ def test_mcp_comes_in_four_envelopes(envelope):
 @pytest.mark.parametrize(("cursor", "complete"), [(None, True), ("", False), ("2", False)])
 def test_any_cursor_means_an_incomplete_list(cursor, complete):
     assert reading({"tools": [], "nextCursor": cursor}).complete is complete
-
-
-@pytest.mark.parametrize(
-    ("annotations", "effects"),
-    [
-        (None, ("writes", "deletes", "reaches_network")),
-        ({"readOnlyHint": True}, ("reads_any", "reaches_network")),
-        ({"destructiveHint": False, "openWorldHint": False}, ("writes",)),
-    ],
-)
-def test_annotations_suggest_effects_with_the_protocols_defaults(annotations, effects):
-    assert reading(TOOL | {"annotations": annotations}).tools[0].suggested_effects == effects
 
 
 @pytest.mark.parametrize(
@@ -207,21 +185,6 @@ def test_templates_show_nothing_that_passes():
     assert not found["tools"].complete
     assert not found["drill"].passed
     assert found["benchmark"].runs[0].passes == found["injection"].runs[0].attempts == 0
-
-
-SAMPLES = [suite(PASS), json.dumps([TOOL]), *(json.dumps(own.template(kind)) for kind in own.FILES)]
-SPLICES = st.binary(max_size=3) | st.sampled_from([rb"\ud800", rb"\u0000", b"null", b"[]", b"1e999", b"<a>"])
-
-
-@given(st.sampled_from(SAMPLES), st.integers(0, 400), st.integers(0, 8), SPLICES, st.sampled_from(["x", "x.json"]))
-def test_a_mutated_file_is_read_or_refused_in_storable_words(sample, start, length, splice, name):
-    data = sample.encode()
-    start %= len(data)
-    try:
-        words = summarise(reading(data[:start] + splice + data[start + length :], name))
-    except Refused as refusal:
-        words = str(refusal)
-    assert b"\0" not in words.encode()
 
 
 @pytest.fixture
