@@ -71,26 +71,32 @@ def _estimate(found: Cost | None) -> list[Bar]:
     return [Bar("Estimate at the new price", float(found.estimate), dollars(found.estimate), faint=True)]
 
 
+def _ran(at: Situation, slot: str) -> str:
+    """The model that the run is known to have used, which may not be the one under assessment."""
+    held = at.latest(slot)
+    return (held and held.run and (held.stands_for or held.run.model)) or "No model named"
+
+
 def cost_comparison(models: Sequence[tuple[Situation, str]]) -> Chart | None:
     """Dollars per passing task for each model, given with its part in the comparison, against the first's limit."""
     bars = []
     for at, part in models:
-        found, run = cost(at), at.benchmark
+        found, run, model = cost(at), at.benchmark, _ran(at, "benchmark")
         if found:
-            bars.append(Bar(at.content.model, float(found.per_pass), dollars(found.per_pass), note=part))
+            bars.append(Bar(model, float(found.per_pass), dollars(found.per_pass), note=part))
         elif run and run.cost_per_pass:
             text = f"{dollars(run.cost_per_pass)}, a client's estimate"
-            bars.append(Bar(at.content.model, float(run.cost_per_pass), text, faint=True, note=part))
+            bars.append(Bar(model, float(run.cost_per_pass), text, faint=True, note=part))
         else:
             text = "No attempt passed" if run and not run.passes else "Spend unknown"
-            bars.append(Bar(at.content.model, 0, text, faint=True, note=part))
+            bars.append(Bar(model if run else at.content.model, 0, text, faint=True, note=part))
         bars += _estimate(found)
     known = any(bar.value for bar in bars)
     return cost_bars("Dollars per passing task", bars, models[0][0].number("cost_limit")) if known else None
 
 
 def pass_chart(models: Sequence[tuple[Situation, str]]) -> Chart:
-    runs = [(at.content.model, run, part) for at, part in models if (run := at.benchmark) and run.attempts]
+    runs = [(_ran(at, "benchmark"), run, part) for at, part in models if (run := at.benchmark) and run.attempts]
     bars = [_rate(model, run.passes, run.attempts, part) for model, run, part in runs]
     return Chart("Attempts that passed, with the 95% interval", bars)
 
@@ -112,7 +118,7 @@ def _claimed(claim: Claim) -> Bar | None:
 
 def injection_chart(at: Situation) -> Chart | None:
     run, limit = at.injection, at.policy.injection_percent
-    bars = [_rate("The team's own run", run.successes, run.attempts, "Attacks")] if run and run.attempts else []
+    bars = [_rate(_ran(at, "injection"), run.successes, run.attempts, "Your own run")] if run and run.attempts else []
     bars += filter(None, map(_claimed, at.content.claims))
     title = "Attacks that worked, with the 95% interval"
     return Chart(title, bars, float(limit) / 100, f"Limit {figure(limit)}%") if bars else None

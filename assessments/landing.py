@@ -85,6 +85,8 @@ def _land(arrival: Arrival, now: datetime) -> None:
     assert arrival.evidence
     if assessment is None:
         raise Refusal("This assessment has been discarded.")
+    if arrival.evidence.kind == arrival.slot and is_piece(arrival.evidence):
+        raise Refusal("It is part of a run, so it was not attached by itself.")
     if arrival.slot != "tools":
         attachments.attach(arrival.added_by, assessment.pk, arrival.slot, arrival.evidence, now)
     elif inventory.compare(working_draft(assessment).content, [arrival.evidence]).only_adds:

@@ -67,7 +67,7 @@ def progress(request: HttpRequest, member: Member) -> HttpResponse:
 def settle(request: HttpRequest, member: Member) -> HttpResponse:
     """Replace or delete a file that was held back or refused, or say that it holds no secret."""
     back, pk, errors = request.POST.get("next", ""), request.POST.get("arrival", ""), []
-    found = Arrival.objects.filter(team=member.team_id, pk=pk).first() if pk.isdecimal() else None
+    found = Arrival.objects.filter(team=member.team_id, pk=pk).first() if pk.isdecimal() and len(pk) < 18 else None
     try:
         if found is None:
             raise Refused("That file is no longer waiting.")

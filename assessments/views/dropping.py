@@ -14,6 +14,7 @@ from assessments.changing import Refusal
 from assessments.drafting import token, working_draft
 from assessments.models import Assessment
 from assessments.views.fetching import assessment_view
+from assessments.views.runs import Choice
 from assessments.views.sheet import Sheet
 from checklists.results import Result
 from evidence import arrivals, intake
@@ -31,7 +32,13 @@ def _answered(sheet: Sheet, before: set[str]) -> dict[str, Any]:
     for result in changed:
         if result.tool and result.status != "missing":
             of_tools.setdefault((result.requirement, result.title), Counter())[result.is_gap] += 1
+    counted = filter(None, map(sheet.at.latest, ("benchmark", "injection")))
     return {
+        "choices": [
+            (run, sheet.at.checklist.requirement_asking[run.slot].number)
+            for run in counted
+            if not Choice(run, sheet.content.snapshot).is_made
+        ],
         "results": [result for result in changed if not result.tool and result.status != "missing"],
         "open": [result for result in changed if not result.tool and result.status == "missing"],
         "tools": [(number, title, tally[False], tally[True]) for (number, title), tally in of_tools.items()],

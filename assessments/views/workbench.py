@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import answers, comments
+from assessments import answers, comments, tray
 from assessments.drafting import Draft, token
 from assessments.models import Assessment
 from assessments.views import runs, tool_filters
@@ -120,6 +120,7 @@ def requirement(request: HttpRequest, member: Member, assessment: Assessment, nu
         "filters": tool_filters.offered(sheet, every, request.GET),
         "effects": tool_filters.EFFECT_CHOICES,
         "grid": runs.grid(sheet.at) if number == 9 else None,
+        "unplaced": tray.arrivals_of(member, assessment).exclude(evidence=None).exclude(refusal=""),
         "arrivals": arrivals.unread(member.team_id).filter(place=assessment.subject).exclude(slot=""),
         "privileges": PRIVILEGES.items(),
     }

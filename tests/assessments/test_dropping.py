@@ -138,6 +138,19 @@ def test_loose_agentdojo_files_count_as_one_run_however_they_come(lead, draft, a
     assert (run.successes, run.attempts) == (1, 3)
 
 
+def test_a_run_under_another_name_asks_to_be_confirmed_and_is_charted_under_that_name(lead, draft):
+    page = press(lead, drop(lead, draft, {"run.json": benchmark_file(YESTERDAY, f"openai/{MODEL}")}), "#dropped")
+    assert "Confirm which run run.json holds" in words(page)
+    assert f"openai/{MODEL} (This assessment): $0.50" in charts(requirement(lead, draft, 10))[0]
+
+
+def test_a_large_file_that_does_not_fit_its_question_says_so_there(lead, draft, monkeypatch):
+    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+    drop(lead, draft, {"notes.txt": "Not a benchmark run"}, "evidence/benchmark/")
+    arrivals.read_waiting(timezone.now)
+    assert "notes.txt is not a benchmark run" in words(requirement(lead, draft, 9))
+
+
 def test_loose_harbor_trials_count_as_one_run(lead, draft):
     press(lead, drop(lead, draft, {f"result ({n}).json": harbor(n, n % 2) for n in range(3)}), "#dropped")
     run = building.situation(draft).benchmark
