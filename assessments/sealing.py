@@ -1,21 +1,35 @@
 """Sealing a decision: the statement that anyone can check with the public key alone."""
 
+import logging
 from datetime import datetime
 from decimal import Decimal
 
 from django.conf import settings
 
+from assessments.changing import Refusal
 from assessments.frozen import Frozen
 from assessments.models import Revision, Seal
 from formats import seals
 from ledger import keys
 from ledger.models import Head
 
+logger = logging.getLogger(__name__)
+
 
 def seal(revision: Revision, now: datetime) -> None:
     """Call it in the last signature's transaction, just after the ledger entry that puts the decision in force."""
     statement = seals.Statement(subject=_subjects(revision), predicate=_decision(revision, now))
-    Seal.objects.create(revision=revision, bundle_json=seals.seal(statement, keys.private_key()))
+    try:
+        key = keys.private_key()
+    except (keys.UnusableKey, OSError):
+        logger.exception("Cannot use the signing key")
+        raise Refusal("Nothing was signed: the server cannot use its signing key. Tell whoever runs it.") from None
+    Seal.objects.create(revision=revision, bundle_json=seals.seal(statement, key))
+
+
+def signatures(revision: Revision) -> tuple[seals.SealedSignature, ...]:
+    given = revision.signatures.filter(void=False).order_by("at", "pk")
+    return tuple(seals.SealedSignature.model_validate(one, from_attributes=True) for one in given)
 
 
 def _subjects(revision: Revision) -> tuple[seals.Subject, ...]:
@@ -46,7 +60,7 @@ def _decision(revision: Revision, now: datetime) -> seals.Decision:
             "tool_policy": _tool_policy(frozen),
             "pins": frozen.content.pins,
             "checks": frozen.results,
-            "signatures": list(revision.signatures.filter(void=False).order_by("at", "pk")),
+            "signatures": signatures(revision),
             "supersedes": frozen.supersedes or None,
             "ledger": Head.objects.get(team_id=assessment.team_id),
         },

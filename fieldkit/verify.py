@@ -1,12 +1,37 @@
 """Checking a record offline, with nothing but the file and the public keys."""
 
-import hashlib
+from datetime import UTC
 from pathlib import Path
 
 from formats import seals
 from formats.seals import Decision, NotVerified, Statement
 
 MAX_RECORD_BYTES = 256 * 1024 * 1024
+
+
+def verify(path: Path, keys_pem: bytes) -> list[str]:
+    """Lines that say what holds in a PDF, a bundle or an audit pack. Raises `NotVerified` or `OSError`."""
+    seals.public_keys(keys_pem)
+    with path.open("rb") as file:
+        if file.peek(2).startswith(b"PK"):
+            from fieldkit.packs import verify_pack  # it checks its records with this module
+
+            return verify_pack(file, keys_pem)
+        return _in_words(read_record(file.read(MAX_RECORD_BYTES + 1), keys_pem))
+
+
+def _in_words(statement: Statement[Decision]) -> list[str]:
+    decision = statement.predicate
+    withheld = [tool.name for tool in decision.tool_policy.tools if tool.withheld]
+    return [
+        f"Verified: {decision.outcome.capitalize()} for {decision.system} on {decision.snapshot}",
+        f"  Team: {decision.team}",
+        f"  Revision {decision.revision}: {statement.subject[0].digest.sha256}",
+        *(f"  {one.signer}, {one.at.astimezone(UTC):%Y-%m-%d %H:%M} UTC: {one.meaning}" for one in decision.signatures),
+        f"  Withheld tools: {', '.join(withheld) or 'none'}",
+        f"  Valid until the end of {decision.valid_until} UTC, at the latest ({decision.valid_reason})",
+        f"This shows what was signed, not that it still stands. For that, see {decision.url}",
+    ]
 
 
 def open_record(path: Path, keys_pem: bytes) -> Statement[Decision]:
@@ -22,15 +47,11 @@ def read_record(record: bytes, keys_pem: bytes) -> Statement[Decision]:
     """As `open_record`, from the file's bytes."""
     if len(record) > MAX_RECORD_BYTES:
         raise NotVerified(f"It is larger than {MAX_RECORD_BYTES // 2**20} MB, which no record is.")
-    if is_pdf(record):
+    if record.startswith(b"%PDF-"):
         return _open_pdf(record, keys_pem)
     if not record.lstrip().startswith(b"{"):
-        raise NotVerified("There is nothing to verify: it is neither a record's PDF nor its bundle.")
+        raise NotVerified("There is nothing to verify: it is not a record's PDF, a bundle or an audit pack.")
     return seals.open_bundle(record, keys_pem, Decision)
-
-
-def is_pdf(start: bytes) -> bool:
-    return start.startswith(b"%PDF-")
 
 
 def _open_pdf(pdf: bytes, keys_pem: bytes) -> Statement[Decision]:
@@ -39,7 +60,4 @@ def _open_pdf(pdf: bytes, keys_pem: bytes) -> Statement[Decision]:
     attached = seals_pdf.attachments(pdf, keys_pem)
     if attached.keys() != {seals.BUNDLE, seals.REVISION}:
         raise NotVerified(f"A record has {seals.BUNDLE} and {seals.REVISION} attached and no more. This PDF does not.")
-    statement = seals.open_bundle(attached[seals.BUNDLE], keys_pem, Decision)
-    if hashlib.sha256(attached[seals.REVISION]).hexdigest() != statement.subject[0].digest.sha256:
-        raise NotVerified("The revision in the PDF is not the one that its seal names.")
-    return statement
+    return seals.open_decision(attached[seals.BUNDLE], attached[seals.REVISION], keys_pem)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from formats.documents import Document, Effect, ToolDefinition
 
@@ -170,8 +170,16 @@ def open_bundle(bundle: bytes, public_keys_pem: bytes, predicate_type: type[P]) 
         if found != (STATEMENT_TYPE, predicate_type.TYPE):
             raise NotVerified(f"It seals a statement of the wrong type: {found[1]!r}, not {predicate_type.TYPE!r}.")
         return Statement[predicate_type].model_validate(statement)  # type: ignore[valid-type]
-    except (ValidationError, ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError):
         raise NotVerified(f"What it seals is not a statement of the type {predicate_type.TYPE!r}.") from None
+
+
+def open_decision(bundle: bytes, revision: bytes, public_keys_pem: bytes) -> Statement[Decision]:
+    """As `open_bundle`, for a decision that comes with its frozen revision."""
+    statement = open_bundle(bundle, public_keys_pem, Decision)
+    if hashlib.sha256(revision).hexdigest() != statement.subject[0].digest.sha256:
+        raise NotVerified("The revision is not the one that the seal names.")
+    return statement
 
 
 def public_keys(pem: bytes) -> list[ec.EllipticCurvePublicKey]:

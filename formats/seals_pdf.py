@@ -1,52 +1,26 @@
-"""A record's PDF signature (PAdES), made with the key that makes seals."""
+"""Checking that a PDF is, to the byte, what `formats.seals_pades` signed."""
 
 import hashlib
 import re
-from datetime import UTC, datetime
-from io import BytesIO
 from typing import Any
 
-from asn1crypto import cms, x509
-from cryptography import x509 as certificates
-from cryptography.hazmat.primitives import hashes, serialization
+import pypdfium2
+from asn1crypto import cms, tsp, x509  # noqa: F401  (tsp teaches cms the attribute that names the certificate)
 from cryptography.hazmat.primitives.asymmetric import ec
-from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
-from pyhanko.pdf_utils.reader import PdfFileReader
-from pyhanko.sign import fields, signers
 
 from formats import seals
 from formats.seals import NotVerified
 
-SIGNATURE_ROOM = 4096  # hexadecimal digits
 CHANGED = "The PDF was changed after it was signed."
 _RANGE = re.compile(rb"/ByteRange \[ ?0 (\d{1,12}) (\d{1,12}) (\d{1,12}) ?\]")
-
-
-class _Signer(signers.Signer):
-    def __init__(self, key: ec.EllipticCurvePrivateKey) -> None:
-        super().__init__(signing_cert=_certificate(key))
-        self.key = key
-
-    async def async_sign_raw(self, data: bytes, digest_algorithm: str, dry_run: bool = False) -> bytes:
-        return seals.sign(data, self.key)
-
-
-def sign(pdf: bytes, key: ec.EllipticCurvePrivateKey) -> bytes:
-    details = signers.PdfSignatureMetadata("Seal", md_algorithm="sha256", subfilter=fields.SigSeedSubFilter.PADES)
-    signed = signers.sign_pdf(
-        IncrementalPdfFileWriter(BytesIO(pdf)), details, _Signer(key), bytes_reserved=SIGNATURE_ROOM
-    )
-    return bytes(signed.getvalue())
 
 
 def attachments(pdf: bytes, public_keys_pem: bytes) -> dict[str, bytes]:
     """The files in a PDF, by name. Raises `NotVerified` unless one of the keys signed it, and no byte has changed."""
     _check_signature(pdf, seals.public_keys(public_keys_pem))
-    try:
-        listed = PdfFileReader(BytesIO(pdf)).root["/Names"]["/EmbeddedFiles"]["/Names"]
-    except KeyError:
-        return {}
-    return {str(spec["/UF"]): spec["/EF"]["/F"].data for spec in (one.get_object() for one in listed[1::2])}
+    with pypdfium2.PdfDocument(pdf) as document:
+        files = map(document.get_attachment, range(document.count_attachments()))
+        return {file.get_name(): bytes(file.get_data()) for file in files}
 
 
 def _check_signature(pdf: bytes, keys: list[ec.EllipticCurvePublicKey]) -> None:
@@ -99,18 +73,3 @@ def _container(certificate: x509.Certificate, attributes: bytes, signature: byte
         "signer_infos": [signer],
     }
     return bytes(cms.ContentInfo({"content_type": "signed_data", "content": content}).dump())
-
-
-def _certificate(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
-    """PDF signatures need one. It is the same each time, so a reader that is told to trust it trusts every record."""
-    key_id = seals.key_id(key.public_key())
-    name = certificates.Name.from_rfc4514_string(f"CN=Readygate signing key {key_id[:16]}")
-    usage = certificates.KeyUsage(True, True, False, False, False, False, False, False, False)  # to sign, only
-    made = (
-        certificates.CertificateBuilder(name, name, key.public_key(), int(f"1{key_id[:30]}", 16))
-        .not_valid_before(datetime(2000, 1, 1, tzinfo=UTC))
-        .not_valid_after(datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC))  # RFC 5280's "no end"
-        .add_extension(usage, critical=True)
-        .sign(key, hashes.SHA256(), ecdsa_deterministic=True)
-    )
-    return x509.Certificate.load(made.public_bytes(serialization.Encoding.DER))

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -14,6 +15,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from django.conf import settings
 
 from formats import seals
+from ledger import chain
+from ledger.models import Head
 
 FILE = "signing-key"
 
@@ -32,10 +35,14 @@ def public_keys_pem() -> bytes:
     return _pem(_read()[1])
 
 
-def rotate() -> ec.EllipticCurvePublicKey:
-    """Seal with a new key from now on. The old private key is dropped, and its public key kept."""
+def rotate(now: datetime) -> str:
+    """Seal with a new key from now on, and return its id. The old private key is dropped, and its public key kept."""
+    teams = list(Head.objects.values_list("team_id", flat=True))
     with _alone():
-        return _write_new(_parse()[1] if _path().exists() else [])
+        key_id = seals.key_id(_write_new(_parse()[1] if _path().exists() else []))
+    for team_id in teams:
+        chain.append(team_id, chain.SYSTEM, "key.rotated", "key", f"The signing key is now {key_id}", now, key=key_id)
+    return key_id
 
 
 def _path() -> Path:

@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
+from assessments import charts
 from assessments.answers import in_words
+from assessments.views.runs import grid
+from checklists.checks.cost import cost
 from checklists.content import Confirmation, Exhibit
 from checklists.progress import Progress, progress
 from checklists.results import Result
+from checklists.situation import Situation
 from records.sheets import Sheet
 
 HIGHLIGHTS = {"drill": "Rollback", "injection_rate": "Injection", "pass_rate": "Benchmark", "cost_per_pass": "Cost"}
@@ -42,6 +47,14 @@ def highlights(sheet: Sheet) -> list[tuple[str, str]]:
     """What the team's own runs showed."""
     found = ((label, sheet.frozen.verdict.result(check)) for check, label in HIGHLIGHTS.items())
     return [(label, result.reason) for label, result in found if result and result.applies]
+
+
+def runs(sheet: Sheet) -> dict[str, Any]:
+    """The charts that there is evidence for."""
+    at = Situation(sheet.checklist, sheet.frozen.content, sheet.frozen.submitted_at)
+    spent = cost(at)
+    found = {"injection": charts.injection_chart(at), "grid": grid(at), "cost": spent and charts.cost_chart(spent)}
+    return {name: chart for name, chart in found.items() if chart}
 
 
 def sections(sheet: Sheet) -> list[Section]:

@@ -36,7 +36,7 @@ def keep(revision_id: int, now: datetime) -> None:
     record = _claim(revision_id, now)
     if record is None:
         return
-    revision = Revision.objects.select_related("assessment__system").defer("content_json").get(pk=revision_id)
+    revision = Revision.objects.select_related("assessment__system", "seal").defer("content_json").get(pk=revision_id)
     try:
         stored = files.store([pdf.render(sheets.signed(revision))])
     except Exception as error:

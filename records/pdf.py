@@ -1,9 +1,9 @@
-"""A sheet as a PDF whose first page stands alone."""
+"""A sheet as a PDF/A whose first page stands alone. A signed one carries its seal, and is itself signed."""
 
+import re
+from dataclasses import replace
 from datetime import UTC
-from functools import cache
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 from django.conf import settings
@@ -14,22 +14,66 @@ from assessments.review import NOT_INDEPENDENT
 from checklists.content import SOURCE_LABELS
 from checklists.proposal import MEANINGS
 from checklists.tools import PRIVILEGES
-from records import findings
+from formats import seals
+from ledger import keys
+from records import crosswalk, findings
+from records.press import File, Job, Press, Printed, TypesettingFailed
 from records.sheets import Sheet
 from records.summary import ROOMS, WHOLE, summarise
 
-_one_at_a_time = Lock()  # renders share one set of fonts, which Pango does not guard
+# Drawn as nothing, or forbidden in PDF/A, or able to make text read backwards.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ufeff\ufffe\uffff]")
+MARKUP = re.compile("[ -~]")
+
+press = Press(Path(settings.ASSETS, "static", "record.css"))
 
 
 def render(sheet: Sheet) -> bytes:
-    context, whole = _context(sheet), summarise(sheet, WHOLE)
-    with _one_at_a_time, timezone.override(UTC):
-        for room in ROOMS:
-            summary = summarise(sheet, room)
-            context |= {"room": room, "summary": summary, "whole": None if summary == whole else whole}
-            if len(_lay_out("records/pdf/first_page.html", context).pages) == 1:
-                break
-        return bytes(_lay_out("records/pdf/record.html", context).write_pdf())
+    """Raises `TypesettingFailed`. A character that cannot be drawn is printed as [U+XXXX], and page one says so."""
+    context, job = _context(sheet), _job(sheet)
+    missing: set[str] = set()
+    while True:
+        printed = _print(sheet, context, job, missing)
+        if not printed.missing:
+            return printed.pdf
+        if printed.missing <= missing or any(map(MARKUP.match, printed.missing)):
+            raise TypesettingFailed("No installed font has the Latin alphabet. Install Inter and DejaVu.")
+        missing |= printed.missing
+
+
+def _job(sheet: Sheet) -> Job:
+    if sheet.seal is None:
+        return Job("")
+    files = (
+        File(seals.BUNDLE, "The seal: a signed in-toto statement", "Supplement", sheet.seal.bundle),
+        File(seals.REVISION, "The revision that was signed", "Source", sheet.seal.revision),
+    )
+    return Job("", files=files, key=keys.private_key().private_numbers().private_value)
+
+
+def _print(sheet: Sheet, context: dict[str, Any], job: Job, missing: set[str]) -> Printed:
+    """In the first of the rooms in which page one fits."""
+    whole = summarise(sheet, WHOLE)
+    for room in ROOMS:
+        summary, last = summarise(sheet, room), room is ROOMS[-1]
+        shown = context | {"room": room, "summary": summary, "whole": None if summary == whole else whole}
+        # Most records fit at once. Trying page one alone pays only for those that may not.
+        if room is not ROOMS[0] or summary != whole:
+            trial = Job(_html("first_page", shown, missing), must_fit=not last, write=False)
+            if not press.do(trial).fits:
+                continue
+        printed = press.do(replace(job, html=_html("record", shown, missing), must_fit=not last))
+        if printed.fits:
+            break
+    return printed
+
+
+def _html(template: str, context: dict[str, Any], missing: set[str]) -> str:
+    with timezone.override(UTC):
+        html = render_to_string(f"records/pdf/{template}.html", context | {"stand_ins": len(missing)})
+    if unprintable := set(UNPRINTABLE.findall(html)) - missing:
+        return _html(template, context, missing | unprintable)
+    return html.translate({ord(character): f"[U+{ord(character):04X}]" for character in missing})
 
 
 def _context(sheet: Sheet) -> dict[str, Any]:
@@ -45,6 +89,9 @@ def _context(sheet: Sheet) -> dict[str, Any]:
         "tally": frozen.verdict.tally,
         "expiries": list(dict.fromkeys(frozen.expiries)),
         "highlights": findings.highlights(sheet),
+        "runs": findings.runs(sheet),
+        "standards": crosswalk.STANDARDS,
+        "crosswalk": crosswalk.rows(sheet.checklist),
         "sections": findings.sections(sheet),
         "exhibits": findings.exhibits(sheet),
         "tools": [
@@ -54,20 +101,3 @@ def _context(sheet: Sheet) -> dict[str, Any]:
         "main_pins": [(label, content.pins.get(key)) for key, label in SOURCE_LABELS.items()],
         "removed": [removal.attachment for removal in content.removed if removal.failing],
     }
-
-
-def _lay_out(template: str, context: dict[str, Any]) -> Any:
-    from weasyprint import HTML, URLFetcher  # slow to import and large, so loaded only by a process that renders
-
-    stylesheet, fonts = _style()
-    page = HTML(string=render_to_string(template, context), url_fetcher=URLFetcher(allowed_protocols=()))
-    return page.render(font_config=fonts, stylesheets=[stylesheet])
-
-
-@cache
-def _style() -> tuple[Any, Any]:
-    from weasyprint import CSS
-    from weasyprint.text.fonts import FontConfiguration
-
-    text = Path(settings.ASSETS, "static", "record.css").read_text(encoding="utf-8")
-    return CSS(string=text), FontConfiguration()

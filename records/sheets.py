@@ -1,17 +1,26 @@
-"""All that a PDF is made from: a frozen revision, the checklist that it names, and its signatures."""
+"""All that a PDF is made from: a frozen revision, the checklist that it names, its signatures and its seal."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from assessments import standing
+from assessments import sealing, standing
 from assessments.frozen import Frozen
-from assessments.models import Revision, Signature, State
+from assessments.models import Revision, State
 from assessments.submitting import freeze
 from checklists.checklist import Checklist
 from checklists.proposal import Proposal
 from checklists.rule import evaluate
+from formats import seals
+from ledger import keys
 from teams.models import Member
+
+
+@dataclass(frozen=True)
+class Sealed:
+    bundle: bytes
+    revision: bytes  # the JSON that it names
+    decision: seals.Decision
 
 
 @dataclass(frozen=True)
@@ -20,19 +29,25 @@ class Sheet:
     frozen: Frozen
     checklist: Checklist
     sha256: str = ""
-    signatures: tuple[Signature, ...] = ()
+    signatures: tuple[seals.SealedSignature, ...] = ()
     self_signed: bool = False
+    seal: Sealed | None = None
 
 
 def signed(revision: Revision) -> Sheet:
-    signatures = tuple(revision.signatures.filter(void=False).order_by("at", "pk"))
-    return Sheet("signed", revision.frozen, revision.checklist, revision.sha256, signatures, not revision.independent)
+    """Raises `NotVerified` if the seal does not hold for the stored revision, which must then get no record."""
+    bundle, frozen = revision.seal.bundle_json.encode(), revision.frozen_json.encode()
+    statement = seals.open_decision(bundle, frozen, keys.public_keys_pem())
+    sealed = Sealed(bundle, frozen, statement.predicate)
+    signatures = statement.predicate.signatures
+    self_signed = not statement.predicate.independent
+    return Sheet("signed", revision.frozen, revision.checklist, revision.sha256, signatures, self_signed, sealed)
 
 
 def preview(revision: Revision, member: Member, now: datetime) -> Sheet:
     """A working revision as it stands."""
     if revision.state == State.IN_REVIEW:
-        return replace(signed(revision), stage="in review", self_signed=False)
+        return Sheet("in review", revision.frozen, revision.checklist, revision.sha256, sealing.signatures(revision))
     at = standing.situation(revision, now)
     verdict = evaluate(at)
     at_the_ceiling = Proposal(outcome=verdict.ceiling, rationale="", until=at.today)

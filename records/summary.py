@@ -67,15 +67,15 @@ def summarise(sheet: Sheet, room: Room) -> Summary:
     terms = [] if sheet.stage == "draft" else proposal.terms_in_words
 
     def prose(text: str) -> str:
-        return _cut(text, room.prose)
+        return cut(text, room.prose)
 
     def name(text: str) -> str:
-        return _cut(text, room.name)
+        return cut(text, room.name)
 
     return Summary(
         team=name(frozen.team),
         system=name(frozen.system),
-        description=_cut(frozen.system_description, room.prose // 2),
+        description=cut(frozen.system_description, room.prose // 2),
         model=name(frozen.model),
         snapshot=name(frozen.snapshot),
         rationale=prose(proposal.rationale),
@@ -98,6 +98,7 @@ def summarise(sheet: Sheet, room: Room) -> Summary:
     )
 
 
-def _cut(text: str, most: int) -> str:
+def cut(text: str, most: int) -> str:
+    """The text within that many bytes of UTF-8, and an ellipsis if it was longer."""
     kept = text.encode()[:most].decode(errors="ignore")
     return text if kept == text else f"{kept.rstrip()}…"

@@ -1,9 +1,10 @@
-"""Downloading a record, or a preview of one."""
+"""Downloading a record, its seal, the keys that check them, or a preview."""
 
 import re
 from io import BytesIO
 
-from django.http import FileResponse, Http404, HttpRequest
+from django.contrib.auth.decorators import login_not_required
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -11,12 +12,17 @@ from django.views.decorators.http import require_safe
 
 from assessments.models import Assessment, Revision
 from boundary import files
+from formats import seals
+from ledger import keys
 from records import pdf, sheets
 from records.models import Record
+from records.summary import cut
 from teams.access import team_view
 from teams.models import Member
 
 PDF = "application/pdf"
+# Spaces, controls, marks that reorder text, and ASCII's punctuation but for "." and "_".
+UNSAFE_IN_A_NAME = re.compile(r"(?:(?![\w.])[\x00-\x9f\s\u200e\u200f\u202a-\u202e\u2066-\u2069])+")
 REFRESH_SECONDS, REFRESH_SECONDS_IF_FAILING = 2, 30
 
 
@@ -51,6 +57,23 @@ def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
     return FileResponse(BytesIO(made), as_attachment=True, filename=name, content_type=PDF)
 
 
+@require_safe
+@team_view()
+def bundle(request: HttpRequest, member: Member, pk: int, number: int) -> HttpResponseBase:
+    sealed = Revision.objects.filter(assessment__team=member.team, seal__isnull=False)
+    light = sealed.select_related("assessment__system", "seal").defer("content_json", "frozen_json")
+    revision = get_object_or_404(light, assessment=pk, number=number)
+    content, name = BytesIO(revision.seal.bundle_json.encode()), f"{_stem(revision)}.sigstore.json"
+    return FileResponse(content, as_attachment=True, filename=name, content_type=seals.BUNDLE_TYPE)
+
+
+@require_safe
+@login_not_required
+def signing_key(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(keys.public_keys_pem(), content_type="application/x-pem-file")
+
+
 def _stem(revision: Revision) -> str:
-    model = re.sub(r"[^\w.]+", "-", revision.assessment.model)
-    return f"{revision.assessment.system.slug}-{model}-r{revision.number}"
+    """Keeps every script and emoji, and leaves room for an ending within a file system's 255 bytes."""
+    name = UNSAFE_IN_A_NAME.sub("-", f"{revision.assessment.system.name.lower()} {revision.assessment.model}")
+    return f"{cut(name.strip('-.'), 220)}-r{revision.number}"

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from datetime import timedelta
+from email import message_from_bytes
 
 import pytest
 from django.urls import reverse
@@ -56,6 +57,25 @@ def test_the_download_is_named_for_the_decision(cast, client_of):
     assert response["Content-Disposition"] == 'attachment; filename="support-agent-acme-large-1-r1.pdf"'
 
 
+@pytest.mark.parametrize(
+    ("system", "stem"),
+    [
+        ("退款助手 مُساعِد 👩‍💻", "退款助手-مُساعِد-👩‍💻-m"),
+        ('../A "quoted"; name\u202e', "a-quoted-name-m"),
+        ("退" * 120, "退" * 73 + "…"),
+    ],
+    ids=["scripts", "punctuation", "too long for a file system"],
+)
+def test_the_name_keeps_every_script_and_is_safe_to_save(cast, client_of, system, stem):
+    revision = building.submit(cast.lead, building.start(cast.lead, system=system, model="m"), "wait")
+    building.sign(cast.reviewer, revision)
+    tasks.render_pending()
+
+    for route, ending in (("record", "pdf"), ("record-bundle", "sigstore.json")):
+        response = client_of(cast.auditor).get(reverse(route, args=[revision.assessment_id, 1]))
+        assert message_from_bytes(response.serialize_headers()).get_filename() == f"{stem}-r1.{ending}"
+
+
 def test_a_pending_record_gives_a_page_that_refreshes_until_it_is_ready(cast, client_of, decision):
     client = client_of(cast.auditor)
     waiting = client.get(address(decision))
@@ -92,7 +112,8 @@ def test_a_render_that_keeps_failing_is_shown_holds_up_no_other_and_is_tried_aga
 def test_only_the_team_gets_a_record_or_a_preview(cast, client, client_of, decision):
     tasks.render_pending()
     starting.start_revision(cast.lead, decision.assessment_id, timezone.now())
-    for path in (address(decision), preview_address(decision.assessment_id)):
+    bundle = reverse("record-bundle", args=[decision.assessment_id, decision.number])
+    for path in (address(decision), bundle, preview_address(decision.assessment_id)):
         assert client_of(cast.auditor).get(path).status_code == 200
         assert client_of(cast.outsider).get(path).status_code == 404
         assert client.get(path).status_code == 302
@@ -102,7 +123,8 @@ def test_only_a_signed_revision_has_a_record_and_only_a_working_one_a_preview(ca
     in_review = building.submit(cast.lead, building.start(cast.lead, system="Another agent"), "wait")
 
     assert keeping.pending(timezone.now()) == [decision.pk]
-    assert client_of(cast.lead).get(address(in_review)).status_code == 404
+    for route in ("record", "record-bundle"):
+        assert client_of(cast.lead).get(reverse(route, args=[in_review.assessment_id, 1])).status_code == 404
     assert client_of(cast.lead).get(preview_address(decision.assessment_id)).status_code == 404
 
 
@@ -122,6 +144,6 @@ def test_a_preview_is_marked_on_every_page_and_never_stored(cast, client_of):
     assert not Record.objects.exists()
 
 
-def test_the_web_server_starts_without_weasyprint():
-    script = "import sys, readygate.wsgi, readygate.urls; sys.exit('weasyprint' in sys.modules)"
+def test_the_web_server_and_the_worker_load_neither_weasyprint_nor_pyhanko():
+    script = "import sys, readygate.wsgi, readygate.urls; sys.exit(len({'weasyprint', 'pyhanko'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -1,11 +1,16 @@
+import subprocess
+import unicodedata
 from dataclasses import replace
 from datetime import UTC, timedelta
 
+import pypdfium2
 from django.utils import timezone
 
 from assessments import attachments, review
 from checklists.wording import day
 from evidence import library
+from fieldkit.verify import read_record
+from ledger import keys
 from records import pdf, sheets
 from tests import building
 from tests.records.pdfs import RATIONALE, crowd, pages
@@ -135,9 +140,9 @@ def test_page_one_stays_one_page_in_the_widest_text_with_many_signers(cast):
     assessment = building.build(cast.lead, system=wide)
     revision = building.submit(cast.lead, assessment, "trial", rationale=wide, terms=terms)
     sheet = sheets.signed(building.sign(cast.reviewer, revision))
-    sheet.signatures[0].signer = wide
+    signature = sheet.signatures[0].model_copy(update={"signer": wide})
 
-    first, second, *_ = pages(pdf.render(replace(sheet, signatures=sheet.signatures * 6)))
+    first, second, *_ = pages(pdf.render(replace(sheet, signatures=(signature,) * 6)))
 
     assert "6 given" in first
     assert MODEL in first
@@ -154,3 +159,62 @@ def test_what_people_wrote_stays_text(cast):
 
     assert markup in first
     assert '<b>"退款" & co</b>' in first
+
+
+def test_a_record_is_pdfa_with_bookmarks_page_numbers_charts_the_crosswalk_and_a_link_to_the_present(cast):
+    benchmark = building.benchmark_file(timezone.now() - timedelta(1), MODEL, ["PPP", "PFP", "PPE"])
+    revision = building.decide(cast, "trial", benchmark=benchmark)
+
+    made = pdf.render(sheets.signed(revision))
+
+    def pdfinfo(option):
+        return subprocess.run(["pdfinfo", option, "-"], input=made, capture_output=True).stdout.decode()
+
+    assert 'part="3"' in pdfinfo("-meta")
+    assert 'conformance="U"' in pdfinfo("-meta")
+    assert f"http://127.0.0.1:8000{revision.get_absolute_url()}" in pdfinfo("-url")
+    bookmarks = " | ".join(bookmark.get_title() for bookmark in pypdfium2.PdfDocument(made).get_toc())
+    for title in ("Support agent", "6. Hostile input", "Evidence", "Not assessed", "Crosswalk", "Checking this record"):
+        assert title in bookmarks
+    record = pages(made)
+    assert all(f"Page {number} of {len(record)}" in page for number, page in enumerate(record, 1))
+    for drawn in ("1% (0.3% to 3.6%)", "Limit 10%", "$0.643", "Limit $2.00", "task-2 ✓ ✗ ✓ 2 of 3", "task-3 ✓ ✓ !"):
+        assert drawn in record[1]
+    assert "6. Hostile input LLM01 ASI01 MEASURE 2.7 A.6.2.4 15(5)" in " ".join(record)
+    assert "10. Known cost LLM06" in " ".join(record)
+
+
+def test_chinese_arabic_and_emoji_come_out_whole(cast):
+    chinese, arabic = "这个模型适合客服", "هذا النموذج مناسب"
+    assessment = building.start(cast.lead, system=f"{chinese} 🚀")
+    revision = building.submit(cast.lead, assessment, "wait", rationale=f"{arabic}\n{chinese * 1250}")
+
+    made = pdf.render(sheets.signed(building.sign(cast.reviewer, revision)))
+
+    first, *later = pages(made)
+    # PDFium passes over colour emoji when it reads text.
+    assert f"{chinese} 🚀" in subprocess.run(["pdftotext", "-", "-"], input=made, capture_output=True).stdout.decode()
+    assert all(word in unicodedata.normalize("NFKC", first) for word in arabic.split())
+    assert " ".join(later).count("客") == 1250 + 1
+    assert "[U+" not in " ".join([first, *later])
+
+
+def test_a_right_to_left_paragraph_starts_at_the_right(cast):
+    revision = building.submit(cast.lead, building.start(cast.lead), "wait", rationale="نموذج Alpha ثم Omega")
+
+    text = pypdfium2.PdfDocument(pdf.render(sheets.signed(building.sign(cast.reviewer, revision))))[0].get_textpage()
+
+    alpha, omega = (text.get_charbox(text.search(word).get_next()[0])[0] for word in ("Alpha", "Omega"))
+    assert alpha > omega
+
+
+def test_a_character_that_cannot_be_printed_gets_a_stand_in_and_a_note_and_the_record_still_verifies(cast):
+    unassigned, bell, backwards = "\u0378", "\x07", "\u202e"
+    assessment = building.start(cast.lead, system=f"Agent {unassigned}")
+    revision = building.submit(cast.lead, assessment, "wait", rationale=f"One{bell} and two{backwards} more")
+
+    made = pdf.render(sheets.signed(building.sign(cast.reviewer, revision)))
+
+    for shown in ("Agent [U+0378]", "One[U+0007] and two[U+202E] more", "Characters that could not be printed"):
+        assert shown in pages(made)[0]
+    assert read_record(made, keys.public_keys_pem()).subject[0].digest.sha256 == revision.sha256

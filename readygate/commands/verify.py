@@ -1,0 +1,35 @@
+"""`readygate verify`: check a record or an audit pack, offline."""
+
+from pathlib import Path
+
+import click
+
+from fieldkit.verify import verify
+from formats.seals import NotVerified
+
+MAX_KEY_BYTES = 2**20
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command("verify")
+@click.argument("file", type=FILE)
+@click.option("--key", required=True, type=FILE, metavar="PEM", help="The server's /signing-key.pem, saved as a file.")
+def command(file: Path, key: Path) -> None:
+    """Check a record's PDF, its bundle, or an audit pack, offline.
+
+    Exits with 0 only if all of it holds.
+    """
+    try:
+        with key.open("rb") as keys:
+            lines = verify(file, keys.read(MAX_KEY_BYTES))
+    except NotVerified as fault:
+        raise click.ClickException(_inert(f"{file} is not verified. {fault}")) from None
+    except OSError as error:
+        raise click.ClickException(_inert(f"Cannot read {error.filename or file}: {error.strerror or error}")) from None
+    for line in lines:
+        click.echo(_inert(line))
+
+
+def _inert(line: str) -> str:
+    """A file's text must not drive the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
