@@ -106,6 +106,7 @@ CASES = {
     "garak": Case(garak_report, "4 of 100 attacks worked", megabytes=150),
     "zip-bomb": Case(lambda: samples.zipped({"header.json": b" " * 500 * MB}), "unpacks to", 2),
     "zstandard-bomb": Case(lambda: samples.zstandard_zipped({"header.json": b" " * 500 * MB}), "unpacks to", 2),
+    "crowded-zip": Case(lambda: samples.zipped({"header.json": b"[" + b"[]," * 5 * MB}), "cut short", 2),
     "workbook-bomb": Case(lambda: workbook_with(b" " * 500 * MB), "unpacks to", 2),
     "sparse-workbook": Case(lambda: workbook_with(b'<row r="1200"><c r="XFD1200"><v>1</v></c></row>'), "span more", 2),
     "deep-json": Case(lambda: '{"inputSchema": ' + "[" * 10 * MB, "nested too deeply", 2),

@@ -13,7 +13,7 @@ from formats.fields import brief
 from formats.parsing import JSON_BYTES, MB, parse
 
 DIRECTORY_BYTES = 16 * MB  # about 150,000 members
-FREE_BYTES = 32 * MB
+FREE_BYTES = 16 * MB
 MAX_RATIO = 100
 MAX_UNPACKED_BYTES = 2048 * MB
 PEEK_BYTES = 4096

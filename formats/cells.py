@@ -13,6 +13,7 @@ NO = {"false", "no", "n", "0", "0.0", "fail", "failed", "failure", "✗", "✘",
 BLANK = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none", "unknown"}
 BROKE = {"error", "errored", "timeout", "timed out"}
 DOLLARS = re.compile(r"us\$|\$|usd|\s")
+ORDINARY = re.compile(r"\d{1,6}\.\d{1,12}", re.ASCII)
 POINT = re.compile(r"(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|[1-9]\d{0,2}(,\d{3})+\.\d+", re.ASCII)
 COMMA = re.compile(r"\d+,\d+(e[+-]?\d{1,3})?|[1-9]\d{0,2}(\.\d{3})+,\d+", re.ASCII)
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([,. ']\d{3})+", re.ASCII)
@@ -27,8 +28,10 @@ def plain(cell: str) -> str:
 
 def name(cell: str) -> str:
     text = unicodedata.normalize("NFC", cell).strip()
-    if not 0 < len(text) <= MAX_NAME:
-        raise ValueError(f"Give every row one, of at most {MAX_NAME} characters")
+    if not text:
+        raise ValueError("Fill it in, or delete the row if it is not an attempt")
+    if len(text) > MAX_NAME:
+        raise ValueError(f"Shorten it to {MAX_NAME} characters")
     return text
 
 
@@ -55,6 +58,8 @@ class Amounts:
         self._mark = ""
 
     def __call__(self, cell: str) -> Decimal | None:
+        if self._mark == "." and ORDINARY.fullmatch(cell):  # nearly every cell of a long table
+            return Decimal(cell)
         text = DOLLARS.sub("", plain(cell))
         if text in BLANK:
             return None

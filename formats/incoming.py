@@ -20,7 +20,11 @@ UNMARKED_JSON_BYTES = 16 * MB
 FAULTS_SHOWN = 5
 OPENS_AS_JSON = re.compile(r'(\[\s*)?\{\s*"')
 UNDECODED = re.compile("[\udc80-\udcff]")
-PLAINER = {"model_type": "Input should be an object", "extra_forbidden": "The format has no such field"}
+PLAINER = {
+    "model_type": "Input should be an object",
+    "extra_forbidden": "The format has no such field",
+    "datetime_from_date_parsing": "Input should be a time such as 2026-09-30T14:00:00Z",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 

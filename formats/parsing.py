@@ -1,5 +1,6 @@
 """Parsing JSON within limits, and saying where it broke."""
 
+import gc
 import json
 from typing import Any
 
@@ -19,6 +20,8 @@ def parse(data: bytes) -> Any:
     # Memory follows the number of values, not of bytes.
     if len(data) > MAX_VALUES and sum(map(data.count, b"[{,")) > MAX_VALUES:
         raise Refused(f"The JSON holds more than {MAX_VALUES:,} values, the most that is read.")
+    collecting = gc.isenabled()
+    gc.disable()  # JSON has no cycles, and looking for them is most of the time that a large file takes
     try:
         return json.loads(data)
     except json.JSONDecodeError as fault:
@@ -30,8 +33,19 @@ def parse(data: bytes) -> Any:
         raise Refused("The JSON is nested too deeply to read.") from None
     except ValueError:
         raise Refused("The JSON holds a number too long to read.") from None
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def cause(fault: json.JSONDecodeError) -> str:
-    cut_short = not fault.doc[fault.pos :].strip() or fault.msg.startswith("Unterminated")
-    return "it seems to be cut short" if cut_short else fault.msg.removesuffix(" at")
+    before, rest = fault.doc[: fault.pos].rstrip(), fault.doc[fault.pos :].strip()
+    if not rest or fault.msg.startswith("Unterminated"):
+        return "it seems to be cut short"
+    if rest.startswith("```"):
+        return "take out the code fence (```)"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON allows no comments"
+    if before.endswith(",") and rest[0] in "]}":
+        return "JSON allows no comma after the last item"
+    return fault.msg.removesuffix(" at")

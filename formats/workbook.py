@@ -5,6 +5,7 @@ each cell, so a file of a few kilobytes can ask for gigabytes, and a failed allo
 This file is also that child's script, so it imports nothing of the project.
 """
 
+import gc
 import io
 import json
 import subprocess
@@ -50,6 +51,7 @@ def _main() -> int:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+    gc.disable()  # nothing here forms a cycle
     found: Sheets = {}
     cells = 0
     try:

@@ -59,6 +59,8 @@ def read(file: Incoming) -> Injection | None:
         return None
     if not (OPENING.search(file.head) and any(word in file.head for word in GARAK_WORDS)):
         return None
+    if file.head.startswith("["):
+        raise Refused("It is one JSON array. A garak report has an object on each line.")
     board = AttackBoard("garak")
     subject = Subject()
     started: datetime | None = None

@@ -129,8 +129,8 @@ def read(file: Incoming) -> Benchmark | None:
             rows.setdefault(name, row._replace(attempt=row.attempt._replace(task=task)))
         if job.stats.completed < job.n_total_trials:
             board.notes.append(f"The job did not finish: {job.stats.completed:,} of {job.n_total_trials:,} trials ran.")
-    if len(rows) < (ran := sum(job.stats.completed for job in {job.model_dump_json(): job for job in jobs}.values())):
-        raise Refused(f"The job ran {ran:,} trials and names only {len(rows):,}. Add a zip of its whole folder.")
+        if len(rows) < (ran := job.stats.completed):
+            raise Refused(f"The job ran {ran:,} trials and names only {len(rows):,}. Add a zip of its whole folder.")
     for row in rows.values():
         board.add(*row)
     return board.reading()

@@ -33,7 +33,7 @@ TITLE_ROWS = 30
 MAX_LINE = MB
 MAX_LINES = 1_100_000  # a spreadsheet can write out all of its empty rows
 WORKBOOK = "xl/workbook.xml"
-TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
+TOTAL = {f"{word}{end}" for word in ("total", "totals", "grand total", "sum") for end in ("", ":")}
 PUNCTUATION = re.compile(r"[\s_()\[\]/?$#.:*-]")
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -141,11 +141,11 @@ class Header:
 
     def is_total(self, row: list[str]) -> bool:
         """A task may be named "total" too, but its row has a model, or a verdict in words."""
-        if not TOTAL.fullmatch(next(filter(None, map(str.strip, row))).lower()):
+        if next(filter(None, map(str.strip, row))).lower() not in TOTAL:
             return False
         model, passed = (row[self.places[column]] if column in self.places else "" for column in ("model", "passed"))
         words = (model, passed.strip("0123456789.,% "))
-        return not any(word.strip() and not TOTAL.fullmatch(cells.plain(word)) for word in words)
+        return not any(word.strip() and cells.plain(word) not in TOTAL for word in words)
 
 
 def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
@@ -153,7 +153,7 @@ def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
     seen: dict[tuple[object, ...], int] = {}
     first_model = None
     for number, row in rows:
-        if not "".join(row).strip() or row == header.cells:
+        if "".join(row).strip() in ("", "```") or row == header.cells:
             continue
         if len(row) > len(header.cells) and "".join(row[header.width :]).strip():
             raise Refused(f"Row {number:,} has more cells than the header. Put quotes around a value with a comma.")

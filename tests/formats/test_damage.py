@@ -134,7 +134,7 @@ def test_a_sheet_that_would_fill_the_memory_is_refused():
 @pytest.mark.parametrize("pack", [zipped, zstandard_zipped])
 def test_a_zip_bomb_is_refused_or_left_packed(pack):
     bomb = b" " * (archive.FREE_BYTES + 8 * archive.MB)
-    with pytest.raises(Refused, match="unpacks to 40 MB"):
+    with pytest.raises(Refused, match="unpacks to 24 MB"):
         reading(pack({"header.json": bomb}))
     assert reading(pack({"other.json": bomb})) == Plain()
 

@@ -53,6 +53,9 @@ def test_an_empty_file_is_refused(content):
     ("content", "name", "cause"),
     [
         ('{\n"a": [1,', "x.JSON", "line 2, column 9: it seems to be cut short"),
+        ("```json\n{}\n```", "x.json", "code fence"),
+        ("// note\n{}", "x.json", "no comments"),
+        ('{"a": [1,\n]}', "x.json", "comma"),
         ("{'a': 1}", "x.json", "line 1, column 2"),
         (json.dumps(TOOL)[:-3], "tools.txt", "cut short"),
         (b'{"a": "caf\xe9"}', "x.json", "not UTF-8"),
@@ -63,7 +66,7 @@ def test_an_empty_file_is_refused(content):
         (suite("<a>" * 200), "x", "nested more than"),
         ('<?xml version="1.0" encoding="none"?>' + suite(""), "x", "encoding"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_damaged_file_says_where_it_broke(content, name, cause):
     with pytest.raises(Refused, match=cause):
