@@ -1,4 +1,4 @@
-"""Bar charts against a limit, laid out for `assessments/parts/chart.html` to draw as SVG."""
+"""Bar charts against a limit, laid out for pages and records to draw as SVG."""
 
 import re
 from collections.abc import Sequence
@@ -34,18 +34,34 @@ class Chart:
     limit: float | None = None
     limit_text: str = ""
 
-    def x(self, value: float) -> int:
+    def share(self, value: float) -> float:
+        """How far along the axis a value lies, in per cent."""
         ends = [bar.interval[1] if bar.interval else bar.value for bar in self.bars]
-        return LEFT + round(SPAN * value / (max([*ends, self.limit or 0]) or 1))
+        return round(99 * value / (max([*ends, self.limit or 0]) or 1), 1)
+
+    def x(self, value: float) -> int:
+        return LEFT + round(SPAN * self.share(value) / 100)
 
     @property
     def rows(self) -> list[dict[str, object]]:
+        """Each bar in shares of the width, for a page, and in points, for a PDF."""
         rows: list[dict[str, object]] = []
         for index, bar in enumerate(self.bars):
             low, high = bar.interval or (bar.value, bar.value)
-            width = max(2, self.x(bar.value) - LEFT)
-            rows.append({"bar": bar, "y": 6 + index * ROW, "width": width, "low": self.x(low), "high": self.x(high)})
+            ends = [self.share(low), self.share(high)]
+            shares = {"value": max(0.5, self.share(bar.value)), "low": ends[0], "high": ends[1], "ends": ends}
+            points = {
+                "y": 6 + index * ROW,
+                "width": max(2, self.x(bar.value) - LEFT),
+                "low": self.x(low),
+                "high": self.x(high),
+            }
+            rows.append({"bar": bar, "shares": shares, **points})
         return rows
+
+    @property
+    def limit_share(self) -> float:
+        return self.share(self.limit or 0)
 
     @property
     def limit_x(self) -> int:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from django.db.models import Q
 from pydantic_core import to_json
 
 from assessments import standing
@@ -95,11 +96,12 @@ def summarise(revision: Revision, at: Situation) -> Verdict:
 
 
 def index(revision: Revision) -> None:
-    """Make the pin and drill rows say what the content says."""
+    """Make the pin and drill rows say what the content says. A failed drill stays: only a newer one answers it."""
     announced = SystemDrill.objects.filter(system=revision.assessment.system_id, announced=True)
     known = set(announced.values_list("evidence", flat=True))
     revision.reliances.all().delete()
-    revision.drills.all().delete()
+    held = [drill.evidence for drill in revision.content.attached("drill")]
+    revision.drills.filter(Q(passed=True) | Q(evidence__in=held)).delete()
     add_rows(revision, known)
 
 

@@ -1,5 +1,6 @@
 """May this system run this snapshot, at this stage, with these tools? Worked out afresh each time, and logged."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -46,6 +47,13 @@ class Position:
         return ("Open" if "production" in self.stages else "Trial only") + (" by exception" if self.hotfix else "")
 
 
+def covering(hotfixes: Iterable[Hotfix], causes: list[Cause], moment: datetime) -> Hotfix | None:
+    """An exception that runs at that moment and was signed in the knowledge of every one of the causes."""
+    keys = {cause.key for cause in causes}
+    running = (one for one in hotfixes if one.signed_at and one.ends_at and one.signed_at <= moment < one.ends_at)
+    return next((one for one in running if keys <= set(one.covers)), None)
+
+
 def position(decision: Revision | None, causes: list[Cause], now: datetime) -> Position:
     """`causes` are all that stand against the decision, from `standing.known_causes`."""
     if decision is None:
@@ -58,10 +66,8 @@ def position(decision: Revision | None, causes: list[Cause], now: datetime) -> P
     limit = () if "production" in stages else (f"The decision is {Outcome(decision.outcome).label}.",)
     if not causes or not stages:
         return Position(stages, limit)
-    keys = {cause.key for cause in causes}
-    for hotfix in decision.hotfixes.filter(signed_at__lte=now, ends_at__gt=now).order_by("-ends_at"):
-        if keys <= set(hotfix.covers):
-            return Position(stages, limit, hotfix)
+    if hotfix := covering(decision.hotfixes.order_by("-ends_at"), causes, now):
+        return Position(stages, limit, hotfix)
     return Position((), tuple(f"The decision has re-opened. {cause.text}" for cause in causes))
 
 

@@ -121,6 +121,8 @@ def _define(content: Content, definition: ToolDefinition, origin: int | None, me
         content.tools.append(tool)
     elif tool.definition.fingerprint != definition.fingerprint:
         tool.confirmed, tool.redefined = False, True
+        if tool.definition.arguments != definition.arguments:
+            tool.worst_call = ""  # it described other bounds
         paths = {argument.path for argument in definition.arguments}
         tool.bounds = {path: bound for path, bound in tool.bounds.items() if path in paths}
         _drop_waivers(content, tool.name)

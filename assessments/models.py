@@ -180,7 +180,7 @@ class Reliance(models.Model):
 
 
 class SystemDrill(models.Model):
-    """A drill that some revision of a system holds. The latest one counts for all of the system's assessments."""
+    """A drill that a system's revision holds, or a failed one that it held. The latest counts for them all."""
 
     system = models.ForeignKey(System, models.CASCADE, related_name="drills")
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="drills")

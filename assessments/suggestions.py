@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from checklists.checklist import Question
 from checklists.content import Attachment
+from checklists.model_ids import may_be
 from checklists.tools import KINDS, Access, Tool
 from formats.effects import WORD
 
@@ -35,12 +36,6 @@ def showing(question: Question, names: Iterable[str]) -> list[str]:
     """Those of the tests' or files' names that sound like proof for the question."""
     pattern = re.compile(PROOF_NAMES.get(question.id) or re.escape(" ".join(_words(question.id)) or question.id))
     return [name for name in names if pattern.search(" ".join(_words(name)))]
-
-
-def may_be(model: str | None, snapshot: str) -> bool:
-    """The file names no model, or the snapshot behind a provider's prefix, as in `openai/x` or `openai:chat:x`."""
-    names = sorted([(model or snapshot).casefold(), snapshot.casefold()], key=len)
-    return bool(re.search(rf"(^|[/:. ]){re.escape(names[0])}$", names[1]))
 
 
 def run(attachment: Attachment, snapshot: str) -> int | None:

@@ -5,6 +5,7 @@ from assessments.views import (
     checklist,
     closing,
     dropping,
+    gating,
     listing,
     overview,
     pinning,
@@ -17,6 +18,7 @@ from assessments.views import (
 
 of_an_assessment = [
     path("", overview.overview, name="assessment"),
+    path("gate/", gating.gate_page, name="gate"),
     path("history/", overview.history, name="history"),
     path("revise/", overview.revise, name="revise"),
     path("discard/", overview.discard, name="discard"),

@@ -23,3 +23,9 @@ def plainly_differ(one: str, other: str) -> bool:
         found[0].removeprefix("sha256").lstrip(":-") for m in (one, other) if (found := DIGEST.search(m.lower()))
     ]
     return bool(first and second and first.groups() != second.groups()) or len({d[:12] for d in digests}) > 1
+
+
+def may_be(model: str | None, snapshot: str) -> bool:
+    """A file names no model, or the snapshot behind a provider's prefix, as in `openai/x` or `openai:chat:x`."""
+    names = sorted([(model or snapshot).casefold(), snapshot.casefold()], key=len)
+    return bool(re.search(rf"(^|[/:. ]){re.escape(names[0])}$", names[1]))

@@ -7,6 +7,8 @@ from typing import Any, BinaryIO, ClassVar, cast
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
+from django.utils.functional import lazy
 
 from evidence import library
 from evidence.models import Evidence
@@ -22,8 +24,9 @@ TASK_LINE = re.compile(r"(.*[^\s,;:])[\s,;:]+([0-9]{1,9})(?:\s*[,;/]\s*|\s+of\s+
 
 
 def _when() -> forms.DateTimeField:
+    zone = lazy(lambda: f"In {timezone.get_current_timezone_name()} time.", str)()
     widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
-    return forms.DateTimeField(label="When did it run?", help_text="In your own time zone.", widget=widget)
+    return forms.DateTimeField(label="When did it run?", help_text=zone, widget=widget)
 
 
 def _model() -> forms.CharField:

@@ -117,6 +117,7 @@ def web_address(url: str) -> str:
 
 
 def tidy_name(name: str) -> str:
+    name = name.replace("%22", '"')  # as browsers send a quote in a file's name
     return secrets.mask(UNSAFE_IN_NAMES.sub("", name)).strip()[:MAX_NAME]
 
 

@@ -23,9 +23,10 @@
   async function send(form, submitter) {
     const body = new FormData(form, submitter?.isConnected ? submitter : null);
     tell(form, "Saving…");
+    body.set("csrfmiddlewaretoken", document.cookie.match(/\bcsrftoken=(\w+)/)?.[1]); // signing in again changes it
     const options = { method: "POST", body, headers: { Accept: "application/json" } };
     const response = await fetch(form.getAttribute("action"), options).catch(() => null);
-    const answer = await response?.json().catch(() => null);
+    const answer = response?.redirected ? null : await response?.json().catch(() => null);
     if (!answer) return tell(form, `Not saved. ${trouble(response)} <button class="small">Try again</button>`, true);
     tell(form, answer.status, !response.ok);
     if (!response.ok) return;

@@ -82,23 +82,17 @@
     sending -= 1;
     form.ariaBusy = null;
     if (input) Object.assign(input, { disabled: false, value: "" }); // so that the same file can be chosen again
-    if (errors.length) return refuse(form, errors, chosen.length > errors.length && next);
+    if (errors.length && !(next && chosen.length > errors.length)) return refuse(form, errors);
+    // Some files were kept, so the page is out of date. The refusals are shown on the fresh one.
+    if (errors.length) sessionStorage.refusals = JSON.stringify([...errors, "The other files were kept."]);
     report(form, element("p", { className: "saved", role: "status" }, "Saved."));
     destination = next;
     await leave();
   }
 
-  function refuse(form, errors, next) {
+  function refuse(form, errors) {
     const banner = element("div", { className: "banner error", role: "alert", tabIndex: -1 });
     banner.append(...errors.map((error) => element("p", { className: "saved bad" }, error)));
-    if (next) {
-      const show = element("button", { type: "button", className: "link" }, "Show them");
-      show.addEventListener("click", () => {
-        destination = next;
-        leave();
-      });
-      banner.append(element("p", {}, "The other files were kept. ", show));
-    }
     report(form, banner);
     banner.focus();
   }
@@ -112,6 +106,13 @@
     if (!samePage) return location.assign(to);
     history.replaceState(null, "", to);
     location.reload();
+  }
+
+  if (sessionStorage.refusals) {
+    const top = element("div", {});
+    document.querySelector("main").prepend(top);
+    refuse(top, JSON.parse(sessionStorage.refusals));
+    delete sessionStorage.refusals;
   }
 
   // Capturing puts this ahead of page.js, whose double-click guard would swallow a quick second try.

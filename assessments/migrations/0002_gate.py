@@ -6,75 +6,122 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('assessments', '0001_initial'),
-        ('teams', '0001_initial'),
+        ("assessments", "0001_initial"),
+        ("teams", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Seal',
+            name="Seal",
             fields=[
-                ('revision', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='seal', serialize=False, to='assessments.revision')),
-                ('bundle_json', models.TextField()),
+                (
+                    "revision",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="seal",
+                        serialize=False,
+                        to="assessments.revision",
+                    ),
+                ),
+                ("bundle_json", models.TextField()),
             ],
         ),
         migrations.AddField(
-            model_name='cause',
-            name='since',
+            model_name="cause",
+            name="since",
             field=models.DateTimeField(default=django.utils.timezone.now),
         ),
         migrations.AddField(
-            model_name='revision',
-            name='snapshot',
+            model_name="revision",
+            name="snapshot",
             field=models.CharField(blank=True, max_length=200),
         ),
         migrations.CreateModel(
-            name='Hotfix',
+            name="Hotfix",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('reason', models.TextField()),
-                ('hours', models.PositiveSmallIntegerField()),
-                ('asked_by', models.TextField()),
-                ('asked_at', models.DateTimeField()),
-                ('signed_by', models.TextField(blank=True)),
-                ('signed_at', models.DateTimeField(null=True)),
-                ('ends_at', models.DateTimeField(null=True)),
-                ('covers', models.JSONField(default=list)),
-                ('asker', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='teams.member')),
-                ('revision', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='hotfixes', to='assessments.revision')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("reason", models.TextField()),
+                ("hours", models.PositiveSmallIntegerField()),
+                ("asked_by", models.TextField()),
+                ("asked_at", models.DateTimeField()),
+                ("signed_by", models.TextField(blank=True)),
+                ("signed_at", models.DateTimeField(null=True)),
+                ("ends_at", models.DateTimeField(null=True)),
+                ("covers", models.JSONField(default=list)),
+                (
+                    "asker",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="teams.member"),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="hotfixes", to="assessments.revision"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='GateAnswer',
+            name="GateAnswer",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('system', models.CharField(max_length=200)),
-                ('model', models.CharField(max_length=200)),
-                ('stage', models.CharField(max_length=20)),
-                ('commit', models.CharField(blank=True, max_length=200)),
-                ('tools_sha256', models.CharField(blank=True, max_length=64)),
-                ('allowed', models.BooleanField()),
-                ('reasons', models.JSONField(default=list)),
-                ('asked_by', models.TextField()),
-                ('at', models.DateTimeField()),
-                ('assessment', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='gate_answers', to='assessments.assessment')),
-                ('revision', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='assessments.revision')),
-                ('team', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='gate_answers', to='teams.team')),
-                ('hotfix', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='assessments.hotfix')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("system", models.CharField(max_length=200)),
+                ("model", models.CharField(max_length=200)),
+                ("stage", models.CharField(max_length=20)),
+                ("commit", models.CharField(blank=True, max_length=200)),
+                ("tools_sha256", models.CharField(blank=True, max_length=64)),
+                ("allowed", models.BooleanField()),
+                ("reasons", models.JSONField(default=list)),
+                ("asked_by", models.TextField()),
+                ("at", models.DateTimeField()),
+                (
+                    "assessment",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="gate_answers",
+                        to="assessments.assessment",
+                    ),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="assessments.revision",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="gate_answers", to="teams.team"
+                    ),
+                ),
+                (
+                    "hotfix",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="assessments.hotfix",
+                    ),
+                ),
             ],
         ),
         migrations.AddConstraint(
-            model_name='hotfix',
-            constraint=models.UniqueConstraint(condition=models.Q(('signed_at', None)), fields=('revision',), name='one_request_at_a_time'),
+            model_name="hotfix",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("signed_at", None)), fields=("revision",), name="one_request_at_a_time"
+            ),
         ),
         migrations.AddIndex(
-            model_name='gateanswer',
-            index=models.Index(fields=['team', 'at'], name='assessments_team_id_cda086_idx'),
+            model_name="gateanswer",
+            index=models.Index(fields=["team", "at"], name="assessments_team_id_cda086_idx"),
         ),
         migrations.AddIndex(
-            model_name='gateanswer',
-            index=models.Index(fields=['assessment', 'at'], name='assessments_assessm_6cef0b_idx'),
+            model_name="gateanswer",
+            index=models.Index(fields=["assessment", "at"], name="assessments_assessm_6cef0b_idx"),
         ),
     ]

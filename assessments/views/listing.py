@@ -1,15 +1,17 @@
 """The decisions list."""
 
-from datetime import date, timedelta
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from assessments.models import Assessment, Reliance, Revision, Signature, State
+from assessments import gate, standing
+from assessments.models import Assessment, Hotfix, Reliance, Revision, Signature, State
 from checklists.rule import Outcome
 from checklists.wording import counted
 from teams.access import team_view
@@ -25,19 +27,66 @@ FILTERS = {
     "draft": ("Drafts", Q(working_state=State.DRAFT) & ~Q(decision_state=State.REOPENED)),
     "revoked": ("Revoked", Q(decision_state=State.REVOKED)),
 }
-SHOWN = ("number", "state", "outcome", "note", "squares", "ceiling", "valid_until", "valid_reason", "independent")
+SHOWN = (
+    "number",
+    "state",
+    "outcome",
+    "note",
+    "squares",
+    "ceiling",
+    "valid_until",
+    "valid_reason",
+    "independent",
+    "assessment",
+)
 
 
 def with_summaries(assessments: QuerySet[Assessment]) -> QuerySet[Assessment]:
     """All that a row of a list shows, in one query, without the revisions' documents."""
-    watched = Reliance.objects.filter(revision=Coalesce(OuterRef("decision"), OuterRef("working"))).exclude(
-        source__url=""
-    )
-    oldest_read = watched.order_by("source__read_at").values("source__read_at")[:1]
     fields = [f"{revision}__{name}" for revision in ("decision", "working") for name in SHOWN]
-    rows = assessments.select_related("system", "decision", "working")
-    rows = rows.only("model", "system__name", "working__returned", *fields)
-    return rows.annotate(checked_at=Subquery(oldest_read)).order_by("-updated_at", "-pk")
+    rows = assessments.select_related("system", "decision", "working").order_by("-updated_at", "-pk")
+    return rows.only("model", "system__name", "working__returned", "decision__revocation", *fields)
+
+
+@dataclass(frozen=True)
+class Row:
+    assessment: Assessment
+    gate: str
+    checked_at: datetime | None  # when its least fresh source was last read
+    unreadable: bool
+
+
+def _rows(assessments: list[Assessment], now: datetime) -> list[Row]:
+    """With the gate as it is now. The full test is run only for a decision that a glance puts in doubt."""
+    shown = {(one.decision_id or one.working_id): one for one in assessments}
+    pins: dict[int | None, list[Any]] = {pk: [] for pk in shown}
+    source = ("source__current", "source__url", "source__read_at", "source__outage_since")
+    for pin in Reliance.objects.filter(revision__in=shown).values_list(
+        "revision", "version", "patience", *source, named=True
+    ):
+        pins[pin.revision].append(pin)
+    reopened = [one.decision_id for one in assessments if one.decision and one.decision.state == State.REOPENED]
+    excepted = set(Hotfix.objects.filter(revision__in=reopened, ends_at__gt=now).values_list("revision", flat=True))
+    rows = []
+    for pk, assessment in shown.items():
+        decision, watched = assessment.decision, [pin for pin in pins[pk] if pin.source__url]
+        if decision and decision.state == State.REOPENED and pk not in excepted:
+            stands = gate.Position(())
+        else:
+            in_doubt = (
+                decision
+                and decision.valid_until
+                and (
+                    pk in excepted
+                    or decision.valid_until < now.date()
+                    or any(pin.version != pin.source__current for pin in pins[pk])
+                    or any(now - pin.source__read_at >= pin.patience for pin in watched)
+                )
+            )
+            stands = gate.position(decision, standing.known_causes(decision, now) if decision and in_doubt else [], now)
+        checked_at = min((pin.source__read_at for pin in watched), default=None)
+        rows.append(Row(assessment, stands.label, checked_at, any(pin.source__outage_since for pin in watched)))
+    return rows
 
 
 def needing(member: Member, today: date) -> Q:
@@ -74,7 +123,8 @@ def _why_needed(assessment: Assessment, today: date) -> tuple[str, str]:
 
 @team_view()
 def decisions(request: HttpRequest, member: Member) -> HttpResponse:
-    today = timezone.now().date()
+    now = timezone.now()
+    today = now.date()
     everything = found = Assessment.objects.filter(team=member.team_id)
     search, show, outcome = (request.GET.get(name, "").strip() for name in ("q", "show", "outcome"))
     for word in search.replace("\0", " ").split()[:10]:
@@ -93,10 +143,13 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
     pages = Paginator(with_summaries(found), PAGE)
     pages.count = found.count() if show == "mine" else counts.get(show, counts["all"])
 
+    page = pages.get_page(request.GET.get("page"))
+
     tabs = [("", "All", counts["all"]), *([("mine", "Needs me", needed)] if needed else [])]
     tabs += [(name, label, counts[name]) for name, (label, _) in FILTERS.items() if counts[name] or name == show]
     context = {
-        "page": pages.get_page(request.GET.get("page")),
+        "page": page,
+        "rows": _rows(list(page), now),
         "tabs": tabs,
         "search": search,
         "show": show,

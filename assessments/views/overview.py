@@ -12,8 +12,8 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import charts, standing, starting, tray
-from assessments.models import STANDING, Assessment, Revision, State
+from assessments import batches, charts, gate, standing, starting, tray
+from assessments.models import STANDING, Assessment, Revision
 from assessments.views.dossier import source_changes
 from assessments.views.fetching import assessment_view, requirement_url
 from assessments.views.sheet import Sheet
@@ -37,11 +37,12 @@ def _without_repeats(entries: Any) -> list[Entry]:
 def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
     """The pins and causes as of now, so that the page tells the truth even before the worker has acted."""
     content, pins = decision.frozen.content, standing.reliances(decision)
-    recorded = list(decision.causes.order_by("pk")) if decision.state == State.REOPENED else []
-    causes = {cause.key: cause for cause in [*standing.causes(decision, pins, now), *recorded]}
+    causes = standing.known_causes(decision, now, pins)
     moved = [pin for pin in pins if standing.has_changed(pin)]
     context: dict[str, Any] = {
-        "causes": list(causes.values()),
+        "causes": causes,
+        "position": gate.position(decision, causes, now),
+        "shared": [(pin.source, count) for pin in moved if (count := batches.reopened_by(pin.source).count()) > 1],
         "changes": source_changes(
             {content.pin_label(pin.key): (pin.version_id, pin.source.current_id or 0) for pin in moved}
         ),

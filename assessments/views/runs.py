@@ -9,6 +9,7 @@ from assessments.models import STANDING, Assessment, State
 from assessments.views.sheet import Sheet
 from checklists import model_ids
 from checklists.content import Attachment
+from checklists.model_ids import may_be
 from checklists.situation import Situation
 from evidence import grids
 from evidence.models import Evidence
@@ -83,7 +84,7 @@ class Choice:
                 "run": run,
                 "picked": index == picked,
                 "differs": model_ids.plainly_differ(run.model or "", snapshot),
-                "same": suggestions.may_be(run.model, snapshot) or (run is held.run and held.stands_for == snapshot),
+                "same": may_be(run.model, snapshot) or (run is held.run and held.stands_for == snapshot),
             }
             for index, run in enumerate(held.runs)
         ]

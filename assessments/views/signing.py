@@ -60,6 +60,7 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
             "may_sign_alone": not approvers and member.is_lead and review.may_sign_alone(member, revision),
             "barred": member.pk in barred,
             "still_needed": frozen.quorum - len(signatures),
+            "too_few": 0 < len(approvers) < frozen.quorum - len(signatures),
         }
     return render(request, "assessments/revision.html", context, status=400 if error else 200)
 
@@ -71,8 +72,8 @@ def _sign(request: HttpRequest, member: Member, assessment: Assessment, alone: b
     if signed.state == State.DRAFT:
         messages.error(request, "Nothing was signed: the revision no longer holds, and is back in draft.")
     else:
-        messages.success(request, "Signed." + (" It needs more signatures." if signed.state == State.IN_REVIEW else ""))
-    return redirect(assessment)
+        messages.success(request, "Signed.")
+    return redirect(signed if signed.state == State.IN_REVIEW else assessment)
 
 
 @assessment_view(Role.REVIEWER)

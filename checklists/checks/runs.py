@@ -5,6 +5,7 @@ from datetime import UTC, timedelta
 
 from checklists.checklist import Check
 from checklists.content import Attachment
+from checklists.model_ids import may_be
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation, ran_at
 from checklists.wording import day
@@ -22,6 +23,8 @@ def unusable(at: Situation, slot: str) -> Finding | None:
     used = attachment.stands_for or attachment.run.model
     if not used:
         return missing(f"{attachment.name} names no model.", f"Say which model {attachment.name} used")
+    if used != snapshot and not attachment.stands_for and may_be(used, snapshot):
+        return missing(f"{attachment.name} names the model {used}.", f"Confirm that {used} is {snapshot}")
     if used != snapshot:
         remedy = f"Repeat the {slot} run on {snapshot}"
         return about(attachment, False, f"The run used {used}, not {snapshot}.", remedy)

@@ -161,12 +161,20 @@ class TestDrills:
         assert decision.state == "in_force"
         assert mended.sha256 in [drill.sha256 for drill in decision.frozen.content.attached("drill")]
 
-    def test_other_drafts_stop_counting_a_drill_that_is_removed(self, cast):
-        draft, challenger = build(cast.lead, NOW), start(cast.lead, NOW, model=NEXT)
+    def test_other_drafts_stop_counting_a_passing_drill_that_is_removed(self, cast):
+        draft, challenger = build(cast.lead, NOW, drill=None), start(cast.lead, NOW, model=NEXT)
+        passing = attach(cast.lead, challenger, "drill", drill_file(NOW), NOW)
+        assert gaps(draft) == set()
+        attachments.detach(cast.lead, challenger.pk, "drill", passing.pk, NOW)
+        assert gaps(draft) == {"drill"}
+
+    def test_removing_a_failed_drill_does_not_bring_back_the_one_before(self, cast, signed):
+        challenger = start(cast.lead, NOW, model=NEXT)
         failed = attach(cast.lead, challenger, "drill", drill_file(NOW, passed=False), NOW)
-        assert fresh(draft).working.ceiling == "wait"
         attachments.detach(cast.lead, challenger.pk, "drill", failed.pk, NOW)
-        assert fresh(draft).working.ceiling == "deploy"
+        confirm(cast.lead, signed, NOW)
+        assert gaps(signed) == {"drill"}
+        assert "drill" in gaps(challenger)
 
     def test_an_older_failure_reopens_nothing(self, cast, signed):
         attach(cast.lead, start(cast.lead, NOW, model=NEXT), "drill", drill_file(after(-5), passed=False), NOW)

@@ -55,3 +55,10 @@ def test_a_failed_save_keeps_the_text_and_can_be_tried_again(page, draft):
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("#question-fallback [data-status]")).to_contain_text("Saved")
     assert stored(draft, "fallback") == "off"
+
+
+def test_a_save_after_signing_out_says_so(page, draft):
+    page.context.clear_cookies(name="sessionid")
+    page.get_by_label("What is the fallback?").fill("off")
+    expect(page.locator("#question-fallback")).to_contain_text("Not saved. You are signed out.")
+    expect(page.get_by_label("What is the fallback?")).to_have_value("off")

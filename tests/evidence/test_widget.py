@@ -74,7 +74,6 @@ def test_refusals_show_in_place_and_keep_the_input(visit):
     expect(alert).to_contain_text("empty: The file is empty.")
     expect(alert).to_contain_text("big: The file is over the limit")
     expect(alert).to_be_focused()
-    page.get_by_role("button", name="Show them").click()
     attached(page, "good")
 
     page.get_by_text("Add a link").click()
