@@ -1,14 +1,15 @@
 """Which part of a web page is the document, and which its menus, banners and widgets.
 
-No rule names a site, and a guess never drops a paragraph of prose: a missed change is worse than a false alarm.
+No rule names a site, and a class name alone never drops a paragraph: a missed change is worse than a false alarm.
 """
 
 import re
 from functools import lru_cache
 
-from formats.content.elements import HEADINGS, PROSE, Element
+from formats.content.elements import HEADINGS, PROSE, Element, written
 
 LABEL = 30  # characters; a longer button is a question or a heading that unfolds
+NOTICE = 600  # characters; the most that a cookie notice with no telling name may hold
 SMALL = 0.3  # of the page's text
 LONGEST_NAMES = 500  # characters of an element's id and classes that are looked at
 
@@ -112,6 +113,8 @@ def _is_furniture(element: Element, total: int, in_body: bool) -> bool:
         return True
     if element.role in MARGINS and not in_body:
         return not ((element.has_prose or element.has_heading) and _is_reading(element))
+    if not in_body and element.asks_consent and element.size <= NOTICE and "cookie" in written([element]).lower():
+        return True
     if element.has_prose:
         return False
     if element.role == "button":

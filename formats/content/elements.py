@@ -24,7 +24,10 @@ BLOCKS = {
 # Markup that changes what the words mean.
 MARKS = {"tr": ("\n", " |\n"), "td": (" | ", ""), "th": (" | ", ""), "sup": ("^", ""), "del": ("~~", "~~")}
 MARKS["s"] = MARKS["strike"] = MARKS["del"]
-CONSENT_BUTTON = re.compile(r"accept|allow|agree|reject|decline|deny|got it|\bok\b", re.IGNORECASE)
+CONSENT_BUTTON = re.compile(r"\b(?:accept|allow|agree|reject|decline|deny|got it|ok|okay)\b", re.IGNORECASE)
+CONSENT_LINK = re.compile(
+    r"\s*(?:(?:accept|allow|reject|decline)(?: all| cookies)?|i agree|got it!?)\s*", re.IGNORECASE
+)
 
 
 @dataclass(slots=True)
@@ -98,6 +101,8 @@ def _measure(node: LexborNode, depth: int, seen: Iterator[int]) -> Element:
         element.has_title |= tag == "h1"
     if element.role == "button" and element.size <= PROSE:
         element.asks_consent |= bool(CONSENT_BUTTON.search(node.text()))
+    elif tag == "a" and element.size <= len("decline cookies"):
+        element.asks_consent |= bool(CONSENT_LINK.fullmatch(node.text()))
     element.has_prose |= element.loose >= PROSE
     return element
 

@@ -32,39 +32,54 @@ def check_cells(count: int) -> None:
 
 
 def read_rows(sections: list[Section], model: str) -> Content:
-    """The model's rows under their headers, and the sentences that name it with a sum of money."""
+    """The model's rows under their headers, and the sums of money that the prose ties to it."""
     # A dated snapshot is priced under its undated name, unless it has rows of its own.
     for name in dict.fromkeys((model, undated(model))):
-        named = list(_tables(sections, spelling(name)))
-        if any(MONEY.search(cell) for table in named for row in table.rows for cell in row):
+        own = list(_tables(sections, spelling(name), by_mention=False))
+        if any(MONEY.search(cell) for table in own for row in table.rows for cell in row):
             break
     else:
         doubt = f"The page has no table row that prices {model}."
         return Content(Form.ROWS, f"{model} is not in the page's tables", doubt=doubt)
     short = spelling(name, short=True)
-    lines = [f"| {' | '.join(row)} |" for table in _tables(sections, short) for row in table.header + table.rows]
-    prose = (line for section in sections for line in section.lines if MONEY.search(line))
-    lines += [part for line in prose for part in SENTENCE_END.split(line) if MONEY.search(part) and short.search(part)]
-    prices = standard_rates(named)
-    return Content(Form.ROWS, "\n".join(price_lines(prices) + lines), SourceFacts(prices=prices))
+    tables = _tables(sections, short, by_mention=True)
+    lines = [f"| {' | '.join(row)} |" for table in tables for row in table.header + table.rows]
+    prices = standard_rates(own)
+    text = "\n".join([*price_lines(prices), *lines, *_sums(sections, short)])
+    return Content(Form.ROWS, text, SourceFacts(prices=prices))
 
 
-def _tables(sections: list[Section], name: re.Pattern[str]) -> Iterator[Table]:
-    """Each table that says something of the model, cut down to that."""
-    trail: list[tuple[Section, bool]] = []  # this section and those around it, and whether each is the model's own
+def _placed(sections: list[Section], name: re.Pattern[str]) -> Iterator[tuple[Section, str, bool]]:
+    """Each section, the headings that it stands under, and whether one of those is the model's."""
+    trail: list[tuple[Section, bool]] = []
     for section in sections:
         is_own = bool(name.search(section.heading)) or any(map(name.fullmatch, section.lines))
         trail = [*(step for step in trail if 0 < step[0].level < section.level), (section, is_own)]
-        if not section.tables:
-            continue
-        titled = any(is_own for _, is_own in trail)
-        notes = "\n".join(section.lines)
-        mentioned = bool(name.search(notes))
         headings = " / ".join(outer.heading[:LONGEST_HEADING] for outer, _ in trail)
+        yield section, headings, any(is_own for _, is_own in trail)
+
+
+def _tables(sections: list[Section], name: re.Pattern[str], by_mention: bool) -> Iterator[Table]:
+    """Each table that says something of the model, cut down to that.
+
+    With `by_mention`, also a table that names no model, where the prose beside it names this one.
+    """
+    for section, headings, titled in _placed(sections, name):
+        notes = "\n".join(section.lines) if section.tables else ""
+        mentioned = by_mention and bool(name.search(notes))
         for table in section.tables:
             header, rows = _cut(table, name, titled, mentioned)
             if rows:
                 yield Table(header, rows, headings, notes)
+
+
+def _sums(sections: list[Section], name: re.Pattern[str]) -> Iterator[str]:
+    """Sentences with a sum of money that name the model, or stand under its heading."""
+    for section, _, titled in _placed(sections, name):
+        for line in filter(MONEY.search, section.lines):
+            yield from (
+                part for part in SENTENCE_END.split(line) if MONEY.search(part) and (titled or name.search(part))
+            )
 
 
 def _cut(table: Table, name: re.Pattern[str], titled: bool, mentioned: bool) -> tuple[list[Row], list[Row]]:

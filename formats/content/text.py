@@ -10,8 +10,8 @@ from formats.content.words import tidy
 HEADING_MARK = re.compile(r"^(#{1,6})(?: |$)", re.MULTILINE)
 CELL_WALL = re.compile(r"(?<!\\)\|")
 LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
-BREAK = re.compile(r"<[bh]r ?/?>")
-DRESS = re.compile(r"\*\*|`|\\(?=\W)")
+BREAK = re.compile(r"<[bh]r ?/?>|\*\*\*")
+DRESS = re.compile(r"^[*-] |\*\*|`|\\(?=\W)")
 
 
 def read_text(text: str, scope: Scope) -> Content:

@@ -1,0 +1,34 @@
+"""`readygate diff`"""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from readygate.commands.diff import command
+
+
+@pytest.fixture
+def diff(tmp_path):
+    def run(before, after, *options):
+        (tmp_path / "before").write_text(before)
+        (tmp_path / "after").write_text(after)
+        result = CliRunner().invoke(command, [str(tmp_path / "before"), str(tmp_path / "after"), "--json", *options])
+        return result.exit_code, json.loads(result.output)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("after", "status", "verdict"),
+    [('{"a": 1, "b": 2}', 0, "same"), ('{"a": 2, "b": 1}', 1, "changed"), ('{"b": 1}', 2, "unreadable")],
+)
+def test_a_path_is_judged_alone(diff, after, status, verdict):
+    code, report = diff('{"a": 1, "b": 1}', after, "--path", "a")
+    assert (code, report["verdict"]) == (status, verdict)
+
+
+def test_the_first_file_decides_between_a_models_rows_and_the_whole_page(diff):
+    table = "| Model | Rate |\n|---|---|\n| Large | $5 |\n| Small | ${} |"
+    assert diff(table.format(1), table.format(2), "--model", "large")[1]["verdict"] == "same"
+    assert diff(table.format(1), table.format(2), "--model", "medium")[1]["verdict"] == "changed"
