@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def seal(revision: Revision, now: datetime) -> None:
     """Call it in the last signature's transaction, just after the ledger entry that puts the decision in force."""
-    statement = seals.Statement(subject=_subjects(revision), predicate=_decision(revision, now))
+    statement = seals.Statement[seals.Decision](subject=_subjects(revision), predicate=_decision(revision, now))
     try:
         key = keys.private_key()
     except (keys.UnusableKey, OSError):

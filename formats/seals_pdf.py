@@ -39,18 +39,20 @@ def _check_signature(pdf: bytes, keys: list[ec.EllipticCurvePublicKey]) -> None:
     try:
         signed = cms.ContentInfo.load(bytes.fromhex(pdf[start + 1 : end - 1].decode()))["content"]
         certificate, signer = signed["certificates"][0].chosen, signed["signer_infos"][0]
-        attributes, signature = signer["signed_attrs"], signer["signature"].native
-        message = attributes.untag().dump()
-        expected = _container(certificate, message, signature)
-        said = {one["type"]: one["values"][0] for one in attributes.native}
-        digests = said["message_digest"], said["signing_certificate_v2"]["certs"][0]["cert_hash"]
+        attributes, signature = signer["signed_attrs"].untag().dump(), signer["signature"].native
     except (ValueError, TypeError, LookupError, AttributeError):
         raise NotVerified(CHANGED) from None
-    if not any(seals.is_signed(message, signature, key) for key in keys):
+    if not any(seals.is_signed(attributes, signature, key) for key in keys):
         raise NotVerified("The PDF's signature does not match: it was changed, or none of these keys made it.")
-    if digests != (hashlib.sha256(pdf[:start] + pdf[end:]).digest(), certificate.sha256):
+    try:
+        said = {one["type"]: one["values"][0] for one in cms.CMSAttributes.load(attributes).native}
+        digests = said["message_digest"], said["signing_certificate_v2"]["certs"][0]["cert_hash"]
+    except (ValueError, LookupError):  # the key signed it, but not as a PDF's signature
+        raise NotVerified(CHANGED) from None
+    if digests != (hashlib.sha256(pdf[:start] + pdf[end:]).digest(), hashlib.sha256(certificate.dump()).digest()):
         raise NotVerified(CHANGED)
-    if pdf[start:end] != b"<%b>" % expected.hex().upper().encode().ljust(end - start - 2, b"0"):
+    expected = _container(certificate, attributes, signature).hex().upper().encode()
+    if pdf[start:end] != b"<%b>" % expected.ljust(end - start - 2, b"0"):
         raise NotVerified(CHANGED)
 
 
