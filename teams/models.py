@@ -14,8 +14,8 @@ class Role(models.TextChoices):
 
 class Scope(models.TextChoices):
     GATE = "gate", "Gate: ask whether a model may ship"
-    READ = "read", "Read: decisions, records, assessments and sources"
-    WRITE = "write", "Write: start assessments, answer and attach evidence"
+    READ = "read", "Read: decisions, records and checks"
+    WRITE = "write", "Write: answers and evidence"
     SOURCES = "sources", "Sources: push a new version"
 
 

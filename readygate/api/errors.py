@@ -34,6 +34,7 @@ STATUSES = {
     "too_many": 429,
     "server_error": 500,
 }
+WORDINGS = PLAINER | {"string_pattern_mismatch": "It holds a control character"}
 
 
 class Error(BaseModel):
@@ -94,4 +95,4 @@ def _fault(fault: dict[str, Any]) -> str:
     part, *path = fault["loc"]
     names = path[1:] if part == "body" else path  # the first is the name of the view's argument
     field = ".".join(f"{name!s:.60}" for name in names) or "The body"
-    return f"{field}: {PLAINER.get(fault['type'], fault['msg'])}."
+    return f"{field}: {WORDINGS.get(fault['type'], fault['msg'])}."

@@ -68,7 +68,7 @@ def _contain_support_agent(stage: Stage, systems: dict[str, DemoSystem]) -> None
     )
     work.approve()
     stage.ship(work.system, work.model)
-    stage.ship(work.system, work.model, without=set(work.revision.frozen.withheld))
+    stage.ship(work.system, work.model, without={"issue_refund", "fetch_url", "close_account"})
 
 
 def _try_invoice_triage(stage: Stage, systems: dict[str, DemoSystem]) -> None:

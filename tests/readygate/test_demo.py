@@ -6,11 +6,12 @@ from django.test import Client
 from django.utils import timezone
 
 from assessments import reopening
-from assessments.models import Assessment, Cause
+from assessments.models import Assessment, Cause, GateAnswer
 from ledger import chain
 from ledger.models import Entry
 from readygate.demo import seed, story, vendor
 from readygate.serving.vendor import served_vendor
+from teams import tokens
 from teams.credentials import demo_password
 from teams.models import Team, User
 from watches.models import Source
@@ -76,6 +77,15 @@ def test_an_interrupted_start_leaves_nothing_and_the_next_builds_every_state_onc
         ("Support agent", None, "", "in_review"),
         ("Docs search", None, "", "draft"),
     }
+    assert list(GateAnswer.objects.order_by("at").values_list("system", "allowed")) == [
+        ("code-reviewer", True),
+        ("support-agent", False),
+        ("support-agent", True),
+        ("invoice-triage", True),
+        ("meeting-notes", True),
+        ("code-reviewer", False),
+        ("meeting-notes", True),
+    ]
     assert Cause.objects.get().label == "Pricing changed"
     assert Assessment.objects.get(working_state="in_review").working.frozen.concessions
     assert chain.verify(Team.objects.get().pk).intact
@@ -85,6 +95,22 @@ def test_an_interrupted_start_leaves_nothing_and_the_next_builds_every_state_onc
     assert User.objects.get(name="Demo reviewer").check_password(demo_password())
     tools = json.loads((settings.DATA_DIR / "tools" / "support-agent.json").read_text())["tools"]
     assert "issue_refund" in [tool["name"] for tool in tools]
+
+
+def test_each_start_writes_a_private_env_file_and_keeps_its_token_while_that_works(vendor_url, settings):
+    file = settings.DATA_DIR / "demo.env"
+
+    def start(url):
+        settings.BASE_URL = url
+        seed.prepare(vendor_url)
+        variables = dict(line.split("=") for line in file.read_text().splitlines())
+        assert (variables["READYGATE_URL"], file.stat().st_mode & 0o777) == (url, 0o600)
+        return tokens.authenticate(variables["READYGATE_TOKEN"], timezone.now())
+
+    first = start("http://127.0.0.1:8000")
+    assert start("http://127.0.0.1:8001") == first
+    tokens.revoke(first.maker, first, timezone.now())
+    assert start("http://127.0.0.1:8001") != first
 
 
 def test_noise_reopens_nothing_and_each_other_button_reopens_one_more_decision(visitor, settings):
