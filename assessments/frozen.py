@@ -25,6 +25,7 @@ class Frozen(BaseModel):
     checklist: str
     checklist_version: int
     checklist_sha256: str
+    departures: list[str]  # of that checklist from the default
     content: Content
     results: list[Result]
     ceiling: Outcome

@@ -41,6 +41,15 @@ def checklist_named(sha256: str) -> Checklist:
     return _checklists[sha256]
 
 
+class Adoption(models.Model):
+    """A team's taking up of a checklist version of its own. Its latest is the one that drafts use."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="adoptions")
+    version = models.ForeignKey(ChecklistVersion, models.PROTECT, related_name="+")
+    adopted_by = models.TextField()
+    at = models.DateTimeField()
+
+
 class System(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, related_name="systems")
     name = models.CharField(max_length=120)
@@ -105,6 +114,7 @@ class Revision(models.Model):
     submitted_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     submitted_at = models.DateTimeField(null=True)
     barred = models.ManyToManyField(Member, related_name="+")  # who may not approve it
+    requested = models.ManyToManyField(Member, related_name="+")  # the reviewers who were asked; none means all
     returned = models.TextField(blank=True)  # why it last came back from review
     signed_at = models.DateTimeField(null=True)
     independent = models.BooleanField(default=False)
@@ -253,6 +263,15 @@ class GateAnswer(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["team", "at"]), models.Index(fields=["assessment", "at"])]
+
+
+class Assignment(models.Model):
+    assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="assignments")
+    requirement = models.PositiveSmallIntegerField()
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["assessment", "requirement"], name="one_assignee")]
 
 
 class Comment(models.Model):

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import F, Prefetch, Q, Value, prefetch_related_objects
 
-from assessments import standing
+from assessments import policy, standing
 from assessments.changing import end_of, locked, owners, owners_and_signers, record
 from assessments.drafting import index, store
 from assessments.models import STANDING, Assessment, Cause, Reliance, Revision, State, SystemDrill
@@ -38,6 +38,7 @@ def sweep(now: datetime) -> None:
         *changed.values_list("revision__assessment", flat=True),
         *unread.values_list("revision__assessment", flat=True),
         *Revision.objects.filter(due_at__lte=now).values_list("assessment", flat=True),
+        *(pk for drafts in policy.drafts_behind() for pk in drafts.values_list("assessment", flat=True)),
         *Assessment.objects.filter(system__in=set(drills.values())).values_list("pk", flat=True),
     }
     ordered = sorted(due)
@@ -67,20 +68,23 @@ def refresh(assessment_ids: Collection[int], now: datetime) -> None:
         decisions = [one.decision for one in assessments if one.decision and one.decision.state in STANDING]
         standing.read_ahead(decisions)
         prefetch_related_objects(decisions, "signatures", Prefetch("causes", Cause.objects.order_by("pk")))
+        checklists = {team: policy.for_drafts(team) for team in {one.team_id for one in assessments}}
         for assessment in assessments:
-            _refresh(assessment, now)
+            _refresh(assessment, checklists[assessment.team_id], now)
 
 
-def _refresh(assessment: Assessment, now: datetime) -> None:
+def _refresh(assessment: Assessment, checklist: str, now: datetime) -> None:
     decision, working = assessment.decision if assessment.decision_state in STANDING else None, assessment.working
     pins = standing.reliances(decision) if decision else []
     causes = _watch(decision, pins, now) if decision else []
     if working and working.state == State.IN_REVIEW and (obstacle := obstacle_to_signing(working, now)):
         return_to_draft(working, None, "returned", obstacle, now)
     if working and working.state == State.DRAFT:
+        if working.checklist_version_id != checklist:
+            _move(working, checklist, now)
         _mark(working, causes, now)
     if decision and causes:
-        _reopen(decision, pins, causes, now)
+        _reopen(decision, pins, causes, checklist, now)
     elif decision:
         decision.save(update_fields=["reminded", "due_at"])
 
@@ -113,6 +117,14 @@ def _note(pins: list[Reliance], now: datetime) -> None:
             Reliance.objects.filter(pk=pin.pk).update(noted_version=pin.source.current_id, noted_outage=outage)
 
 
+def _move(draft: Revision, checklist: str, now: datetime) -> None:
+    draft.checklist_version_id = checklist
+    draft.save(update_fields=["checklist_version"])
+    index(draft)
+    summary = f"Moved revision {draft.number} to version {draft.checklist.version} of the checklist"
+    record(draft.assessment, None, "revision.moved", summary, now, revision=draft.number, checklist_sha256=checklist)
+
+
 def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
     """Bring a draft's pins up to date, and mark what the decision's new causes make stale in it."""
     content, pins = draft.content, standing.reliances(draft)
@@ -134,7 +146,7 @@ def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
         record(draft.assessment, None, "revision.marked", summary, now, revision=draft.number)
 
 
-def _reopen(decision: Revision, pins: list[Reliance], causes: list[Cause], now: datetime) -> None:
+def _reopen(decision: Revision, pins: list[Reliance], causes: list[Cause], checklist: str, now: datetime) -> None:
     assessment, first = decision.assessment, decision.state == State.IN_FORCE
     if first:
         decision.state, decision.reopened_at = State.REOPENED, now
@@ -142,7 +154,7 @@ def _reopen(decision: Revision, pins: list[Reliance], causes: list[Cause], now: 
     decision.note = ", ".join(dict.fromkeys(cause.label for cause in every))
     decision.save(update_fields=["state", "reopened_at", "note", "reminded", "due_at"])
     if assessment.working is None:
-        next_draft(assessment, pins, every, now)
+        next_draft(assessment, pins, every, checklist, now)
     why = " ".join(cause.text for cause in causes)
     if first:
         notify(owners_and_signers(decision), f"{assessment.title} re-opened. {why}", assessment.get_absolute_url())

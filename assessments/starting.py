@@ -1,19 +1,16 @@
 """Starting assessments and revisions, and discarding those that were never submitted."""
 
-import hashlib
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cache
 
 from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 
-from assessments import pins, standing
+from assessments import pins, policy, standing
 from assessments.changing import Refusal, given, locked_by, record
 from assessments.drafting import add_rows, summarise, working_draft
-from assessments.models import Assessment, Cause, ChecklistVersion, Reliance, Revision, State, System
+from assessments.models import Assessment, Cause, Reliance, Revision, State, System
 from checklists import carrying
-from checklists.checklist import default_text
 from checklists.content import Content
 from checklists.removal import is_adverse
 from checklists.situation import Situation
@@ -26,19 +23,6 @@ class AlreadyAssessed(Refusal):
     def __init__(self, assessment: Assessment) -> None:
         self.assessment = assessment
         super().__init__(f"{assessment.title} already has an assessment.")
-
-
-@cache
-def _default_checklist() -> tuple[str, str]:
-    return hashlib.sha256(default_text().encode()).hexdigest(), default_text()
-
-
-def current_checklist(stored: str = "") -> str:
-    """The hash of the checklist that new drafts use, stored if it is not the one known to be `stored`."""
-    sha256, text = _default_checklist()
-    if sha256 != stored:
-        ChecklistVersion.objects.get_or_create(sha256=sha256, defaults={"text": text})
-    return sha256
 
 
 def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
@@ -56,7 +40,7 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
             assessment = Assessment.objects.create(
                 team=member.team, system=system, model=model, owner=member, updated_at=now
             )
-            _open(assessment, content or Content(model=model), [], now)
+            _open(assessment, content or Content(model=model), [], policy.for_drafts(member.team_id), now)
             origin = f", from that of {last.model}" if last else ""
             record(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
             return assessment
@@ -81,12 +65,16 @@ def start_revision(member: Member, assessment_id: int, now: datetime) -> Revisio
             return assessment.working
         signed = assessment.decision
         assert signed
-        draft = next_draft(assessment, standing.reliances(signed), signed.causes.order_by("pk"), now)
+        draft = next_draft(
+            assessment, standing.reliances(signed), signed.causes.order_by("pk"), policy.for_drafts(member.team_id), now
+        )
         record(assessment, member, "revision.started", f"Started revision {draft.number}", now, revision=draft.number)
         return draft
 
 
-def next_draft(assessment: Assessment, relied_on: list[Reliance], causes: Iterable[Cause], now: datetime) -> Revision:
+def next_draft(
+    assessment: Assessment, relied_on: list[Reliance], causes: Iterable[Cause], checklist: str, now: datetime
+) -> Revision:
     """Carry the decision over into a draft, with its pins brought up to date and what re-opened it marked stale."""
     signed = assessment.decision
     assert signed
@@ -95,16 +83,18 @@ def next_draft(assessment: Assessment, relied_on: list[Reliance], causes: Iterab
     pins.follow(content, [pin.source for pin in relied_on] or pins.sources_of(content))
     for cause in causes:
         carrying.mark_stale(content, cause.requirements, cause.label)
-    return _open(assessment, content, relied_on, now)
+    return _open(assessment, content, relied_on, checklist, now)
 
 
-def _open(assessment: Assessment, content: Content, relied_on: list[Reliance], now: datetime) -> Revision:
+def _open(
+    assessment: Assessment, content: Content, relied_on: list[Reliance], checklist: str, now: datetime
+) -> Revision:
     last = assessment.decision
     revision = Revision(
         assessment=assessment,
         number=last.number + 1 if last else 1,
         state=State.DRAFT,
-        checklist_version_id=current_checklist(last.checklist_version_id if last else ""),
+        checklist_version_id=checklist,
         proposal_json=last.proposal_json if last else "",
     )
     revision.content = content

@@ -1,18 +1,20 @@
 """Freezing a draft for review, and sending it back."""
 
 import hashlib
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 import rfc8785
 from django.db.models import QuerySet
 
-from assessments import standing
+from assessments import policy, standing
 from assessments.changing import Refusal, end_of, locked_by, owners_and_signers, record
 from assessments.drafting import index, store, token, working_draft
 from assessments.frozen import Frozen
 from assessments.models import Revision, State
 from assessments.pins import follow, sources_of
 from checklists import proposal as proposing
+from checklists.custom import departures
 from checklists.progress import squares
 from checklists.proposal import Proposal
 from checklists.rule import Outcome, Verdict, evaluate
@@ -32,7 +34,7 @@ class Objections(Refusal):
 
 def content_token(at: Situation) -> str:
     """Stands for the draft as its submitter read it."""
-    return token([at.content, at.drill and at.drill.mark])
+    return token([at.content, at.checklist.version, at.drill and at.drill.mark])
 
 
 def approvers(team_id: int, barred: set[int]) -> QuerySet[Member]:
@@ -41,14 +43,21 @@ def approvers(team_id: int, barred: set[int]) -> QuerySet[Member]:
     return reviewers.exclude(pk__in=barred).select_related("user").order_by("user__name")
 
 
-def submit(member: Member, assessment_id: int, proposal: Proposal, seen: str, now: datetime) -> Revision:
-    """Freeze the draft with a proposal and ask the reviewers. `seen` is its `content_token` as the lead read it."""
+def submit(
+    member: Member, assessment_id: int, proposal: Proposal, seen: str, now: datetime, ask: Collection[int] = ()
+) -> Revision:
+    """Freeze the draft with a proposal. `seen` is its `content_token` as the lead read it.
+
+    The reviewers in `ask` are told, or else all who can approve it. Any of those may sign.
+    """
     with locked_by(member, assessment_id, Role.LEAD) as assessment:
         revision = working_draft(assessment)
         pins = standing.reliances(revision)
         at = standing.situation(revision, now, pins)
         if seen != content_token(at) or any(map(standing.has_changed, pins)):
             raise Refusal("The draft or one of its sources changed since you opened this page. Read it again first.")
+        if revision.checklist_version_id != policy.current(member.team_id).sha256:
+            raise Refusal("The team's checklist has changed. Read the draft again first.")
         if at.unread:
             raise Refusal("A pinned source cannot be read, so a decision would re-open at once. Mend or unpin it.")
         verdict = evaluate(at)
@@ -75,18 +84,24 @@ def submit(member: Member, assessment_id: int, proposal: Proposal, seen: str, no
         revision.barred.set(barred)
 
         asked = f"{member.name} asks you to review {assessment.title}: {proposal.outcome.label}."
-        notify(approvers(member.team_id, barred).values_list("pk", flat=True), asked, revision.get_absolute_url())
+        able = set(approvers(member.team_id, barred).values_list("pk", flat=True))
+        requested = able & set(ask) if len(able & set(ask)) >= frozen.quorum else set()
+        revision.requested.set(requested)
+        notify(requested or able, asked, revision.get_absolute_url())
         summary = f"Submitted revision {revision.number}: {proposal.outcome.label}"
         record(assessment, member, "revision.submitted", summary, now, revision=revision.number, sha256=revision.sha256)
         return revision
 
 
 def _keep_only_what_counts(revision: Revision, at: Situation, verdict: Verdict) -> None:
-    """Take in the system's latest drill, which the rule relied on, and leave out waivers that cover no gap."""
+    """Take in the system's latest drill, which the rule relied on, and leave out what no question or gap calls for."""
     content = revision.content
     if at.drill and at.drill not in content.attachments:
         content.attachments.append(at.drill)
         index(revision)
+    asked = at.checklist.questions
+    content.answers = {question: answer for question, answer in content.answers.items() if question in asked}
+    content.attachments = [one for one in content.attachments if one.slot in asked or one.slot == "tools"]
     waived = {result.id for result in verdict.results if result.status == "waived"}
     content.waivers = {check: waiver for check, waiver in content.waivers.items() if check in waived}
 
@@ -106,6 +121,7 @@ def freeze(revision: Revision, at: Situation, verdict: Verdict, proposal: Propos
         checklist=at.checklist.name,
         checklist_version=at.checklist.version,
         checklist_sha256=revision.checklist_version_id,
+        departures=departures(at.checklist),
         content=content,
         results=list(verdict.results),
         ceiling=verdict.ceiling,
@@ -144,6 +160,7 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     told = owners_and_signers(revision) - {actor.pk if actor else 0}
     revision.signatures.update(void=True)
     revision.barred.clear()
+    revision.requested.clear()
     revision.state, revision.returned, revision.frozen_json, revision.sha256 = State.DRAFT, why, "", ""
     revision.outcome, revision.note, revision.valid_until, revision.valid_reason = "", "", None, ""
     revision.save()

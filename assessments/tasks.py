@@ -1,6 +1,7 @@
 from typing import Any
 
 from celery import shared_task
+from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -15,4 +16,4 @@ def sweep() -> None:
 
 @receiver(version_recorded)
 def sweep_soon(**details: Any) -> None:
-    sweep.delay()
+    transaction.on_commit(lambda: sweep.delay(), robust=True)

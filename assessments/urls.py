@@ -24,6 +24,7 @@ of_an_assessment = [
     path("discard/", overview.discard, name="discard"),
     path("requirements/<int:number>/", workbench.requirement, name="requirement"),
     path("requirements/<int:number>/comments/", workbench.comment, name="comment"),
+    path("requirements/<int:number>/assignee/", workbench.assign, name="assign"),
     path("answers/<slug:question>/", workbench.answer, name="answer"),
     path("pins/<slug:kind>/", pinning.choose_source, name="pin"),
     path("pins/<slug:kind>/new/", pinning.new_source, name="pin-new"),
@@ -57,6 +58,7 @@ of_an_assessment = [
 urlpatterns = [
     path("", listing.decisions, name="decisions"),
     path("checklists/", checklist.checklist, name="checklist"),
+    path("checklists/file/", checklist.checklist_file, name="checklist-file"),
     path("systems/<int:pk>/", systems.system, name="system"),
     path("assessments/new/", systems.start, name="assessment-start"),
     path("assessments/<int:pk>/", include(of_an_assessment)),

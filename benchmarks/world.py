@@ -24,7 +24,8 @@ from django.db.models import OuterRef  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 import readygate.celery  # noqa: E402, F401
-from assessments.models import Assessment, Reliance, Revision, Signature, System, SystemDrill  # noqa: E402
+from assessments.models import Assessment, Cause, Reliance, Revision, Seal, Signature, System, SystemDrill  # noqa: E402
+from records.models import Record  # noqa: E402
 from teams import membership  # noqa: E402
 
 PASSWORD = "a benchmark's password"
@@ -44,7 +45,7 @@ def new_team():
 def _copies(row, changes):
     made = [copy(row) for _ in changes]
     for one, change in zip(made, changes, strict=True):
-        for name, value in (change | {"pk": None}).items():
+        for name, value in ({"pk": None} | change).items():
             setattr(one, name, value)
     return type(row).objects.bulk_create(made, batch_size=500)
 
@@ -59,7 +60,7 @@ def multiply(assessment, times):
     copies = _copies(assessment, [{"system": one, "decision": None, "working": None} for one in systems])
     for revision in assessment.revisions.order_by("number"):
         revisions = _copies(revision, [{"assessment": one} for one in copies])
-        for model in (Reliance, Signature):
+        for model in (Reliance, Signature, Seal, Cause, Record):
             for row in model.objects.filter(revision=revision):
                 _copies(row, [{"revision": one} for one in revisions])
         for row in SystemDrill.objects.filter(revision=revision):

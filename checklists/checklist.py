@@ -1,14 +1,15 @@
 """The checklist file: its requirements, questions, checks and policy numbers."""
 
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from typing import Literal
+from typing import Annotated, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Group = Literal["foundation", "control", "proof"]
+Id = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 
 
 class Part(BaseModel):
@@ -16,24 +17,24 @@ class Part(BaseModel):
 
 
 class Policy(Part):
-    drill_days: PositiveInt
-    run_days: PositiveInt
-    approvals_per_day: PositiveInt
-    injection_attempts: PositiveInt
-    injection_percent: Decimal
-    benchmark_tasks: PositiveInt
-    benchmark_attempts: PositiveInt
-    pass_percent: Decimal
-    review_days: PositiveInt
-    trial_days: PositiveInt
-    waiver_days: PositiveInt
-    unfinished_review_days: PositiveInt
-    reminder_days: PositiveInt
-    unread_hours: PositiveInt
+    drill_days: int = Field(ge=1, le=3650, title="Oldest rollback drill, in days")
+    run_days: int = Field(ge=1, le=3650, title="Oldest benchmark or injection run, in days")
+    approvals_per_day: int = Field(ge=1, le=100_000, title="Approvals a day for each approver")
+    injection_attempts: int = Field(ge=1, le=10**6, title="Fewest injection attempts")
+    injection_percent: Decimal = Field(ge=Decimal("0.01"), le=100, title="Highest injection rate (95% upper end), in %")
+    benchmark_tasks: int = Field(ge=1, le=10**5, title="Fewest benchmark tasks")
+    benchmark_attempts: int = Field(ge=1, le=1000, title="Fewest attempts at each task")
+    pass_percent: Decimal = Field(ge=1, le=100, title="Lowest pass rate, in %")
+    review_days: int = Field(ge=1, le=3650, title="Furthest review date, in days")
+    trial_days: int = Field(ge=1, le=3650, title="Longest trial, in days")
+    waiver_days: int = Field(ge=1, le=3650, title="Longest waiver, in days")
+    unfinished_review_days: int = Field(ge=1, le=365, title="Longest review, in days")
+    reminder_days: int = Field(ge=1, le=365, title="Reminder before a decision ends, in days")
+    unread_hours: int = Field(ge=3, le=8760, title="Longest that a source may go unread, in hours")
 
 
 class Question(Part):
-    id: str
+    id: Id
     # A "result" takes files of the kind that its id names, and no typed answer.
     type: Literal["yes_no", "line", "text", "count", "money", "percent", "choice", "choices", "result"]
     text: str
@@ -46,10 +47,10 @@ class Question(Part):
 
 
 class Check(Part):
-    id: str
+    id: Id
     title: str
     remedy: str
-    test: str
+    test: Annotated[str, BeforeValidator(lambda name: "yes" if name is True else name)]  # YAML reads a bare yes as true
     questions: tuple[str, ...] = ()
     source: str = ""
     when: str = ""  # where this condition does not hold, the check passes
@@ -99,5 +100,6 @@ def parse(text: str) -> Checklist:
     return Checklist.model_validate(yaml.safe_load(text))
 
 
+@cache
 def default_text() -> str:
     return files("checklists").joinpath("default.yaml").read_text(encoding="utf-8")

@@ -19,7 +19,7 @@ ASSESSMENT = {"pk": "assessment"}
 ATTACHED = {**ASSESSMENT, "slot": "slot", "evidence_id": "evidence"}
 
 # Open to anyone, or dead without their own secret. The demo's are dead outside the demo.
-PUBLIC = {"healthz", "readyz", "account_login", "account_logout"}
+PUBLIC = {"healthz", "signing-key", "readyz", "account_login", "account_logout"}
 DEAD = {
     "teams:first_start": {"token": "x"},
     "teams:join": {"token": "x"},
@@ -61,7 +61,9 @@ ROUTES = {
     "source-came-back": ({"pk": "source"}, ALL, None),
     "source-copy": ({"pk": "version"}, ALL, None),
     "decisions": ({}, ALL, None),
-    "checklist": ({}, ALL, None),
+    "checklist": ({}, ALL, ADMIN),
+    "checklist-file": ({}, ALL, None),
+    "assign": ({**ASSESSMENT, "number": "one"}, None, EDITORS),
     "system": ({"pk": "system"}, ALL, None),
     "assessment-start": ({}, LEAD, LEAD),
     "assessment": (ASSESSMENT, ALL, None),

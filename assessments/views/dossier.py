@@ -6,6 +6,7 @@ from assessments.differences import differences
 from assessments.models import Assessment, Revision
 from assessments.views.pinning import pin_rows
 from assessments.views.sheet import Sheet
+from checklists.custom import departures
 from checklists.proposal import concessions
 from watches.changes import Change, describe
 from watches.models import Version
@@ -34,6 +35,7 @@ def dossier(assessment: Assessment, sheet: Sheet) -> dict[str, Any]:
         "concessions": concessions(sheet.at, sheet.verdict) if sheet.is_draft else revision.frozen.concessions,
         "removed": [removal.attachment for removal in content.removed if removal.failing],
         "confirmed": [(checklist.numbered[number], said) for number, said in sorted(content.confirmed.items())],
+        "departures": departures(checklist) if sheet.is_draft else revision.frozen.departures,
         "pins": pin_rows(sheet),
         "sections": [
             (step, [result for result in sheet.verdict.of(step.requirement.number) if result.applies])

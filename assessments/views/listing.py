@@ -5,13 +5,14 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Substr
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
 from assessments import gate, standing
-from assessments.models import Assessment, Hotfix, Reliance, Revision, Signature, State
+from assessments.models import Assessment, Assignment, Hotfix, Reliance, Revision, Signature, State
 from checklists.rule import Outcome
 from checklists.wording import counted
 from teams.access import team_view
@@ -95,7 +96,9 @@ def needing(member: Member, today: date) -> Q:
     if member.is_reviewer:
         barred = Revision.barred.through.objects.filter(revision=OuterRef("working"), member=member)
         signed = Signature.objects.filter(revision=OuterRef("working"), member=member, void=False)
-        needs |= Q(~Exists(barred), ~Exists(signed), working_state=State.IN_REVIEW)
+        asked = Revision.requested.through.objects.filter(revision=OuterRef("working"))
+        meant = Exists(asked.filter(member=member)) | ~Exists(asked.filter(member__is_reviewer=True))
+        needs |= Q(~Exists(barred), ~Exists(signed), meant, working_state=State.IN_REVIEW)
     if member.is_lead:
         own = Q(owner=member) | Q(decision__submitted_by=member) | Q(working__submitted_by=member)
         trouble = (
@@ -104,6 +107,9 @@ def needing(member: Member, today: date) -> Q:
             | Q(working_state=State.DRAFT, working__returned__gt="")
         )
         needs |= (own | Q(owner__is_lead=False)) & trouble & ~Q(working_state=State.IN_REVIEW)
+        square = Substr("assessment__working__squares", F("requirement"), 1)
+        assigned = Assignment.objects.alias(square=square).filter(member=member, square__in="gt")
+        needs |= Q(working_state=State.DRAFT, pk__in=assigned.values("assessment"))
     return needs
 
 
@@ -114,11 +120,13 @@ def _why_needed(assessment: Assessment, today: date) -> tuple[str, str]:
         return f"{url}revisions/{working.number}/", "awaits your review"
     if decision and decision.state == State.REOPENED:
         return url, f"re-opened: {decision.note.lower()}"
-    if decision and decision.valid_until and not (working and working.returned):
+    if working and working.returned:
+        return url, "came back from review"
+    if decision and decision.state == State.IN_FORCE and decision.valid_until and decision.valid_until <= today + SOON:
         days = (decision.valid_until - today).days
         when = f"in {counted(days, 'day')}" if days > 0 else "today"
         return url, f"ends {when} ({decision.valid_reason})"
-    return url, "came back from review"
+    return url, "has a requirement assigned to you"
 
 
 @team_view()

@@ -70,6 +70,9 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         "sheet": sheet,
         "editable": sheet.is_draft and member.is_lead,
         "waiting": tray.arrivals_of(member, assessment).count(),
+        "assignees": dict(assessment.assignments.values_list("requirement", "member__user__name"))
+        if sheet.is_draft
+        else {},
         "carried": len(sheet.progress) - len(sheet.stale),
         "first_open": next((step.requirement.number for step in sheet.progress if step.square in "gt"), None),
         "history": _without_repeats(_entries(assessment)[: RECENT * 4])[:RECENT],

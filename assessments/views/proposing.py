@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from assessments import submitting
+from assessments import policy, reopening, submitting
 from assessments.changing import Refusal
 from assessments.models import Assessment, State
 from assessments.views.dossier import dossier
@@ -64,6 +64,15 @@ class ProposalForm(forms.Form):
             label = f"Who will close the gaps in {number}. {at.checklist.numbered[number].title}?"
             owner = forms.CharField(label=label, max_length=200, required=False, initial=member.name)
             self._add(f"owner_{number}", owner, Outcome.CONTAIN)
+        self.approvers = list(submitting.approvers(member.team_id, sheet.content.suppliers | {member.pk}))
+        self.fields["ask"] = forms.TypedMultipleChoiceField(
+            label="Reviewers to ask",
+            help_text="With fewer ticked than the quorum, all are asked. Any of them can sign.",
+            choices=[(one.pk, one.name) for one in self.approvers],
+            coerce=int,
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+        )
         self.initial = self._starting_point(sheet)
 
     def _add(self, name: str, field: forms.Field, outcome: Outcome) -> None:
@@ -114,18 +123,23 @@ def submit(request: HttpRequest, member: Member, assessment: Assessment) -> Http
     draft, now = assessment.working, timezone.now()
     if draft is None or draft.state != State.DRAFT:
         return redirect(draft or assessment)
+    if draft.checklist_version_id != policy.current(member.team_id).sha256:
+        reopening.refresh([assessment.pk], now)  # what the worker is about to do
+        draft.refresh_from_db()
     sheet = Sheet.of(draft, now)
     form = ProposalForm(request.POST or None, sheet, member)
     if form.is_valid():
         try:
             return redirect(
-                submitting.submit(member, assessment.pk, form.proposal(), request.POST.get("seen", ""), now)
+                submitting.submit(
+                    member, assessment.pk, form.proposal(), request.POST.get("seen", ""), now, form.cleaned_data["ask"]
+                )
             )
         except submitting.Objections as objections:
             form.object(objections.by_field)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    approvers = [one.name for one in submitting.approvers(member.team_id, sheet.content.suppliers | {member.pk})]
+    approvers = [one.name for one in form.approvers]
     ceiling = sheet.verdict.ceiling
     context = dossier(assessment, sheet) | {
         "form": form,

@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import answers, comments, tray
+from assessments import answers, assigning, comments, tray
 from assessments.drafting import Draft, token
 from assessments.models import Assessment
 from assessments.views import runs, tool_filters
@@ -102,18 +102,26 @@ def _live(member: Member, assessment: Assessment, sheet: Sheet, requirement: Req
     }
 
 
+def _leads(member: Member) -> list[tuple[int, str]]:
+    leads = Member.objects.filter(team=member.team_id, is_lead=True, is_active=True)
+    return list(leads.order_by("user__name").values_list("pk", "user__name"))
+
+
 @assessment_view()
 def requirement(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
     sheet = Sheet.latest(assessment, timezone.now())
     requirement = _requirement(sheet, number)
     context = _live(member, assessment, sheet, requirement)
     every = tool_rows(sheet, number, context["editable"])
+    assigned = assessment.assignments.filter(requirement=number).select_related("member__user")
     context |= {
         "asked": [Asked(sheet, question) for question in requirement.questions],
         "following": sheet.at.checklist.numbered.get(number + 1),
         "stale": [entry for entry in sheet.stale if entry[0] == requirement],
         "confirmed": sheet.content.confirmed.get(number),
         "comments": assessment.comments.filter(requirement=number).select_related("author__user").order_by("pk"),
+        "assignee": assigned.first(),
+        "leads": _leads(member) if sheet.is_draft and member.holds(Role.LEAD, Role.ADMIN) else [],
         "table": f"assessments/requirements/table_{number}.html" if number in TABLES else "",
         "rows": tool_filters.narrowed(every, request.GET),
         "row_count": len(every),
@@ -167,3 +175,12 @@ def comment(request: HttpRequest, member: Member, assessment: Assessment, number
     _requirement(Sheet.latest(assessment, timezone.now()), number)
     comments.add_comment(member, assessment, number, request.POST.get("text", "").replace("\0", ""), timezone.now())
     return redirect(requirement_url(assessment, number, "comments"))
+
+
+@assessment_view(Role.LEAD, Role.ADMIN)
+@require_POST
+def assign(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
+    _requirement(Sheet.latest(assessment, timezone.now()), number)
+    chosen = request.POST.get("assignee", "")
+    assigning.assign(member, assessment.pk, number, int(chosen[:18]) if chosen.isdecimal() else None, timezone.now())
+    return redirect(requirement_url(assessment, number))

@@ -1,0 +1,25 @@
+"""Asking a lead to take on a requirement. It tells them, and takes no right away from anyone else."""
+
+from datetime import datetime
+
+from assessments.changing import Refusal, locked_by, record
+from teams.models import Member, Role
+from teams.notices import notify
+
+
+def assign(member: Member, assessment_id: int, requirement: int, assignee_id: int | None, now: datetime) -> None:
+    with locked_by(member, assessment_id, Role.LEAD, Role.ADMIN) as assessment:
+        held = assessment.assignments.filter(requirement=requirement)
+        if held.values_list("member", flat=True).first() == assignee_id:
+            return
+        held.delete()
+        summary = f"Unassigned requirement {requirement}"
+        if assignee_id is not None:
+            assignee = Member.objects.filter(team=member.team_id, is_lead=True, is_active=True, pk=assignee_id).first()
+            if assignee is None:
+                raise Refusal("A requirement can be assigned to one of the team's leads only.")
+            assessment.assignments.create(requirement=requirement, member=assignee)
+            news = f"{member.name} asks you to take on requirement {requirement} of {assessment.title}."
+            notify({assignee.pk} - {member.pk}, news, f"{assessment.get_absolute_url()}requirements/{requirement}/")
+            summary = f"Assigned requirement {requirement} to {assignee.name}"
+        record(assessment, member, "requirement.assigned", summary, now)

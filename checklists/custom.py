@@ -1,0 +1,220 @@
+"""A team's own checklist: the default with other policy numbers, other advice, and questions of its own."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+
+import yaml
+from pydantic import ValidationError
+
+from checklists.checklist import Check, Checklist, Policy, Question, Requirement, default_text, parse
+from checklists.situation import CONDITIONS
+from checklists.wording import figure, listed
+
+MOST_BYTES = 200_000
+MOST_DEPTH = 12
+MOST_FAULTS = 30
+ADVICE = {"hint", "remedy", "why", "good_evidence"}  # which may be reworded
+CONTENTS = {"questions", "checks"}
+# The tests that a team's own checks can use, with the types of question that each reads.
+OWN_TESTS = {
+    "yes": {"yes_no"},
+    "proven": {"yes_no"},
+    "stated": {"line", "text", "count", "money", "percent", "choice", "choices"},
+}
+
+Place = tuple[str | int, ...]
+Fault = tuple[Place, str]
+
+
+class Invalid(Exception):
+    def __init__(self, faults: Iterable[tuple[int, str]]) -> None:
+        self.lines = [f"Line {line}: {fault}" for line, fault in sorted(set(faults))[:MOST_FAULTS]]
+        super().__init__(" ".join(self.lines))
+
+
+def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
+    """The checklist in a file. Raises `Invalid`, with lines. `earlier` are the team's others, whose answers live on."""
+    root = _composed(text)
+    try:
+        checklist = Checklist.model_validate(yaml.safe_load(text))
+    except ValidationError as error:
+        found = [
+            (one["loc"], f"{one['loc'][-1] if one['loc'] else 'The file'}: {one['msg']}.") for one in error.errors()
+        ]
+    except (yaml.YAMLError, ValueError) as error:
+        raise _not_yaml(error) from None
+    else:
+        found = list(_faults(checklist, earlier))
+    if found:
+        raise Invalid((_node(root, place).start_mark.line + 1, fault) for place, fault in found)
+    return checklist
+
+
+def _not_yaml(error: Exception) -> Invalid:
+    mark = getattr(error, "problem_mark", None)
+    return Invalid([(mark.line + 1 if mark else 1, f"This is not valid YAML: {getattr(error, 'problem', error)}.")])
+
+
+def _composed(text: str) -> yaml.Node:
+    depth = 0
+    try:
+        for event in yaml.parse(text, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            if isinstance(event, yaml.AliasEvent) or depth > MOST_DEPTH:
+                raise Invalid([(line, "Write it out in full: aliases and deep nesting are not read.")])
+            if isinstance(event, yaml.ScalarEvent) and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in event.value):
+                raise Invalid([(line, "This holds an escape that is no character.")])
+        root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise _not_yaml(error) from None
+    if root is None:
+        raise Invalid([(1, "The file is empty.")])
+    if repeated := list(_repeated_keys(root)):
+        raise Invalid(repeated)
+    return root
+
+
+def _repeated_keys(node: yaml.Node) -> Iterator[tuple[int, str]]:
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if str(key.value) in seen:
+                yield key.start_mark.line + 1, f"{key.value} is given twice."
+            seen.add(str(key.value))
+            yield from _repeated_keys(value)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _repeated_keys(item)
+
+
+def _node(node: yaml.Node, place: Place) -> yaml.Node:
+    """The node at a place, or the nearest around it."""
+    for step in place:
+        if isinstance(node, yaml.MappingNode):
+            node = next((value for key, value in node.value if key.value == step), node)
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+    return node
+
+
+def with_values(text: str, values: Mapping[Place, object]) -> str:
+    """The file with these single values replaced, and its comments and layout kept."""
+    root = _composed(text)
+    for node, value in sorted(
+        ((_node(root, place), v) for place, v in values.items()), key=lambda p: -p[0].start_mark.index
+    ):
+        written = (
+            yaml.safe_dump(value, default_style='"', allow_unicode=True, width=10**6).strip()
+            if isinstance(value, str)
+            else str(value)
+        )
+        text = text[: node.start_mark.index] + written + text[node.end_mark.index :]
+    return text
+
+
+def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Fault]:
+    default = parse(default_text())
+    if [one.number for one in checklist.requirements] != list(default.numbered):
+        yield ("requirements",), "Keep the ten requirements, in order. Put your own questions under them."
+        return
+    for kind, numbers in default.stale_when.items():
+        if not set(numbers) <= set(checklist.stale_when.get(kind, ())) <= set(default.numbered):
+            yield ("stale_when", kind), f"{kind} must list {listed([str(n) for n in numbers])}, and only numbers to 10."
+    for kind in checklist.stale_when.keys() - default.stale_when.keys():
+        yield ("stale_when", kind), f"{kind} is no kind of source."
+    for topic in set(default.not_assessed) - set(checklist.not_assessed):
+        yield ("not_assessed",), f"Keep “{topic}” in this list."
+    taken: dict[str, set[str]] = {"questions": {"tools"}, "checks": set()}
+    asked_before = {question.id: question for version in earlier for question in version.questions.values()}
+    for index, (requirement, built_in) in enumerate(zip(checklist.requirements, default.requirements, strict=True)):
+        for place, fault in _requirement_faults(requirement, built_in, taken, asked_before):
+            yield ("requirements", index, *place), fault
+
+
+def _altered(part: Requirement | Question | Check, was: Requirement | Question | Check) -> list[str]:
+    skipped = ADVICE | (CONTENTS if isinstance(part, Requirement) else set())
+    return [name for name, value in was if name not in skipped and getattr(part, name) != value]
+
+
+def _requirement_faults(
+    requirement: Requirement, built_in: Requirement, taken: dict[str, set[str]], asked_before: dict[str, Question]
+) -> Iterator[Fault]:
+    for name in _altered(requirement, built_in):
+        yield (name,), f"A built-in requirement's {name} cannot change."
+    for contents in sorted(CONTENTS):
+        standard = {part.id: part for part in getattr(built_in, contents)}
+        for index, part in enumerate(getattr(requirement, contents)):
+            if part.id in taken[contents]:
+                faults = [f"The id {part.id} is taken."]
+            elif part.id in standard:
+                faults = [
+                    f"The {name} of the built-in {part.id} cannot change." for name in _altered(part, standard[part.id])
+                ]
+            elif isinstance(part, Question):
+                faults = list(_own_question_faults(part, asked_before.get(part.id)))
+            else:
+                faults = list(_own_check_faults(part, requirement))
+            yield from (((contents, index), fault) for fault in faults)
+            taken[contents].add(part.id)
+        for gone in standard.keys() - {part.id for part in getattr(requirement, contents)}:
+            yield (contents,), f"The built-in {gone} is missing. Keep it; a check that does not suit can be waived."
+
+
+def _condition_faults(when: str) -> Iterator[str]:
+    if when and when not in CONDITIONS:
+        yield f"when must be one of: {', '.join(CONDITIONS)}."
+
+
+def _own_question_faults(question: Question, before: Question | None) -> Iterator[str]:
+    yield from _condition_faults(question.when)
+    if question.type == "result" or question.about:
+        yield "Results are read by the built-in questions only. Ask a yes_no question with proof."
+    if bool(question.options) != (question.type in ("choice", "choices")) or any(
+        "," in key for key in question.options
+    ):
+        yield "A choice needs options, with no comma in a key. No other type takes any."
+    if question.proof and question.type != "yes_no":
+        yield "Only a yes_no question takes proof."
+    if before and _altered(question, before):
+        yield f"An earlier version asked {question.id} differently, and its answers would stand for this. Use a new id."
+
+
+def _own_check_faults(check: Check, requirement: Requirement) -> Iterator[str]:
+    yield from _condition_faults(check.when)
+    asked = {question.id: question for question in requirement.questions}
+    if check.test not in OWN_TESTS or check.each or check.source:
+        yield "Your own check has the test yes, proven or stated, and neither each nor source."
+        return
+    if not check.questions or (check.test == "proven" and len(check.questions) > 1):
+        yield "Name the questions that it reads; proven reads exactly one."
+    for name in check.questions:
+        if name not in asked:
+            yield f"This requirement has no question {name}."
+        elif asked[name].type not in OWN_TESTS[check.test] or (check.test == "proven" and not asked[name].proof):
+            wanted = " or ".join(sorted(OWN_TESTS[check.test])) + (", with proof: true" * (check.test == "proven"))
+            yield f"{check.test} reads a question of type {wanted}."
+        elif asked[name].when not in ("", check.when):
+            yield f"Give it the same when as {name}, or it could fail on a question that is never shown."
+
+
+def departures(checklist: Checklist) -> list[str]:
+    """Each way in which a checklist decides differently from the default."""
+    default = parse(default_text())
+    found = [
+        f"{Policy.model_fields[name].title}: {figure(Decimal(value))} in place of {figure(Decimal(was))}."
+        for name, was in default.policy
+        if (value := getattr(checklist.policy, name)) != was
+    ]
+    for kind, numbers in checklist.stale_when.items():
+        if more := sorted(set(numbers) - set(default.stale_when[kind])):
+            found.append(f"A {kind.replace('-', ' ')} change also makes stale: {listed([str(n) for n in more], 10)}.")
+    for requirement in checklist.requirements:
+        built_in = default.numbered[requirement.number]
+        questions = [one.text for one in requirement.questions if one.id not in default.questions]
+        checks = [one.title for one in requirement.checks if all(one.id != known.id for known in built_in.checks)]
+        found += [f"Requirement {requirement.number} also asks: {text}" for text in questions]
+        found += [f"Requirement {requirement.number} also checks: {title}" for title in checks]
+    return found + [
+        f"Also not assessed: {topic}." for topic in checklist.not_assessed if topic not in default.not_assessed
+    ]
