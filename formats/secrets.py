@@ -29,6 +29,7 @@ SHAPES = {
     re.compile(pattern): what
     for pattern, what in {
         rb"sk-[\w-]{20,250}": "an OpenAI, Anthropic or gateway key",
+        rb"rg_[\w-]{43}(?![\w-])": "a Readygate token",
         rb"sk_(?:live|test)_[A-Za-z0-9]{20,250}": "a Stripe key",
         rb"rk_live_[A-Za-z0-9]{20,250}": "a Stripe key",
         rb"gsk_[A-Za-z0-9]{48,60}": "a Groq key",

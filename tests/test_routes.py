@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from assessments import starting
 from ledger.models import Entry
-from teams import invitations
+from teams import invitations, tokens
 from teams.models import Notice
 from tests import building
 
@@ -42,6 +42,8 @@ ROUTES = {
     "teams:revoke_invitation": ({"invitation_id": "invitation"}, None, ADMIN),
     "teams:roles": ({"member_id": "member"}, ADMIN, ADMIN),
     "teams:deactivate": ({"member_id": "member"}, None, ADMIN),
+    "teams:tokens": ({}, ALL, ALL),
+    "teams:revoke_token": ({"token_id": "token"}, None, ADMIN),
     "evidence-library": ({}, ALL, None),
     "evidence-add": ({}, None, LEAD),
     "evidence-pick": ({}, LEAD, None),
@@ -56,6 +58,7 @@ ROUTES = {
     "source-clear": ({"pk": "source"}, ALL, LEAD),
     "source-check": ({"pk": "source"}, None, EDITORS),
     "source-progress": ({"pk": "source"}, ALL, None),
+    "source-key": ({"pk": "source"}, None, EDITORS),
     "source-upload": ({"pk": "source"}, None, EDITORS),
     "source-accept": ({"pk": "source"}, None, EDITORS),
     "source-came-back": ({"pk": "source"}, ALL, None),
@@ -135,6 +138,7 @@ def world(cast, vendor):
         "evidence": content.attached("closed_set")[0].evidence,
         "source": source.source,
         "version": source.version,
+        "token": tokens.make(cast.admin, "Pipeline", ["read"], 30, now)[0].pk,
         "member": cast.join("Leaver", "auditor").pk,
         "invitation": invitations.invite(cast.admin, "new@example.com", ["lead"], now)[0].pk,
         **{"one": 1, "slot": "closed_set", "result": "drill", "kind": "pricing"},
@@ -149,7 +153,9 @@ def world(cast, vendor):
 
 
 def test_every_route_is_listed():
-    assert set(route_names(get_resolver().url_patterns)) == PUBLIC | set(DEAD) | set(ROUTES)
+    """The API has a test of its own, by scope."""
+    pages = {name for name in route_names(get_resolver().url_patterns) if not name.startswith("api:")}
+    assert pages == PUBLIC | set(DEAD) | set(ROUTES)
 
 
 def test_routes_that_need_a_secret_or_the_demo_are_dead(cast, client_of):

@@ -200,7 +200,7 @@ def reopen(lead, assessment, source, stale):
 
 
 def confirm(lead):
-    lead.get_by_label("Why does the change do no harm?").fill("Read it; nothing here depends on it.")
+    lead.get_by_label("still hold?").fill("Read it; nothing here depends on it.")
     press(lead, "Confirm and continue")
 
 
