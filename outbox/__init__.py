@@ -1,0 +1,1 @@
+"""Messages that leave the server: mail, chat and webhooks."""
