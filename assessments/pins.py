@@ -18,6 +18,8 @@ def pin_source(member: Member, assessment_id: int, source: Source, now: datetime
         if source.team_id != member.team_id:
             raise Refusal("That source is not one of your team's.")
         source = Source.objects.select_related("current").get(pk=source.pk)
+        if source.retired:
+            raise Refusal(f"{source.name} has been retired. Add it again to pin it.")
         content, checklist = draft.content, draft.revision.checklist
         if source.model not in ("", content.model, content.snapshot):
             raise Refusal(f"{source.name} is about {source.model}, not {content.model}.")

@@ -6,5 +6,6 @@ from assessments.views import reliance
 
 urlpatterns = [
     path("<int:pk>/", reliance.source, name="source"),
+    path("<int:pk>/edit/", reliance.edit_source, name="source-edit"),
     path("<int:pk>/reopened/", reliance.clearing, name="source-clear"),
 ]

@@ -58,6 +58,7 @@ ROUTES = {
     "source-clear": ({"pk": "source"}, ALL, LEAD),
     "source-check": ({"pk": "source"}, None, EDITORS),
     "source-progress": ({"pk": "source"}, ALL, None),
+    "source-edit": ({"pk": "source"}, None, EDITORS),
     "source-key": ({"pk": "source"}, None, EDITORS),
     "source-upload": ({"pk": "source"}, None, EDITORS),
     "source-accept": ({"pk": "source"}, None, EDITORS),

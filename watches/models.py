@@ -51,6 +51,7 @@ class Source(models.Model):
     key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="sources")
     owner = models.ForeignKey(Member, models.PROTECT, related_name="+")
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+    retired = models.BooleanField(default=False)  # neither listed nor fetched; its versions stay for the records
     read_at = models.DateTimeField()  # when it was last read successfully
     checked_at = models.DateTimeField(default=timezone.now)  # when it was last tried
     due_at = models.DateTimeField(default=timezone.now, db_index=True)

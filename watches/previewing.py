@@ -7,11 +7,12 @@ from functools import cache
 from urllib.parse import urlencode
 
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from formats.content.extraction import extract, has_rows
+from formats.content.extraction import FEEDS, SCOPED, extract, has_rows
 from formats.content.reading import Content, Form, Scope
 from teams.models import Member
 from watches import previews, sources
@@ -29,6 +30,21 @@ class Card:
     form: ScopeForm
     is_wanted: bool
     was_seen: bool
+
+    @property
+    def omits_model(self) -> bool:
+        """A snapshot or price list that is hashed whole and never names the model may be the wrong document."""
+        model = self.scope.model.casefold()
+        return bool(model) and self.content.form not in SCOPED and model not in self.content.text.casefold()
+
+    @property
+    def namesake(self) -> Source | None:
+        """An uploaded source of which this file may be the next version."""
+        if self.preview.url:
+            return None
+        uploads = Source.objects.filter(team=self.preview.member.team_id, kind=self.preview.kind, url="", retired=False)
+        same_file = Q(name=self.preview.name) | Q(current__filename=self.preview.filename)
+        return uploads.filter(same_file, model=self.scope.model).order_by("-pk").first()
 
 
 def show(request: HttpRequest, made: list[Preview]) -> HttpResponse:
@@ -90,6 +106,11 @@ def _card(preview: Preview, posted: QueryDict, now: datetime) -> Card:
     chosen = {name: str(given.get(name, "")) if offered else "" for name, offered in offers.items()}
     scope = replace(whole, selector=chosen["selector"], path=chosen["path"], rows=chosen["extent"] == "rows")
     content = read(scope)
+    if content.form == Form.JSON and scope.model and not scope.path:
+        other = next(kind for kind in FEEDS if kind != scope.kind)
+        if read(replace(whole, kind=other)).form in SCOPED:
+            doubt = f"This is a {other} source, and says nothing that Readygate can read as the {scope.kind}."
+            content = replace(content, doubt=f"{doubt} Check the address, or give a path to the part that matters.")
     form = ScopeForm(initial=given | {"seen": content.sha256}, prefix=preview.kind)
     form.fields = {name: field for name, field in form.fields.items() if offers.get(name, True)}
     return Card(preview, scope, content, form, bool(given.get("wanted")), given.get("seen") == content.sha256)

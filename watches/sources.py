@@ -55,7 +55,7 @@ def add_previewed(member: Member, preview: Preview, scope: Scope, now: datetime)
     if twin := _twin(source):
         if source.key:
             Source.objects.filter(pk=twin.pk).update(key=source.key)
-        if twin.outage_since or not _is_current(seen, twin):
+        if twin.outage_since or twin.due_at < now or not _is_current(seen, twin):
             checking.check(twin.pk, now)
         twin.refresh_from_db()
         return twin
@@ -91,6 +91,21 @@ def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime
         locked.end_outage()
         locked.due_at = locked.reread_at = now  # only a fetch can show that the address is readable again
         return versions.record(locked, raw_sha256, content, member.signed_as, "accepted", now)
+
+
+@transaction.atomic
+def rename(member: Member, source: Source, name: str, now: datetime) -> None:
+    require(member, *EDITORS)
+    Source.objects.filter(pk=source.pk).update(name=name)
+    versions.log(source, member.signed_as, "renamed", f"Renamed the source “{source.name}” to “{name}”", now)
+
+
+@transaction.atomic
+def retire(member: Member, source: Source, now: datetime) -> None:
+    """Stop watching a source. The caller sees to it that nothing relies on it; anything that did would re-open."""
+    require(member, *EDITORS)
+    if Source.objects.filter(pk=source.pk, retired=False).update(retired=True):
+        versions.log(source, member.signed_as, "retired", f"Retired the source “{source.name}”", now)
 
 
 def give_key(member: Member, source: Source, style: str, secret: str, now: datetime) -> None:
@@ -144,7 +159,10 @@ def _new_source(member: Member, name: str, url: str, scope: Scope, read_at: date
 
 
 def _twin(source: Source) -> Source | None:
-    return source.team.sources.filter(url=source.url, **asdict(source.scope)).exclude(url="").first()
+    """The team's source for the same address and scope. Adding a retired one again brings it back."""
+    same = source.team.sources.filter(url=source.url, **asdict(source.scope)).exclude(url="")
+    same.filter(retired=True).update(retired=False)
+    return same.first()
 
 
 def _fetch_and_add(member: Member, source: Source, now: datetime) -> Source:

@@ -26,7 +26,7 @@ def check_due() -> None:
     now = timezone.now()
     lost_before = now - min(LOST_AFTER, 4 * interval())
     busy = Source.objects.filter(queued_at__gte=lost_before).values("host")
-    due = Source.objects.filter(due_at__lte=now).exclude(url="").exclude(host__in=busy)
+    due = Source.objects.filter(due_at__lte=now, retired=False).exclude(url="").exclude(host__in=busy)
     if hosts := set(due.values_list("host", flat=True)):  # usually none, which should not wait for the write lock
         with transaction.atomic():
             for host in sorted(hosts):
@@ -35,7 +35,7 @@ def check_due() -> None:
 
 def _claim(host: str, lost_before: datetime, now: datetime) -> None:
     """Claim what is due on a host that nobody is visiting, and the sources that share those addresses."""
-    at_host = Source.objects.filter(host=host)
+    at_host = Source.objects.filter(host=host, retired=False)
     claims = at_host.select_for_update().order_by("pk").values_list("queued_at", flat=True)
     if any(claim and claim >= lost_before for claim in claims):
         return
@@ -52,7 +52,7 @@ def visit_host(host: str, claim: str) -> None:
     claimed = Source.objects.filter(host=host, queued_at=datetime.fromisoformat(claim))
     visit(claimed, timezone.now(), Pace(settings.FETCH_GAP_SECONDS, settings.CONFIRM_AFTER_SECONDS, VISIT_SECONDS))
     claimed.update(queued_at=None)
-    if Source.objects.filter(host=host, due_at__lte=timezone.now()).exists():
+    if Source.objects.filter(host=host, retired=False, due_at__lte=timezone.now()).exists():
         check_due.delay()
 
 

@@ -31,7 +31,11 @@ def _source(member: Member, pk: int) -> Source:
 @require_safe
 @team_view()
 def source_list(request: HttpRequest, member: Member) -> HttpResponse:
-    found = member.team.sources.select_related("current").order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
+    found = (
+        member.team.sources.filter(retired=False)
+        .select_related("current")
+        .order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
+    )
     page = Paginator(found, 50).get_page(request.GET.get("page"))
     return render(request, "watches/list.html", {"page": page, "may_edit": member.holds(*sources.EDITORS)})
 

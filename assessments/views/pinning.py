@@ -43,7 +43,9 @@ def pin_rows(sheet: Sheet) -> list[PinRow]:
 
 def _offered(member: Member, kind: str, model: str, search: str) -> list[Source]:
     """The team's sources that fit this model, then each address that is watched only for other models."""
-    found = Source.objects.filter(team=member.team_id, kind=kind).select_related("current").order_by("-pk")
+    found = (
+        Source.objects.filter(team=member.team_id, kind=kind, retired=False).select_related("current").order_by("-pk")
+    )
     if search:
         found = found.filter(Q(name__icontains=search) | Q(url__icontains=search))
     fitting = list(found.filter(model__in=["", model])[:MOST_OFFERED])

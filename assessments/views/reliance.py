@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Prefetch, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.views.decorators.http import require_POST
 
 from assessments import batches, review, standing, submitting
 from assessments.changing import Refusal, given, with_revisions
@@ -21,6 +23,7 @@ from checklists.wording import counted
 from teams.access import require, team_view
 from teams.credentials import NotConfirmed, confirm_identity
 from teams.models import Member, Role
+from watches import sources
 from watches.models import Source
 from watches.views import source_context
 
@@ -37,6 +40,26 @@ def source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         "reopened": batches.reopened_by(context["source"]).count(),
     }
     return render(request, "assessments/source.html", context)
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=200)
+
+
+@require_POST
+@team_view()
+def edit_source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source, form = get_object_or_404(Source, team=member.team_id, pk=pk), NameForm(request.POST)
+    require(member, *sources.EDITORS)
+    if "retire" in request.POST and Reliance.objects.filter(source=source).exists():
+        messages.error(request, "A draft or a decision relies on this source, so it stays.")
+    elif "retire" in request.POST:
+        sources.retire(member, source, timezone.now())
+    elif form.is_valid():
+        sources.rename(member, source, form.cleaned_data["name"], timezone.now())
+    else:
+        messages.error(request, "Give it a name of at most 200 characters.")
+    return redirect(source)
 
 
 @dataclass(frozen=True)

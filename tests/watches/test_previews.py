@@ -3,9 +3,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tests.vendor import FINDING, MODEL, system_card
+from tests import building
+from tests.vendor import FINDING, MODEL, models, pricing, system_card
 from tests.watches.forms import hashed, press
 from watches.models import Preview, Source
+from watches.tasks import check_due
 
 PRICES = """<html><body><main><h1>Pricing</h1><p>Prices are in dollars for each million tokens.</p><table>
 <tr><th>Model</th><th>Input</th></tr><tr><td>{model}</td><td>$10</td></tr><tr><td>example-small</td><td>${other}</td></tr>
@@ -86,3 +88,33 @@ def test_a_preview_is_its_makers_alone_and_lasts_an_hour(cast, client_of, lead, 
     assert "over an hour old" in press(lead, page, "add").text
     preview(system_card())
     assert (Source.objects.count(), Preview.objects.count()) == (0, 1)
+
+
+def test_the_wrong_document_is_refused_or_questioned(preview):
+    assert "This is a pricing source" in preview(pricing(), "snapshot").text
+    assert "This is a snapshot source" in preview(models(), "pricing").text
+    assert f"This never names {MODEL}" in preview(system_card(), "snapshot").text
+    assert "This never names" not in preview(models(), "snapshot").text
+
+
+def test_an_upload_of_a_known_name_points_to_the_source_that_it_may_replace(cast, lead):
+    known = building.pin(cast.lead, building.start(cast.lead), "system-card")
+    file = building.as_file(system_card("It changed."))
+    file.name = "system-card.html"
+    page = lead.post("/sources/new/", {"kind": "system-card", "file": file}, follow=True)
+    assert f'new version of <a href="{known.get_absolute_url()}">' in page.text
+
+
+def test_only_a_source_that_nothing_relies_on_is_retired_and_adding_it_again_brings_it_back(cast, lead, vendor):
+    assessment = building.start(cast.lead)
+    source = building.pin(cast.lead, assessment, "pricing", vendor=vendor)
+    edit = f"{source.get_absolute_url()}edit/"
+    assert "so it stays" in lead.post(edit, {"retire": ""}, follow=True).text
+    lead.post(f"{assessment.get_absolute_url()}unpin/", {"key": "pricing"})
+    lead.post(edit, {"name": "A mistake"})
+    lead.post(edit, {"retire": ""})
+    Source.objects.update(due_at=timezone.now())
+    check_due()
+    assert (Source.objects.get().queued_at, "A mistake" in lead.get("/sources/").text) == (None, False)
+    assert building.pin(cast.lead, assessment, "pricing", vendor=vendor) == source
+    assert "A mistake" in lead.get("/sources/").text
