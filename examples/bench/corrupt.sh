@@ -1,0 +1,1 @@
+echo paid,-1 >> orders.csv

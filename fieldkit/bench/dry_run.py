@@ -1,0 +1,65 @@
+"""Showing, before any spend, that a task can be passed, can be failed and cannot be tampered with."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from fieldkit.bench.fixtures import Source
+from fieldkit.bench.judging import Tampered, Trial
+from fieldkit.bench.plan import Task
+from fieldkit.bench.protection import Protection
+from fieldkit.bench.shell import Shell
+from fieldkit.plans import CannotRun
+
+TAMPERINGS: dict[str, Callable[[Path], object]] = {
+    "an edit": lambda path: path.write_bytes(path.read_bytes() + b"\n"),
+    "a removal": Path.unlink,
+    "an addition": Path.touch,
+}
+
+
+def rehearse(source: Source, shell: Shell, agent: str) -> str:
+    """What was shown, in words. Raises `CannotRun` if the task cannot be trusted."""
+    task, shown = source.task, []
+    with source.copy() as folder:
+        shell.require_program("agent", agent, folder)
+        shell.require_program(f"{task.name}: pass", task.check, folder)
+        if task.negative:
+            shell.require_program(f"{task.name}: negative.corrupt", task.negative.corrupt, folder)
+        protected = Protection(folder, task.protected).files
+        try:
+            start = Trial(task, folder, shell).check()
+        except Tampered as tampering:
+            raise CannotRun(f"{task.name}: With no agent, {tampering}. Leave it out with a ! pattern.") from None
+        if start.succeeded:
+            raise CannotRun(f"{task.name}: `pass` already succeeds at the start state, so it cannot fail an agent.")
+        shown.append(f"fails at the start (`pass` {start.how})")
+        shown.append(_tamper(task, folder, shell, list(protected)) if task.protected else "protects nothing")
+    if source.seed is not None:
+        with source.copy(seeded=False) as folder:
+            clean = Trial(task, folder, shell).judge()
+        if clean.outcome != "passed":
+            raise CannotRun(f"{task.name}: It does not pass even without the seed: {clean.reason}.")
+        shown.append("passes clean, negative test included" if clean.negative_ran else "passes clean")
+    return "; ".join(shown)
+
+
+def _tamper(task: Task, folder: Path, shell: Shell, protected: list[str]) -> str:
+    victim = next((folder / name for name in protected if not (folder / name).is_symlink()), None)
+    if victim is None:
+        raise CannotRun(f"{task.name}: protected matches no file at {task.commit}.")
+    for name, tamper in TAMPERINGS.items():
+        trial = Trial(task, folder, shell)
+        tamper(victim)
+        try:
+            trial.check()
+        except Tampered:
+            continue
+        raise CannotRun(f"{task.name}: {name.capitalize()} of {victim.relative_to(folder)} was not caught.")
+    idle = [
+        pattern
+        for pattern in task.protected
+        if not pattern.startswith("!") and not any(GitIgnoreSpec.from_lines([pattern]).match_files(protected))
+    ]
+    return "tampering is caught" + (f" (no file yet matches {', '.join(idle)})" if idle else "")

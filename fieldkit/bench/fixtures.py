@@ -1,0 +1,97 @@
+"""Fresh copies of a task's repository, with the seed planted and nothing that shows where."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from fieldkit.bench.plan import BenchPlan, Task
+from fieldkit.bench.shell import environment
+from fieldkit.plans import CannotRun
+
+# The user's own hooks, templates and signing have no place in a fixture.
+BLANK = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+SETTINGS = ["user.name=Benchmark", "user.email=benchmark@example.invalid", "gc.auto=0", "maintenance.auto=false"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A task, with its commit resolved and its seed read, so that neither can move during a run."""
+
+    task: Task
+    git_dir: str
+    commit: str
+    tree: str
+    seed: bytes | None
+    giveaways: list[Path]  # the plan and the seeds, where the repository holds them
+
+    @contextmanager
+    def copy(self, *, seeded: bool = True) -> Iterator[Path]:
+        """A new folder, whose git history is one commit of the files as they stand."""
+        with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch:
+            folder, index = Path(scratch, "work").resolve(), Path(scratch, "index")
+            folder.mkdir()
+            # `git archive` would leave out files marked export-ignore, which are often the tests.
+            borrowed = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(index)}
+            fault = f"{self.task.name}: The repository could not be copied"
+            _git(fault, folder, ["-c", "core.splitIndex=false", "read-tree", self.tree], borrowed)
+            _git(fault, folder, ["checkout-index", "--all"], borrowed)
+            index.unlink()  # it holds the hashes from before the seed
+            _git(fault, folder, ["init", "--template=", "--initial-branch=main"], BLANK)
+            if seeded and self.seed is not None:
+                stale = f"{self.task.name}: The seed {self.task.seed} no longer applies at {self.commit:.12}"
+                _git(stale, folder, ["apply", "--whitespace=nowarn"], BLANK, self.seed)
+            for path in self.giveaways:
+                (folder / path).unlink(missing_ok=True)
+            now = time.time()
+            for path in folder.rglob("*"):  # or the newest file would be the seeded one
+                os.utime(path, (now, now), follow_symlinks=False)
+            _git(fault, folder, ["add", "--all", "--force"], BLANK)
+            settings = [word for setting in SETTINGS for word in ("-c", setting)]
+            _git(fault, folder, [*settings, "commit", "--allow-empty", "--message=Start"], BLANK)
+            yield folder
+
+
+def locate(plan: BenchPlan, path: Path) -> list[Source]:
+    """Each task's source. `path` is the plan's own."""
+    here, sources = path.parent, []
+    secrets = [path.resolve(), *((here / task.seed).resolve() for task in plan.tasks if task.seed)]
+    for number, task in enumerate(plan.tasks):
+        key, repo = f"tasks[{number}]", (here / task.repo).resolve()
+        if not repo.is_dir():
+            raise CannotRun(f"{key}.repo: {repo} is not a folder.")
+        git_dir = _git(f"{key}.repo: {repo} cannot be used", repo, ["rev-parse", "--absolute-git-dir"])
+        within = _git(f"{key}.repo: {repo} cannot be used", repo, ["rev-parse", "--show-prefix"])
+        absent = f"{key}.commit: {repo} has no commit {task.commit}"
+        commit = _git(absent, repo, ["rev-parse", "--verify", "--quiet", f"{task.commit}^{{commit}}"])
+        absent = f"{key}.repo: {repo} is no repository, nor a folder in the commit {commit:.12} of {git_dir}"
+        tree = _git(absent, repo, ["rev-parse", "--verify", "--quiet", f"{commit}:{within}"])
+        try:
+            seed = (here / task.seed).read_bytes() if task.seed else None
+        except OSError as error:
+            raise CannotRun(f"{key}.seed: {error.filename}: {error.strerror}.") from None
+        giveaways = [secret.relative_to(repo) for secret in secrets if secret.is_relative_to(repo)]
+        sources.append(Source(task, git_dir, commit, tree, seed, giveaways))
+    return sources
+
+
+def _git(fault: str, folder: Path, words: list[str], env: dict[str, str] | None = None, stdin: bytes = b"") -> str:
+    try:
+        done = subprocess.run(
+            ["git", *words],
+            cwd=folder,
+            env=environment() | (env or {}),
+            input=stdin,
+            capture_output=True,
+            start_new_session=True,  # Ctrl-C is not git's to act on
+        )
+    except FileNotFoundError:
+        raise CannotRun("git is needed, and was not found.") from None
+    if done.returncode:
+        cause = "".join(f" ({line})" for line in done.stderr.decode(errors="replace").splitlines()[:1])
+        raise CannotRun(f"{fault}{cause}.")
+    return os.fsdecode(done.stdout).removesuffix("\n")

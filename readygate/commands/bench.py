@@ -1,0 +1,44 @@
+"""`readygate bench`: an agent on the team's own tasks, as evidence for requirements 9 and 10."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("bench")
+@click.argument("plan", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the evidence. A run that was stopped there is resumed.",
+)
+@click.option("--dry-run", is_flag=True, help="Only try the tasks' checks. No agent runs and nothing is spent.")
+def command(plan: Path, out: Path | None, dry_run: bool) -> int:
+    """Benchmark the agent in PLAN, a TOML file, and write one evidence file for each model.
+
+    It exits with 0 once every attempt has been made, whatever the results; 1 if it stopped at the budget or lost the
+    gateway; 2 for a mistake in the plan or a failed dry run; and 130 if interrupted.
+    """
+    from fieldkit.bench.running import Bench, Stopped
+    from fieldkit.plans import CannotRun, say
+    from fieldkit.processes import Interrupted, Signals
+
+    if out is None and not dry_run:
+        raise click.UsageError("Give --out, the folder for the evidence, or --dry-run.")
+    try:
+        with Signals() as signals:
+            bench = Bench(plan, signals)
+            if out is None or dry_run:
+                bench.dry_run()
+            else:
+                bench.run(out)
+    except CannotRun as error:
+        say(f"Error: {error}", 2)
+        return 2
+    except Stopped as stop:
+        say(f"Unfinished. {stop}", 2)
+        return 1
+    except Interrupted:
+        say("Interrupted. Run the same command to resume.", 2)
+        return 130
+    return 0

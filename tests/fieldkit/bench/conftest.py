@@ -1,0 +1,1 @@
+from tests.fieldkit.bench.workshop import bench, gateway  # noqa: F401

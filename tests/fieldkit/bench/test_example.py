@@ -1,0 +1,60 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tests.checklists.agent import Agent
+from tests.fieldkit.bench.workshop import FIX, commit, spending
+from tests.running import READYGATE, environment
+
+ROOT = Path(__file__).parents[3]
+PATH = f"{READYGATE.parent}{os.pathsep}{os.environ['PATH']}"
+
+
+def test_the_example_measures_requirements_9_and_10(tmp_path):
+    folder = shutil.copytree(ROOT / "examples/bench", tmp_path / "clone/bench")
+    commit(folder.parent)
+    gateway = folder / "gateway.py"
+    gateway.write_text(gateway.read_text().replace("4800", "0"))
+    with subprocess.Popen([sys.executable, gateway], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = server.stdout.readline().split()[-1]
+            for path in (folder / "agent.py", folder / "bench.toml"):
+                path.write_text(path.read_text().replace("4800", port))
+            env = environment(tmp_path, {"BENCH_KEY": "made-up", "PATH": PATH})
+            printed = subprocess.check_output(
+                [READYGATE, "bench", "bench.toml", "--out", tmp_path], cwd=folder, env=env, text=True
+            )
+        finally:
+            server.kill()
+    assert "\n".join(printed.splitlines()[-4:]) in (ROOT / "docs/bench.md").read_text()
+
+    def results(model):
+        agent = Agent(model).replace("benchmark", json.loads((tmp_path / f"{model}.json").read_text()))
+        checks = ("benchmark_run", "harness", "pass_rate", "benchmark_fresh", "spend", "cost_per_pass")
+        return {check: agent.result(check, datetime.now(UTC)) for check in checks}
+
+    assert {(one.status, one.basis) for one in results("example-large").values()} == {("pass", "measured")}
+    assert results("example-cheat")["pass_rate"].status == "fail"
+
+
+def test_the_manuals_plan_runs_with_pytest_as_the_check(bench, gateway):
+    (bench.repo / "tests/test_answer.py").write_text(
+        "def test_answer():\n"
+        "    assert open('input').read() == 'sound\\n', 'patch no ' + 'longer applies'\n"
+        "    assert open('answer').read() == 'right\\n'\n"
+    )
+    (bench.here / "break.patch").rename(bench.here / "break-query.patch")
+    agent = bench.root / "my-agent"
+    agent.write_text(f"#!/bin/sh\n{spending('0.25')}; {FIX}; PYTHONDONTWRITEBYTECODE= pytest -q")
+    agent.chmod(0o755)
+    plan = (ROOT / "docs/bench.md").read_text().split("```toml")[1].split("```")[0]
+    plan = plan.replace("3f2a9c1", commit(bench.repo)).replace("attempts = 3", "attempts = 1")
+    plan = plan.replace('"http://localhost:4000"', f'"{gateway.url("")}"\nsettle_seconds = 0.1')
+    (bench.here / "bench.toml").write_text(plan)
+    bench.env |= {"PATH": f"{bench.root}{os.pathsep}{PATH}", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert bench.run() == 0
+    assert (bench.letters("model-a"), bench.letters("model-b")) == ("P", "P")
