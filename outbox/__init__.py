@@ -1,1 +1,1 @@
-"""Messages that leave the server: mail, chat and webhooks."""
+"""Messages that leave Readygate: mail, Slack, Teams and webhooks, sent from an outbox."""
