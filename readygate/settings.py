@@ -8,7 +8,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from readygate import data_folder
+from readygate import backends, data_folder, logs
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -47,6 +47,12 @@ if _url.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     CSRF_TRUSTED_ORIGINS = [BASE_URL]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # The web server takes a request to have come by TLS, unless the proxy says that it did not.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _url.netloc
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]
+ALLAUTH_TRUSTED_PROXY_COUNT = backends.proxy_count(env.str("READYGATE_TRUSTED_PROXIES", ""))
 
 # Django's defaults already deny framing and sniffing, and keep the referrer to this origin.
 CONTENT_SECURITY_POLICY = {
@@ -75,6 +81,7 @@ INSTALLED_APPS = [
     "template_partials",
 ]
 MIDDLEWARE = [
+    "readygate.middleware.observed",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -89,6 +96,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "teams.middleware.readers_zone",
+    "readygate.middleware.storable_text",
 ]
 ROOT_URLCONF = "readygate.urls"
 TEMPLATES = [
@@ -101,6 +109,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
                 "teams.access.page_context",
+                "readygate.heartbeat.page_context",
             ]
         },
     }
@@ -111,18 +120,11 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / data_folder.DATABASE,
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON",
-        },
-    }
-}
+DATABASES = {"default": backends.database(env.str("DATABASE_URL", ""), DATA_DIR)}
+REDIS_URL = backends.redis(env.str("REDIS_URL", ""))
+FILES_BUCKET = backends.bucket(env.str("READYGATE_FILES", ""))
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# In the database even where there is a Redis, whose loss must not reset the counts of wrong passwords.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
@@ -174,14 +176,8 @@ if SENDS_MAIL:
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"Readygate <readygate@{_url.hostname}>")
 EMAIL_TIMEOUT = 10
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": []},
-        "django.request": {"level": "ERROR"},  # its warnings quote paths, and a one-time link's path is a secret
-    },
-}
+# For operators
+LOGGING = logs.configuration(env.str("READYGATE_LOG", "") or "plain")
+METRICS_TOKEN = env.str("READYGATE_METRICS_TOKEN", "")
+if 0 < len(METRICS_TOKEN) < 32:
+    raise ImproperlyConfigured("READYGATE_METRICS_TOKEN must be at least 32 random characters.")
