@@ -1,6 +1,7 @@
 """A throw-away installation for benchmarks: real decisions, copied as often as a benchmark needs.
 
-Import it before anything of Readygate's. It uses DATABASE_URL if that is set, and the database must be empty.
+Import it before anything of Readygate's. It uses DATABASE_URL if that is set, which must name an empty database.
+BENCH_DATA names a folder in which to keep the installation between runs.
 """
 
 import atexit
@@ -12,10 +13,11 @@ from types import SimpleNamespace
 
 import django
 
-os.environ["READYGATE_DATA"] = tempfile.mkdtemp(prefix="readygate-bench-")
+os.environ["READYGATE_DATA"] = os.environ.get("BENCH_DATA") or tempfile.mkdtemp(prefix="readygate-bench-")
 os.environ["READYGATE_BROKER_URL"] = "memory://localhost"
 os.environ["DJANGO_SETTINGS_MODULE"] = "readygate.settings"
-atexit.register(shutil.rmtree, os.environ["READYGATE_DATA"], ignore_errors=True)
+if "BENCH_DATA" not in os.environ:
+    atexit.register(shutil.rmtree, os.environ["READYGATE_DATA"], ignore_errors=True)
 django.setup()
 
 from django.core.management import call_command  # noqa: E402
@@ -31,18 +33,25 @@ from teams import membership  # noqa: E402
 PASSWORD = "a benchmark's password"
 
 
-def new_team():
+def is_founded():
     call_command("migrate", verbosity=0)
+    return System.objects.exists()
+
+
+def new_team():
+    assert not is_founded(), "The database must be empty."
     now = timezone.now()
     lead = membership.found_team("Example team", membership.new_user("lead@example.com", "Lead", PASSWORD), now)
     others = {
-        role: membership.add_member(lead.team, membership.new_user(f"{role}@example.com", role, PASSWORD), [role], "", now)
+        role: membership.add_member(
+            lead.team, membership.new_user(f"{role}@example.com", role, PASSWORD), [role], "", now
+        )
         for role in ("reviewer", "auditor")
     }
     return SimpleNamespace(team=lead.team, lead=lead, **others)
 
 
-def _copies(row, changes):
+def copies_of(row, changes):
     made = [copy(row) for _ in changes]
     for one, change in zip(made, changes, strict=True):
         for name, value in ({"pk": None} | change).items():
@@ -56,15 +65,15 @@ def multiply(assessment, times):
     assessment = Assessment.objects.get(pk=assessment.pk)
     start, system = System.objects.count(), assessment.system
     names = [{"name": f"{system.name} {n}", "slug": f"{system.slug}-{n}"} for n in range(start, start + times)]
-    systems = _copies(system, names)
-    copies = _copies(assessment, [{"system": one, "decision": None, "working": None} for one in systems])
+    systems = copies_of(system, names)
+    copies = copies_of(assessment, [{"system": one, "decision": None, "working": None} for one in systems])
     for revision in assessment.revisions.order_by("number"):
-        revisions = _copies(revision, [{"assessment": one} for one in copies])
+        revisions = copies_of(revision, [{"assessment": one} for one in copies])
         for model in (Reliance, Signature, Seal, Cause, Record):
             for row in model.objects.filter(revision=revision):
-                _copies(row, [{"revision": one} for one in revisions])
+                copies_of(row, [{"revision": one} for one in revisions])
         for row in SystemDrill.objects.filter(revision=revision):
-            _copies(row, [{"revision": one, "system": one.assessment.system, "announced": True} for one in revisions])
+            copies_of(row, [{"revision": one, "system": one.assessment.system, "announced": True} for one in revisions])
         for role in ("decision", "working"):
             if getattr(assessment, f"{role}_id") == revision.pk:
                 same = Revision.objects.filter(assessment=OuterRef("pk"), number=revision.number)

@@ -1,0 +1,100 @@
+"""A company's worth of data: a few assessments made through the real functions, and many copies of them."""
+
+from datetime import timedelta
+
+from benchmarks import world  # isort: skip
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+
+from assessments import gate, inventory, reopening, starting
+from assessments.models import Assessment, GateAnswer, Revision
+from evidence.models import Evidence
+from ledger import chain
+from ledger.models import Entry, Head
+from records import keeping
+from teams.models import Notice
+from tests import building
+from tests.vendor import MODEL, Vendor, pricing
+from watches import checking
+from watches.models import Source, Version
+
+# Of every 200 assessments.
+SHARES = {"In force": 160, "Re-opened": 10, "In review": 10, "Draft": 16, "Many tools": 3, "Long history": 1}
+TOOL_COUNT, REVISIONS, ENTRIES_EACH, ANSWERS_EACH = 120, 30, 5, 5
+MANY_TOOLS = building.tools_file(names=[*building.TOOLS, *(f"act_{n}" for n in range(TOOL_COUNT - 3))])
+
+
+def named(system):
+    return Assessment.objects.select_related("decision", "working", "system").get(system__name=system)
+
+
+def _with_many_tools(cast, vendor):
+    assessment = building.build(cast.lead, system="Many tools", vendor=vendor, tools=MANY_TOOLS)
+    names = [tool["name"] for tool in MANY_TOOLS["tools"][3:]]
+    for kind, some in (("search_orders", names[::2]), ("issue_refund", names[1::2])):
+        for part, values in building.TOOLS[kind].items():
+            content = building.fresh(assessment).working.content
+            seen = {name: inventory.part_token(content.tool(name), part) for name in some}
+            values = {"calls_per_day": 0} if part == "calls" else values
+            inventory.edit_tools(cast.lead, assessment.pk, part, values, seen, timezone.now())
+    building.confirm(cast.lead, assessment)
+    building.sign(cast.reviewer, building.submit(cast.lead, assessment))
+    starting.start_revision(cast.lead, assessment.pk, timezone.now())
+
+
+def found():
+    cast, now = world.new_team(), timezone.now()
+    with Vendor() as vendor, Vendor() as changing:
+        settings.FETCH_ALLOW = [vendor.authority, changing.authority]
+        building.decide(cast, system="Re-opened", vendor=changing, days=90)
+        changing.serve("/pricing.json", pricing(output=60))
+        checking.check(Source.objects.get(kind="pricing").pk, now)
+        building.decide(cast, system="In force", vendor=vendor, days=90)
+        building.submit(cast.lead, building.build(cast.lead, system="In review", vendor=vendor))
+        building.build(cast.lead, system="Draft", vendor=vendor)
+        _with_many_tools(cast, vendor)
+        long = building.decide(cast, system="Long history", vendor=vendor).assessment
+        for _ in range(REVISIONS - 1):
+            starting.start_revision(cast.lead, long.pk, timezone.now())
+            building.sign(cast.reviewer, building.submit(cast.lead, long))
+    reopening.sweep(timezone.now())
+    keeping.keep(named("In force").decision_id, timezone.now())
+    gate.ask(cast.team.pk, "A pipeline", gate.Question("in-force", MODEL, "production", "No tools."), timezone.now())
+
+
+@transaction.atomic
+def grow_to(size):
+    """Add copies, with evidence, sources, notices, gate answers and ledger entries in proportion."""
+    more = size - Assessment.objects.count()
+    if more <= len(SHARES):
+        return
+    added = []
+    for system, share in SHARES.items():
+        present = Assessment.objects.filter(system__name__startswith=system).count()
+        if (wanted := size * share // 200 - present) > 0:
+            added += world.multiply(named(system), wanted)
+    world.copies_of(Evidence.objects.earliest("pk"), [{"name": f"report-{one.pk}.xml"} for one in added])
+    notice = Notice.objects.earliest("pk")
+    world.copies_of(notice, [{"read_at": timezone.now()} for _ in added])
+    world.copies_of(GateAnswer.objects.earliest("pk"), [{"assessment": one} for one in added] * ANSWERS_EACH)
+    source = Source.objects.earliest("pk")
+    others = world.copies_of(source, [{"url": f"{source.url}?{one.pk}"} for one in added[::10]])
+    world.copies_of(Version.objects.get(pk=source.current_id), [{"source": one} for one in others])
+    Source.objects.update(due_at=timezone.now() + timedelta(1))
+    _write_ledger(added)
+    transaction.on_commit(lambda: connection.cursor().execute("ANALYZE") if connection.vendor == "postgresql" else None)
+    assert Revision.objects.count() >= size
+
+
+def _write_ledger(assessments):
+    head, entries = Head.objects.get(), []
+    for assessment in assessments * ENTRIES_EACH:
+        head.sequence += 1
+        entry = Entry(team_id=head.team_id, sequence=head.sequence, at=timezone.now(), previous=head.hash)
+        entry.actor, entry.action, entry.subject, entry.summary = "Lead", "answer.saved", assessment.subject, "Answered"
+        head.hash = entry.hash = chain.digest(entry)
+        entries.append(entry)
+    Entry.objects.bulk_create(entries, batch_size=500)
+    head.save()

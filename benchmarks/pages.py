@@ -1,0 +1,200 @@
+"""Every page and API call, from the WSGI call in: `python -m benchmarks.pages [--sizes 200] [--only TEXT]`."""
+
+import argparse
+import cProfile
+import itertools
+import json
+import pstats
+import statistics
+import time
+
+from benchmarks import company, world  # isort: skip
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from django.shortcuts import render
+from django.test import Client, RequestFactory
+from django.urls import get_resolver, path, reverse
+from django.utils import timezone
+
+from assessments.drafting import token
+from assessments.inventory import part_token
+from teams import invitations, tokens
+from teams.access import team_view
+from teams.models import Member, Notice
+from tests import building
+from tests.test_routes import ROUTES
+
+SECONDS_EACH, FEWEST_CALLS, MOST_CALLS = 1.0, 8, 200
+CSRF = "c" * 32
+FLOOR = "floor: an empty page behind login"
+FORM, JSON = "application/x-www-form-urlencoded", "application/json"
+# The routes that show a signed or submitted revision, and not the draft.
+SUBJECTS = {"revision": "In review", "record": "In force", "record-bundle": "In force", "gate": "In force"}
+ELSEWHERE = {"record-preview", "source-came-back"}  # a render is timed in `rendering`; an outage needs a vendor
+
+
+class Visitor:
+    def __init__(self, email):
+        self.member = Member.objects.get(user__email=email)
+        client = Client()
+        client.force_login(self.member.user)
+        cookies = "; ".join(f"{name}={one.value}" for name, one in client.cookies.items())
+        self.browser = {"Cookie": f"{cookies}; csrftoken={CSRF}", "X-CSRFToken": CSRF, "Host": "localhost"}
+        secret = tokens.make(self.member, "Bench", tokens.scopes_open_to(self.member), 1, timezone.now())[1]
+        self.pipeline = {"Authorization": f"Bearer {secret}", "Host": "localhost"}
+
+    def request(self, url, body=None, method="POST"):
+        if url.startswith("/api/"):
+            data, kind, headers = json.dumps(body), JSON, self.pipeline
+        else:
+            data, kind = "&".join(f"{name}={value}" for name, value in (body or {}).items()), FORM
+            headers = self.browser | ({"Accept": JSON} if body else {})
+        return RequestFactory().generic(*((method, url, data, kind) if body else ("GET", url)), headers=headers).environ
+
+
+def _pages(lead):
+    draft = company.named("Draft")
+    content = draft.working.content
+    source = company.named("Re-opened").working.content.pins["pricing"]
+    ids = {
+        "system": draft.system_id,
+        "evidence": content.attached("closed_set")[0].evidence,
+        "source": source.source,
+        "version": source.version,
+        "member": lead.member.pk,
+        "notice": Notice.objects.filter(member=lead.member).earliest("pk").pk,
+        "invitation": invitations.invite(lead.member, "new@example.com", ["lead"], timezone.now())[0].pk,
+        **{"one": 1, "slot": "closed_set", "result": "drill", "kind": "pricing"},
+    }
+    queries = {"waive": "?check=harness", "tools-import": f"?file={content.attached('tools')[0].evidence}"}
+    for name, (arguments, readers, _) in ROUTES.items():
+        ids["assessment"] = company.named(SUBJECTS.get(name, "Draft")).pk
+        if readers and name not in ELSEWHERE and set(arguments.values()) <= set(ids):
+            url = reverse(name, kwargs={key: ids[what] for key, what in arguments.items()})
+            yield name, url + queries.get(name, "")
+    for query in ("q=force", "show=mine", "show=reopened", "outcome=deploy", "page=7"):
+        yield f"decisions ?{query}", f"/?{query}"
+    yield "ledger ?q=signed", "/ledger/?q=signed"
+    for system in ("In force", "Re-opened", "Many tools", "Long history"):
+        yield f"assessment, {system.lower()}", company.named(system).get_absolute_url()
+    many, long = (company.named(system).get_absolute_url() for system in ("Many tools", "Long history"))
+    for number in range(2, 11):
+        yield f"requirement {number}", f"{draft.get_absolute_url()}requirements/{number}/"
+    for page in ("requirements/2/", "requirements/4/", "requirements/7/", "submit/", "revisions/1/"):
+        yield f"{page.strip('/')}, many tools", many + page
+    for page in ("history/", "gate/"):
+        yield f"{page.strip('/')}, long history", long + page
+
+
+def _calls():
+    decision, draft = company.named("In force"), company.named("Draft")
+    for name in ("decisions", "assessments", "sources", "openapi.json"):
+        yield f"API {name}", f"/api/v1/{name}"
+    for part in ("", "/record.pdf", "/bundle.json", "/revision.json"):
+        yield f"API decision{part}", f"/api/v1/decisions/{decision.decision_id}{part}"
+    for part in ("", "/evidence"):
+        yield f"API assessment{part}", f"/api/v1/assessments/{draft.pk}{part}"
+
+
+def cases():
+    """By name, a function that makes the next request. It is called outside the timing."""
+    lead, reviewer = Visitor("lead@example.com"), Visitor("reviewer@example.com")
+    found = {name: lambda url=url: lead.request(url) for name, url in [(FLOOR, "/floor/"), *_pages(lead), *_calls()]}
+    found["decisions, as reviewer"] = lambda: reviewer.request("/")
+    count = itertools.count(int(time.time()))
+
+    def save(system):
+        draft = company.named(system)
+        seen = token(draft.working.content.answer("stop_switch"))
+        return lead.request(f"{draft.get_absolute_url()}answers/stop_switch/", {"value": next(count), "seen": seen})
+
+    def edit_tool(system):
+        draft = company.named(system)
+        seen = part_token(draft.working.content.tool("issue_refund"), "worst")
+        body = {"tool": "issue_refund", "part": "worst", "worst_call": next(count), "seen": seen}
+        return lead.request(f"{draft.get_absolute_url()}tools/edit/", body)
+
+    def ask(slug, tools):
+        return lead.request("/api/v1/gate", {"system": slug, "model": building.MODEL, "tools": tools})
+
+    def put():
+        url = f"/api/v1/assessments/{company.named('Draft').pk}/answers/stop_switch"
+        return lead.request(url, {"value": str(next(count)), "overwrite": True}, "PUT")
+
+    return found | {
+        "save an answer": lambda: save("Draft"),
+        "save an answer, many tools": lambda: save("Many tools"),
+        "save a tool": lambda: edit_tool("Draft"),
+        "save a tool, many tools": lambda: edit_tool("Many tools"),
+        "API save an answer": put,
+        "API gate": lambda: ask("in-force", building.tools_file()),
+        "API gate, many tools": lambda: ask("many-tools", company.MANY_TOOLS),
+    }
+
+
+def serve(application, environ):
+    response = application(environ, lambda status, headers: None)
+    body = b"".join(response)
+    response.close()
+    assert response.status_code < 400, (environ["PATH_INFO"], response.status_code, body[:400])
+
+
+def measure(application, make):
+    """The median CPU and the 95th percentile of elapsed time, in ms, and the queries."""
+    serve(application, make())
+    queries, environ = [], make()
+    with connection.execute_wrapper(lambda run, sql, *rest: (queries.append(sql), run(sql, *rest))[1]):
+        serve(application, environ)
+    cpu, wall = [], []
+    while len(cpu) < FEWEST_CALLS or (sum(wall) < SECONDS_EACH and len(cpu) < MOST_CALLS):
+        environ = make()
+        began = time.thread_time(), time.perf_counter()
+        serve(application, environ)
+        cpu.append(time.thread_time() - began[0])
+        wall.append(time.perf_counter() - began[1])
+    counted = sum(not sql.startswith(("BEGIN", "SAVEPOINT", "RELEASE")) for sql in queries)
+    return statistics.median(cpu) * 1000, statistics.quantiles(wall, n=20, method="inclusive")[-1] * 1000, counted
+
+
+def profile(application, make):
+    requests, profiler = [], cProfile.Profile()
+    for _ in range(30):
+        requests.append(make())
+        profiler.runcall(serve, application, requests[-1])
+    pstats.Stats(profiler).sort_stats("cumulative").print_stats(60)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[200, 20_000], help="numbers of assessments")
+    parser.add_argument("--only", nargs="+", default=[""], help="time only the cases whose names hold one of these")
+    parser.add_argument("--profile", action="store_true", help="print a profile of each case")
+    options = parser.parse_args()
+
+    settings.ALLOWED_HOSTS.append("testserver")
+    get_resolver().url_patterns.append(
+        path("floor/", team_view()(lambda request, member: render(request, "base.html")))
+    )
+    application, results = get_wsgi_application(), {}
+    if not world.is_founded():
+        company.found()
+    for size in options.sizes:
+        company.grow_to(size)
+        for name, make in cases().items():
+            if name == FLOOR or any(text in name for text in options.only):
+                results.setdefault(name, []).append(measure(application, make))
+                if options.profile and name != FLOOR:
+                    profile(application, make)
+
+    print(f"\n{connection.display_name:<36}" + "".join(f"{f'{size:,} assessments':>33}" for size in options.sizes))
+    print(" " * 36 + "   CPU ms  p95 ms queries x floor" * len(options.sizes) + "  growth")
+    for name, figures in results.items():
+        floors = [floor[0] for floor in results[FLOOR]]
+        cells = [f"{c:9.1f}{p:8.1f}{q:8}{c / floor:8.1f}" for (c, p, q), floor in zip(figures, floors, strict=True)]
+        print(f"{name:<36}{''.join(cells)}{figures[-1][0] / figures[0][0]:8.1f}")
+
+
+if __name__ == "__main__":
+    main()
