@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "watches",
     "assessments",
     "records",
+    "outbox",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
