@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests import stack
+
 READYGATE = Path(sys.executable).with_name("readygate")
 PATIENCE = 90
 
@@ -24,9 +26,11 @@ def eventually(condition, what="the condition"):
 
 
 def environment(data, env=None):
-    """What a user's shell would hold: nothing of the tests' own settings."""
+    """What a user's shell would hold: nothing of the tests' own settings. On PostgreSQL, `data` has a database."""
     ours = ("READYGATE_", "DJANGO_", "CELERY_")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    if stack.ON_STACK:
+        inherited["DATABASE_URL"] = stack.database_for(data)
     return inherited | {"READYGATE_DATA": str(data)} | (env or {})
 
 

@@ -46,7 +46,7 @@ def serve(host: str, port: int, demo: bool) -> None:
         # Settings are read from the environment, which the worker inherits.
         os.environ.update(READYGATE_DATA=str(folder), READYGATE_DEMO=str(int(demo)))
         if demo:
-            for name in ("READYGATE_URL", "READYGATE_HOSTS", "READYGATE_BROKER_URL", "DATABASE_URL"):
+            for name in ("READYGATE_URL", "READYGATE_HOSTS", "READYGATE_BROKER_URL", "DATABASE_URL", "REDIS_URL"):
                 os.environ.pop(name, None)  # these belong to a real installation
             vendor = running.enter_context(served_vendor(folder))
             _add_to("READYGATE_FETCH_ALLOW", vendor)
