@@ -1,0 +1,9 @@
+"""Enforcing a signed decision on an agent's tool calls. `Dispatcher` does it, and `proxy` puts that behind MCP."""
+
+from fieldkit.guard.approval import Approver, NobodyToAsk, Question
+from fieldkit.guard.dispatcher import Dispatcher, Tool
+from fieldkit.guard.log import Log
+from fieldkit.guard.policy import NotEnforceable, Policy
+from fieldkit.guard.results import Result
+
+__all__ = ["Approver", "Dispatcher", "Log", "NobodyToAsk", "NotEnforceable", "Policy", "Question", "Result", "Tool"]

@@ -1,0 +1,93 @@
+"""Asking the person at the MCP client.
+
+Until protocol 2026-07-28 a server sends the client a request. From then on it answers the call with a question, and the
+client calls again with the answer.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp import types
+from mcp.server import ServerRequestContext
+
+from fieldkit.guard.approval import Approver, Question
+from fieldkit.guard.results import Result
+
+FIELD = "approve"
+FORM: dict[str, Any] = {
+    "type": "object",
+    "properties": {FIELD: {"type": "boolean", "title": "Run this call", "default": False}},
+    "required": [FIELD],
+}
+
+
+def can_ask(context: ServerRequestContext[Any]) -> bool:
+    elicitation = (context.session.client_capabilities or types.ClientCapabilities()).elicitation
+    return elicitation is not None and (elicitation.form is not None or elicitation.url is None)  # `{}` means forms
+
+
+def by_request(context: ServerRequestContext[Any]) -> Approver:
+    async def ask(question: Question) -> bool:
+        return _is_yes(await context.session.elicit_form(question.text, FORM, context.request_id))
+
+    return ask
+
+
+def _is_yes(answer: object) -> bool:
+    return (
+        isinstance(answer, types.ElicitResult)
+        and answer.action == "accept"
+        and (answer.content or {}).get(FIELD) is True
+    )
+
+
+@dataclass
+class _Held:
+    call: types.CallToolRequestParams
+    running: asyncio.Task[Result] = field(init=False)
+    asked: asyncio.Future[Question] = field(default_factory=asyncio.Future)
+    answered: asyncio.Future[bool] = field(default_factory=asyncio.Future)
+
+    async def ask(self, question: Question) -> bool:
+        self.asked.set_result(question)
+        return await self.answered
+
+
+class HeldCalls:
+    """Calls that wait in the dispatcher, their time running, while the client has their question."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, _Held] = {}
+
+    async def begin(
+        self, call: types.CallToolRequestParams, dispatch: Callable[[Approver], Coroutine[Any, Any, Result]]
+    ) -> Result | types.InputRequiredResult:
+        held, ticket = _Held(call), secrets.token_urlsafe()
+        held.running = asyncio.create_task(dispatch(held.ask))
+        try:
+            await asyncio.wait((held.running, held.asked), return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            held.running.cancel()
+            raise
+        if held.running.done():
+            return held.running.result()
+        self._held[ticket] = held
+        held.running.add_done_callback(lambda _: self._held.pop(ticket, None))
+        form = types.ElicitRequestFormParams(message=held.asked.result().text, requested_schema=FORM)
+        return types.InputRequiredResult(input_requests={FIELD: types.ElicitRequest(params=form)}, request_state=ticket)
+
+    async def resume(self, call: types.CallToolRequestParams) -> Result | None:
+        """The result of the call that this one answers, or None if none waits. A ticket works once."""
+        if not (held := self._held.pop(call.request_state or "", None)):
+            return None
+        if not held.answered.done():
+            same = (call.name, call.arguments) == (held.call.name, held.call.arguments)
+            held.answered.set_result(same and _is_yes((call.input_responses or {}).get(FIELD)))
+        return await held.running
+
+    def cancel(self) -> None:
+        for held in self._held.values():
+            held.running.cancel()
