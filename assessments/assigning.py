@@ -18,6 +18,7 @@ def assign(member: Member, assessment_id: int, requirement: int, assignee_id: in
             assignee = Member.objects.filter(team=member.team_id, is_lead=True, is_active=True, pk=assignee_id).first()
             if assignee is None:
                 raise Refusal("A requirement can be assigned to one of the team's leads only.")
+            assessment.assigned = True
             assessment.assignments.create(requirement=requirement, member=assignee)
             news = f"{member.name} asks you to take on requirement {requirement} of {assessment.title}."
             notify({assignee.pk} - {member.pk}, news, f"{assessment.get_absolute_url()}requirements/{requirement}/")

@@ -8,36 +8,59 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 
-from assessments.models import Assessment, Revision
+from assessments.models import Assessment, Revision, State
+from boundary.queries import prepared
 from ledger import chain
 from teams.access import require
 from teams.models import Member, Role
 
 LONGEST_TEXT = 10_000
+SOON = timedelta(14)  # how long before its end a decision is listed as needing its owner
 
 
 class Refusal(Exception):
     """The change cannot be made. The message says why, for the person who asked."""
 
 
-def with_revisions(assessments: QuerySet[Assessment]) -> list[Assessment]:
-    """The assessments with their systems and both live revisions, in one query."""
-    found = list(assessments.select_related("system", "decision", "working").defer("decision__content_json"))
+def _whole(assessments: QuerySet[Assessment]) -> QuerySet[Assessment]:
+    return assessments.select_related("system", "decision", "working").defer("decision__content_json")
+
+
+def _linked(found: list[Assessment]) -> list[Assessment]:
     for assessment in found:
         for revision in filter(None, [assessment.decision, assessment.working]):
             revision.assessment = assessment
     return found
 
 
+def with_revisions(assessments: QuerySet[Assessment]) -> list[Assessment]:
+    """The assessments with their systems and both live revisions, in one query."""
+    return _linked(list(_whole(assessments)))
+
+
+@prepared
+def _by_id(ids: tuple[int, ...]) -> QuerySet[Assessment]:
+    return _whole(Assessment.objects.filter(pk__in=ids)).order_by("pk")
+
+
+@prepared
+def _lock(ids: tuple[int, ...]) -> QuerySet[Assessment, tuple[int]]:
+    return Assessment.objects.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True).values_list("pk")
+
+
+def find(assessment_id: int) -> Assessment | None:
+    """One assessment `with_revisions`, of whichever team."""
+    return next(iter(_linked(_by_id((assessment_id,)))), None)
+
+
 @contextmanager
 def locked(assessment_ids: Collection[int]) -> Iterator[list[Assessment]]:
     """A transaction that holds those of the assessments that still exist, freshly read."""
-    wanted = Assessment.objects.filter(pk__in=assessment_ids).order_by("pk")
     with transaction.atomic():
         # Read after the lock is held: PostgreSQL would pair a row that it waited for with joined rows from before.
         if transaction.get_connection().features.has_select_for_update:
-            list(wanted.select_for_update(no_key=True).values_list("pk"))
-        yield with_revisions(wanted)
+            _lock(tuple(assessment_ids))
+        yield _linked(_by_id(tuple(assessment_ids)))
 
 
 @contextmanager
@@ -70,12 +93,31 @@ def record(
     assessment: Assessment, actor: Member | None, action: str, summary: str, now: datetime, **data: str | int | None
 ) -> None:
     """Finish a change: note the assessment's new state, and write the ledger entry. No actor means Readygate."""
-    assessment.decision_state = assessment.decision.state if assessment.decision else ""
-    assessment.working_state = assessment.working.state if assessment.working else ""
-    assessment.updated_at = now
-    assessment.save(update_fields=["decision", "working", "decision_state", "working_state", "updated_at", "owner"])
+    listed = _for_lists(assessment, now.astimezone(UTC).date())
+    changed = {name: value for name, value in listed.items() if getattr(assessment, name) != value}
+    vars(assessment).update(changed, updated_at=now)
+    assessment.save(update_fields=["decision", "working", "assigned", "updated_at", *changed])
     name = actor.signed_as if actor else chain.SYSTEM
     chain.append(assessment.team_id, name, action, assessment.subject, summary, now, title=assessment.title, **data)
+
+
+def _for_lists(assessment: Assessment, today: date) -> dict[str, object]:
+    decision, working = assessment.decision, assessment.working
+    since = min(assessment.attention_from or today, today)
+    in_review = bool(working and working.state == State.IN_REVIEW)
+    trouble = None
+    if not in_review and ((decision and decision.state == State.REOPENED) or (working and working.returned)):
+        trouble = since
+    elif not in_review and decision and decision.state == State.IN_FORCE and decision.valid_until:
+        trouble = decision.valid_until - SOON
+    return {
+        "decision_state": decision.state if decision else "",
+        "working_state": working.state if working else "",
+        "outcome": decision.outcome if decision else "",
+        "words": f"{assessment.system.name} {assessment.model}".casefold(),
+        "trouble_from": trouble,
+        "attention_from": since if in_review or (working and assessment.assigned) else trouble,
+    }
 
 
 def owners(revision: Revision) -> set[int]:

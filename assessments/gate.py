@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from assessments import standing
 from assessments.models import Assessment, Cause, GateAnswer, Hotfix, Revision, State
+from boundary.queries import prepared
 from checklists.rule import Outcome
 from checklists.tools import set_hash
 from checklists.wording import listed
@@ -47,6 +48,11 @@ class Position:
         return ("Open" if "production" in self.stages else "Trial only") + (" by exception" if self.hotfix else "")
 
 
+def stages_of(outcome: str, independent: bool) -> tuple[Stage, ...]:
+    """Those that a decision opens while it holds."""
+    return STAGES[outcome] if independent else ()
+
+
 def covering(hotfixes: Iterable[Hotfix], causes: list[Cause], moment: datetime) -> Hotfix | None:
     """An exception that runs at that moment and was signed in the knowledge of every one of the causes."""
     keys = {cause.key for cause in causes}
@@ -62,7 +68,7 @@ def position(decision: Revision | None, causes: list[Cause], now: datetime) -> P
         return Position((), (f"The decision no longer stands. {decision.revocation}",))
     if not decision.independent:
         return Position((), ("The decision was not independently reviewed.",))
-    stages = STAGES[decision.outcome]
+    stages = stages_of(decision.outcome, decision.independent)
     limit = () if "production" in stages else (f"The decision is {Outcome(decision.outcome).label}.",)
     if not causes or not stages:
         return Position(stages, limit)
@@ -93,14 +99,18 @@ def objections_to_tools(decision: Revision, tools: Tools) -> list[str]:
     return reasons if tools.complete else [*reasons, "The tool list is only one page of a longer one."]
 
 
+@prepared
+def _matching(team_id: int, slug: str, model: str) -> QuerySet[Assessment]:
+    found = Assessment.objects.filter(
+        Q(model=model) | Q(decision__snapshot=model), system__team=team_id, system__slug=slug
+    )
+    decision = ("state", "outcome", "independent", "revocation", "signed_at", "frozen_json", "assessment")
+    return found.select_related("decision").only("model", "system", *(f"decision__{name}" for name in decision))
+
+
 def _assessment_for(team_id: int, question: Question) -> Assessment | None:
     """The one with this id; failing a decision there, the one last signed whose id resolved to this snapshot."""
-    matching = Assessment.objects.filter(
-        Q(model=question.model) | Q(decision__snapshot=question.model),
-        system__team=team_id,
-        system__slug=question.system,
-    )
-    found = list(matching.select_related("decision").defer("decision__content_json", "decision__proposal_json"))
+    found = _matching(team_id, question.system, question.model)
     signed = [(one.model == question.model, one.decision.signed_at, one.pk) for one in found if one.decision]
     return next((one for one in found if not signed or one.pk == max(signed)[2]), None)
 

@@ -1,4 +1,4 @@
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.db import models
 from django.db.models import Q
@@ -32,6 +32,7 @@ class ChecklistVersion(models.Model):
     text = models.TextField()
 
 
+_thawed = lru_cache(maxsize=16)(Frozen.model_validate_json)
 _checklists: dict[str, Checklist] = {}
 
 
@@ -69,16 +70,22 @@ class Assessment(models.Model):
     owner = models.ForeignKey(Member, models.PROTECT, related_name="+")
     decision = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="+")  # the latest signed
     working = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")  # in draft or in review
-    # Copies of those two revisions' states, so that the list filters and counts by index.
+    assigned = models.BooleanField(default=False)  # some requirement has been
+    # What follows from the above, kept by `changing.record` so that lists filter and count by index.
     decision_state = models.CharField(max_length=12, choices=State, blank=True)
     working_state = models.CharField(max_length=12, choices=State, blank=True)
+    outcome = models.CharField(max_length=10, blank=True)
+    words = models.TextField(blank=True)  # to search in
+    trouble_from = models.DateField(null=True)  # from when it needs its owner
+    attention_from = models.DateField(null=True)  # from when it may need anyone
     updated_at = models.DateTimeField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["system", "model"], name="one_assessment_a_pair")]
         indexes = [
-            models.Index(fields=["team", "-updated_at"]),
-            models.Index(fields=["team", "decision_state", "working_state"]),
+            models.Index(fields=["team", "updated_at", "id", "decision_state", "working_state", "outcome", "words"]),
+            models.Index(fields=["team", "decision_state", "working_state", "outcome", "words"]),
+            models.Index(fields=["team", "attention_from", "id", "working_state", "trouble_from"]),
         ]
 
     def get_absolute_url(self) -> str:
@@ -148,7 +155,8 @@ class Revision(models.Model):
 
     @cached_property
     def frozen(self) -> Frozen:
-        return Frozen.model_validate_json(self.frozen_json)
+        """Shared between readers, so copy it before changing anything."""
+        return _thawed(self.frozen_json)
 
 
 class Signature(models.Model):

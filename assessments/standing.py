@@ -3,19 +3,25 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 
 from assessments.changing import end_of
 from assessments.models import STANDING, Cause, Reliance, Revision, State, SystemDrill
+from boundary.queries import prepared
 from checklists.content import Attachment, Content
 from checklists.situation import Situation, ran_at
 from checklists.wording import day
 
 
+@prepared
+def _reliances(revision_id: int) -> QuerySet[Reliance]:
+    return Reliance.objects.filter(revision=revision_id).select_related("source__current").order_by("pk")
+
+
 def reliances(revision: Revision) -> list[Reliance]:
     """The revision's pins with their sources, as `read_ahead` found them or else afresh."""
     ahead: list[Reliance] | None = vars(revision).pop("pins_read_ahead", None)
-    return list(revision.reliances.select_related("source__current").order_by("pk")) if ahead is None else ahead
+    return _reliances(revision.pk) if ahead is None else ahead
 
 
 def read_ahead(revisions: list[Revision]) -> None:
@@ -33,9 +39,25 @@ def is_unread(pin: Reliance, now: datetime) -> bool:
     return bool(pin.source.url) and now - pin.source.read_at >= pin.patience
 
 
-def latest_drill(system_id: int) -> Attachment | None:
+@prepared
+def _latest_drill(system_id: int) -> QuerySet[SystemDrill, str]:
     drills = SystemDrill.objects.filter(system_id=system_id).order_by("-ran_at", "passed")
-    text = drills.values_list("attachment_json", flat=True).first()
+    return drills.values_list("attachment_json", flat=True)[:1]
+
+
+@prepared
+def _failures(system_id: int) -> QuerySet[SystemDrill, datetime]:
+    failed = SystemDrill.objects.filter(system_id=system_id, passed=False)
+    return failed.order_by("ran_at").values_list("ran_at", flat=True).distinct()
+
+
+@prepared
+def _recorded(revision_id: int) -> QuerySet[Cause]:
+    return Cause.objects.filter(revision=revision_id).order_by("pk")
+
+
+def latest_drill(system_id: int) -> Attachment | None:
+    text = next(iter(_latest_drill(system_id)), None)
     return Attachment.model_validate_json(text) if text else None
 
 
@@ -77,11 +99,11 @@ def moved_pins(revision: Revision, pins: list[Reliance], now: datetime) -> Itera
 
 def failed_drills(revision: Revision, now: datetime) -> Iterator[Cause]:
     signed = revision.frozen.content.attached("drill")
-    failed = SystemDrill.objects.filter(system_id=revision.assessment.system_id, passed=False)
+    failed = _failures(revision.assessment.system_id)
     if signed:
         known = [ran_at(drill) for drill in signed if drill.disproves]
-        failed = failed.filter(ran_at__gte=max(map(ran_at, signed))).exclude(ran_at__in=known)
-    for when in failed.order_by("ran_at").values_list("ran_at", flat=True).distinct():
+        failed = [when for when in failed if when >= max(map(ran_at, signed)) and when not in known]
+    for when in failed:
         text = f"A rollback drill failed on {_moment(when)}."
         yield Cause(key=f"drill:{when.isoformat()}", label="A drill failed", text=text, requirements=[3], since=now)
 
@@ -108,7 +130,7 @@ def known_causes(decision: Revision, now: datetime, pins: list[Reliance] | None 
     """The causes recorded against a standing decision, and then those that the worker has yet to record."""
     if decision.state not in STANDING:
         return []
-    recorded = list(decision.causes.order_by("pk")) if decision.state == State.REOPENED else []
+    recorded = _recorded(decision.pk) if decision.state == State.REOPENED else []
     keys = {cause.key for cause in recorded}
     found = causes(decision, reliances(decision) if pins is None else pins, now)
     return recorded + [cause for cause in found if cause.key not in keys]

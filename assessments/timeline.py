@@ -8,7 +8,7 @@ from itertools import groupby
 from django.db.models import QuerySet
 
 from assessments import standing
-from assessments.gate import STAGES, covering
+from assessments.gate import covering, stages_of
 from assessments.models import STANDING, Assessment, Cause, Revision, State
 from checklists.rule import Outcome
 
@@ -24,10 +24,13 @@ class Period:
 
 
 def _stood(decision: Revision, causes: list[Cause], moment: datetime) -> tuple[str, str, bool]:
-    outcome, stages = f"{Outcome(decision.outcome).label}, revision {decision.number}", STAGES[decision.outcome]
+    outcome, stages = (
+        f"{Outcome(decision.outcome).label}, revision {decision.number}",
+        stages_of(decision.outcome, decision.independent),
+    )
     if decision.ended_at and moment >= decision.ended_at:
         return "shut", decision.revocation, False
-    gate = "shut" if not (stages and decision.independent) else "open" if "production" in stages else "trial only"
+    gate = "shut" if not stages else "open" if "production" in stages else "trial only"
     against = [cause for cause in causes if cause.since <= moment]
     if not against:
         return gate, outcome if decision.independent else f"{outcome}, not independently reviewed", True

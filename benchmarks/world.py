@@ -66,7 +66,13 @@ def multiply(assessment, times):
     start, system = System.objects.count(), assessment.system
     names = [{"name": f"{system.name} {n}", "slug": f"{system.slug}-{n}"} for n in range(start, start + times)]
     systems = copies_of(system, names)
-    copies = copies_of(assessment, [{"system": one, "decision": None, "working": None} for one in systems])
+    copies = copies_of(
+        assessment,
+        [
+            {"system": one, "words": f"{one.name} {assessment.model}".casefold(), "decision": None, "working": None}
+            for one in systems
+        ],
+    )
     for revision in assessment.revisions.order_by("number"):
         revisions = copies_of(revision, [{"assessment": one} for one in copies])
         for model in (Reliance, Signature, Seal, Cause, Record):

@@ -4,6 +4,7 @@ import hashlib
 import json
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -50,7 +51,7 @@ class ToolDefinition(Document):
     arguments: tuple[Argument, ...] = ()
     suggested_effects: tuple[Effect, ...] = ()
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Changes when anything that the model sees of the tool changes."""
         return hashlib.sha256(json.dumps([self.name, self.description, self.schema_text]).encode()).hexdigest()

@@ -9,7 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 
-from assessments.changing import Refusal, with_revisions
+from assessments.changing import Refusal, find
 from assessments.drafting import Conflict
 from assessments.models import Assessment
 from teams.access import View, require, team_view
@@ -28,10 +28,9 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
         @team_view()
         @wraps(view)
         def fetched(request: HttpRequest, member: Member, pk: int, **kwargs: Any) -> Any:
-            found = with_revisions(Assessment.objects.filter(team=member.team_id, pk=pk))
-            if not found:
+            assessment = find(pk)
+            if assessment is None or assessment.team_id != member.team_id:
                 raise Http404
-            assessment = found[0]
             if roles:
                 require(member, *roles)
             try:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from django import forms
 from django.contrib import messages
@@ -12,11 +13,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import batches, review, standing, submitting
+from assessments import batches, lists, review, standing, submitting
 from assessments.changing import Refusal, given, with_revisions
 from assessments.models import Assessment, Cause, Reliance, State
 from assessments.views.dossier import source_changes
-from assessments.views.listing import with_summaries
+from boundary.paging import page_of
 from checklists.checks.cost import Cost, cost
 from checklists.situation import Situation
 from checklists.wording import counted
@@ -34,9 +35,8 @@ AT_ONCE = 100
 @team_view()
 def source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     context = source_context(request, member, pk)
-    relying = Assessment.objects.filter(pk__in=Reliance.objects.filter(source=pk).values("revision__assessment"))
     context |= {
-        "relying": Paginator(with_summaries(relying), SHOWN).get_page(request.GET.get("relying")),
+        "relying": page_of(request, SHOWN, partial(lists.relying_on, pk), "relying"),
         "reopened": batches.reopened_by(context["source"]).count(),
     }
     return render(request, "assessments/source.html", context)

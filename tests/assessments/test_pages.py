@@ -45,10 +45,10 @@ def test_the_list_searches_filters_and_pages_in_the_same_number_of_queries(cast,
     for number in range(30):
         building.start(cast.lead, system=f"Draft {number}")
     assert queries() == few <= 6
-    assert "Page 1 of 2" in text(lead.get("/"))
+    assert [len(lead.get("/", {"page": number}).context["page"]) for number in (1, 2, 3)] == [25, 6, 0]
     assert "1 needs you. Invoice triage ends in 6 days" in text(lead.get("/"))
     for query in ({"q": "TRIAGE example"}, {"show": "in_force"}, {"outcome": "trial"}, {"show": "mine"}):
-        assert [row.system.name for row in lead.get("/", query).context["page"]] == ["Invoice triage"]
+        assert [row.system for row in lead.get("/", query).context["page"]] == ["Invoice triage"]
     assert "Nothing matches" in text(lead.get("/", {"q": "%"}))
 
 

@@ -1,0 +1,193 @@
+"""Finding assessments for lists, with what a row shows and without their revisions' documents."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Substr
+
+from assessments import gate, standing
+from assessments.changing import find
+from assessments.models import Assessment, Assignment, Hotfix, Reliance, Revision, Signature, State
+from boundary.queries import prepared
+from teams.models import Member
+
+FILTERS = {
+    "in_force": ("In force", lambda decision, working: decision == State.IN_FORCE),
+    "reopened": ("Re-opened", lambda decision, working: decision == State.REOPENED),
+    "in_review": ("In review", lambda decision, working: working == State.IN_REVIEW),
+    "draft": ("Drafts", lambda decision, working: working == State.DRAFT and decision != State.REOPENED),
+    "revoked": ("Revoked", lambda decision, working: decision == State.REVOKED),
+}
+MOST_NEEDS_COUNTED = 50
+
+
+class Brief(NamedTuple):
+    """A revision at a glance."""
+
+    pk: int
+    number: int
+    state: str
+    outcome: str
+    note: str
+    squares: str
+    ceiling: str
+    valid_until: date | None
+    valid_reason: str
+    independent: bool
+    returned: str
+
+
+class Row(NamedTuple):
+    pk: int
+    system: str
+    model: str
+    decision: Brief | None
+    working: Brief | None
+    excepted: bool  # its decision has had an exception
+
+    @property
+    def shown(self) -> Brief:
+        brief = self.decision or self.working
+        assert brief
+        return brief
+
+
+@dataclass(frozen=True)
+class Search:
+    words: tuple[str, ...] = ()
+    outcome: str = ""
+    show: str = ""  # one of FILTERS, or "mine"
+
+
+def _rows(values: list[Any]) -> list[Row]:
+    width = len(Brief._fields)
+
+    def brief(part: tuple[Any, ...]) -> Brief | None:
+        return Brief(*part) if part[0] else None
+
+    return [Row(*one[:3], brief(one[4 : 4 + width]), brief(one[4 + width :]), one[3]) for one in values]  # type: ignore[call-arg]
+
+
+def _values(assessments: QuerySet[Assessment]) -> QuerySet[Assessment, Any]:
+    briefs = [f"{revision}__{name}" for revision in ("decision", "working") for name in Brief._fields]
+    excepted = Exists(Hotfix.objects.filter(revision=OuterRef("decision")))
+    return assessments.values_list("pk", "system__name", "model", excepted, *briefs)
+
+
+def _matching(team_id: int, search: Search) -> QuerySet[Assessment]:
+    found = Assessment.objects.filter(*(Q(words__contains=word) for word in search.words), team=team_id)
+    return found.filter(outcome=search.outcome) if search.outcome else found
+
+
+@prepared
+def _by_state(team_id: int, *, search: Search) -> QuerySet[Assessment, Any]:
+    return _matching(team_id, search).values_list("decision_state", "working_state").annotate(Count("pk"))
+
+
+def counts(team_id: int, search: Search) -> Counter[str]:
+    """How many match under each filter, and under "" in all."""
+    found: Counter[str] = Counter()
+    for decision, working, number in _by_state(team_id, search=Search(search.words, search.outcome)):
+        found.update({name: number for name, (_, holds) in FILTERS.items() if holds(decision, working)} | {"": number})
+    return found
+
+
+def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
+    """Reviews that a member can sign, and what is theirs to mend, renew or answer."""
+    needs = Q(pk=0)
+    if reviewer:
+        barred = Revision.barred.through.objects.filter(revision=OuterRef("working"), member=member_id)
+        signed = Signature.objects.filter(revision=OuterRef("working"), member=member_id, void=False)
+        asked = Revision.requested.through.objects.filter(revision=OuterRef("working"))
+        meant = Exists(asked.filter(member=member_id)) | ~Exists(asked.filter(member__is_reviewer=True))
+        needs = Q(Q(working_state=State.IN_REVIEW), ~Exists(barred), ~Exists(signed), meant)
+    if lead:
+        own = Q(owner=member_id) | Q(decision__submitted_by=member_id) | Q(working__submitted_by=member_id)
+        needs |= Q(trouble_from__lte=today) & (own | Q(owner__is_lead=False))
+        square = Substr("assessment__working__squares", F("requirement"), 1)
+        assigned = Assignment.objects.alias(square=square).filter(member=member_id, square__in="gt")
+        needs |= Q(working_state=State.DRAFT, pk__in=assigned.values("assessment"))
+    return needs
+
+
+@prepared
+def _page(team_id: int, *, search: Search, start: int, size: int) -> QuerySet[Assessment, Any]:
+    found = _matching(team_id, search)
+    if search.show in FILTERS:
+        states = [(one, other) for one in ("", *State) for other in ("", *State) if FILTERS[search.show][1](one, other)]
+        found = found.filter(decision_state__in={s[0] for s in states}, working_state__in={s[1] for s in states})
+    ids = found.order_by("-updated_at", "-pk").values("pk")[start : start + size]
+    return _values(Assessment.objects.filter(pk__in=ids).order_by("-updated_at", "-pk"))
+
+
+@prepared
+def _needs(
+    team_id: int, member_id: int, today: date, *, lead: bool, reviewer: bool, search: Search, start: int, size: int
+) -> QuerySet[Assessment, Any]:
+    candidates = _matching(team_id, search).filter(attention_from__lte=today)
+    found = candidates.filter(_needing(member_id, today, lead, reviewer)).order_by("attention_from", "pk")
+    return _values(found)[start : start + size]
+
+
+def needs(member: Member, today: date, search: Search, start: int, size: int) -> list[Row]:
+    """Those that have waited longest come first."""
+    if not (member.is_lead or member.is_reviewer):
+        return []
+    roles = {"lead": member.is_lead, "reviewer": member.is_reviewer}
+    return _rows(_needs(member.team_id, member.pk, today, **roles, search=search, start=start, size=size))
+
+
+def page(team_id: int, search: Search, start: int, size: int) -> list[Row]:
+    """The last changed come first."""
+    return _rows(_page(team_id, search=search, start=start, size=size))
+
+
+def relying_on(source_id: int, start: int, size: int) -> list[Row]:
+    newest = Reliance.objects.filter(source=source_id).order_by("-pk").values("revision__assessment")
+    return _rows(list(_values(Assessment.objects.filter(pk__in=newest[start : start + size]).order_by("-pk"))))
+
+
+class Watch(NamedTuple):
+    """How a row's sources and gate stand now."""
+
+    gate: str
+    checked_at: datetime | None  # when its least fresh source was last read
+    unreadable: bool
+
+
+@prepared
+def _pins(revision_ids: tuple[int, ...]) -> QuerySet[Reliance, Any]:
+    source = ("source__current", "source__url", "source__read_at", "source__outage_since")
+    return Reliance.objects.filter(revision__in=revision_ids).values_list("revision", "version", "patience", *source)
+
+
+def watches(rows: list[Row], now: datetime) -> list[Watch]:
+    """The gate's full test is run only for a decision that a glance puts in doubt."""
+    doubted = {row.shown.pk for row in rows if row.excepted or (row.shown.valid_until or date.max) < now.date()}
+    oldest: dict[int, datetime] = {}
+    unreadable = set()
+    for revision, pinned, patience, current, url, read_at, outage in _pins(tuple(row.shown.pk for row in rows)):
+        if pinned != current or (url and now - read_at >= patience):
+            doubted.add(revision)
+        if url:
+            oldest[revision] = min(read_at, oldest.get(revision, read_at))
+        if outage:
+            unreadable.add(revision)
+    return [
+        Watch(_gate(row, row.shown.pk in doubted, now), oldest.get(row.shown.pk), row.shown.pk in unreadable)
+        for row in rows
+    ]
+
+
+def _gate(row: Row, doubted: bool, now: datetime) -> str:
+    brief = row.decision
+    if brief is None or (brief.state != State.IN_FORCE and not row.excepted):
+        return gate.Position(()).label
+    if not doubted:
+        return gate.Position(gate.stages_of(brief.outcome, brief.independent)).label
+    assessment = find(row.pk)
+    decision = assessment.decision if assessment else None
+    return gate.position(decision, standing.known_causes(decision, now) if decision else [], now).label
