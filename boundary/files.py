@@ -1,20 +1,26 @@
-"""Files stored under their SHA-256. A stored file is never overwritten, and appears whole or not at all."""
+"""Files stored under their SHA-256, in the data folder or in S3.
+
+A stored file is never overwritten, and appears whole or not at all. Failures of either place are `OSError`s.
+"""
 
 import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from django.conf import settings
 from django.http import FileResponse
 
+from boundary.bucket import Bucket
+
 OWNER_ONLY = 0o700
 DOWNLOAD_BLOCK_BYTES = 2**18
+SHA256 = re.compile("[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -24,12 +30,15 @@ class Stored:
 
 
 def _path(sha256: str) -> Path:
-    if not re.fullmatch("[0-9a-f]{64}", sha256):
-        raise FileNotFoundError(f"{sha256!r} is not a SHA-256, so it names no stored file.")
     return Path(settings.DATA_DIR, "files", sha256[:2], sha256)
 
 
-def _sync(folder: Path) -> None:
+def _bucket() -> Bucket | None:
+    return Bucket(**settings.FILES_BUCKET) if settings.FILES_BUCKET else None
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -52,22 +61,47 @@ def store(chunks: Iterable[bytes]) -> Stored:
             digest.update(chunk)
             spool.write(chunk)
         spool.flush()
-        os.fchmod(spool.fileno(), 0o400)
-        os.fsync(spool.fileno())
-        target = _path(digest.hexdigest())
-        shard, root, data = target.parents[:3]
-        for folder in (root, shard):
-            folder.mkdir(OWNER_ONLY, exist_ok=True)
-        with suppress(FileExistsError):
-            os.link(spool.name, target)  # unlike a rename, this never replaces
-        # Even names that were already there: whoever made them may not have synced them yet.
-        for folder in (shard, root, data):
-            _sync(folder)
-        return Stored(digest.hexdigest(), spool.tell())
+        stored = Stored(digest.hexdigest(), spool.tell())
+        if bucket := _bucket():
+            bucket.put(stored.sha256, spool)
+        else:
+            _link(spool, _path(stored.sha256))
+        return stored
+
+
+def _link(spool: IO[bytes], target: Path) -> None:
+    os.fchmod(spool.fileno(), 0o400)
+    os.fsync(spool.fileno())
+    shard, root, data = target.parents[:3]
+    for folder in (root, shard):
+        folder.mkdir(OWNER_ONLY, exist_ok=True)
+    with suppress(FileExistsError):
+        os.link(spool.name, target)  # unlike a rename, this never replaces
+    # Even names that were already there: whoever made them may not have synced them yet.
+    for folder in (shard, root, data):
+        sync_folder(folder)
 
 
 def open_stored(sha256: str) -> BinaryIO:
+    """A seekable file, or `FileNotFoundError`."""
+    if not SHA256.fullmatch(sha256):
+        raise FileNotFoundError(f"{sha256!r} is not a SHA-256, so it names no stored file.")
+    if bucket := _bucket():
+        return bucket.get(sha256, incoming())
     return _path(sha256).open("rb")
+
+
+def stored_hashes() -> Iterator[str]:
+    """The hash of every stored file, in no promised order."""
+    bucket = _bucket()
+    names = bucket.names() if bucket else (path.name for path in Path(settings.DATA_DIR, "files").glob("*/*"))
+    return filter(SHA256.fullmatch, names)
+
+
+def check_reachable() -> None:
+    """Raise `OSError` if files are kept in a bucket that cannot be listed."""
+    if bucket := _bucket():
+        next(bucket.names(), None)
 
 
 def download(sha256: str, name: str, content_type: str = "application/octet-stream") -> FileResponse:

@@ -1,23 +1,69 @@
-"""What goes to standard error: warnings as plain lines, or a JSON object for each request, warning and error."""
+"""What goes to standard error: warnings as plain lines, or a JSON object for each request, warning and error.
 
+A one-time link's path is a secret, so a request is named by its route, such as `/join/<token>/`. Libraries quote
+paths and addresses, so every line also loses whatever in those could be a secret.
+"""
+
+import logging
+import re
+from datetime import UTC, datetime
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
+from pythonjsonlogger.json import JsonFormatter
 
-FORMATS = ("plain", "json")
+SECRETS = re.compile(
+    r"""
+      (?<=://) [^\s/@"\\]+ (?=@)                 # a user and password
+    | (?<=/) (?![0-9a-f]{64}\b) [\w.:-]{32,}     # a token in a path, but not a stored file's hash
+    | (?<=[\w/]\?) [\w%.-]+ = [^\s"'\\]*          # a query
+    """,
+    re.VERBOSE,
+)
+
+
+def route_of(request: Any) -> str:
+    match = getattr(request, "resolver_match", None)
+    return f"/{match.route}" if match else "(no route)"
+
+
+class Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return SECRETS.sub("***", super().format(record))
+
+
+class Json(Plain, JsonFormatter):
+    def add_fields(self, log_data: dict[str, Any], record: logging.LogRecord, message_dict: dict[str, Any]) -> None:
+        """Of a record's extras, only `fields`: libraries attach whole requests and the arguments of tasks."""
+        log_data.update(
+            time=datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            level=record.levelname.lower(),
+            logger=record.name,
+            process=record.process,
+            message=record.getMessage(),
+            **getattr(record, "fields", {}),
+        )
+        if "exc_info" in message_dict:
+            log_data["traceback"] = message_dict["exc_info"]
 
 
 def configuration(style: str) -> dict[str, Any]:
-    if style not in FORMATS:
-        raise ImproperlyConfigured(f"READYGATE_LOG must be {' or '.join(FORMATS)}.")
+    formatters = {
+        "plain": {"()": Plain, "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": Json},
+    }
+    if style not in formatters:
+        raise ImproperlyConfigured("READYGATE_LOG must be plain or json.")
     return {
         "version": 1,
         "disable_existing_loggers": False,
-        "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+        "formatters": formatters,
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": style}},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
             "django": {"handlers": []},
-            "django.request": {"level": "ERROR"},  # its warnings quote paths, and a one-time link's path is a secret
+            "django.request": {"level": "ERROR"},  # it warns of every 404
+            "readygate.serving": {"level": "INFO"},
+            "readygate.requests": {"level": "INFO" if style == "json" else "WARNING"},
         },
     }

@@ -1,12 +1,13 @@
 from django.urls import include, path
 
 import readygate.celery  # noqa: F401  (views queue tasks, whoever loaded Django)
-from readygate import health
+from readygate import health, metrics
 from records import ledger_pages
 
 urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),
+    path("metrics", metrics.scrape),
     path("api/v1/", include("readygate.api.urls")),
     path("ledger/", ledger_pages.ledger, name="ledger"),
     path("", include("teams.urls")),

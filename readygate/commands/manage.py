@@ -1,4 +1,5 @@
 import sys
+from contextlib import suppress
 
 import click
 
@@ -16,4 +17,17 @@ def command(arguments: tuple[str, ...]) -> None:
     if arguments[:1] == ("test",):
         raise click.UsageError("The tests run with pytest: use `make test`, or `uv run pytest` for the tests alone.")
     load_django()
+    _check_folder()
     execute_from_command_line([sys.argv[0], *arguments])
+
+
+def _check_folder() -> None:
+    from django.db import DatabaseError
+
+    from readygate import shared_folder
+
+    try:
+        with suppress(DatabaseError):  # some commands need no database, or are about to migrate it
+            shared_folder.check()
+    except shared_folder.Apart as error:
+        raise click.ClickException(str(error)) from error

@@ -36,3 +36,16 @@ def names(host: str, bound_to: str) -> list[str]:
     else:
         found = [host.strip("[]"), bound_to]
     return [f"[{name}]" if ":" in name else name.lower() for name in dict.fromkeys(found)]
+
+
+def add_to(variable: str, *items: str) -> None:
+    os.environ[variable] = ",".join(filter(None, [os.environ.get(variable), *items]))
+
+
+def publish(host: str, listener: socket.socket) -> None:
+    """Tell the settings, which are yet to be read, where the server listens."""
+    bound_to, port = listener.getsockname()[:2]
+    found = names(host, bound_to)
+    add_to("READYGATE_HOSTS", *found)
+    if not os.environ.get("READYGATE_URL"):
+        os.environ["READYGATE_URL"] = f"http://{found[0]}:{port}"

@@ -37,24 +37,37 @@ def _choose(demo: bool) -> Path:
 
 
 @contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except data_folder.UnusableFolder as error:
+        raise click.ClickException(str(error)) from error
+    except OSError as error:
+        raise click.ClickException(f"Cannot use {error.filename}: {error.strerror}. Check READYGATE_DATA.") from error
+
+
+@contextmanager
 def claimed_folder(demo: bool) -> Iterator[Path]:
     """The data folder, locked against a second server until this process ends, however it ends."""
     with ExitStack() as held:
-        try:
+        with _plain_errors():
             folder = _choose(demo)
             data_folder.prepare(folder)
             if demo:
                 (folder / DEMO_MARKER).write_text("This folder holds Readygate's demo. Delete it to start afresh.\n")
             lock = held.enter_context((folder / LOCK).open("a"))
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise click.ClickException(
-                f"Another Readygate is serving {folder}. Stop it, or set READYGATE_DATA elsewhere."
-            ) from error
-        except data_folder.UnusableFolder as error:
-            raise click.ClickException(str(error)) from error
-        except OSError as error:
-            raise click.ClickException(
-                f"Cannot use {error.filename}: {error.strerror}. Check READYGATE_DATA."
-            ) from error
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise click.ClickException(
+                    f"Another Readygate is serving {folder}. Stop it, or set READYGATE_DATA elsewhere."
+                ) from error
         yield folder
+
+
+def share_folder() -> None:
+    """Take the data folder for real data, beside any other process that has it."""
+    with _plain_errors():
+        folder = _choose(demo=False)
+        data_folder.prepare(folder)
+        (folder / LOCK).touch()

@@ -4,34 +4,27 @@ import logging
 import os
 import signal
 import socket
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib import import_module
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import click
 from django.conf import settings
-from django.core.management import call_command
-from django.core.wsgi import get_wsgi_application
-from django.db import DatabaseError, connections
+from django.db import connections
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
-from boundary import files
-from readygate.serving import address
+from readygate.serving import address, preparing
 from readygate.serving.folder import claimed_folder
 from readygate.serving.supervisor import supervised_worker
 from readygate.serving.vendor import served_vendor
 from readygate.startup import load_django
 
-FULL_SIZE_FILES_A_REQUEST = 10
-PANGO_COMMAND = (
-    "brew install pango"
-    if sys.platform == "darwin"
-    else "apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-inter fonts-dejavu-core"
+NOT_FOR_THE_DEMO = (
+    "READYGATE_URL",
+    "READYGATE_HOSTS",
+    "READYGATE_BROKER_URL",
+    "READYGATE_FILES",
+    "DATABASE_URL",
+    "REDIS_URL",
 )
 
 
@@ -46,16 +39,15 @@ def serve(host: str, port: int, demo: bool) -> None:
         # Settings are read from the environment, which the worker inherits.
         os.environ.update(READYGATE_DATA=str(folder), READYGATE_DEMO=str(int(demo)))
         if demo:
-            for name in ("READYGATE_URL", "READYGATE_HOSTS", "READYGATE_BROKER_URL", "DATABASE_URL", "REDIS_URL"):
-                os.environ.pop(name, None)  # these belong to a real installation
+            for name in NOT_FOR_THE_DEMO:
+                os.environ.pop(name, None)
             vendor = running.enter_context(served_vendor(folder))
-            _add_to("READYGATE_FETCH_ALLOW", vendor)
-        _publish_address(host, listener)
+            address.add_to("READYGATE_FETCH_ALLOW", vendor)
+        address.publish(host, listener)
 
-        with _checking_pango():
+        with preparing.checking_pango():
             load_django()
-            _spool_in_data_folder()
-            _migrate()
+            preparing.prepare(migrate=True, alone=True)
         if demo:
             import_module("readygate.demo.seed").prepare(f"http://{vendor}")
         running.enter_context(supervised_worker())
@@ -65,62 +57,23 @@ def serve(host: str, port: int, demo: bool) -> None:
         web.run()
 
 
-def _add_to(variable: str, *items: str) -> None:
-    os.environ[variable] = ",".join(filter(None, [os.environ.get(variable), *items]))
-
-
-def _publish_address(host: str, listener: socket.socket) -> None:
-    bound_to, port = listener.getsockname()[:2]
-    names = address.names(host, bound_to)
-    _add_to("READYGATE_HOSTS", *names)
-    if not os.environ.get("READYGATE_URL"):
-        os.environ["READYGATE_URL"] = f"http://{names[0]}:{port}"
-
-
-@contextmanager
-def _checking_pango() -> Iterator[None]:
-    """Try WeasyPrint while the block runs, in another process, so that the web server never carries its memory."""
-    command = [sys.executable, "-P", "-c", "import weasyprint"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as trial:
-        yield
-    if trial.returncode:
-        raise click.ClickException(f"Records need Pango, which WeasyPrint could not load. Run: {PANGO_COMMAND}")
-
-
-def _spool_in_data_folder() -> None:
-    """Keep uploads in transit on the data folder's disk: the system's temporary folder is often memory."""
-    for half_written in [*files.incoming().iterdir(), *Path(settings.FILE_UPLOAD_TEMP_DIR).glob("*.upload*")]:
-        half_written.unlink()  # left by a server that was killed
-    tempfile.tempdir = str(files.incoming())
-
-
-def _migrate() -> None:
-    try:
-        call_command("migrate", interactive=False, verbosity=0)
-    except DatabaseError as error:
-        name, cause = settings.DATABASES["default"]["NAME"], " ".join(str(error).split())
-        raise click.ClickException(f"Cannot use the database {name}: {cause}.") from error
-
-
 def _web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
-    application = get_wsgi_application()
+    from readygate import wsgi  # importing it loads the app
+
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits for a thread
     return create_server(
-        application,
+        wsgi.application,
         sockets=[listener],
         threads=8,
         ident="Readygate",
-        url_scheme=urlsplit(settings.BASE_URL).scheme,
-        max_request_body_size=FULL_SIZE_FILES_A_REQUEST * settings.MAX_EVIDENCE_BYTES + 2**20,
+        clear_untrusted_proxy_headers=False,  # the settings say which are trusted
+        max_request_body_size=wsgi.LARGEST_BODY,
         recv_bytes=2**18,
         asyncore_use_poll=True,
     )
 
 
 def _announce() -> None:
-    from teams.setup import first_start_link  # models can be imported only once Django is loaded
-
     click.echo(f"Data is kept in {settings.DATA_DIR}")
-    if link := first_start_link():
-        click.echo(f"Create the admin and the team with this one-time link: {link}")
+    preparing.offer_first_start()
     click.echo(f"Readygate is running at {settings.BASE_URL} (Ctrl-C stops it)")

@@ -1,0 +1,69 @@
+"""Stored files in S3, or a service like it. boto3 finds the credentials, region and endpoint in its usual places."""
+
+import tempfile
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+BLOCK_BYTES = 2**20
+
+
+@cache
+def client() -> "S3Client":
+    import boto3  # slow to import, and most installations never need it
+    from botocore.config import Config
+
+    patience = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"}, max_pool_connections=32)
+    return boto3.Session().client("s3", config=patience)
+
+
+@dataclass(frozen=True)
+class Bucket:
+    bucket_name: str
+    location: str
+
+    def _key(self, name: str) -> str:
+        return f"{self.location}/{name}".lstrip("/")
+
+    @contextmanager
+    def _as_os_errors(self) -> Iterator[None]:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            yield
+        except (BotoCoreError, ClientError) as error:
+            code = error.response["Error"].get("Code") if isinstance(error, ClientError) else ""
+            kind = {"NoSuchKey": FileNotFoundError, "PreconditionFailed": FileExistsError}.get(code or "", OSError)
+            raise kind(f"The bucket {self.bucket_name} answered: {error}") from error
+
+    def put(self, sha256: str, file: IO[bytes]) -> None:
+        """The service refuses bytes that do not match the hash, and keeps the object that is there, if one is."""
+        file.seek(0)
+        checksum = b64encode(bytes.fromhex(sha256)).decode()
+        with suppress(FileExistsError), self._as_os_errors():
+            client().put_object(
+                Bucket=self.bucket_name, Key=self._key(sha256), Body=file, ChecksumSHA256=checksum, IfNoneMatch="*"
+            )
+
+    def get(self, sha256: str, scratch: Path) -> BinaryIO:
+        """A copy in the folder `scratch`, which goes when it is closed."""
+        with self._as_os_errors(), ExitStack() as on_failure:
+            copy = on_failure.enter_context(tempfile.TemporaryFile(dir=scratch))
+            body = client().get_object(Bucket=self.bucket_name, Key=self._key(sha256))["Body"]
+            copy.writelines(body.iter_chunks(BLOCK_BYTES))
+            copy.seek(0)
+            on_failure.pop_all()
+        return copy
+
+    def names(self) -> Iterator[str]:
+        prefix = self._key("")
+        with self._as_os_errors():
+            for page in client().get_paginator("list_objects_v2").paginate(Bucket=self.bucket_name, Prefix=prefix):
+                yield from (entry["Key"].removeprefix(prefix) for entry in page.get("Contents", []))

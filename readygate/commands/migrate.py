@@ -1,0 +1,20 @@
+import click
+
+
+@click.command()
+@click.option(
+    "--adopt-folder",
+    is_flag=True,
+    help="Make READYGATE_DATA this database's data folder, after a restore or a loss. Stop every other process first.",
+)
+def command(adopt_folder: bool) -> None:
+    """Bring the database up to date, for web, worker and beat.
+
+    Until someone has an account, it prints the link that creates the admin.
+    """
+    from readygate.serving import preparing
+
+    preparing.load_part()
+    preparing.prepare(migrate=True, adopt=adopt_folder)
+    click.echo("The database is up to date.")
+    preparing.offer_first_start()

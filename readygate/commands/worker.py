@@ -1,0 +1,9 @@
+import click
+
+
+@click.command()
+def command() -> None:
+    """Run a worker alone. Any number may run."""
+    from readygate.serving import worker
+
+    worker.run_worker()

@@ -1,0 +1,82 @@
+"""What is checked and tidied before a web server, worker or scheduler runs. Each refusal is one line."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+
+from boundary import files
+from readygate.serving.folder import share_folder
+from readygate.startup import load_django
+
+ABANDONED_SECONDS = 24 * 3600
+PANGO_COMMAND = (
+    "brew install pango"
+    if sys.platform == "darwin"
+    else "apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-inter fonts-dejavu-core"
+)
+
+
+@contextmanager
+def checking_pango() -> Iterator[None]:
+    """Try WeasyPrint while the block runs, in another process, so that this one never carries its memory."""
+    command = [sys.executable, "-P", "-c", "import weasyprint"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as trial:
+        yield
+    if trial.returncode:
+        raise click.ClickException(f"Records need Pango, which WeasyPrint could not load. Run: {PANGO_COMMAND}")
+
+
+def load_part() -> None:
+    """Load Django for a command that is one part of an installation."""
+    os.umask(0o077)
+    share_folder()
+    load_django()
+
+
+def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
+    """`alone` says that no other process has the folder, unless through PostgreSQL."""
+    from readygate import health, shared_folder  # models can be imported only once Django is loaded
+
+    try:
+        _spool_in_data_folder(0 if alone and connection.vendor == "sqlite" else ABANDONED_SECONDS)
+        if migrate:
+            call_command("migrate", interactive=False, verbosity=0)
+        elif health.migrations_pending():
+            raise click.ClickException("The database has migrations pending. Run: readygate migrate")
+        if adopt:
+            shared_folder.adopt()
+        shared_folder.join()
+        files.check_reachable()
+    except DatabaseError as error:
+        name, cause = settings.DATABASES["default"]["NAME"], " ".join(str(error).split())
+        raise click.ClickException(f"Cannot use the database {name}: {cause}.") from error
+    except shared_folder.Apart as error:
+        raise click.ClickException(str(error)) from error
+    except OSError as error:
+        raise click.ClickException(f"Cannot store files. {error}") from error
+
+
+def _spool_in_data_folder(abandoned_after: float) -> None:
+    """Keep uploads in transit on the data folder's disk: the system's temporary folder is often memory."""
+    for half_written in [*files.incoming().iterdir(), *Path(settings.FILE_UPLOAD_TEMP_DIR).glob("*.upload*")]:
+        with suppress(FileNotFoundError, IsADirectoryError):
+            if time.time() - half_written.stat().st_mtime >= abandoned_after:
+                half_written.unlink()  # left by a process that was killed
+    tempfile.tempdir = str(files.incoming())
+
+
+def offer_first_start() -> None:
+    from teams.setup import first_start_link
+
+    if link := first_start_link():
+        click.echo(f"Create the admin and the team with this one-time link: {link}")
