@@ -15,9 +15,11 @@ from django.views.decorators.http import require_http_methods
 
 from ledger import browsing, chain
 from ledger.models import Entry
+from records.models import Damage, Inspection
 from teams.access import team_view
 from teams.models import Member
 
+DAMAGE_SHOWN = 20
 SUBJECT_PAGES = {"assessment": "/assessments/{}/", "source": "/sources/{}/", "evidence": "/evidence/{}/"}
 
 
@@ -78,13 +80,23 @@ def _check(request: HttpRequest, member: Member) -> HttpResponse:
     return redirect(request.get_full_path())
 
 
+def _daily_check(team_id: int) -> dict[str, object]:
+    damage = Damage.objects.filter(team=team_id).order_by("pk")
+    shown = list(damage[:DAMAGE_SHOWN])
+    return {
+        "checked_at": Inspection.objects.values_list("finished_at", flat=True).first(),
+        "damage": shown,
+        "more_damage": damage.count() - len(shown) if len(shown) == DAMAGE_SHOWN else 0,
+    }
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 @team_view()
 def ledger(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST":
         return _check(request, member)
     form = Filters(request.GET, browsing.actions(member.team_id))
-    context: dict[str, object] = {"form": form}
+    context: dict[str, object] = {"form": form, **_daily_check(member.team_id)}
     if form.is_valid():
         entries = form.narrow(Entry.objects.filter(team_id=member.team_id))
         page = browsing.page(entries, form.cleaned_data["before"], form.cleaned_data["after"])

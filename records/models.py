@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from assessments.models import Revision
+from teams.models import Team
 
 
 class Record(models.Model):
@@ -21,3 +22,31 @@ class Record(models.Model):
                 name="stored_or_pending",
             )
         ]
+
+
+class Inspection(models.Model):
+    """How far the daily check for damage has got. There is one row."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    started_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)  # of the last that finished
+    part = models.CharField(max_length=20, blank=True)  # empty between checks
+    position = models.BigIntegerField(default=0)  # the id of the last row checked in that part
+    due_at = models.DateTimeField()  # of the next turn at it
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_inspection")]
+
+
+class Damage(models.Model):
+    """Something of a team's that is not as it was written. The row goes once a whole check no longer finds it."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="damage")
+    key = models.CharField(max_length=100)
+    text = models.TextField()
+    found_at = models.DateTimeField()
+    seen_at = models.DateTimeField()  # when it was last found
+    told_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "key"], name="each_damage_once")]

@@ -5,11 +5,13 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from assessments.signals import decision_signed
-from records import keeping
+from records import integrity, keeping
 
 
 @shared_task
 def render_pending() -> None:
+    if integrity.is_due(timezone.now()):
+        check_integrity.delay()
     for revision_id in keeping.pending(timezone.now()):
         keeping.keep(revision_id, timezone.now())
 
@@ -17,6 +19,11 @@ def render_pending() -> None:
 @shared_task
 def render_record(revision_id: int) -> None:
     keeping.keep(revision_id, timezone.now())
+
+
+@shared_task(name="integrity.check")  # the worker picks a thread by the first word, and renders must not wait for this
+def check_integrity() -> None:
+    integrity.take_turn(timezone.now)
 
 
 @receiver(decision_signed)

@@ -1,0 +1,231 @@
+"""Finding damage to the ledger, signed revisions and stored files: all at once, or daily in short turns."""
+
+import errno
+import hashlib
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import IO, Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+
+from assessments.models import Revision
+from boundary import files
+from evidence.models import Evidence
+from formats import seals
+from ledger import chain, keys
+from records.models import Damage, Inspection, Record
+from teams.models import Member, Team
+from teams.notices import notify
+from watches.models import Source, Version
+
+EVERY = timedelta(days=1)
+TURN = timedelta(seconds=5)
+SILENCE = timedelta(minutes=15)  # after which a turn's worker is taken to have stopped
+BATCH = 50
+# Any other error, such as a bucket that does not answer, says nothing about the file.
+UNREADABLE = (errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.EBADMSG)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fault:
+    team_id: int
+    key: str  # the same each time that it is found
+    text: str
+
+
+Findings = Iterator[tuple[int, Fault | None]]  # each row's id, and what is wrong with it
+
+
+@dataclass(frozen=True)
+class Naming:
+    """A column that names stored files."""
+
+    model: type[Any]
+    column: str
+    team: str
+    name: str
+    wording: str
+
+    def rows(self, after: int = 0) -> Iterator[tuple[int, int, str, str]]:
+        """Each row's id, team, hash and description."""
+        naming = self.model.objects.exclude(**{self.column: ""})
+        for pk, team_id, sha256, name in _walk(naming, after, self.team, self.column, self.name):
+            yield pk, team_id, sha256, self.wording.format(name)
+
+
+NAMINGS = {
+    "evidence": Naming(Evidence, "sha256", "team", "name", "The evidence “{}”"),
+    "versions": Naming(Version, "raw_sha256", "source__team", "source__name", "A version of the source “{}”"),
+    "outages": Naming(Source, "outage_sha256", "team", "name", "The last answer from the source “{}”"),
+    "records": Naming(
+        Record, "sha256", "revision__assessment__team", "revision__assessment__system__name", "A record of {}"
+    ),
+}
+
+
+def _walk(rows: QuerySet[Any], after: int, *columns: str) -> Iterator[Any]:
+    """In order of id, with no cursor left open in between."""
+    while batch := list(rows.filter(pk__gt=after).order_by("pk").values_list("pk", *columns)[:BATCH]):
+        yield from batch
+        after = batch[-1][0]
+
+
+def _chains(after: int) -> Findings:
+    for (pk,) in _walk(Team.objects.all(), after):
+        verdict = chain.verify(pk)
+        fault = Fault(pk, f"chain:{verdict.entries}", f"The ledger's chain is broken. {verdict.fault}")
+        yield pk, None if verdict.intact else fault
+
+
+def _revisions(after: int) -> Findings:
+    naming = ("assessment__team", "assessment__system__name", "assessment__model", "number")
+    rows = _walk(Revision.objects.exclude(signed_at=None), after, *naming, "sha256", "frozen_json", "seal__bundle_json")
+    public_keys = lru_cache(_public_keys)
+    for pk, team_id, system, model, number, *signed in rows:
+        trouble = _seal_trouble(public_keys, *signed)
+        text = f"Revision {number} of {system} on {model} {trouble}"
+        yield pk, Fault(team_id, f"revision:{pk}", text) if trouble else None
+
+
+def _public_keys() -> bytes:
+    if not Path(settings.DATA_DIR, keys.FILE).exists():  # asking would make a new key, and hide the loss
+        raise keys.UnusableKey
+    return keys.public_keys_pem()
+
+
+def _seal_trouble(public_keys: Callable[[], bytes], sha256: str, frozen_json: str, bundle_json: str | None) -> str:
+    frozen = frozen_json.encode()
+    if hashlib.sha256(frozen).hexdigest() != sha256:
+        return "was changed after it was signed."
+    if bundle_json is None:
+        return "has lost its seal."
+    try:
+        seals.open_decision(bundle_json.encode(), frozen, public_keys())
+    except seals.NotVerified as refusal:
+        return f"is not verified. {refusal}"
+    except keys.UnusableKey:
+        return "is not verified. The server's signing key is lost or damaged."
+    return ""
+
+
+def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: None) -> str:
+    """What is wrong with a stored file, as the end of a sentence. A sound one is handed to `use`."""
+    try:
+        file = files.open_stored(sha256)
+    except FileNotFoundError:
+        return "is missing"
+    except OSError as error:
+        return _unreadable(error)
+    with file:
+        try:
+            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:  # type: ignore[arg-type]
+                return "is corrupt"
+        except OSError as error:
+            return _unreadable(error)
+        use(file)
+    return ""
+
+
+def _unreadable(error: OSError) -> str:
+    if error.errno not in UNREADABLE:
+        raise error
+    return f"cannot be read ({error.strerror})"
+
+
+def about_file(description: str, sha256: str, trouble: str) -> str:
+    return f"{description} {trouble}. It was stored as {sha256}."
+
+
+def _files(naming: Naming, after: int) -> Findings:
+    trouble_of = lru_cache(1024)(file_trouble)  # many rows can name one file
+    for pk, team_id, sha256, description in naming.rows(after):
+        trouble = trouble_of(sha256)
+        yield pk, Fault(team_id, f"file:{sha256}", about_file(description, sha256, trouble)) if trouble else None
+
+
+IN_DATABASE = {"chains": _chains, "revisions": _revisions}
+PARTS: dict[str, Callable[[int], Findings]] = {
+    **IN_DATABASE,
+    **{name: partial(_files, naming) for name, naming in NAMINGS.items()},
+}
+
+
+def faults(*, in_files: bool) -> Iterator[str]:
+    """Check everything now, and write nothing."""
+    for part in (PARTS if in_files else IN_DATABASE).values():
+        yield from (fault.text for _, fault in part(0) if fault)
+
+
+def is_due(now: datetime) -> bool:
+    return not Inspection.objects.filter(due_at__gt=now).exists()
+
+
+def take_turn(clock: Callable[[], datetime]) -> None:
+    """Carry the daily check on for a few seconds, unless it is not due or another worker has it."""
+    began = clock()
+    inspection = _claim(began)
+    if inspection is None:
+        return None
+    found = []
+    names = list(PARTS)
+    for name in names[names.index(inspection.part) :]:
+        for pk, fault in PARTS[name](inspection.position if name == inspection.part else 0):
+            if fault:
+                found.append(fault)
+            if (now := clock()) - began >= TURN:
+                return _end_turn(inspection, found, name, pk, now)
+    return _end_turn(inspection, found, "", 0, clock())
+
+
+@transaction.atomic
+def _claim(now: datetime) -> Inspection | None:
+    inspection, _ = Inspection.objects.select_for_update().get_or_create(
+        pk=1, defaults={"started_at": now, "due_at": now}
+    )
+    if inspection.due_at > now:
+        return None
+    if inspection.part not in PARTS:
+        inspection.started_at, inspection.part, inspection.position = now, next(iter(PARTS)), 0
+    inspection.due_at = now + SILENCE
+    inspection.save()
+    return inspection
+
+
+@transaction.atomic
+def _end_turn(claimed: Inspection, found: list[Fault], part: str, position: int, now: datetime) -> None:
+    still_ours = Inspection.objects.filter(due_at=claimed.due_at, part=claimed.part, position=claimed.position)
+    timing = {"due_at": now} if part else {"due_at": claimed.started_at + EVERY, "finished_at": now}
+    if not still_ours.update(part=part, position=position, **timing):
+        return
+    for fault in found:
+        seen = {"text": fault.text, "seen_at": now}
+        _, is_new = Damage.objects.update_or_create(
+            team_id=fault.team_id, key=fault.key, defaults=seen, create_defaults=seen | {"found_at": now}
+        )
+        if is_new:
+            logger.error("Damage in team %s: %s", fault.team_id, fault.text)
+    untold = Damage.objects.filter(told_at=None)
+    if part:  # a team hears of the first damage at once and of the rest at the end, so a lost disk is two notices
+        untold = untold.exclude(team__in=Damage.objects.filter(told_at__gte=claimed.started_at).values("team"))
+    else:
+        Damage.objects.filter(seen_at__lt=claimed.started_at).delete()
+    for team_id in set(untold.values_list("team", flat=True)):
+        _tell(team_id, now)
+
+
+def _tell(team_id: int, now: datetime) -> None:
+    untold = Damage.objects.filter(team=team_id, told_at=None)
+    first = untold.earliest("pk")
+    more = untold.update(told_at=now) - 1
+    members = Member.objects.filter(Q(is_admin=True) | Q(is_auditor=True), team=team_id, is_active=True)
+    news = f"The daily check found damage. {first.text}" + (f" It found {more:,} more." if more else "")
+    notify(members.values_list("pk", flat=True), news, reverse("ledger"))
