@@ -6,10 +6,12 @@ from assessments import reopening, standing
 from assessments.changing import Refusal, given, locked_by, owners, record
 from assessments.drafting import token
 from assessments.gate import STAGES
-from assessments.models import Cause, Hotfix, Revision, State
+from assessments.models import Assessment, Cause, Hotfix, Revision, State
+from assessments.news import about
 from assessments.submitting import approvers
+from outbox.announcing import announce
+from outbox.events import Event
 from teams.models import Member, Role
-from teams.notices import notify
 
 LONGEST_HOURS = 72
 
@@ -38,6 +40,10 @@ def _eligible(decision: Revision | None, now: datetime) -> tuple[Revision, list[
     return decision, causes
 
 
+def _gate_page(assessment: Assessment) -> str:
+    return f"{assessment.get_absolute_url()}gate/"
+
+
 def ask_for(member: Member, assessment_id: int, reason: str, hours: int, now: datetime) -> Hotfix:
     """Ask the reviewers for an exception. It replaces any request that is still unsigned."""
     reason = given(reason, "Say what must ship, and why it cannot wait for a new revision.")
@@ -52,7 +58,7 @@ def ask_for(member: Member, assessment_id: int, reason: str, hours: int, now: da
         )
         news = f"{member.name} asks for a {hours}-hour exception to the gate for {assessment.title}."
         reviewers = approvers(member.team_id, {member.pk}).values_list("pk", flat=True)
-        notify(reviewers, news, f"{assessment.get_absolute_url()}gate/")
+        announce(now, about(decision, Event.EXCEPTION_ASKED, news, set(reviewers), path=_gate_page(assessment)))
         summary = f"Asked for a {hours}-hour exception: {reason}"
         record(assessment, member, "exception.asked", summary, now, revision=decision.number, sha256=decision.sha256)
         return request
@@ -75,7 +81,8 @@ def sign(member: Member, assessment_id: int, seen: str, now: datetime) -> Hotfix
         request.covers = [cause.key for cause in causes]
         request.save()
         news = f"{member.name} signed a {request.hours}-hour exception to the gate for {assessment.title}."
-        notify((owners(decision) | {request.asker_id}) - {member.pk}, news, f"{assessment.get_absolute_url()}gate/")
+        told = (owners(decision) | {request.asker_id}) - {member.pk}
+        announce(now, about(decision, Event.EXCEPTION_SIGNED, news, told, path=_gate_page(assessment)))
         record(
             assessment,
             member,

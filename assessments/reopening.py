@@ -10,6 +10,7 @@ from assessments import policy, standing
 from assessments.changing import end_of, locked, owners, owners_and_signers, record
 from assessments.drafting import index, store
 from assessments.models import STANDING, Assessment, Cause, Reliance, Revision, State, SystemDrill
+from assessments.news import about, clearing_page
 from assessments.pins import follow
 from assessments.review import obstacle_to_signing
 from assessments.starting import next_draft
@@ -17,7 +18,8 @@ from assessments.submitting import return_to_draft
 from checklists.carrying import drop_expired_waivers, mark_stale
 from checklists.rule import evaluate
 from checklists.wording import day, listed
-from teams.notices import notify
+from outbox.announcing import Change, News, announce
+from outbox.events import Event
 
 logger = logging.getLogger(__name__)
 
@@ -69,14 +71,16 @@ def refresh(assessment_ids: Collection[int], now: datetime) -> None:
         standing.read_ahead(decisions)
         prefetch_related_objects(decisions, "signatures", Prefetch("causes", Cause.objects.order_by("pk")))
         checklists = {team: policy.for_drafts(team) for team in {one.team_id for one in assessments}}
+        news: list[News] = []  # announced together, which takes a few queries however much there is
         for assessment in assessments:
-            _refresh(assessment, checklists[assessment.team_id], now)
+            _refresh(assessment, checklists[assessment.team_id], news, now)
+        announce(now, *news)
 
 
-def _refresh(assessment: Assessment, checklist: str, now: datetime) -> None:
+def _refresh(assessment: Assessment, checklist: str, news: list[News], now: datetime) -> None:
     decision, working = assessment.decision if assessment.decision_state in STANDING else None, assessment.working
     pins = standing.reliances(decision) if decision else []
-    causes = _watch(decision, pins, now) if decision else []
+    causes = _watch(decision, pins, news, now) if decision else []
     if working and working.state == State.IN_REVIEW and (obstacle := obstacle_to_signing(working, now)):
         return_to_draft(working, None, "returned", obstacle, now)
     if working and working.state == State.DRAFT:
@@ -84,12 +88,12 @@ def _refresh(assessment: Assessment, checklist: str, now: datetime) -> None:
             _move(working, checklist, now)
         _mark(working, causes, now)
     if decision and causes:
-        _reopen(decision, pins, causes, checklist, now)
+        _reopen(decision, pins, causes, checklist, news, now)
     elif decision:
         decision.save(update_fields=["reminded", "due_at"])
 
 
-def _watch(decision: Revision, pins: list[Reliance], now: datetime) -> list[Cause]:
+def _watch(decision: Revision, pins: list[Reliance], news: list[News], now: datetime) -> list[Cause]:
     """Save and return the causes that are new, remind the owners if it is time, and set when to look again."""
     known = {cause.key for cause in decision.causes.all()}
     causes = [cause for cause in standing.causes(decision, pins, now) if cause.key not in known]
@@ -104,8 +108,9 @@ def _watch(decision: Revision, pins: list[Reliance], now: datetime) -> list[Caus
         decision.reminded = True
         if decision.state == State.IN_FORCE and not causes:
             validity, assessment = decision.frozen.validity, decision.assessment
-            news = f"{assessment.title} is valid until {day(validity.until)} ({validity.reason})."
-            notify(owners(decision), news, assessment.get_absolute_url())
+            text = f"{assessment.title} is valid until {day(validity.until)} ({validity.reason})."
+            change = Change(f"They are valid until {day(validity.until)}.")
+            news.append(about(decision, Event.EXPIRING, text, owners(decision), change=change, needs_owner=True))
     decision.due_at = min((moment for moment in [remind_at, *ends] if moment > now), default=None)
     return causes
 
@@ -146,7 +151,9 @@ def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
         record(draft.assessment, None, "revision.marked", summary, now, revision=draft.number)
 
 
-def _reopen(decision: Revision, pins: list[Reliance], causes: list[Cause], checklist: str, now: datetime) -> None:
+def _reopen(
+    decision: Revision, pins: list[Reliance], causes: list[Cause], checklist: str, news: list[News], now: datetime
+) -> None:
     assessment, first = decision.assessment, decision.state == State.IN_FORCE
     if first:
         decision.state, decision.reopened_at = State.REOPENED, now
@@ -157,6 +164,10 @@ def _reopen(decision: Revision, pins: list[Reliance], causes: list[Cause], check
         next_draft(assessment, pins, every, checklist, now)
     why = " ".join(cause.text for cause in causes)
     if first:
-        notify(owners_and_signers(decision), f"{assessment.title} re-opened. {why}", assessment.get_absolute_url())
+        text, cause = f"{assessment.title} re-opened. {why}", causes[0]
+        change = Change(cause.text, clearing_page(cause.after.source_id) if cause.after else "")
+        news.append(
+            about(decision, Event.REOPENED, text, owners_and_signers(decision), change=change, needs_owner=True)
+        )
     action, summary = ("reopened", f"Re-opened. {why}") if first else ("cause_added", f"Another cause. {why}")
     record(assessment, None, f"decision.{action}", summary, now, revision=decision.number, sha256=decision.sha256)

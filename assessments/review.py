@@ -8,13 +8,15 @@ from django.db import transaction
 from assessments import sealing, standing
 from assessments.changing import Refusal, end_of, given, locked_by, owners_and_signers, record
 from assessments.models import STANDING, Assessment, Revision, Signature, State
+from assessments.news import about, changed_source
 from assessments.signals import decision_signed
 from assessments.submitting import approvers, in_review, return_to_draft
 from checklists.proposal import no_longer_allowed
 from checklists.rule import evaluate
 from checklists.wording import listed
+from outbox.announcing import Change, announce
+from outbox.events import Event
 from teams.models import Member, Role
-from teams.notices import notify
 from watches.models import Source
 
 NOT_INDEPENDENT = "Not independently reviewed"
@@ -94,7 +96,9 @@ def obstacle_to_signing(revision: Revision, now: datetime) -> str:
 
 
 def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, now: datetime, independent: bool) -> None:
-    earlier = assessment.decision
+    earlier, batch = assessment.decision, None
+    if source := changed_source(earlier):
+        batch = Change(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
     if earlier and earlier.state in STANDING:
         _end(earlier, State.SUPERSEDED, now)
         summary = f"Revision {earlier.number} was superseded by revision {revision.number}"
@@ -105,7 +109,7 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     assessment.decision, assessment.working = revision, None
     outcome = revision.frozen.proposal.outcome.label
     news = f"{outcome} is in force for {assessment.title}."
-    notify(owners_and_signers(revision) - {signer.pk}, news, assessment.get_absolute_url())
+    announce(now, about(revision, Event.IN_FORCE, news, owners_and_signers(revision) - {signer.pk}, change=batch))
     summary = f"Revision {revision.number} came into force: {outcome}"
     record(assessment, None, "decision.in_force", summary, now, revision=revision.number, sha256=revision.sha256)
     sealing.seal(revision, now)
@@ -135,6 +139,6 @@ def revoke(member: Member, assessment_id: int, sha256: str, reason: str, now: da
         decision.revocation = f"Revoked by {member.name}: {reason}"
         _end(decision, State.REVOKED, now)
         news = f"{assessment.title}. {decision.revocation}"
-        notify(owners_and_signers(decision) - {member.pk}, news, assessment.get_absolute_url())
+        announce(now, about(decision, Event.REVOKED, news, owners_and_signers(decision) - {member.pk}))
         summary = f"Revoked revision {decision.number}: {reason}"
         record(assessment, member, "decision.revoked", summary, now, revision=decision.number, sha256=sha256)

@@ -12,6 +12,7 @@ from assessments.changing import Refusal, end_of, locked_by, owners_and_signers,
 from assessments.drafting import index, store, token, working_draft
 from assessments.frozen import Frozen
 from assessments.models import Revision, State
+from assessments.news import about, changed_source, clearing_page
 from assessments.pins import follow, sources_of
 from checklists import proposal as proposing
 from checklists.custom import departures
@@ -20,8 +21,9 @@ from checklists.proposal import Proposal
 from checklists.rule import Outcome, Verdict, evaluate
 from checklists.situation import Situation
 from checklists.wording import counted
+from outbox.announcing import Change, announce
+from outbox.events import Event
 from teams.models import Member, Role
-from teams.notices import notify
 
 
 class Objections(Refusal):
@@ -83,14 +85,29 @@ def submit(
         revision.save()
         revision.barred.set(barred)
 
-        asked = f"{member.name} asks you to review {assessment.title}: {proposal.outcome.label}."
         able = set(approvers(member.team_id, barred).values_list("pk", flat=True))
         requested = able & set(ask) if len(able & set(ask)) >= frozen.quorum else set()
         revision.requested.set(requested)
-        notify(requested or able, asked, revision.get_absolute_url())
+        _ask_for_review(member, revision, proposal.outcome, requested or able, now)
         summary = f"Submitted revision {revision.number}: {proposal.outcome.label}"
         record(assessment, member, "revision.submitted", summary, now, revision=revision.number, sha256=revision.sha256)
         return revision
+
+
+def _ask_for_review(lead: Member, revision: Revision, outcome: Outcome, reviewers: set[int], now: datetime) -> None:
+    title, batch = revision.assessment.title, None
+    if source := changed_source(revision.assessment.decision):
+        batch = Change(f"{lead.name} submitted them after “{source.name}” changed.", clearing_page(source.pk))
+    news = about(
+        revision,
+        Event.SUBMITTED,
+        f"{lead.name} asks you to review {title}: {outcome.label}.",
+        reviewers,
+        path=revision.get_absolute_url(),
+        change=batch,
+        channel_text=f"{lead.name} submitted {title} for review: {outcome.label}.",
+    )
+    announce(now, news)
 
 
 def _keep_only_what_counts(revision: Revision, at: Situation, verdict: Verdict) -> None:
@@ -168,6 +185,7 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     follow(revision.content, sources_of(revision.content))
     index(revision)
     store(revision, now)
-    notify(told, f"{assessment.title} is back in draft. {why}", assessment.get_absolute_url())
+    news, change = f"{assessment.title} is back in draft. {why}", None if actor else Change(why)
+    announce(now, about(revision, Event.RETURNED, news, told, change=change, needs_owner=how != "withdrawn"))
     summary = f"Revision {revision.number} returned to draft. {why}"
     record(assessment, actor, f"revision.{how}", summary, now, revision=revision.number, sha256=sha256)

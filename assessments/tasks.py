@@ -1,17 +1,25 @@
 from typing import Any
 
 from celery import shared_task
+from django.core.cache import cache
 from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from assessments import reopening
+from assessments import reminders, reopening
+from outbox.tasks import send_due
 from watches.signals import version_recorded
+
+REMIND_SECONDS = 600  # between two searches for what people need reminding of
 
 
 @shared_task
 def sweep() -> None:
     reopening.sweep(timezone.now())
+    send_due()  # only now, so that a change which a stopped worker left half told goes out whole
+    if not cache.get("reminded"):
+        cache.set("reminded", True, REMIND_SECONDS)
+        reminders.remind(timezone.now())
 
 
 @receiver(version_recorded)

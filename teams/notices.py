@@ -2,14 +2,37 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
-from teams.models import Notice
+from teams.models import Member, Notice
+
+notified = Signal()  # with `notices`, inside their transaction
 
 
 def notify(member_ids: Iterable[int], text: str, path: str) -> None:
-    """Put a notice in each member's inbox. Call it inside the transaction that made the news."""
-    Notice.objects.bulk_create(Notice(member_id=pk, text=text, path=path) for pk in sorted(set(member_ids)))
+    """Put a notice in each member's inbox, and mail it. Call it inside the transaction that made the news.
+
+    News that the team's channels should hear too goes through `outbox.announcing.announce` instead.
+    """
+    notices = Notice.objects.bulk_create(Notice(member_id=pk, text=text, path=path) for pk in sorted(set(member_ids)))
+    notified.send(Notice, notices=notices)
 
 
 def mark_read(notices: QuerySet[Notice], now: datetime) -> None:
     notices.filter(read_at=None).update(read_at=now)
+
+
+class Roster:
+    """The ids of a team's active members, by role."""
+
+    def __init__(self, team_id: int) -> None:
+        members = Member.objects.filter(team=team_id, is_active=True, user__is_active=True)
+        rows = list(members.values_list("pk", "is_lead", "is_reviewer", "is_admin", named=True))
+        self.everyone = {row.pk for row in rows}
+        self.leads = {row.pk for row in rows if row.is_lead}
+        self.reviewers = {row.pk for row in rows if row.is_reviewer}
+        self.admins = {row.pk for row in rows if row.is_admin}
+
+    def minders(self, owner_id: int) -> set[int]:
+        """Who must act for an owner: they, while they are a lead, or else the leads, or else the admins."""
+        return {owner_id} & self.leads or self.leads or self.admins

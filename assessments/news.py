@@ -1,0 +1,46 @@
+"""News of an assessment, as the outbox takes it."""
+
+from collections.abc import Collection
+
+from django.urls import reverse
+
+from assessments.models import Cause, Revision, State
+from outbox.announcing import Change, News
+from outbox.events import Event
+from watches.models import Source
+
+
+def about(
+    revision: Revision,
+    event: Event,
+    text: str,
+    told: Collection[int],
+    *,
+    path: str = "",
+    change: Change | None = None,
+    needs_owner: bool = False,
+    channel_text: str = "",
+) -> News:
+    """It leads to the assessment, unless given a `path`. With `needs_owner`, others stand in for one who has gone."""
+    assessment = revision.assessment
+    subject: dict[str, str | int] = {
+        "title": assessment.title,
+        "system": assessment.system.slug,
+        "model": assessment.model,
+        "revision": revision.number,
+    }
+    owner_id, path = assessment.owner_id if needs_owner else None, path or assessment.get_absolute_url()
+    return News(assessment.team_id, event, text, path, told, subject, change, owner_id, channel_text)
+
+
+def clearing_page(source_id: int) -> str:
+    return reverse("source-clear", args=[source_id])
+
+
+def changed_source(decision: Revision | None) -> Source | None:
+    """The source whose change re-opened a decision, if one did. Such decisions are cleared in batches."""
+    if decision is None or decision.state != State.REOPENED:
+        return None
+    changes = Cause.objects.filter(revision=decision).exclude(after=None).select_related("after__source")
+    cause = changes.order_by("pk").first()
+    return cause.after.source if cause and cause.after else None

@@ -1,0 +1,101 @@
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from checklists.wording import counted
+from outbox import channels, delivery, mail, tasks
+from outbox.failures import NotDelivered
+from outbox.models import Channel, Kind
+from outbox.reminding import EVERY
+from teams.access import team_view
+from teams.credentials import NotConfirmed, confirm_identity
+from teams.models import Member, Role
+
+
+class ChannelForm(forms.Form):
+    kind = forms.ChoiceField(choices=Kind.choices, widget=forms.RadioSelect, initial=Kind.SLACK)
+    name = forms.CharField(max_length=120, help_text="For this list, such as #model-reviews.")
+    address = forms.CharField(
+        max_length=2000,
+        help_text="Slack's incoming webhook, a Teams workflow's address, or your own endpoint. Only its host is ever "
+        "shown again.",
+        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false", "inputmode": "url"}),
+    )
+
+
+@team_view()
+def notice_settings(request: HttpRequest, member: Member) -> HttpResponse:
+    if request.method == "POST":
+        mail.choose(member, wanted=request.POST.get("mail") == "on")
+        return redirect("outbox:settings")
+    return _page(request, member, ChannelForm())
+
+
+def _page(request: HttpRequest, member: Member, form: ChannelForm) -> HttpResponse:
+    context = {"sends_mail": settings.SENDS_MAIL, "wants_mail": mail.wants_mail(member), "days": EVERY.days}
+    page: dict[str, object] = {}
+    if member.is_admin:
+        failed = delivery.failing(member.team_id).select_related("member__user", "channel").defer("subjects")
+        failures = Count("messages", filter=Q(messages__failed_at__isnull=False))
+        page = {
+            "form": form,
+            "channels": member.team.channels.annotate(failures=failures).order_by("name"),
+            "page": Paginator(failed.order_by("-pk"), 25).get_page(request.GET.get("page")),
+        }
+    return render(request, "outbox/settings.html", context | page)
+
+
+@require_POST
+@team_view(Role.ADMIN)
+def add_channel(request: HttpRequest, member: Member) -> HttpResponse:
+    form = ChannelForm(request.POST)
+    if form.is_valid():
+        try:
+            confirm_identity(request)  # a channel outlives the session, so a borrowed session must not add one
+            channel, secret = channels.add(member, now=timezone.now(), **form.cleaned_data)
+        except (NotConfirmed, channels.NotAdded) as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            if secret:  # no redirect: carrying the secret to another page would mean storing it in the clear
+                return render(request, "outbox/secret.html", {"channel": channel, "secret": secret})
+            messages.success(request, f"Added “{channel.name}”. Send it a test to see that it works.")
+            return redirect("outbox:settings")
+    return _page(request, member, form)
+
+
+@require_POST
+@team_view()
+def try_channel(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    channel = get_object_or_404(Channel, team=member.team_id, pk=pk)
+    try:
+        channels.try_out(member, channel, timezone.now())
+    except NotDelivered as failure:
+        messages.error(request, f"The test did not reach “{channel.name}”. {failure}")
+    else:
+        messages.success(request, f"“{channel.name}” accepted the test message.")
+    return redirect("outbox:settings")
+
+
+@require_POST
+@team_view()
+def remove_channel(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    channel = get_object_or_404(Channel, team=member.team_id, pk=pk)
+    channels.remove(member, channel, timezone.now())
+    messages.success(request, f"Removed “{channel.name}”.")
+    return redirect("outbox:settings")
+
+
+@require_POST
+@team_view(Role.ADMIN)
+def retry(request: HttpRequest, member: Member) -> HttpResponse:
+    count = delivery.retry(member, timezone.now())
+    transaction.on_commit(tasks.send_due, robust=True)
+    messages.success(request, f"Trying {counted(count, 'message')} again. Any that get through leave this page.")
+    return redirect("outbox:settings")
