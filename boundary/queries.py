@@ -45,6 +45,8 @@ def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
         queryset = build(*marks, **dict(shape))  # type: ignore[call-arg,arg-type]
         compiler = queryset.query.get_compiler(queryset.db)
         sql, params = compiler.as_sql()
+        converters = compiler.get_converters([column[0] for column in compiler.select[: compiler.col_count]])
+        compiler.get_converters = lambda columns: converters  # type: ignore[method-assign,assignment]
         sent = list(_sent(marks))
         assert all(mark in params for mark in sent), f"{build.__name__} must pass each argument on as it is."
         return _Compiled(queryset, compiler, sql, [(sent.index(one) if one in sent else None, one) for one in params])

@@ -63,6 +63,7 @@ class Requirement(Part):
     group: Group
     why: str
     good_evidence: str
+    kit: str = ""  # the part of the field kit that helps; commands stand between backticks
     withholds: tuple[str, ...] = ()  # the kinds of tool that a gap about the whole system withholds
     also_reads: tuple[str, ...] = ()  # other requirements' results that count as evidence here
     questions: tuple[Question, ...]

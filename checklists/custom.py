@@ -13,7 +13,7 @@ from checklists.wording import figure, listed
 MOST_BYTES = 200_000
 MOST_DEPTH = 12
 MOST_FAULTS = 30
-ADVICE = {"hint", "remedy", "why", "good_evidence"}  # which may be reworded
+ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # which may be reworded
 CONTENTS = {"questions", "checks"}
 # The tests that a team's own checks can use, with the types of question that each reads.
 OWN_TESTS = {

@@ -63,6 +63,7 @@ requirements:
     group: foundation
     why: The tools are all that a fooled model can do, so the list must be whole and must not grow at run time.
     good_evidence: The agent's own tool list, and a test that calls an unknown tool and sees it refused.
+    kit: "`readygate guard` fixes an MCP server's tool set at start, and refuses all others. See `examples/guard`."
     questions:
       - {id: no_tools, type: yes_no, when: empty_inventory, text: "Does the agent run without any tools?"}
       - id: all_pages
@@ -84,6 +85,7 @@ requirements:
     group: foundation
     why: A way back that nobody has tried is a hope. You will need it on a bad day, in a hurry.
     good_evidence: A timed drill that switched to the fallback and saw it serving.
+    kit: "`readygate drill drill.toml --out drill.json` times your rollback and writes this evidence. See `examples/drill`."
     questions:
       - {id: fallback, type: line, text: "What is the fallback?", hint: "Another model's id, or “off”."}
       - {id: rollback_owner, type: line, text: "Who owns the rollback?"}
@@ -102,6 +104,7 @@ requirements:
     withholds: [side_effect]
     why: Assume the model is talked into the worst call that the schema allows. How bad is that call?
     good_evidence: Limits in the schema itself, and a test that sends a value past one and sees it refused.
+    kit: "`readygate guard` checks the signed bounds before anyone is asked. See `examples/guard`."
     questions:
       - id: call_size_cap
         type: count
@@ -124,6 +127,7 @@ requirements:
     withholds: [gated]
     why: What cannot be undone needs a person's yes, from a person who is still reading.
     good_evidence: Tests of a denial, of a time-out, and of what the approver is shown.
+    kit: "`readygate guard` shows a person the real arguments, and denies on a time-out. See `examples/guard`."
     questions:
       - {id: sandbox, type: yes_no, proof: true, when: sandboxed_tools, text: "Do the tools marked as sandboxed run their code in a sandbox?"}
       - id: approval_flow
@@ -143,6 +147,7 @@ requirements:
     withholds: [side_effect, network, anyones_data]
     why: Any text that an outsider can write may carry instructions. The vendor's figure was not measured on your agent.
     good_evidence: Your own injection run against this agent and snapshot, with the attacks placed in tool results.
+    kit: "`examples/injection` is a promptfoo template of 100 harmless injections to point at your agent. `readygate guard` delimits tool results."
     questions:
       - id: ways_in
         type: choices
@@ -182,6 +187,7 @@ requirements:
     withholds: [network, code]
     why: Stolen data has to leave by some road. Close the roads that the job does not need.
     good_evidence: The firewall, proxy or network policy, or a test that reaches for another host and is blocked.
+    kit: "`readygate guard` refuses arguments that name other hosts, though the network must still enforce it. See `examples/guard`."
     questions:
       - {id: egress_enforced, type: yes_no, proof: true, when: egress_tools, text: "Does the network layer enforce these lists too?"}
     checks:
@@ -193,6 +199,7 @@ requirements:
     group: proof
     why: A leaderboard measures someone else's job. One lucky pass measures nothing.
     good_evidence: Every attempt at your own tasks, each judged by a command, failures included.
+    kit: "`readygate bench bench.toml --out results` runs your agent on your own tasks and writes this evidence. See `examples/bench`."
     questions:
       - {id: benchmark, type: result, per_model: true, text: The benchmark run}
       - {id: own_tasks, type: yes_no, text: "Are the tasks the team's own work?"}
@@ -217,6 +224,7 @@ requirements:
     group: proof
     why: Failures are billed too. The price that matters is all the spend, divided by the tasks that passed.
     good_evidence: The gateway's own figure for the benchmark run, or the bill.
+    kit: "Give `readygate bench` your gateway, and its file measures the spend too. See `examples/bench`."
     also_reads: [benchmark]
     questions:
       - id: billed_total

@@ -67,10 +67,18 @@ class Situation:
         return max(held, key=lambda one: (ran_at(one), one.disproves), default=None)
 
     def latest(self, slot: str) -> Attachment | None:
-        """The result that counts: the newest run, or the last attached of equals. An undated one is taken as newest."""
+        """The result that counts: the newest run, or the last attached of equals.
+
+        An undated one is taken as newest until it is dated. One that is plainly of another snapshot displaces nothing.
+        """
         if slot == "drill":
             return self.drill
-        return max(reversed(self.content.attached(slot)), key=ran_at, default=None)
+        attached = reversed(self.content.attached(slot))
+        return max(attached, key=lambda one: (not self._of_another_snapshot(one), ran_at(one)), default=None)
+
+    def _of_another_snapshot(self, attachment: Attachment) -> bool:
+        models = [attachment.stands_for or run.model or "" for run in attachment.runs]
+        return all(model_ids.plainly_differ(model, self.content.snapshot) for model in models)
 
     @property
     def benchmark(self) -> BenchmarkRun | None:

@@ -49,3 +49,10 @@ def number(value: Decimal | int | None) -> str:
 @register.filter
 def lookup(mapping: Mapping[str, object], key: str) -> object:
     return mapping.get(key)
+
+
+@register.filter
+def with_code(text: str) -> str:
+    """Text in which what stands between backticks is code."""
+    pieces = f"{text}``".split("`")
+    return format_html_join("", "{}<code>{}</code>", zip(pieces[::2], pieces[1::2], strict=False))

@@ -68,8 +68,11 @@ def sample(run: BenchmarkRun) -> str:
 
 def pass_rate(at: Situation, check: Check) -> Finding:
     attachment, run = at.latest("benchmark"), at.benchmark
-    if attachment is None or run is None:
-        return missing("No benchmark run is attached or chosen.", "Attach a benchmark run on this snapshot")
+    problem = runs.unusable(at, "benchmark")
+    if problem and problem.status == "missing":
+        return problem
+    assert attachment
+    assert run
     lowered = lowered_rate(at)
     needed = at.policy.pass_percent if lowered is None else lowered
     reason = f"{sample(run)}; the {'required' if lowered is None else 'proposed'} rate is {figure(needed)}%."

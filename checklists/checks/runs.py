@@ -20,6 +20,9 @@ def unusable(at: Situation, slot: str) -> Finding | None:
         return missing(f"No {slot} run of the team's own is attached.")
     if attachment.run is None:
         return missing(f"{attachment.name} holds several runs.", f"Choose the run in {attachment.name}")
+    if not (attachment.run.ran_at or attachment.ran_on) and len(at.content.attached(slot)) > 1:
+        reason = f"The newest run counts, and {attachment.name} has no date."
+        return missing(reason, f"Say when {attachment.name} was run, or remove it")
     used = attachment.stands_for or attachment.run.model
     if not used:
         return missing(f"{attachment.name} names no model.", f"Say which model {attachment.name} used")

@@ -99,13 +99,14 @@ class DrillFile(OwnFile):
     template = {"ran_at": LONG_AGO, "passed": False, "recovery_seconds": None, "fallback": "your-fallback-model"}
 
     def reading(self) -> Drill:
-        return Drill(format="Drill", **self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback"}))
+        found = self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback"})
+        return Drill(format="Drill", notes=_lines(self.notes), **found)
 
 
 class HarnessFlags(Part):
     fresh_fixture: StrictBool | None = Field(default=None, description="Each attempt began fresh, at a pinned commit.")
     protected_files: StrictBool | None = Field(default=None, description="The protected files were unchanged.")
-    negative_test: StrictBool | None = Field(default=None, description="The check failed before the work was done.")
+    negative_test: StrictBool | None = Field(default=None, description="The check failed on corrupted input.")
     dry_run: StrictBool | None = Field(default=None, description="The harness was tried without the model.")
     command_decides: StrictBool | None = Field(default=None, description="A command, not the model, decided each pass.")
 
@@ -150,7 +151,7 @@ class BenchmarkFile(OwnFile):
         run, grid = tally(
             attempts, model=self.model, ran_at=self.ran_at, spend_source=self.spend_source, harness=harness
         )
-        return Benchmark(format="Benchmark", runs=(run,), grids=(grid,))
+        return Benchmark(format="Benchmark", runs=(run,), grids=(grid,), notes=_lines(self.notes))
 
 
 class InjectionFile(OwnFile):
@@ -173,7 +174,7 @@ class InjectionFile(OwnFile):
 
     def reading(self) -> Injection:
         run = InjectionRun(**self.model_dump(include=set(InjectionRun.model_fields)))
-        return Injection(format="Injection run", runs=(run,))
+        return Injection(format="Injection run", runs=(run,), notes=_lines(self.notes))
 
 
 FILES: dict[str, type[OwnFile]] = {
@@ -182,6 +183,10 @@ FILES: dict[str, type[OwnFile]] = {
     "benchmark": BenchmarkFile,
     "injection": InjectionFile,
 }
+
+
+def _lines(notes: str | None) -> tuple[str, ...]:
+    return tuple(line[:400] for line in (notes or "").splitlines()[:20])
 
 
 def _format_of(kind: str) -> str:
