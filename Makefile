@@ -3,12 +3,14 @@
 BIN := .venv/bin
 # WeasyPrint does not look where Homebrew puts Pango.
 WITH_PANGO := env $(if $(wildcard /opt/homebrew/lib),DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib)
+# Tests and the demo never touch the servers that a shell names.
+unexport DATABASE_URL REDIS_URL
 
 .PHONY: help demo test setup lint format
 
 help:
 	@echo "make demo     set up, then run the demo (PORT=8001 picks another port)"
-	@echo "make test     set up, then run lint, types, import layers and all tests"
+	@echo "make test     set up, then run lint, types, import layers and all tests, on SQLite and on PostgreSQL"
 	@echo "make format   lay out the code and fix what the linter can"
 
 demo:
@@ -17,6 +19,7 @@ demo:
 
 test: lint
 	$(WITH_PANGO) $(BIN)/pytest -n 2
+	$(WITH_PANGO) $(BIN)/python -m tests.stack pytest -n 2 -m database
 
 setup:
 	@scripts/setup test

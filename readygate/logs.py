@@ -15,7 +15,7 @@ from pythonjsonlogger.json import JsonFormatter
 SECRETS = re.compile(
     r"""
       (?<=://) [^\s/@"\\]+ (?=@)                 # a user and password
-    | (?<=/) (?![0-9a-f]{64}\b) [\w.:-]{32,}     # a token in a path, but not a stored file's hash
+    | (?<=[^/]/) (?![0-9a-f]{64}\b) [\w.:-]{32,}  # a token in a path, but not a stored file's hash
     | (?<=[\w/]\?) [\w%.-]+ = [^\s"'\\]*          # a query
     """,
     re.VERBOSE,

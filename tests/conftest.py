@@ -19,6 +19,19 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 PASSWORD = "correct horse battery"
+BELOW_THE_DATABASE = {"boundary", "checklists", "fieldkit", "formats"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "database: may touch the database, so `make test` runs it on both stacks")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m picks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        package = item.nodeid.removeprefix("tests/").partition("/")[0]
+        if package not in BELOW_THE_DATABASE or {"db", "transactional_db"} & {*item.fixturenames}:
+            item.add_marker("database")
 
 
 def join(team, name, *roles):

@@ -1,4 +1,4 @@
-"""A real `readygate serve`, with its worker, for tests that need the whole thing."""
+"""A real `readygate serve`, or its parts, for tests that need the whole thing. tests/stack.py picks the database."""
 
 import os
 import re
@@ -47,7 +47,7 @@ class Server:
 
     @property
     def url(self):
-        return self._printed(r"is running at (\S+)")
+        return self._printed(r"is running at ([^\s\"]+)")
 
     @property
     def first_start_link(self):
@@ -60,16 +60,16 @@ class Server:
 
 
 @contextmanager
-def running(*arguments, data=None, env=None, demo=False, command=READYGATE):
-    """Start a server on a free port, wait until it listens, and stop it afterwards.
+def started(*arguments, data=None, env=None, command=READYGATE):
+    """Run `readygate` with `arguments` (serve, web, worker or beat), wait until it says so, and stop it afterwards.
 
-    It has a new data folder unless given `data`. `env` adds to its environment, `arguments` to its command line.
+    It has a new data folder unless given `data`. `env` adds to its environment.
     """
     with tempfile.TemporaryDirectory(prefix="readygate-running-") as scratch:
         data, log = Path(data or Path(scratch, "data")), Path(scratch, "output")
         with log.open("w") as output:
             process = subprocess.Popen(
-                [command, "serve", "--port", "0", *(["--demo"] if demo else []), *arguments],
+                [command, *arguments],
                 env=environment(data, env),
                 cwd=scratch,
                 stdin=subprocess.DEVNULL,
@@ -78,8 +78,8 @@ def running(*arguments, data=None, env=None, demo=False, command=READYGATE):
             )
         server = Server(process, data, log)
         try:
-            eventually(lambda: server.url or process.poll() is not None, "the server to start")
-            assert server.url, "The server did not start."
+            eventually(lambda: "is running" in server.output or process.poll() is not None, "the server to start")
+            assert "is running" in server.output, "The server did not start."
             yield server
         finally:
             process.terminate()
@@ -88,3 +88,14 @@ def running(*arguments, data=None, env=None, demo=False, command=READYGATE):
             finally:
                 process.kill()
                 print(server.output)  # pytest shows it beside a failure
+
+
+def running(*arguments, demo=False, **options):
+    """A whole server on a free port, as `started` gives it. `arguments` add to its command line."""
+    return started("serve", "--port", "0", *(["--demo"] if demo else []), *arguments, **options)
+
+
+def finished(*arguments, data, env=None):
+    """Run `readygate` to its end."""
+    command = [READYGATE, *arguments]
+    return subprocess.run(command, env=environment(data, env), capture_output=True, text=True, timeout=2 * PATIENCE)
