@@ -76,12 +76,12 @@ class Proxy:
         self._log.write("warning", "stray_answer", tool=brief(name), reason=reason)
         return stopped("denied", reason)
 
-    async def _log_malformed(self, context: Context, call_next: CallNext) -> HandlerResult:
+    async def _log_malformed(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         try:
-            return await call_next(context)
+            return await call_next(ctx)
         except (ValidationError, MCPError):
-            if context.method == "tools/call":
-                name, reason = brief(str((context.params or {}).get("name"))), "It is not a well-formed call."
+            if ctx.method == "tools/call":
+                name, reason = brief(str((ctx.params or {}).get("name"))), "It is not a well-formed call."
                 self._log.write("warning", "call", tool=name, outcome="refused", started=False, reason=reason)
             raise
 

@@ -4,12 +4,16 @@ import os
 import shlex
 import shutil
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-SECONDS = {"type": click.FloatRange(0, 86_400, min_open=True), "metavar": "SECONDS", "show_default": True}
+SECONDS: dict[str, Any] = {
+    "type": click.FloatRange(0, 86_400, min_open=True),
+    "metavar": "SECONDS",
+    "show_default": True,
+}
 
 
 class CannotGuard(click.ClickException):
