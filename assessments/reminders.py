@@ -15,9 +15,9 @@ from outbox.reminding import EVERY, Matter, Topic
 from teams.notices import Roster
 from watches.models import Source
 
-REOPENED = Topic("decision is still re-opened", "decisions are still re-opened", "/?state=reopened")
-UNSIGNED = Topic("review is unsigned", "reviews are unsigned", "/?state=in_review")
-EXPIRING = Topic("decision will expire soon", "decisions will expire soon", "/?state=in_force")
+REOPENED = Topic("decision is still re-opened", "decisions are still re-opened", "/?show=reopened")
+UNSIGNED = Topic("review is unsigned", "reviews are unsigned", "/?show=in_review")
+EXPIRING = Topic("decision will expire soon", "decisions will expire soon", "/?show=in_force")
 UNREADABLE = Topic("source still cannot be read", "sources still cannot be read", "/sources/")
 
 Rosters = Callable[[int], Roster]

@@ -22,11 +22,11 @@ class Event(StrEnum):
 
 # The events that one change can cause many of, weightiest first: what is counted, what befell it, where it is listed.
 SEVERAL = {
-    Event.REOPENED: ("decision", "re-opened", "/?state=reopened"),
+    Event.REOPENED: ("decision", "re-opened", "/?show=reopened"),
     Event.RETURNED: ("revision", "went back to draft", "/"),
-    Event.SUBMITTED: ("revision", "came up for review", "/?state=in_review"),
-    Event.IN_FORCE: ("decision", "came into force", "/?state=in_force"),
-    Event.EXPIRING: ("decision", "will expire soon", "/?state=in_force"),
+    Event.SUBMITTED: ("revision", "came up for review", "/?show=in_review"),
+    Event.IN_FORCE: ("decision", "came into force", "/?show=in_force"),
+    Event.EXPIRING: ("decision", "will expire soon", "/?show=in_force"),
     Event.UNREADABLE: ("source", "cannot be read", "/sources/"),
 }
 

@@ -6,9 +6,11 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.text import Truncator
 
 from outbox.failures import NotDelivered, Outage
+from outbox.links import link
 from outbox.models import Message, Recipient
 from teams.models import Member
 
@@ -44,8 +46,15 @@ def send(message: Message, member: Member) -> None:
 
 def _compose(message: Message, member: Member) -> EmailMessage:
     named = message.subjects[:NAMED] if message.count > 1 else []
-    context = {"message": message, "team": member.team, "url": settings.BASE_URL, "named": named}
-    body = render_to_string("outbox/mail.txt", context | {"more": message.count - len(named)})
+    context = {
+        "text": message.text,
+        "url": link(message.path, member.team_id),
+        "named": [(subject["title"], link(subject["path"], member.team_id)) for subject in named],
+        "more": message.count - len(named),
+        "team": member.team,
+        "settings_url": link(reverse("outbox:settings"), member.team_id),
+    }
+    body = render_to_string("outbox/mail.txt", context)
     # On one line, and with nothing that a mail reader would decode as an encoded word.
     line = "".join(letter if letter.isprintable() else " " for letter in message.text).replace("=?", "= ?")
     headers = {

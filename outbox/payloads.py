@@ -5,14 +5,12 @@ from datetime import UTC
 from html import escape
 from typing import Any
 
-from django.conf import settings
-from django.utils.text import Truncator
-
 from checklists.wording import listed
+from outbox.links import link
 from outbox.models import Channel, Kind, Message
 
 LINK = "Open in Readygate"
-CHAT_LENGTH = 3000  # Slack's limit for a block; at four bytes a letter it also keeps a card within Teams' 28 KB
+CHAT_LENGTH = 3000  # Slack's limit for a block, which also keeps a card within Teams' 28 KB
 NAMED = 5  # subjects in a chat message
 
 
@@ -24,29 +22,33 @@ def _chat_text(message: Message) -> str:
     return f"{message.text}\n{listed(titles + more)}"
 
 
+def _cut(text: str) -> str:
+    return text if len(text) <= CHAT_LENGTH else f"{text[: CHAT_LENGTH - 1]}…"
+
+
 def slack(message: Message, channel: Channel) -> dict[str, Any]:
-    text = Truncator(escape(_chat_text(message), quote=False)).chars(CHAT_LENGTH)[:CHAT_LENGTH]
-    link = f"<{escape(settings.BASE_URL + message.path, quote=False)}|{LINK}>"
+    text = _cut(escape(_chat_text(message), quote=False))
+    opener = f"<{escape(link(message.path, channel.team_id), quote=False)}|{LINK}>"
     return {
         "text": text,  # beside blocks, it is shown only in notifications
         "mrkdwn": False,
         "unfurl_links": False,
         "blocks": [
             {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}},
-            {"type": "context", "elements": [{"type": "mrkdwn", "text": link, "verbatim": True}]},
+            {"type": "context", "elements": [{"type": "mrkdwn", "text": opener, "verbatim": True}]},
         ],
     }
 
 
 def teams(message: Message, channel: Channel) -> dict[str, Any]:
     # A TextBlock would read Markdown, and a TextRun does not. A mention needs an entity, which no card has.
-    run = {"type": "TextRun", "text": Truncator(_chat_text(message)).chars(CHAT_LENGTH)[:CHAT_LENGTH]}
+    run = {"type": "TextRun", "text": _cut(_chat_text(message))}
     card = {
         "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
         "type": "AdaptiveCard",
         "version": "1.2",
         "body": [{"type": "RichTextBlock", "inlines": [run]}],
-        "actions": [{"type": "Action.OpenUrl", "title": LINK, "url": settings.BASE_URL + message.path}],
+        "actions": [{"type": "Action.OpenUrl", "title": LINK, "url": link(message.path, channel.team_id)}],
     }
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": None, "content": card}
     return {"type": "message", "attachments": [attachment]}
@@ -55,7 +57,7 @@ def teams(message: Message, channel: Channel) -> dict[str, Any]:
 def webhook(message: Message, channel: Channel) -> dict[str, Any]:
     subjects = [
         {name: fact for name, fact in subject.items() if name not in ("event", "path")}
-        | {"url": settings.BASE_URL + subject["path"]}
+        | {"url": link(subject["path"], channel.team_id)}
         for subject in message.subjects
     ]
     return {
@@ -64,7 +66,7 @@ def webhook(message: Message, channel: Channel) -> dict[str, Any]:
         "data": {
             "team": channel.team.name,
             "text": message.text,
-            "url": settings.BASE_URL + message.path,
+            "url": link(message.path, channel.team_id),
             "count": message.count,
             "subjects": subjects,
         },
