@@ -78,6 +78,8 @@ INSTALLED_APPS = [
     "django.contrib.humanize",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "django_htmx",
     "template_partials",
 ]
@@ -106,12 +108,13 @@ TEMPLATES = [
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["teams.pages"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-                "teams.access.page_context",
+                "teams.pages.context",
                 "readygate.heartbeat.page_context",
-            ]
+            ],
         },
     }
 ]
@@ -167,8 +170,28 @@ ACCOUNT_RATE_LIMITS = {
     "login": None,  # allauth counts these by address, which a proxy makes the same for everyone
     "login_failed_here": "5/5m/key",  # one account from one address
     "login_failed": "100/h/key",  # one account from anywhere: more than one address can reach
+    "login_sprayed": "30/10m/ip",  # any accounts from one address; a known browser is let through
     "confirm_identity": "5/5m/user",
+    "two_step": "5/5m/user,30/d/user",
+    "reset_for": "3/h/key",
+    "reset_from": "30/h/ip",
 }
+MFA_ADAPTER = "teams.two_step.Adapter"
+MFA_TOTP_ISSUER = "Readygate"
+MFA_TOTP_TOLERANCE = 1  # a code from the half minute before or after
+MFA_RECOVERY_CODE_DIGITS = 12
+OIDC_ISSUER = env.str("READYGATE_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = env.str("READYGATE_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = env.str("READYGATE_OIDC_CLIENT_SECRET", "")
+if any(_oidc := [OIDC_ISSUER, OIDC_CLIENT_ID, OIDC_CLIENT_SECRET]) and not all(_oidc):
+    raise ImproperlyConfigured("Single sign-on needs all of READYGATE_OIDC_ISSUER, _CLIENT_ID and _CLIENT_SECRET.")
+if OIDC_ISSUER and not re.fullmatch(r"(https://[^/]+|http://(localhost|127\.0\.0\.1)(:\d+)?)(/\S*)?", OIDC_ISSUER):
+    raise ImproperlyConfigured("READYGATE_OIDC_ISSUER must be like https://login.example.com, or on loopback.")
+OIDC_NAME = env.str("READYGATE_OIDC_NAME", "") or urlsplit(OIDC_ISSUER).netloc
+_passwords = env.str("READYGATE_PASSWORDS", "").lower() or "on"
+if _passwords not in (("on", "off") if OIDC_ISSUER else ("on",)):
+    raise ImproperlyConfigured("READYGATE_PASSWORDS must be on, or off once READYGATE_OIDC_ISSUER is set.")
+PASSWORDS = _passwords == "on"
 
 # Mail
 SENDS_MAIL = bool(env.str("EMAIL_URL", ""))

@@ -1,23 +1,31 @@
-"""Who is asking, and whether their role lets them."""
+"""Who is asking, in which of their teams, and whether their role lets them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
+from django.utils import timezone
 
-from teams.credentials import demo_password
-from teams.models import Member, Role
+from teams.models import Member, Role, User
 
 View = Callable[..., HttpResponseBase]
+
+TEAM_PARAMETER = "in_team"  # every form carries it, and a link may
 
 
 def member_of(request: HttpRequest) -> Member | None:
     user = getattr(request, "user", None)  # an error page can be drawn before anyone is identified
     return user.member if user and user.is_authenticated else None
+
+
+def signed_in(request: HttpRequest) -> User:
+    if not request.user.is_authenticated:
+        raise PermissionDenied("Sign in first.")
+    return request.user
 
 
 def require(member: Member, *roles: Role) -> None:
@@ -29,29 +37,52 @@ def team_view(*roles: Role) -> Callable[[View], View]:
     """Call the view as `view(request, member, ...)`, for a member with one of `roles` (any member, if none).
 
     A view that takes an id names no roles here: it fetches within `member.team` and then calls `require`, so that
-    outsiders get 404 and the wrong role 403.
+    outsiders get 404 and the wrong role 403. If a GET's id is in another of the person's teams, they switch to it.
     """
 
     def decorate(view: View) -> View:
-        @wraps(view)
-        def checked(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-            member = member_of(request)
-            if member is None:
-                raise PermissionDenied("Your account is not active in any team. Ask an admin to let you in.")
+        def acting_as(member: Member, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponseBase:
+            signed_in(request).member = member
             if roles:
                 require(member, *roles)
             return view(request, member, **kwargs)
+
+        @wraps(view)
+        def checked(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            member = _meant(request)
+            try:
+                return acting_as(member, request, kwargs)
+            except Http404:
+                if request.method != "GET" or not kwargs:
+                    raise
+                for other in Member.of(member.user_id).exclude(pk=member.pk):
+                    with suppress(Http404):
+                        response = acting_as(other, request, kwargs)
+                        _switch(request, other)
+                        return response
+                signed_in(request).member = member
+                raise
 
         return checked
 
     return decorate
 
 
-def page_context(request: HttpRequest) -> dict[str, object]:
+def _meant(request: HttpRequest) -> Member:
+    """The membership that the form or link names, or else the one last used."""
     member = member_of(request)
-    return {
-        "member": member,
-        "unread": member.unread if member else 0,
-        "demo": settings.DEMO,
-        "demo_password": demo_password if settings.DEMO else None,
-    }
+    if member is None:
+        raise PermissionDenied("Your account is not active in any team. Ask an admin to let you in.")
+    named = (request.POST if request.method == "POST" else request.GET).get(TEAM_PARAMETER)
+    if named in (None, str(member.team_id)):
+        return member
+    for other in Member.of(member.user_id):
+        if named == str(other.team_id):
+            _switch(request, other)
+            return other
+    raise PermissionDenied("That is for a team that you are not in, or are no longer in. Nothing was done.")
+
+
+def _switch(request: HttpRequest, member: Member) -> None:
+    if "HX-Request" not in request.headers:  # a tab that polls must not pull the person back to its team
+        member.enter(timezone.now())

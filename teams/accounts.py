@@ -4,7 +4,9 @@ from datetime import datetime
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.tokens import default_token_generator
+from django.core.mail import send_mail
 from django.db import transaction
+from django.template.loader import render_to_string
 
 from ledger.chain import append
 from teams.links import DeadLink, address
@@ -12,37 +14,52 @@ from teams.membership import OPERATOR
 from teams.models import Member, User
 
 
+def record(user: User, actor: str, action: str, summary: str, now: datetime) -> None:
+    """Enter a change to an account in the ledger of each team that it is active in."""
+    for member in user.memberships.filter(is_active=True).order_by("team_id"):  # one order of locks, so no deadlock
+        append(member.team_id, actor, action, f"member:{member.pk}", summary, now)
+
+
 @transaction.atomic
-def rename(member: Member, name: str, now: datetime) -> None:
+def rename(user: User, name: str, now: datetime) -> None:
     """Signatures and ledger entries keep the name that they were made under."""
-    if name != member.name:
-        User.objects.filter(pk=member.user_id).update(name=name)
-        _record(member, member.signed_as, "member.renamed", f"Changed their name to {name}", now)
+    if name != user.name:
+        User.objects.filter(pk=user.pk).update(name=name)
+        record(user, user.signed_as, "member.renamed", f"Changed their name to {name}", now)
 
 
-def change_password(member: Member, password: str, now: datetime) -> None:
-    """Set a member's own password, which ends their sessions and recovery links."""
-    member.user.password = make_password(password)
+def change_password(user: User, password: str, now: datetime, by_link: bool = False) -> None:
+    """Set a person's own password, which ends their sessions and recovery links."""
+    user.password = make_password(password)
+    summary = "Chose a new password through a recovery link" if by_link else "Changed their password"
     with transaction.atomic():
-        member.user.save(update_fields=["password"])
-        _record(member, member.signed_as, "member.password_changed", "Changed their password", now)
+        user.save(update_fields=["password"])
+        record(user, user.signed_as, "member.password_changed", summary, now)
 
 
 @transaction.atomic
-def recovery_link(member: Member, now: datetime) -> str:
-    """A link at which the member chooses a new password. Only the operator can make one, and the ledger shows it."""
-    _record(member, OPERATOR, "member.recovery_offered", f"Made a recovery link for {member.signed_as}", now)
-    return address("teams:recover", token=f"{member.user_id}.{default_token_generator.make_token(member.user)}")
+def recovery_link(user: User, now: datetime) -> str:
+    """A link for the operator to pass on, at which the person chooses a new password. The ledger shows it."""
+    record(user, OPERATOR, "member.recovery_offered", f"Made a recovery link for {user.signed_as}", now)
+    return _link(user)
 
 
-def recovering(token: str) -> Member:
-    """The member whose recovery link this is."""
+def mail_recovery_link(email: str) -> None:
+    """Do nothing unless the address is an active member's. One who has no password to reset is told so."""
+    user = User.objects.filter(email=email).first()
+    if user and user.member:
+        body = render_to_string("teams/reset_mail.txt", {"link": user.uses_password and _link(user)})
+        send_mail("Getting back in to Readygate", body, None, [user.email])
+
+
+def recovering(token: str) -> User:
+    """The person whose recovery link this is."""
     user_id, _, proof = token.partition(".")
     member = Member.acting(int(user_id)) if user_id.isdecimal() and len(user_id) < 19 else None
-    if member is None or not default_token_generator.check_token(member.user, proof):
-        raise DeadLink("A recovery link works once, for an hour. Ask whoever runs the server for a new one.")
-    return member
+    if not (member and member.user.uses_password and default_token_generator.check_token(member.user, proof)):
+        raise DeadLink("A recovery link works once, for an hour. The sign-in page says how to get a new one.")
+    return member.user
 
 
-def _record(member: Member, actor: str, action: str, summary: str, now: datetime) -> None:
-    append(member.team_id, actor, action, f"member:{member.pk}", summary, now)
+def _link(user: User) -> str:
+    return address("teams:recover", token=f"{user.pk}.{default_token_generator.make_token(user)}")

@@ -2,6 +2,7 @@ from typing import Any
 
 from allauth.account import forms as allauth
 from django import forms
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.core.validators import RegexValidator
 
@@ -69,6 +70,8 @@ class NewPasswordForm(forms.Form):
     def __init__(self, data: Any = None, owner: User | None = None) -> None:
         super().__init__(data)
         self.owner = owner or User()
+        if not settings.PASSWORDS:
+            del self.fields["new_password"], self.fields["again"]
 
     def clean_new_password(self) -> str:
         known = {name: self.cleaned_data.get(name, getattr(self.owner, name)) for name in ("name", "email")}
@@ -95,6 +98,14 @@ class FirstStartForm(JoinForm):
     )
 
     field_order = ["team", "name", "email"]
+
+
+class ResetForm(forms.Form):
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "username"}))
+
+
+class NewTeamForm(forms.Form):
+    name = NameField("Team name")
 
 
 class InvitationForm(forms.Form):

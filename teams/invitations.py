@@ -65,7 +65,11 @@ def revoke(admin: Member, invitation: Invitation, now: datetime) -> None:
 
 
 def find(token: str, now: datetime) -> Invitation:
-    invitation = open_invitations(now).select_related("team", "invited_by__user").filter(token_hash=hashed(token))
+    return _open(hashed(token), now)
+
+
+def _open(token_hash: str, now: datetime) -> Invitation:
+    invitation = open_invitations(now).select_related("team", "invited_by__user").filter(token_hash=token_hash)
     if found := invitation.first():
         return found
     raise DeadLink(
@@ -79,14 +83,15 @@ def account_of(invitation: Invitation) -> User | None:
 
 
 @transaction.atomic
-def accept(token: str, user: User, now: datetime) -> Member:
+def accept(invitation: Invitation, user: User, now: datetime) -> Member:
     """Join as `user`: the signed-in owner of the invited address, or a `new_user` if the address has no account."""
-    lock_team(find(token, now).invited_by)
-    invitation = find(token, now)  # it may have gone while we waited for the lock
+    lock_team(invitation.invited_by)
+    invitation = _open(invitation.token_hash, now)  # it may have gone while we waited for the lock
     account = account_of(invitation)
     if user.email != invitation.email or (account and account != user):
         raise Refused(f"Sign in as {invitation.email} to accept this invitation.")
     invitation.delete()
     member = add_member(invitation.team, user, [Role(role) for role in invitation.roles], user.signed_as, now)
+    member.enter(now)
     notify([invitation.invited_by_id], f"{user.name} joined as {in_words(invitation.roles)}.", "/team/")
     return member

@@ -5,10 +5,23 @@ from typing import Any, NoReturn
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.auth_backends import AuthenticationBackend
 from allauth.core import ratelimit
+from django.conf import settings
+from django.contrib import auth
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
+from teams import sso
 from teams.models import Member, User
+from teams.oidc import NotAdmitted
+
+KNOWN_COOKIE = "known"
+KNOWN_SECONDS = 365 * 24 * 3600
+
+
+def is_known_browser(request: HttpRequest, email: str) -> bool:
+    """Whether this browser's last sign-in was to that account. Limits on its network address then pass it by."""
+    return bool(request.get_signed_cookie(KNOWN_COOKIE, None, salt=email, max_age=KNOWN_SECONDS))
 
 
 class Backend(AuthenticationBackend):  # type: ignore[misc]
@@ -25,6 +38,8 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
     error_messages = DefaultAccountAdapter.error_messages | {
         "email_password_mismatch": "That email address and password do not match.",
         "too_many_login_attempts": "Too many wrong passwords for this account. Wait a few minutes and try again.",
+        "sprayed": "Too many wrong passwords from your network. Wait ten minutes, or use the browser you last used.",
+        "passwords_off": "Passwords are turned off here.",
     }
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
@@ -34,12 +49,35 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         raise PermissionDenied("This account is closed.")
 
     def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
-        # Counted by account and address together: by account alone a stranger could lock its owner out, and by
-        # address alone they could lock out everyone behind the same proxy.
-        limit = {"action": "login_failed_here", "key": f"{credentials['email'].lower()} {self.get_client_ip(request)}"}
+        if not settings.PASSWORDS:
+            raise self.validation_error("passwords_off")
+        email = credentials["email"].lower()
+        known = is_known_browser(request, email)
+        if not known and not ratelimit.consume(request, action="login_sprayed", dry_run=True):
+            raise self.validation_error("sprayed")
+        # Counted by account and place together: by account alone, a stranger could lock its owner out.
+        place = request.COOKIES[KNOWN_COOKIE] if known else self.get_client_ip(request)
+        limit = {"action": "login_failed_here", "key": f"{email} {place}"}
         if not ratelimit.consume(request, **limit):
             raise self.validation_error("too_many_login_attempts")
         user: User | None = super().authenticate(request, **credentials)
-        if user:
+        if user and user.uses_password:
             ratelimit.clear(request, **limit)
-        return user
+            return user
+        ratelimit.consume(request, action="login_sprayed")
+        return None
+
+    def post_login(self, request: HttpRequest, user: User, **login: Any) -> HttpResponse:
+        # Linked only now, so that the provider's word alone cannot take over an account that has a second step.
+        subject = (login["signal_kwargs"] or {}).get("subject")
+        if subject and not (user.uses_sso and user.sso_subject == subject):
+            try:
+                sso.link(user, subject, timezone.now())
+            except NotAdmitted as refusal:
+                auth.logout(request)
+                raise PermissionDenied(str(refusal)) from None
+            auth.update_session_auth_hash(request, user)
+        response: HttpResponse = super().post_login(request, user, **login)
+        guards: dict[str, Any] = {"secure": settings.SESSION_COOKIE_SECURE, "httponly": True, "samesite": "Lax"}
+        response.set_signed_cookie(KNOWN_COOKIE, str(user.pk), salt=user.email, max_age=KNOWN_SECONDS, **guards)
+        return response

@@ -12,6 +12,7 @@ from teams.models import Member, Role, Team, User
 from teams.notices import notify
 
 FOUNDERS_ROLES = (Role.ADMIN, Role.LEAD, Role.REVIEWER)  # all that someone alone needs to reach a record
+MOST_TEAMS = 50
 OPERATOR = "The server's operator"
 
 
@@ -19,7 +20,7 @@ class Refused(Exception):
     """The change to the team was not made. The message says why."""
 
 
-def new_user(email: str, name: str, password: str) -> User:
+def new_user(email: str, name: str, password: str | None) -> User:
     """An account that is saved when it first joins a team. Hashing is slow, so call this outside a transaction."""
     user = User(email=email.lower(), name=name)
     user.set_password(password)
@@ -38,14 +39,22 @@ def found_team(name: str, founder: User, now: datetime, roles: Collection[Role] 
     return add_member(team, founder, {Role.ADMIN, *roles}, founder.signed_as, now)
 
 
+def found_another_team(admin: Member, name: str, now: datetime) -> Member:
+    """Only an admin may, since a founder can invite anyone to this server."""
+    require(admin, Role.ADMIN)
+    return found_team(name, admin.user, now)
+
+
 @transaction.atomic
 def add_member(team: Team, user: User, roles: Collection[Role], actor: str, now: datetime) -> Member:
     """Add a person, or bring back one who was deactivated. `actor` is whom the ledger names."""
     if user.pk is None:
         user.save()
-    elif current := Member.acting(user.pk):
-        where = "this team" if current.team_id == team.pk else "another team, and an account can be in only one"
-        raise Refused(f"{user.email} is already in {where}.")
+    teams = list(user.memberships.filter(is_active=True).values_list("team_id", flat=True))
+    if team.pk in teams:
+        raise Refused(f"{user.email} is already in this team.")
+    if len(teams) >= MOST_TEAMS:
+        raise Refused(f"{user.email} is in {MOST_TEAMS} teams, the most that one person may be.")
     member, _ = Member.objects.update_or_create(team=team, user=user, defaults=_holding(roles))
     _record(member, actor, "member.added", f"Added {user.signed_as} as {in_words(roles)}", now)
     return member
@@ -53,7 +62,7 @@ def add_member(team: Team, user: User, roles: Collection[Role], actor: str, now:
 
 def lock_team(admin: Member) -> Team:
     """Hold the team still for this transaction, and make sure that `admin` is one even now."""
-    team = Team.objects.select_for_update().get(pk=admin.team_id)
+    team = Team.objects.select_for_update(no_key=True).get(pk=admin.team_id)
     require(Member.objects.get(pk=admin.pk), Role.ADMIN)
     return team
 

@@ -1,3 +1,6 @@
+from datetime import datetime
+
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Coalesce, Lower
@@ -23,12 +26,19 @@ class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=120)
     is_active = models.BooleanField(default=True)
+    sso_issuer = models.TextField(default="")
+    sso_subject = models.TextField(default="")
 
     USERNAME_FIELD = "email"
     objects = BaseUserManager["User"]()
 
     class Meta:
-        constraints = [models.UniqueConstraint(Lower("email"), name="one_account_an_address")]
+        constraints = [
+            models.UniqueConstraint(Lower("email"), name="one_account_an_address"),
+            models.UniqueConstraint(
+                fields=["sso_issuer", "sso_subject"], condition=~models.Q(sso_issuer=""), name="one_account_a_subject"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -36,6 +46,14 @@ class User(AbstractBaseUser):
     @property
     def signed_as(self) -> str:
         return f"{self.name} <{self.email}>"
+
+    @property
+    def uses_sso(self) -> bool:
+        return bool(self.sso_issuer) and self.sso_issuer == settings.OIDC_ISSUER
+
+    @property
+    def uses_password(self) -> bool:
+        return settings.PASSWORDS and not self.uses_sso
 
     @cached_property
     def member(self) -> "Member | None":
@@ -60,24 +78,31 @@ class Member(models.Model):
     is_reviewer = models.BooleanField(default=False)
     is_auditor = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
+    entered_at = models.DateTimeField(default=timezone.now)  # a person acts in the team that they entered last
 
-    unread: int  # set by `acting`
+    unread: int  # set by `of`
     through = ""  # the name of the token that is acting for them, if one is
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
 
     @classmethod
-    def acting(cls, user_id: int) -> "Member | None":
-        """The membership that this person acts under, with its team and its count of unread notices."""
+    def of(cls, user_id: int) -> "models.QuerySet[Member]":
+        """A person's active memberships, the last entered first, each with its team and count of unread notices."""
         unread = Notice.objects.filter(member=models.OuterRef("pk"), read_at=None).values("member")
-        member: Member | None = (
+        return (
             cls.objects.select_related("team", "user")
             .annotate(unread=Coalesce(unread.annotate(count=models.Count("pk")).values("count"), 0))
             .filter(user_id=user_id, is_active=True, user__is_active=True)
-            .first()
+            .order_by("-entered_at", "pk")
         )
-        return member
+
+    @classmethod
+    def acting(cls, user_id: int) -> "Member | None":
+        return cls.of(user_id).first()
+
+    def enter(self, now: datetime) -> None:
+        Member.objects.filter(pk=self.pk).update(entered_at=now)
 
     @property
     def name(self) -> str:

@@ -45,7 +45,8 @@ def live(tokens: QuerySet[Token], now: datetime) -> QuerySet[Token]:
 @transaction.atomic
 def make(maker: Member, name: str, scopes: Collection[Scope], days: int, now: datetime) -> tuple[Token, str]:
     """The secret that is returned cannot be shown again."""
-    maker = Member.objects.select_for_update().get(pk=maker.pk)  # or a deactivation under way could miss this token
+    # Locked, or a deactivation under way could miss this token.
+    maker = Member.objects.select_for_update(no_key=True).get(pk=maker.pk)
     for scope in scopes:
         require(maker, *ROLES[scope])
     if not scopes or not 1 <= days <= LONGEST_DAYS:

@@ -1,18 +1,24 @@
 from allauth.account.views import logout
 from django.urls import include, path
 
-from teams.views import account, api_tokens, entrances, inbox, team
+from teams.views import account, api_tokens, entrances, inbox, sign_on, team, two_step
 
 own = [
     path("start/<token>/", entrances.first_start, name="first_start"),
     path("join/<token>/", entrances.join, name="join"),
     path("recover/<token>/", entrances.recover, name="recover"),
+    path("login/reset/", entrances.reset, name="reset"),
+    path("login/sso/", sign_on.leave, name="sso"),
+    path("login/sso/callback/", sign_on.callback, name="sso_callback"),
     path("account/", account.account, name="account"),
     path("account/password/", account.password, name="password"),
+    path("account/two-step/", two_step.manage, name="two_step"),
+    path("account/two-step/on/", two_step.turn_on, name="two_step_on"),
     path("inbox/", inbox.inbox, name="inbox"),
     path("inbox/read/", inbox.read_all, name="read_all"),
     path("inbox/<int:notice_id>/", inbox.open_notice, name="notice"),
     path("team/", team.team, name="team"),
+    path("team/new/", team.found, name="found"),
     path("team/settings/", team.change_team, name="change_team"),
     path("team/invitations/", team.invite, name="invite"),
     path("team/invitations/<int:invitation_id>/revoke/", team.revoke_invitation, name="revoke_invitation"),
@@ -25,6 +31,7 @@ own = [
 urlpatterns = [
     # allauth looks its routes up by these names. The rest of its routes, sign-up among them, are left out.
     path("login/", entrances.login, name="account_login"),
+    path("login/code/", entrances.second_step, name="mfa_authenticate"),
     path("logout/", logout, name="account_logout"),
     path("", include((own, "teams"))),
 ]

@@ -19,10 +19,10 @@ from teams.models import Member
 def account(request: HttpRequest, member: Member) -> HttpResponse:
     form = NameForm(request.POST or None, initial={"name": member.name})
     if form.is_valid():
-        accounts.rename(member, form.cleaned_data["name"], timezone.now())
+        accounts.rename(member.user, form.cleaned_data["name"], timezone.now())
         messages.success(request, "Your name is saved.")
         return redirect("teams:account")
-    return _account_page(request, form, NewPasswordForm())
+    return _account_page(request, member, form, NewPasswordForm())
 
 
 @require_POST
@@ -30,18 +30,22 @@ def account(request: HttpRequest, member: Member) -> HttpResponse:
 def password(request: HttpRequest, member: Member) -> HttpResponse:
     if settings.DEMO:
         raise PermissionDenied("Passwords cannot be changed in the demo.")
+    if not member.user.uses_password:
+        raise PermissionDenied(f"You sign in with {settings.OIDC_NAME}, and have no password here.")
     form = NewPasswordForm(request.POST, member.user)
     try:
-        confirm_identity(request)
+        if form.is_valid():  # first, so that a typing slip does not spend a code
+            confirm_identity(request)
     except NotConfirmed as refusal:
         form.add_error(None, str(refusal))
     if form.is_valid():
-        accounts.change_password(member, form.cleaned_data["new_password"], timezone.now())
+        accounts.change_password(member.user, form.cleaned_data["new_password"], timezone.now())
         update_session_auth_hash(request, member.user)
         messages.success(request, "Your password is changed, and you are signed out everywhere else.")
         return redirect("teams:account")
-    return _account_page(request, NameForm(initial={"name": member.name}), form)
+    return _account_page(request, member, NameForm(initial={"name": member.name}), form)
 
 
-def _account_page(request: HttpRequest, name_form: Form, password_form: Form) -> HttpResponse:
-    return render(request, "teams/account.html", {"name_form": name_form, "password_form": password_form})
+def _account_page(request: HttpRequest, member: Member, name_form: Form, password_form: Form) -> HttpResponse:
+    context = {"name_form": name_form, "password_form": password_form, "memberships": Member.of(member.user_id)}
+    return render(request, "teams/account.html", context)

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from teams import invitations, membership
 from teams.access import require, team_view
-from teams.forms import InvitationForm, RolesForm, TeamForm
+from teams.forms import InvitationForm, NewTeamForm, RolesForm, TeamForm
 from teams.membership import Refused
 from teams.models import Member, Role
 
@@ -28,12 +28,27 @@ def _team_page(request: HttpRequest, member: Member, **refused: Form) -> HttpRes
     members = team.members.select_related("user").order_by("-is_active", "user__name", "pk")
     context = {
         "page": Paginator(members, 100).get_page(request.GET.get("page")),
+        "memberships": Member.of(member.user_id),
         "reviewers": members.filter(is_active=True, is_reviewer=True).count(),
         "invitations": invitations.open_invitations(timezone.now()).filter(team=team).order_by("email"),
         "invitation_form": InvitationForm(),
         "team_form": TeamForm(initial={"name": team.name, "quorum": team.quorum, "seen": membership.set_up(team)}),
     }
     return render(request, "teams/team.html", context | refused)
+
+
+@team_view(Role.ADMIN)
+def found(request: HttpRequest, member: Member) -> HttpResponse:
+    form = NewTeamForm(request.POST or None)
+    if form.is_valid():
+        try:
+            founder = membership.found_another_team(member, form.cleaned_data["name"], timezone.now())
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, f"You are now in {founder.team.name}. Invite its people here.")
+            return redirect("teams:team")
+    return render(request, "teams/found.html", {"form": form})
 
 
 @require_POST

@@ -142,14 +142,10 @@ def test_an_existing_account_must_sign_in_and_is_never_taken_over(cast, client_o
     for stranger in (client, client_of(cast.admin)):
         assert "already has an account" in stranger.post(link, PERSON).text
     with pytest.raises(membership.Refused, match="Sign in as"):
-        invitations.accept(link.split("/")[-2], membership.new_user("lead@example.com", "Other", "x"), timezone.now())
+        invitations.accept(
+            Invitation.objects.get(), membership.new_user("lead@example.com", "Other", "x"), timezone.now()
+        )
     assert client_of(cast.lead).post(link, PERSON).url == "/"
     back = Member.objects.get(pk=cast.lead.pk)
     assert (back.is_active, back.roles, back.name) == (True, ["reviewer"], "Lead")
     assert back.user.check_password(cast.password)
-
-
-def test_a_member_of_another_team_is_told_why_they_cannot_join(cast, client_of):
-    link = invite(cast, "outsider@example.com")
-    assert "another team" in client_of(cast.outsider).post(link).text
-    assert Invitation.objects.exists()

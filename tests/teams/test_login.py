@@ -57,6 +57,31 @@ def test_an_account_has_a_limit_across_addresses_too(cast, settings):
     assert "Too many wrong passwords" in sign_in("lead@example.com", cast.password, address="192.0.2.9").text
 
 
+def test_spraying_stops_an_address_but_not_the_browsers_that_have_signed_in_from_it(cast):
+    regular, right = Client(REMOTE_ADDR="192.0.2.1"), {"login": "lead@example.com", "password": cast.password}
+    regular.post("/login/", right)
+    regular.post("/logout/")
+    for number in range(30):
+        sign_in("lead@example.com" if number < 5 else f"guess{number}@example.com", "wrong")
+    assert "from your network" in sign_in("reviewer@example.com", cast.password).text
+    assert "from your network" in regular.post("/login/", right | {"login": "admin@example.com"}).text
+    assert regular.post("/login/", right).status_code == 302
+    assert sign_in("reviewer@example.com", cast.password, address="192.0.2.2").status_code == 302
+
+
+def test_behind_a_trusted_proxy_each_visitor_has_their_own_count(cast, settings):
+    settings.ALLAUTH_TRUSTED_PROXY_COUNT = 1
+    settings.ACCOUNT_RATE_LIMITS = settings.ACCOUNT_RATE_LIMITS | {"login_sprayed": "1/10m/ip"}
+
+    def through_proxy(forwarded, password):
+        form = {"login": "lead@example.com", "password": password}
+        return Client().post("/login/", form, headers={"X-Forwarded-For": forwarded})
+
+    through_proxy("192.0.2.1", "wrong")
+    assert "from your network" in through_proxy("192.0.2.7, 192.0.2.1", cast.password).text
+    assert through_proxy("192.0.2.2", cast.password).status_code == 302
+
+
 def test_right_passwords_are_not_counted(cast):
     assert {sign_in("lead@example.com", cast.password).status_code for _ in range(7)} == {302}
 
@@ -78,7 +103,7 @@ def test_a_form_without_its_token_is_explained(cast):
 def test_a_signed_in_page_costs_two_queries(cast, client_of, django_assert_num_queries):
     client = client_of(cast.lead)
     with django_assert_num_queries(2):
-        assert "Example team" in client.get("/account/").text
+        assert "Example team" in client.get("/logout/").text
 
 
 def confirm(member, password):

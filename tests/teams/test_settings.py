@@ -44,6 +44,26 @@ def test_an_address_that_cannot_work_is_named(tmp_path, address):
     assert "READYGATE_URL must be like" in read_settings(tmp_path, "BASE_URL", READYGATE_URL=address)
 
 
+OIDC = {f"READYGATE_OIDC_{name}": "https://login.example.com" for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")}
+
+
+def test_passwords_can_be_turned_off_once_there_is_a_provider(tmp_path):
+    found = read_settings(tmp_path, "PASSWORDS", "OIDC_NAME", **OIDC, READYGATE_PASSWORDS="off")
+    assert found == [False, "login.example.com"]
+
+
+@pytest.mark.parametrize(
+    ("environment", "advice"),
+    [
+        ({"READYGATE_PASSWORDS": "off"}, "off once READYGATE_OIDC_ISSUER is set"),
+        (OIDC | {"READYGATE_OIDC_CLIENT_SECRET": ""}, "needs all of"),
+        (OIDC | {"READYGATE_OIDC_ISSUER": "http://localhost.example.com"}, "must be like https://"),
+    ],
+)
+def test_sign_on_settings_that_cannot_work_are_named(tmp_path, environment, advice):
+    assert advice in read_settings(tmp_path, "PASSWORDS", **environment)
+
+
 def test_the_demo_needs_both_its_variable_and_its_marker(tmp_path):
     names = "DEMO", "CHECK_EVERY_SECONDS"
     assert read_settings(tmp_path, *names, READYGATE_DEMO="1") == [False, 3600]

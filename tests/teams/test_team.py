@@ -84,5 +84,5 @@ def test_the_team_page_does_not_query_for_each_person(cast, client_of, django_as
     client = client_of(cast.admin)
     for number in range(20):
         cast.join(f"Lead {number}", Role.LEAD)
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(7):
         client.get("/team/")

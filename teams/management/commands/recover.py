@@ -1,12 +1,15 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
+from django.db import transaction
 from django.utils import timezone
 
+from teams import sso, two_step
 from teams.accounts import recovery_link
 from teams.management.base import MigratedCommand
-from teams.membership import make_admin
-from teams.models import Member
+from teams.membership import OPERATOR, make_admin
+from teams.models import Member, User
 
 
 class Command(MigratedCommand):
@@ -15,14 +18,36 @@ class Command(MigratedCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("email", help="the address that they sign in with")
         parser.add_argument("--admin", action="store_true", help="also make them an active admin")
+        parser.add_argument("--team", type=int, help="with --admin: the team's number, if they have several")
+        parser.add_argument("--remove-two-step", action="store_true", help="also remove their authenticator and codes")
+        parser.add_argument("--unlink", action="store_true", help="also forget their single sign-on account")
 
+    @transaction.atomic
     def handle(self, *args: Any, **options: Any) -> str:
-        email = options["email"].strip().lower()
-        member = Member.objects.filter(user__email=email).order_by("-is_active").first()
-        if member is None:
+        email, now = options["email"].strip().lower(), timezone.now()
+        user = User.objects.filter(email=email).first()
+        if user is None:
             raise CommandError(f"No member has the address {email}.")
         if options["admin"]:
-            make_admin(member, timezone.now())
-        elif not member.is_active:
+            make_admin(_membership(user, options["team"]), now)
+        elif not user.member:
             raise CommandError(f"{email} is deactivated. An admin can reactivate them, or you can add --admin.")
-        return recovery_link(member, timezone.now())
+        if options["remove_two_step"]:
+            two_step.turn_off(user, OPERATOR, now)
+        elif two_step.is_on(user):
+            self.stderr.write("They will still need a two-step code. If it is lost, add --remove-two-step.")
+        if options["unlink"] and user.sso_issuer:
+            sso.unlink(user, now)
+        if user.uses_password:
+            return recovery_link(user, now)
+        advice = " If that account is gone, add --unlink." if user.uses_sso else ""
+        return f"{email} signs in with {settings.OIDC_NAME}, at {settings.BASE_URL}/login/.{advice}"
+
+
+def _membership(user: User, team_id: int | None) -> Member:
+    members = list(user.memberships.select_related("team").order_by("team_id"))
+    meant = [member for member in members if team_id in (None, member.team_id)]
+    if len(meant) != 1:
+        teams = ", ".join(f"--team {member.team_id} for {member.team.name}" for member in members)
+        raise CommandError(f"Say which of their teams: {teams}.")
+    return meant[0]

@@ -1,0 +1,81 @@
+"""Turning two-step sign-in on and off."""
+
+import qrcode  # type: ignore[import-untyped]
+from allauth.mfa.adapter import get_adapter
+from allauth.mfa.totp.internal.auth import generate_totp_secret
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.safestring import mark_safe
+from django.views.decorators.http import require_POST
+from qrcode.image.svg import SvgPathFillImage  # type: ignore[import-untyped]
+
+from boundary import vault
+from teams import two_step
+from teams.access import team_view
+from teams.credentials import NotConfirmed, confirm_identity
+from teams.models import Member
+
+OFFERED = "two_step_offered"  # in the session: the secret, and when it was shown
+OFFER_SECONDS = 900
+
+
+@team_view()
+def manage(request: HttpRequest, member: Member) -> HttpResponse:
+    if settings.DEMO:
+        raise PermissionDenied("Two-step sign-in cannot be turned on in the demo.")
+    error = None
+    if request.method == "POST":
+        try:
+            confirm_identity(request)
+            return _change(request, member)
+        except (NotConfirmed, two_step.WrongCode) as refusal:
+            error = refusal
+    try:
+        left = two_step.recovery_codes_left(member.user)
+    except vault.CannotDecrypt:
+        left = 0
+    return render(request, "teams/two_step.html", {"left": left, "error": error})
+
+
+def _change(request: HttpRequest, member: Member) -> HttpResponse:
+    match request.POST.get("change"):
+        case "off":
+            two_step.turn_off(member.user, member.signed_as, timezone.now())
+            messages.success(request, "Two-step sign-in is off.")
+            return redirect("teams:account")
+        case "codes":
+            return _show_codes(request, two_step.renew_recovery_codes(member.user, timezone.now()))
+    secret = generate_totp_secret()
+    request.session[OFFERED] = [get_adapter().encrypt(secret), timezone.now().timestamp()]
+    return _show_secret(request, member, secret)
+
+
+@require_POST
+@team_view()
+def turn_on(request: HttpRequest, member: Member) -> HttpResponse:
+    encrypted, shown_at = request.session.get(OFFERED, ["", 0])
+    if timezone.now().timestamp() - shown_at > OFFER_SECONDS:
+        messages.error(request, "That set-up is finished or has expired.")
+        return redirect("teams:two_step")
+    secret = get_adapter().decrypt(encrypted)
+    try:
+        codes = two_step.turn_on(member.user, secret, request.POST.get("otp", ""), timezone.now())
+    except two_step.WrongCode as refusal:
+        return _show_secret(request, member, secret, str(refusal))
+    del request.session[OFFERED]
+    return _show_codes(request, codes)
+
+
+def _show_secret(request: HttpRequest, member: Member, secret: str, error: str = "") -> HttpResponse:
+    picture = qrcode.make(get_adapter().build_totp_url(member.user, secret), image_factory=SvgPathFillImage)
+    context = {"secret": secret, "picture": mark_safe(picture.to_string(encoding="unicode")), "error": error}
+    return render(request, "teams/two_step_secret.html", context)
+
+
+def _show_codes(request: HttpRequest, codes: list[str]) -> HttpResponse:
+    grouped = ["-".join(code[start : start + 4] for start in range(0, len(code), 4)) for code in codes]
+    return render(request, "teams/recovery_codes.html", {"codes": "\n".join(grouped)})
