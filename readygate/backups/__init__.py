@@ -1,0 +1,1 @@
+"""Backing up an installation to one file, and restoring it."""

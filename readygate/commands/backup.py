@@ -1,0 +1,45 @@
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from readygate.startup import load_django
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+def command(file: Path) -> None:
+    """Copy the database, stored files and keys to a new FILE.
+
+    The server can keep running. FILE holds the keys unencrypted, so guard it as you do the server.
+    Exits with 1 if no backup was made, and with 3 if one was made but the data is damaged.
+    """
+    from readygate import data_folder
+    from readygate.backups import folder, terminal
+    from readygate.backups.archive import Refused
+
+    with terminal.explained("No backup was made."):
+        if os.path.lexists(file):
+            raise Refused(f"{file} already exists. Choose another name.")
+        if not file.parent.is_dir():
+            raise Refused(f"There is no folder {file.parent}.")
+        source = data_folder.chosen_folder()
+        # Loading the settings would make up new keys, and the backup would hold those.
+        if not (source / data_folder.SECRET_KEY).exists():
+            raise Refused(f"There is no installation in {source}. Set READYGATE_DATA to the server's data folder.")
+        if folder.is_demo(source):
+            for name in folder.SERVICES:
+                os.environ.pop(name, None)
+        load_django()
+        from readygate.backups.saving import back_up
+
+        ending = back_up(file, datetime.now(UTC), terminal.report)
+    click.echo(f"Backed up {terminal.counts(ending)} from {source} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    if ending.faults:
+        damaged = click.ClickException(
+            f"The data is damaged, as listed above ({ending.faults:,} in all). Keep your older backups: "
+            "this one restores only with --accept-damage."
+        )
+        damaged.exit_code = 3
+        raise damaged

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import click
+
+from readygate.startup import load_django
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--accept-damage", is_flag=True, help="Restore a backup of data that was already damaged, and list what.")
+def command(file: Path, accept_damage: bool) -> None:
+    """Restore a backup into an installation that holds no data.
+
+    It goes where READYGATE_DATA, DATABASE_URL and READYGATE_FILES say, wherever it came from.
+    """
+    from readygate import data_folder
+    from readygate.backups import folder, terminal, vetting
+    from readygate.serving.folder import claimed_folder
+
+    with terminal.explained("Nothing was restored."):
+        target = data_folder.chosen_folder()
+        backup = vetting.vet(file, target, accept_damage)
+        own_keys = {name for name in folder.KEYS if (target / name).exists()}
+        with claimed_folder(demo=False):
+            load_django()
+            from readygate.backups.restoring import restore
+
+            restore(backup, own_keys, accept_damage, terminal.report)
+    made = f"{backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"
+    click.echo(f"Restored {terminal.counts(backup.ending)} into {target}, as they were at {made}.")
+    click.echo(f"Start it with: readygate serve{' --demo' if backup.manifest.demo else ''}")
