@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from assessments import gaps, standing, submitting
 from assessments.changing import Refusal, locked_by
@@ -19,8 +19,8 @@ from watches.models import Source
 
 
 def reopened_by(source: Source) -> QuerySet[Assessment]:
-    moved = Reliance.objects.filter(source=source, revision__state=State.REOPENED).exclude(version=source.current_id)
-    return Assessment.objects.filter(pk__in=moved.values("revision__assessment"))
+    moved = Reliance.objects.filter(revision=OuterRef("decision"), source=source).exclude(version=source.current_id)
+    return Assessment.objects.filter(Exists(moved), team=source.team_id, decision_state=State.REOPENED)
 
 
 def _differs_otherwise(signed: Revision, content: Content, source: Source) -> str:

@@ -105,7 +105,9 @@ def _matching(team_id: int, slug: str, model: str) -> QuerySet[Assessment]:
         Q(model=model) | Q(decision__snapshot=model), system__team=team_id, system__slug=slug
     )
     decision = ("state", "outcome", "independent", "revocation", "signed_at", "frozen_json", "assessment")
-    return found.select_related("decision").only("model", "system", *(f"decision__{name}" for name in decision))
+    return found.select_related("decision").only(
+        "model", "system", "asked", *(f"decision__{name}" for name in decision)
+    )
 
 
 def _assessment_for(team_id: int, question: Question) -> Assessment | None:
@@ -130,6 +132,8 @@ def ask(team_id: int, asked_by: str, question: Question, now: datetime) -> GateA
     elif decision and stands.stages:
         reasons += objections_to_tools(decision, question.tools)
     allowed = question.stage in stands.stages and not reasons
+    if assessment and not assessment.asked:
+        Assessment.objects.filter(pk=assessment.pk).update(asked=True)
     return GateAnswer.objects.create(
         team_id=team_id,
         assessment=assessment,

@@ -70,6 +70,7 @@ class Assessment(models.Model):
     owner = models.ForeignKey(Member, models.PROTECT, related_name="+")
     decision = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="+")  # the latest signed
     working = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")  # in draft or in review
+    asked = models.BooleanField(default=False)  # its gate has been
     assigned = models.BooleanField(default=False)  # some requirement has been
     # What follows from the above, kept by `changing.record` so that lists filter and count by index.
     decision_state = models.CharField(max_length=12, choices=State, blank=True)
@@ -85,6 +86,7 @@ class Assessment(models.Model):
         indexes = [
             models.Index(fields=["team", "updated_at", "id", "decision_state", "working_state", "outcome", "words"]),
             models.Index(fields=["team", "decision_state", "working_state", "outcome", "words"]),
+            models.Index(fields=["team", "asked", "id", "decision_state", "outcome"]),
             models.Index(fields=["team", "attention_from", "id", "working_state", "trouble_from"]),
         ]
 
@@ -103,6 +105,7 @@ class Assessment(models.Model):
 
 class Revision(models.Model):
     assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="revisions")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="+", db_index=False)  # the assessment's, for the index
     number = models.PositiveIntegerField()
     state = models.CharField(max_length=12, choices=State)
     checklist_version = models.ForeignKey(ChecklistVersion, models.PROTECT, related_name="+")
@@ -141,6 +144,7 @@ class Revision(models.Model):
             models.UniqueConstraint(fields=["assessment"], condition=Q(state__in=STANDING), name="one_decision"),
             models.CheckConstraint(condition=Q(state=State.DRAFT) | ~Q(sha256=""), name="frozen_from_submission_on"),
         ]
+        indexes = [models.Index(fields=["team", "signed_at", "id", "ended_at", "state", "outcome"])]
 
     def get_absolute_url(self) -> str:
         return f"/assessments/{self.assessment_id}/revisions/{self.number}/"

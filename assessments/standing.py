@@ -1,16 +1,20 @@
 """Whether what a revision relied on still stands. The gate, re-opening and the last signature all ask here."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from typing import TypeVar
 
-from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
 
 from assessments.changing import end_of
-from assessments.models import STANDING, Cause, Reliance, Revision, State, SystemDrill
+from assessments.models import STANDING, Cause, Reliance, Revision, State, System, SystemDrill
 from boundary.queries import prepared
 from checklists.content import Attachment, Content
 from checklists.situation import Situation, ran_at
 from checklists.wording import day
+
+T = TypeVar("T")
 
 
 @prepared
@@ -18,16 +22,29 @@ def _reliances(revision_id: int) -> QuerySet[Reliance]:
     return Reliance.objects.filter(revision=revision_id).select_related("source__current").order_by("pk")
 
 
+def _ahead(revision: Revision, name: str, afresh: Callable[[], list[T]]) -> list[T]:
+    found: list[T] | None = vars(revision).pop(f"{name}_read_ahead", None)
+    return afresh() if found is None else found
+
+
 def reliances(revision: Revision) -> list[Reliance]:
-    """The revision's pins with their sources, as `read_ahead` found them or else afresh."""
-    ahead: list[Reliance] | None = vars(revision).pop("pins_read_ahead", None)
-    return _reliances(revision.pk) if ahead is None else ahead
+    """The revision's pins, with their sources."""
+    return _ahead(revision, "pins", lambda: _reliances(revision.pk))
 
 
 def read_ahead(revisions: list[Revision]) -> None:
-    """Fetch many revisions' pins at once, each for the next call of `reliances`."""
+    """Fetch what many revisions rely on at once. Each part serves the next question about it, and no later one."""
     pins = Reliance.objects.prefetch_related("source__current").order_by("pk")
     prefetch_related_objects(revisions, Prefetch("reliances", pins, to_attr="pins_read_ahead"))
+    systems = {revision.assessment.system_id for revision in revisions}
+    failures, latest = defaultdict(list), defaultdict(list)
+    for system, when in _failed(SystemDrill.objects.filter(system__in=systems)).values_list("system", "ran_at"):
+        failures[system].append(when)
+    for system, text in System.objects.filter(pk__in=systems).values_list("pk", Subquery(_newest(OuterRef("pk")))):
+        latest[system] = [text] if text else []
+    for revision in revisions:
+        system = revision.assessment.system_id
+        vars(revision).update(failures_read_ahead=failures[system], drill_read_ahead=latest[system])
 
 
 def has_changed(pin: Reliance) -> bool:
@@ -39,16 +56,21 @@ def is_unread(pin: Reliance, now: datetime) -> bool:
     return bool(pin.source.url) and now - pin.source.read_at >= pin.patience
 
 
-@prepared
-def _latest_drill(system_id: int) -> QuerySet[SystemDrill, str]:
-    drills = SystemDrill.objects.filter(system_id=system_id).order_by("-ran_at", "passed")
+def _newest(system: int | OuterRef) -> QuerySet[SystemDrill, str]:
+    drills = SystemDrill.objects.filter(system=system).order_by("-ran_at", "passed")
     return drills.values_list("attachment_json", flat=True)[:1]
+
+
+def _failed(drills: QuerySet[SystemDrill]) -> QuerySet[SystemDrill]:
+    return drills.filter(passed=False).order_by("ran_at").distinct()
+
+
+_latest_drill = prepared(_newest)
 
 
 @prepared
 def _failures(system_id: int) -> QuerySet[SystemDrill, datetime]:
-    failed = SystemDrill.objects.filter(system_id=system_id, passed=False)
-    return failed.order_by("ran_at").values_list("ran_at", flat=True).distinct()
+    return _failed(SystemDrill.objects.filter(system=system_id)).values_list("ran_at", flat=True)
 
 
 @prepared
@@ -56,16 +78,13 @@ def _recorded(revision_id: int) -> QuerySet[Cause]:
     return Cause.objects.filter(revision=revision_id).order_by("pk")
 
 
-def latest_drill(system_id: int) -> Attachment | None:
-    text = next(iter(_latest_drill(system_id)), None)
-    return Attachment.model_validate_json(text) if text else None
-
-
 def situation(revision: Revision, now: datetime, pins: list[Reliance] | None = None) -> Situation:
     """The revision's content in today's world, ready for the rule."""
     pins = reliances(revision) if pins is None else pins
     unread = {pin.key: pin.source.read_at for pin in pins if is_unread(pin, now)}
-    return Situation(revision.checklist, revision.content, now, latest_drill(revision.assessment.system_id), unread)
+    drills = _ahead(revision, "drill", lambda: _latest_drill(revision.assessment.system_id))
+    drill = Attachment.model_validate_json(drills[0]) if drills else None
+    return Situation(revision.checklist, revision.content, now, drill, unread)
 
 
 def change_label(content: Content, key: str) -> str:
@@ -99,7 +118,7 @@ def moved_pins(revision: Revision, pins: list[Reliance], now: datetime) -> Itera
 
 def failed_drills(revision: Revision, now: datetime) -> Iterator[Cause]:
     signed = revision.frozen.content.attached("drill")
-    failed = _failures(revision.assessment.system_id)
+    failed = _ahead(revision, "failures", lambda: _failures(revision.assessment.system_id))
     if signed:
         known = [ran_at(drill) for drill in signed if drill.disproves]
         failed = [when for when in failed if when >= max(map(ran_at, signed)) and when not in known]
@@ -130,7 +149,7 @@ def known_causes(decision: Revision, now: datetime, pins: list[Reliance] | None 
     """The causes recorded against a standing decision, and then those that the worker has yet to record."""
     if decision.state not in STANDING:
         return []
-    recorded = _recorded(decision.pk) if decision.state == State.REOPENED else []
+    recorded = _ahead(decision, "causes", lambda: _recorded(decision.pk)) if decision.state == State.REOPENED else []
     keys = {cause.key for cause in recorded}
     found = causes(decision, reliances(decision) if pins is None else pins, now)
     return recorded + [cause for cause in found if cause.key not in keys]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils.text import slugify
 
 from assessments import pins, policy, standing
@@ -16,7 +16,7 @@ from checklists.removal import is_adverse
 from checklists.situation import Situation
 from ledger import chain
 from teams.access import require
-from teams.models import Member, Role
+from teams.models import Member, Role, Team
 
 
 class AlreadyAssessed(Refusal):
@@ -29,23 +29,26 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
     """Assess `model` for the system of that name, which is created if new. It starts from the system's last one."""
     require(member, Role.LEAD)
     system_name, model = given(system_name, "Name the system.", 120), given(model, "Give the model's id.", 200)
-    try:
-        with transaction.atomic():
-            system = _system(member, system_name, description)
-            if existing := system.assessments.filter(model__iexact=model).first():
-                raise AlreadyAssessed(existing)
-            last = system.assessments.order_by("-updated_at", "-pk").first()
-            source = last and (last.working or last.decision)
-            content = carrying.to_another_model(source.checklist, source.content, model) if source else None
-            assessment = Assessment.objects.create(
-                team=member.team, system=system, model=model, owner=member, updated_at=now
-            )
-            _open(assessment, content or Content(model=model), [], policy.for_drafts(member.team_id), now)
-            origin = f", from that of {last.model}" if last else ""
-            record(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
-            return assessment
-    except IntegrityError:
-        raise Refusal("Someone started this assessment a moment ago. It is in the list.") from None
+    with transaction.atomic():
+        _lock_systems(member.team_id)
+        system = _system(member, system_name, description)
+        if existing := system.assessments.filter(model__iexact=model).first():
+            raise AlreadyAssessed(existing)
+        last = system.assessments.order_by("-updated_at", "-pk").first()
+        source = last and (last.working or last.decision)
+        content = carrying.to_another_model(source.checklist, source.content, model) if source else None
+        assessment = Assessment.objects.create(
+            team=member.team, system=system, model=model, owner=member, updated_at=now
+        )
+        _open(assessment, content or Content(model=model), [], policy.for_drafts(member.team_id), now)
+        origin = f", from that of {last.model}" if last else ""
+        record(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
+        return assessment
+
+
+def _lock_systems(team_id: int) -> None:
+    """Take turns at adding and removing a team's systems and assessments. It comes before the ledger's lock."""
+    Team.objects.select_for_update(no_key=True).get(pk=team_id)
 
 
 def _system(member: Member, name: str, description: str) -> System:
@@ -92,6 +95,7 @@ def _open(
     last = assessment.decision
     revision = Revision(
         assessment=assessment,
+        team_id=assessment.team_id,
         number=last.number + 1 if last else 1,
         state=State.DRAFT,
         checklist_version_id=checklist,
@@ -120,6 +124,7 @@ def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
             record(assessment, member, "revision.discarded", summary, now)
         else:
             subject = assessment.subject
+            _lock_systems(member.team_id)
             assessment.delete()
             System.objects.filter(pk=assessment.system_id, assessments=None).delete()
             chain.append(member.team_id, member.signed_as, "assessment.discarded", subject, summary, now)

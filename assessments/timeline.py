@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from assessments import standing
 from assessments.gate import covering, stages_of
@@ -41,7 +41,7 @@ def _stood(decision: Revision, causes: list[Cause], moment: datetime) -> tuple[s
 
 def _periods_of(decision: Revision, now: datetime) -> Iterator[Period]:
     assert decision.signed_at
-    causes = standing.known_causes(decision, now) if decision.state in STANDING else list(decision.causes.all())
+    causes = standing.known_causes(decision, now) if decision.state in STANDING else vars(decision)["causes_read_ahead"]
     moments = {decision.signed_at, decision.ended_at, *(cause.since for cause in causes)}
     moments |= {moment for hotfix in decision.hotfixes.all() for moment in (hotfix.signed_at, hotfix.ends_at)}
     last = decision.ended_at or now
@@ -53,8 +53,9 @@ def _periods_of(decision: Revision, now: datetime) -> Iterator[Period]:
 
 
 def _signed(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
+    causes = Prefetch("causes", Cause.objects.order_by("pk"), to_attr="causes_read_ahead")
     signed = revisions.exclude(signed_at=None).defer("content_json", "proposal_json")
-    return signed.select_related("assessment__system").prefetch_related("causes", "hotfixes").order_by("pk")
+    return signed.select_related("assessment__system").prefetch_related(causes, "hotfixes").order_by("pk")
 
 
 def periods(assessment: Assessment, now: datetime) -> list[Period]:

@@ -163,7 +163,7 @@ def profile(application, make):
     for _ in range(30):
         requests.append(make())
         profiler.runcall(serve, application, requests[-1])
-    pstats.Stats(profiler).sort_stats("cumulative").print_stats(60)
+    pstats.Stats(profiler).sort_stats("cumulative").print_stats(90)
 
 
 def main():

@@ -69,7 +69,13 @@ def multiply(assessment, times):
     copies = copies_of(
         assessment,
         [
-            {"system": one, "words": f"{one.name} {assessment.model}".casefold(), "decision": None, "working": None}
+            {
+                "system": one,
+                "words": f"{one.name} {assessment.model}".casefold(),
+                "asked": True,
+                "decision": None,
+                "working": None,
+            }
             for one in systems
         ],
     )

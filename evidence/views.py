@@ -11,6 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST, require_safe
 
 from boundary import files
+from boundary.paging import page_of
 from evidence import arrivals, grids, intake, picking
 from evidence.models import Arrival, Evidence
 from formats.documents import Benchmark, Refused, Tests, Tools, storable
@@ -43,7 +44,7 @@ def _search(member: Member, words: str, kind: str) -> QuerySet[Evidence]:
 @team_view()
 def library(request: HttpRequest, member: Member) -> HttpResponse:
     words, kind = request.GET.get("q", ""), request.GET.get("kind", "")
-    page = Paginator(_search(member, words, kind), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, PAGE_SIZE, _search(member, words, kind))
     context = {"page": page, "words": words, "shown": kind, "kinds": KINDS}
     return render(request, "evidence/library.html", context | {"arrivals": arrivals.unread(member.team_id)})
 

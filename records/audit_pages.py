@@ -4,8 +4,7 @@ from datetime import date, timedelta
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -17,6 +16,8 @@ from assessments import timeline
 from assessments.changing import end_of
 from assessments.models import STANDING, Assessment, GateAnswer, Revision
 from assessments.views.forms import DateInput
+from boundary.paging import page_of
+from checklists.rule import Outcome
 from records import exporting
 from teams.access import team_view
 from teams.models import Member
@@ -70,7 +71,7 @@ def audit(request: HttpRequest, member: Member) -> HttpResponseBase:
         on = day.cleaned_data["on"]
         start, end = end_of(on - timedelta(1)), min(end_of(on), now)
         stood = exporting.of_dates(member.team_id, on, on).decisions if start <= now else Revision.objects.none()
-        page = Paginator(stood.order_by("-pk").values_list("pk", flat=True), PAGE).get_page(request.GET.get("page"))
+        page = page_of(request, PAGE, stood.order_by("-signed_at", "-pk").values_list("pk", flat=True))
         rows = timeline.between(list(page), start, end, now)
         context |= {"on": on, "page": page, "rows": rows, "future": start > now}
     return render(request, "records/audit.html", context, status=400 if dates.errors else 200)
@@ -93,13 +94,11 @@ def gate_log(request: HttpRequest, member: Member) -> HttpResponse:
     show = request.GET.get("show", "")
     filters = {"yes": Q(allowed=True), "no": Q(allowed=False), "exception": Q(hotfix__isnull=False)}
     answers = GateAnswer.objects.filter(filters.get(show, Q()), team=member.team_id).order_by("-at", "-pk")
-    shippable = Assessment.objects.filter(team=member.team_id, decision_state__in=STANDING).exclude(
-        decision__outcome="wait"
-    )
-    unasked = shippable.filter(~Exists(GateAnswer.objects.filter(assessment=OuterRef("pk")))).select_related("system")
+    unasked = Assessment.objects.filter(team=member.team_id, asked__in=[False], decision_state__in=STANDING)
+    unasked = unasked.exclude(outcome=Outcome.WAIT).select_related("system").order_by("-pk")
     context = {
-        "page": Paginator(answers, PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, PAGE, answers),
         "show": show,
-        "unasked": Paginator(unasked.order_by("-updated_at"), NAMED).get_page(request.GET.get("unasked")),
+        "unasked": page_of(request, NAMED, unasked, "unasked"),
     }
     return render(request, "records/gate_log.html", context)

@@ -44,9 +44,7 @@ def of_decision(decision: Revision) -> Scope:
 def of_dates(team_id: int, first: date, last: date) -> Scope:
     """Every decision that was an assessment's latest at some time on those days, in UTC, and not yet revoked."""
     start, end = end_of(first - timedelta(1)), end_of(last)
-    decisions = Revision.objects.filter(
-        Q(ended_at=None) | Q(ended_at__gte=start), assessment__team=team_id, signed_at__lt=end
-    )
+    decisions = Revision.objects.filter(Q(ended_at=None) | Q(ended_at__gte=start), team=team_id, signed_at__lt=end)
     within = Q(at__gte=start, at__lt=end)
     return Scope(f"{first} to {last}", decisions, GateAnswer.objects.filter(within, team=team_id), within)
 

@@ -2,7 +2,6 @@
 
 from django import forms
 from django.conf import settings
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -12,6 +11,7 @@ from assessments.changing import Refusal
 from assessments.models import Assessment, Hotfix
 from assessments.views.fetching import assessment_view
 from assessments.views.forms import ReasonForm
+from boundary.paging import page_of
 from teams.access import require
 from teams.credentials import NotConfirmed, confirm_identity
 from teams.models import Member, Role
@@ -45,7 +45,7 @@ def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> H
     causes = standing.known_causes(decision, now) if decision else []
     exceptions = list(Hotfix.objects.filter(revision__assessment=assessment).order_by("-pk")[:PERIODS_SHOWN])
     waiting = next((one for one in exceptions if not one.signed_at and one.revision_id == assessment.decision_id), None)
-    answers = Paginator(assessment.gate_answers.order_by("-at", "-pk"), ANSWERS_SHOWN)
+    answers = page_of(request, ANSWERS_SHOWN, assessment.gate_answers.order_by("-at", "-pk"))
     context = {
         "assessment": assessment,
         "position": gate.position(decision, causes, now),
@@ -57,7 +57,7 @@ def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> H
         "seen": waiting and hotfixes.signing_token(waiting, causes),
         "exceptions": [one for one in exceptions if one.signed_at],
         "periods": timeline.periods(assessment, now)[::-1][:PERIODS_SHOWN],
-        "page": answers.get_page(request.GET.get("page")),
+        "page": answers,
         "address": settings.BASE_URL,
     }
     return render(request, "assessments/gate.html", context, status=400 if error else 200)

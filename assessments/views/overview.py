@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -17,6 +16,7 @@ from assessments.models import STANDING, Assessment, Revision
 from assessments.views.dossier import source_changes
 from assessments.views.fetching import assessment_view, requirement_url
 from assessments.views.sheet import Sheet
+from boundary.paging import page_of
 from checklists.checks.cost import cost
 from checklists.proposal import MEANINGS
 from ledger.models import Entry
@@ -42,7 +42,7 @@ def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
     context: dict[str, Any] = {
         "causes": causes,
         "position": gate.position(decision, causes, now),
-        "shared": [(pin.source, count) for pin in moved if (count := batches.reopened_by(pin.source).count()) > 1],
+        "shared": [pin.source_id for pin in moved if batches.reopened_by(pin.source)[1:].exists()],
         "changes": source_changes(
             {content.pin_label(pin.key): (pin.version_id, pin.source.current_id or 0) for pin in moved}
         ),
@@ -90,7 +90,7 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
 
 @assessment_view()
 def history(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    page = Paginator(_entries(assessment), 100).get_page(request.GET.get("page"))
+    page = page_of(request, 100, _entries(assessment))
     revisions = assessment.revisions.defer("content_json", "frozen_json", "proposal_json").order_by("-number")
     context = {"assessment": assessment, "page": page, "history": _without_repeats(page), "revisions": revisions}
     return render(request, "assessments/history.html", context)

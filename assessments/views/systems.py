@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.core.validators import RegexValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +12,7 @@ from assessments.changing import Refusal
 from assessments.models import System
 from assessments.views.fetching import requirement_url
 from assessments.views.sheet import Sheet
+from boundary.paging import page_of
 from checklists.checks.cost import cost
 from checklists.intervals import wilson
 from checklists.wording import dollars, percent
@@ -84,7 +84,7 @@ def _figures(sheet: Sheet) -> dict[str, str]:
 def system(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     system = get_object_or_404(System, team=member.team_id, pk=pk)
     assessments = system.assessments.select_related("decision", "working").order_by("-updated_at", "-pk")
-    page = Paginator(assessments, SIDE_BY_SIDE).get_page(request.GET.get("page"))
+    page = page_of(request, SIDE_BY_SIDE, assessments)
     sheets = []
     for assessment in page:
         revision = assessment.decision or assessment.working

@@ -17,7 +17,7 @@ from boundary import files
 from checklists.rule import Outcome
 from readygate.api.access import Bearer, Call
 from readygate.api.errors import Failure, or_error
-from readygate.api.shapes import Id, Line, Page, Paging, link, link_to, page
+from readygate.api.shapes import Id, Line, Page, Paging, link, page
 from records import keeping
 from records.models import Record
 from teams.models import Scope
@@ -67,11 +67,12 @@ class DecisionFilters(Paging):
 
 
 def _signed(request: Call) -> QuerySet[Revision]:
-    signed = Revision.objects.filter(assessment__team=request.auth.team_id, signed_at__isnull=False)
+    signed = Revision.objects.filter(team=request.auth.team_id, signed_at__isnull=False)
     return signed.select_related("assessment__system").defer("content_json", "frozen_json", "proposal_json")
 
 
 def _shown(revision: Revision) -> dict[str, Any]:
+    own = link(f"/api/v1/decisions/{revision.pk}")
     same = ("id", "snapshot", "outcome", "state", "independent", "signed_at", "valid_until", "sha256")
     return {name: getattr(revision, name) for name in same} | {
         "assessment": revision.assessment_id,
@@ -79,9 +80,9 @@ def _shown(revision: Revision) -> dict[str, Any]:
         "system": revision.assessment.system.slug,
         "model": revision.assessment.model,
         "url": link(revision.get_absolute_url()),
-        "record_url": link_to("get_record", revision.pk),
-        "bundle_url": link_to("get_bundle", revision.pk),
-        "revision_url": link_to("get_frozen_revision", revision.pk),
+        "record_url": f"{own}/record.pdf",
+        "bundle_url": f"{own}/bundle.json",
+        "revision_url": f"{own}/revision.json",
     }
 
 
