@@ -108,7 +108,7 @@ class _Visit:
             return
         with transaction.atomic():
             rows = Source.objects.filter(pk__in=[source.pk for source, _ in self.unchanged], outage_since=None)
-            locked = rows.select_for_update().order_by("pk").values_list("pk", "current", "checked_at")
+            locked = rows.select_for_update(no_key=True).order_by("pk").values_list("pk", "current", "checked_at")
             states = {pk: (current_id, checked_at) for pk, current_id, checked_at in locked}
             read = []
             for source, finding in self.unchanged:

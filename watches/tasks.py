@@ -36,7 +36,7 @@ def check_due() -> None:
 def _claim(host: str, lost_before: datetime, now: datetime) -> None:
     """Claim what is due on a host that nobody is visiting, and the sources that share those addresses."""
     at_host = Source.objects.filter(host=host, retired=False)
-    claims = at_host.select_for_update().order_by("pk").values_list("queued_at", flat=True)
+    claims = at_host.select_for_update(no_key=True).order_by("pk").values_list("queued_at", flat=True)
     if any(claim and claim >= lost_before for claim in claims):
         return
     allowed = at_host.filter(Q(not_before=None) | Q(not_before__lte=now))

@@ -26,7 +26,7 @@ def content_of(version: Version, scope: Scope) -> Content:
 
 
 def lock(source_id: int) -> Source:
-    return Source.objects.select_for_update().get(pk=source_id)
+    return Source.objects.select_for_update(no_key=True).get(pk=source_id)
 
 
 def log(source: Source, actor: str, action: str, summary: str, now: datetime, **data: str | int) -> None:
