@@ -16,8 +16,10 @@ from django.views.decorators.http import require_safe
 
 from assessments.models import Revision, State
 from evidence.models import Arrival
+from outbox.models import Message
 from readygate import heartbeat
 from readygate.health import say
+from records.models import Damage
 from watches.models import Source
 
 # The library is imported only once it is needed: it decides on import whether processes share their counts.
@@ -60,6 +62,8 @@ class Installation:
             ("sources_overdue", "Checks ten minutes late.", watched.filter(due_at__lt=timezone.now() - OVERDUE)),
             ("records_pending", "Signed decisions with no PDF yet.", unrendered),
             ("uploads_waiting", "Files that wait for a worker.", Arrival.objects.filter(state=Arrival.State.READING)),
+            ("messages_failing", "Messages whose last attempt failed.", Message.objects.exclude(failed_at=None)),
+            ("damage_found", "Faults found in ledgers and stored files.", Damage.objects.all()),
         ):
             yield Gauge(f"readygate_{name}", meaning, rows.count())
 

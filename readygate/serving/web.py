@@ -18,14 +18,14 @@ THREADS = 4
 logger = logging.getLogger(__name__)
 
 
-class Logger(glogging.Logger):  # type: ignore[misc]
+class Logger(glogging.Logger):
     """Sends gunicorn's messages the way of all others."""
 
     def setup(self, cfg: Any) -> None:
         self.error_log.propagate = True
 
 
-class Gunicorn(BaseApplication):  # type: ignore[misc]
+class Gunicorn(BaseApplication):
     def __init__(self, **options: Any) -> None:
         self.options = options
         super().__init__()

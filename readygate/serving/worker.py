@@ -23,8 +23,8 @@ from readygate.serving import preparing
 
 logger = logging.getLogger(__name__)
 
-# Renders take turns, as they are bound by the processor. Fetches mostly wait, and a host takes one thread.
-LANE_THREADS = {"records": 1, "watches": 16}
+# Renders take turns, as they are bound by the processor. Fetches and sends mostly wait, each on one host.
+LANE_THREADS = {"records": 1, "watches": 16, "outbox": 8}
 OTHER_LANE_THREADS = 2
 MARK_SECONDS = 5
 

@@ -1,7 +1,6 @@
 import os
 import signal
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -9,13 +8,10 @@ import httpx2
 import pytest
 
 from readygate.serving import address
-from tests.running import READYGATE, environment, eventually, running
+from tests.probing import METRICS, get, last_beat
+from tests.running import eventually, finished, running
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's /proc, loopback range or folders")
-
-
-def get(url, **options):
-    return httpx2.get(url, trust_env=False, timeout=60, **options)
 
 
 def workers(server):
@@ -31,8 +27,7 @@ def has_ended(pid):
 
 
 def refusal(data, *arguments, env=None):
-    command = [READYGATE, "serve", "--port", "0", *arguments]
-    done = subprocess.run(command, env=environment(data, env), capture_output=True, text=True, timeout=120)
+    done = finished("serve", "--port", "0", *arguments, data=data, env=env)
     assert done.returncode != 0
     [line] = done.stderr.splitlines()
     return line
@@ -40,7 +35,7 @@ def refusal(data, *arguments, env=None):
 
 @pytest.fixture(scope="module")
 def server():
-    with running() as server:
+    with running(env=METRICS) as server:
         yield server
 
 
@@ -51,10 +46,8 @@ def test_a_first_start_is_ready_on_loopback_with_a_link_that_works(server):
     assert get(server.first_start_link).status_code == 200
 
 
-def test_the_worker_runs_what_is_queued_and_prints_nothing(server):
-    queue = "from readygate.celery import app; app.send_task('assessments.tasks.sweep')"
-    subprocess.run([sys.executable, "-c", queue], env=environment(server.data), check=True)
-    eventually(lambda: not list((server.data / "queue").glob("*.msg")), "the queue to empty")
+def test_the_scheduler_and_the_worker_run_and_print_nothing(server):
+    eventually(lambda: last_beat(server.url), "a beat")
     assert len(server.output.splitlines()) == 3
 
 
@@ -90,12 +83,28 @@ def test_an_unusable_folder_is_refused(tmp_path):
 def test_a_damaged_database_is_refused_and_left_as_it_is(tmp_path):
     database = tmp_path / "readygate.sqlite3"
     database.write_text("not a database" * 100)
-    assert "file is not a database" in refusal(tmp_path)
+    assert "file is not a database" in refusal(tmp_path, env={"DATABASE_URL": ""})
     assert database.read_text() == "not a database" * 100
 
 
 def test_a_bad_address_is_refused(tmp_path):
     assert "READYGATE_URL must be like" in refusal(tmp_path, env={"READYGATE_URL": "readygate.example.com"})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "mysql://user:hunter2@127.0.0.1/readygate"),
+        ("DATABASE_URL", "postgres://user:hunter2/x@127.0.0.1/readygate"),
+        ("REDIS_URL", "127.0.0.1:hunter2"),
+        ("READYGATE_FILES", "s3://key:hunter2@bucket"),
+        ("READYGATE_METRICS_TOKEN", "hunter2"),
+    ],
+)
+def test_a_bad_setting_is_named_and_not_repeated(tmp_path, name, value):
+    line = refusal(tmp_path, env={name: value})
+    assert f"{name} must be" in line
+    assert "hunter2" not in line
 
 
 def test_without_pango_it_says_what_to_install(tmp_path):

@@ -41,6 +41,37 @@ def test_slow_fetches_and_renders_hold_up_only_their_own_kind(tmp_path):
     assert worker.returncode == 0
 
 
+RECONNECTING = """
+from pathlib import Path
+from django.db import connection
+from readygate.serving.worker import app, main
+
+used = []
+
+@app.task(name="records.query")
+def query(then):
+    connection.cursor().execute("SELECT 1")
+    used.append(connection.connection)
+    if then == "break" and connection.vendor == "postgresql":
+        connection.connection.close()
+    elif then == "break":
+        connection.close()
+    elif then == "report":
+        Path("used").write_text(" ".join(str(used.index(one)) for one in used))
+
+app.conf.beat_schedule = {}
+for then in ("", "", "break", "", "report"):
+    query.delay(then)
+main()
+"""
+
+
+def test_tasks_share_a_connection_until_it_breaks(tmp_path):
+    command, used = [sys.executable, "-c", RECONNECTING], tmp_path / "used"
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(tmp_path / "data"), stdin=subprocess.PIPE):
+        assert eventually(lambda: used.exists() and used.read_text()) == "0 0 0 3 3"
+
+
 def test_every_scheduled_task_exists_and_expires_before_its_next_turn():
     app.loader.import_default_modules()
     assert len(app.conf.beat_schedule) >= 3
