@@ -90,12 +90,13 @@ class Member(models.Model):
     def of(cls, user_id: int) -> "models.QuerySet[Member]":
         """A person's active memberships, the last entered first, each with its team and count of unread notices."""
         unread = Notice.objects.filter(member=models.OuterRef("pk"), read_at=None).values("member")
-        return (
+        members: models.QuerySet[Member] = (
             cls.objects.select_related("team", "user")
             .annotate(unread=Coalesce(unread.annotate(count=models.Count("pk")).values("count"), 0))
             .filter(user_id=user_id, is_active=True, user__is_active=True)
             .order_by("-entered_at", "pk")
         )
+        return members
 
     @classmethod
     def acting(cls, user_id: int) -> "Member | None":

@@ -9,12 +9,15 @@ from django.test import Client
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
+from assessments import reopening
 from ledger.models import Entry
 from teams import invitations, membership
 from teams.models import CacheEntry, Member, Role, Token, User
 from teams.setup import first_start_link
 from tests import building
 from tests.stack import free_port
+from tests.vendor import pricing
+from watches.checking import check
 
 LEAD = "lead@example.com"
 TOKEN = {"name": "Pipeline", "scopes": ["read", "gate"], "days": 30}
@@ -176,6 +179,26 @@ def test_a_confirmation_is_good_once_for_that_form_in_that_session(provider, lea
     client.post("/team/tokens/", form)
     assert "Refresh" in client.post("/team/tokens/", form)
     assert Token.objects.get().scopes == ["gate", "read"]
+
+
+def test_one_trip_signs_a_batch_as_it_was_ticked(cast, provider, vendor):
+    for system in "ABC":
+        building.decide(cast, system=system, vendor=vendor)
+    source = cast.team.sources.get(kind="pricing")
+    vendor.serve("/pricing.json", pricing(output=51))
+    check(source.pk, timezone.now())
+    reopening.sweep(timezone.now())
+    path = f"/sources/{source.pk}/reopened/"
+
+    def ticks(client):
+        return [box.attributes["value"] for box in LexborHTMLParser(client.get(path).text).css("[name=ticked]")]
+
+    lead, reviewer = provider.sign_in("lead", LEAD).client, provider.sign_in("reviewer", "reviewer@example.com").client
+    lead.post(path, {"ticked": ticks(lead), "reason": "Within our limits."})
+    leaving = reviewer.post(path, {"ticked": ticks(reviewer)[:2], "sign": "yes"})
+    form = form_on(provider.confirm(leaving, "reviewer", "reviewer@example.com"))
+    assert "Made 2 signatures" in reviewer.post(path, form, follow=True).text
+    assert len(ticks(reviewer)) == 1
 
 
 def test_a_confirmation_expires(provider, leaving):
