@@ -24,8 +24,10 @@ def sections(parts: list[Element | str]) -> list[Section]:
         if part.tag in HEADINGS:
             found.append(Section(HEADINGS[part.tag], _line(part)))
         else:
-            found[-1].lines += [_line(caption) for caption in part.inner if caption.tag == "caption"]
-            found[-1].tables.append(table := _table(part))
+            table = _table(part)
+            table.caption = " ".join(_line(caption) for caption in part.inner if caption.tag == "caption")
+            found[-1].lines += filter(None, [table.caption])
+            found[-1].add(table)
             check_cells(cells := cells + sum(map(len, table.header + table.rows)))
     found[-1].lines += tidy(written(prose)).splitlines()
     return found

@@ -15,6 +15,7 @@ _UNIT = (
 UNIT = re.compile(_UNIT, re.IGNORECASE)
 DOLLARS = re.compile(rf"(?:US ?)?\$ ?(\d{{1,6}}(?:\.\d{{1,9}})?)(?: USD)?(?: ?{_UNIT})?", re.IGNORECASE)
 OTHER_DOLLARS = re.compile(r"\b(?:AUD|CAD|HKD|NZD|SGD|TWD)\b")
+CURRENCY = re.compile(rf"\b(?:USD|EUR|GBP|CNY|RMB|SEK|CHF)\b|{OTHER_DOLLARS.pattern}")
 SIDES = {
     "input": re.compile(r"\b(?:input|prompt)\b", re.IGNORECASE),
     "output": re.compile(r"\b(?:output|completion)\b", re.IGNORECASE),
@@ -35,6 +36,7 @@ class Table:
     rows: list[Row]
     headings: str = ""  # of its section, and of those around that
     notes: str = ""  # its section's prose
+    caption: str = ""
 
 
 def standard_rates(tables: list[Table]) -> dict[str, Decimal]:
@@ -50,6 +52,14 @@ def standard_rates(tables: list[Table]) -> dict[str, Decimal]:
     if not offers or any(offer != offers[0] for offer in offers) or None in offers[0].values():
         return {}
     return {side: amount for side, amount in offers[0].items() if amount}
+
+
+def units(tables: list[Table]) -> list[str]:
+    """The units and currencies that the prose beside the tables gives, as a line if there are any."""
+    notes = {table.notes for table in tables}
+    found = {f"per {1_000_000 // scale:,} tokens" for text in notes for scale in _scales(text)}
+    found |= {code for text in notes for code in CURRENCY.findall(text)}
+    return [f"Units: {', '.join(sorted(found))}"] if found else []
 
 
 def _offers(grid: list[Row], notes: str) -> list[dict[str, Decimal | None]]:

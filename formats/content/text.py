@@ -2,6 +2,7 @@
 
 import re
 
+from formats.content.prose import NOTE_START
 from formats.content.rates import Row, Table
 from formats.content.reading import Content, Form, Scope, Unreadable, check_length
 from formats.content.rows import Section, check_cells, read_rows
@@ -11,14 +12,19 @@ HEADING_MARK = re.compile(r"^(#{1,6})(?: |$)", re.MULTILINE)
 CELL_WALL = re.compile(r"(?<!\\)\|")
 LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 BREAK = re.compile(r"<[bh]r ?/?>|\*\*\*")
-DRESS = re.compile(r"^[*-] |\*\*|`|\\(?=\W)")
+# Only stars in pairs: one left over is a footnote's mark.
+EMPHASIS = re.compile(r"(?<![\w*\\])(\*\*?)([^*\s][^*]*)(?<!\\)\1")
+DRESS = re.compile(r"^[*-] |`|</sup>|\\(?=\W)")
+BLANK_LINES = re.compile(r"\n\s*\n")
+GAP = "\x01"  # stands for blank lines, which `tidy` drops
+ITEM = re.compile(r"[*+-] |\d{1,3}[.)] ")
 
 
 def read_text(text: str, scope: Scope) -> Content:
     check_length(text)
-    text = tidy(text)
     if scope.rows and text:
-        return read_rows(_sections(text), scope.model)
+        return read_rows(_sections(tidy(BLANK_LINES.sub(f"\n{GAP}\n", text))), scope.model)
+    text = tidy(text)
     plain = HEADING_MARK.sub("", "\n".join(line for line in text.split("\n") if not _is_rule(line)))
     lines = plain.replace("\n* ", "\n- ").replace("\\$", "$").replace("|", " | ").split("\n")
     return Content(Form.TEXT, "\n".join(" ".join(line.split()) for line in lines if line))
@@ -36,20 +42,30 @@ def _sections(text: str) -> list[Section]:
     sections = [Section()]
     table: Table | None = None
     in_code = False
-    lines = text.split("\n")
+    wrapped: list[str] = []  # the lines of a paragraph
+    lines = [*text.split("\n"), GAP]
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         in_code ^= line.startswith("```")
-        if _is_rule(following) and "|" in line and not _is_rule(line):
-            sections[-1].tables.append(table := Table([_cells(line)], []))
+        is_header = _is_rule(following) and "|" in line and not _is_rule(line)
+        mark = None if in_code else HEADING_MARK.match(line)
+        if wrapped and (line == GAP or is_header or mark or in_code or _starts_item(line)):
+            sections[-1].lines.append("\n".join(wrapped))
+            wrapped = []
+        if is_header:
+            sections[-1].add(table := Table([_cells(line)], []))
         elif table and "|" in line:
             table.rows += [] if _is_rule(line) else [_cells(line)]
-        elif not in_code and (mark := HEADING_MARK.match(line)):
+        elif mark:
             table = None
             sections.append(Section(len(mark[1]), _plain(line[mark.end() :])))
-        else:
+        elif line != GAP:
             table = None
-            sections[-1].lines.append(_plain(line))
+            wrapped.append(_plain(line))
     return sections
+
+
+def _starts_item(line: str) -> bool:
+    return bool(ITEM.match(line) or NOTE_START.match(_plain(line)))
 
 
 def _cells(line: str) -> Row:
@@ -57,4 +73,5 @@ def _cells(line: str) -> Row:
 
 
 def _plain(markdown: str) -> str:
-    return " ".join(DRESS.sub("", BREAK.sub(" ", LINK.sub(r"\1", markdown))).split())
+    text = EMPHASIS.sub(r"\2", BREAK.sub(" ", LINK.sub(r"\1", markdown)))
+    return " ".join(DRESS.sub("", text).replace("<sup>", "^").split())

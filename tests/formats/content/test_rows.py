@@ -164,3 +164,76 @@ def test_any_table_and_name_give_rows_or_a_reason(rows, name):
         for model in (MODEL, name):
             content = read(page(rows), model)
             assert content.doubt or "$" in content.text
+
+
+SMALL = row("Example Small", "2")
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        lambda n: [[HEADER, row(), SMALL], f"Example Large 2 is billed at {n}x past 200K tokens."],
+        lambda n: [[HEADER, row(), SMALL], f"Example Large 2 is repriced in March. It will {'rise' * n}."],
+        lambda n: [[HEADER, row(), SMALL], f"From March the price of Example Large 2\nwill rise by {n}0%."],
+        lambda n: [[HEADER, row(), SMALL], "Example Large 2 has surcharges:", "- Searches, 2x", f"- Regions, {n}x"],
+        lambda n: [[HEADER, row(), SMALL], *["From March, Example Large 2 will double."] * (n - 1)],
+        lambda n: ["## Example Large 2", f"Long prompts are billed at {n}x.", [HEADER[1:], row()[1:]]],
+        lambda n: [[HEADER, row("Example Large 2*"), SMALL, [f"* Until {n} March", "", "", ""]]],
+        lambda n: [[HEADER, row(), SMALL, [f"Example Large 2 is on offer until {n} March", "", "", ""]]],
+        lambda n: [[HEADER, row(), row("> 200K tokens", n), SMALL]],
+        lambda n: [[HEADER, row(), row("Batch", 1), row("Long context", n), SMALL]],
+        lambda n: [f"## {['Standard', 'Priority'][n - 1]}", "### Text", [HEADER, row(), row(output=7)]],
+        lambda n: [["Standard", "Batch only"][n - 1], [HEADER, row()]],
+        lambda n: [f"Prices are per 1{'MK'[n - 1]} tokens.", [["Model", "Rate"], [MODEL, "$2"]]],
+        lambda n: [[HEADER, row(output=["1", "1.000"][n - 1]), row(output=7)]],
+        lambda n: [[HEADER, *(row(f"Example Large 2{' new' * (n == at)}", at) for at in (1, 2))]],
+    ],
+)
+def test_whatever_qualifies_the_models_price_counts(page, parts):
+    assert differs(*(read(page(*parts(n))) for n in (1, 2)))
+
+
+@pytest.mark.parametrize(
+    ("mark", "start"),
+    [
+        ("<sup>1</sup>", "<sup>1</sup> "),
+        ("<sup>3, 1</sup>", "¹"),
+        ("*", "* "),
+        ("**", "** "),
+        ("†", "†"),
+        ("[^long]", "[^long]: "),
+        (" [1]", "1. "),
+        ("<sup>1</sup>", ""),
+    ],
+)
+@pytest.mark.parametrize("on_header", [False, True])
+def test_a_footnote_counts_if_the_models_row_or_header_points_to_it(page, mark, start, on_header):
+    def noted(own, other):
+        table = [[*HEADER[:3], "Output" + mark * on_header], row("Example Large 2" + mark * (not on_header))]
+        notes = [f"{start}Long prompts are billed at {own}x.", f"‡ Searches cost ${other}."]
+        return read(page([*table, row("Example Small‡", other)], "## Notes", *notes))
+
+    assert differs(noted(2, 1), noted(4, 1))
+    assert not differs(noted(2, 1), noted(2, 3))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        lambda n: [[HEADER, row(), SMALL, row("> 200K tokens", n)]],
+        lambda n: [[HEADER, row(), row("Example Small (batch)", n), row("text-embedding-3", n)]],
+        lambda n: [[HEADER, row(), SMALL], f"Example Large 2 is unchanged. Example Small falls by {n}0%."],
+        lambda n: [[HEADER, row("Example Large 2†")], "† Until May.", "## Old", [HEADER, SMALL], f"† Until {n} May."],
+        lambda n: [[HEADER, row(output=["50", "50.00"][n - 1])]],
+        lambda n: [[HEADER, row(output=["2.5", "2.50"][n - 1])]],
+        lambda n: [[HEADER, row("Example Large 2" + " New" * (n - 1))]],
+        lambda n: ["# Example Large 2", f"Last updated: December {n}, 2026", [HEADER, row()]],
+    ],
+)
+def test_other_models_terms_and_the_look_of_a_row_are_noise(page, parts):
+    assert not differs(*(read(page(*parts(n))) for n in (1, 2)))
+
+
+def test_a_tables_caption_counts():
+    table = f"<table><caption>{{}}</caption><tr><th>Model<th>Rate<tr><td>{MODEL}<td>$2</table>"
+    assert differs(read(table.format("Standard rates.")), read(table.format("Batch rates.")))

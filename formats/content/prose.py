@@ -1,0 +1,86 @@
+"""The sentences of a pricing page that bear on one model, and the footnotes that its rows point to."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+SENTENCE_END = re.compile(r"(?<=[.!?。]) ")
+WORD = re.compile(r"\d+|[^\W\d_]+")
+_SYMBOL = r"\*{1,4}|[†‡§¶]{1,3}|[⁰¹²³⁴-⁹]{1,2}"
+_LABEL = r"\[\^([\w-]{1,40})\]|\^?[\[(](\d{1,2})[\])]"
+# A superscript arrives as `^1`, and may hold several marks: `^1,2`.
+MARK = re.compile(rf"{_LABEL}|\^((?:\d{{1,2}}|[a-z]\b)(?:, ?(?:\d{{1,2}}|[a-z])\b){{0,9}})|({_SYMBOL})")
+NOTE_START = re.compile(rf"{_LABEL}|\^(\d{{1,2}}|[a-z]\b)|\^?({_SYMBOL})")
+DATE_STAMP = re.compile(
+    r"(?:page )?(?:last )?(?:updated|modified|reviewed)(?: on)?:? "
+    r"(?:\[time\]|(?:\d{1,4}(?:st|nd|rd|th)?|[ ,./:-]|utc"
+    r"|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6})++)",
+    re.IGNORECASE,
+)
+
+
+class Peers:
+    """The other models in this one's tables, known by the first two words of their names."""
+
+    def __init__(self, labels: Iterable[str], name: re.Pattern[str]) -> None:
+        self._starts = {tuple(WORD.findall(label.lower())[:2]) for label in labels}
+        self.name = name
+
+    def own(self, text: str) -> bool:
+        """Whether the text names one of them, and not this model."""
+        words = WORD.findall(text.lower())
+        return not (self._starts.isdisjoint([*pairwise(words), *zip(words)]) or self.name.search(text))
+
+
+def sentences(paragraph: str) -> list[str]:
+    return [] if DATE_STAMP.fullmatch(paragraph) else SENTENCE_END.split(paragraph.replace("\n", " "))
+
+
+def about(paragraphs: list[str], peers: Peers, titled: bool) -> Iterator[str]:
+    """From each mention of the model to the end of its paragraph, or of the list that it leads into with a colon.
+
+    A mention of another model ends that early. Under the model's own heading, every other sentence counts.
+    """
+    leads_in = False
+    for paragraph in paragraphs:
+        follows = leads_in = leads_in and not NOTE_START.match(paragraph)
+        for sentence in sentences(paragraph):
+            if peers.name.search(sentence):
+                follows, leads_in = True, sentence.endswith(":")
+            elif (follows or titled) and peers.own(sentence):
+                follows = leads_in = False
+                continue
+            if follows or titled:
+                yield sentence
+
+
+def marks_in(text: str) -> Iterator[str]:
+    return (mark for found in MARK.finditer(text) for mark in _marks(found))
+
+
+def footnotes(pointers: Iterable[tuple[int, str]], paragraphs: list[list[str]], peers: Peers) -> Iterator[str]:
+    """The notes for marks, each given with the number of its section. `paragraphs` has each section's.
+
+    A mark means its section's note, or else any on the page. If no note bears it, as in a list that the browser
+    numbers, any prose could be the note, so all of it counts but for what is plainly another model's.
+    """
+    notes: dict[tuple[int | None, str], list[str]] = defaultdict(list)
+    unmarked = []
+    for number, section in enumerate(paragraphs):
+        for paragraph in section:
+            if start := NOTE_START.match(paragraph):
+                for place in (number, None):
+                    notes[place, _marks(start)[0]].append(paragraph)
+            else:
+                unmarked.append(paragraph)
+    meant = dict.fromkeys((number if (number, mark) in notes else None, mark) for number, mark in pointers)
+    for key in meant:
+        yield from (note.replace("\n", " ") for note in notes.get(key, ()))
+    if meant.keys() - notes.keys():
+        yield from (sentence for paragraph in unmarked for sentence in sentences(paragraph) if not peers.own(sentence))
+
+
+def _marks(found: re.Match[str]) -> list[str]:
+    return unicodedata.normalize("NFKC", next(filter(None, found.groups()))).replace(" ", "").split(",")
