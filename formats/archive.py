@@ -18,6 +18,7 @@ MAX_RATIO = 100
 MAX_UNPACKED_BYTES = 2048 * MB
 PEEK_BYTES = 4096
 ZSTANDARD = 93
+ZIP, GZIP = b"PK\x03\x04", b"\x1f\x8b"
 # zipfile puts no limit on what one read of bzip2 or LZMA unpacks to.
 METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, ZSTANDARD}
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, OverflowError, ValueError)

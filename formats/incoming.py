@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from formats.archive import Archive
+from formats.archive import GZIP, Archive
 from formats.documents import Refused, storable
 from formats.parsing import JSON_BYTES, SeveralDocuments, parse
 from formats.parsing import MB as MB
@@ -36,6 +36,7 @@ class Incoming:
         file.seek(0, os.SEEK_END)
         self.size = file.tell()
         start = self.rewound().read(HEAD_BYTES)
+        self.is_gzip = start.startswith(GZIP)
         self._encoding = json.detect_encoding(start)
         self.head = start.decode(self._encoding, "replace").lstrip()
 

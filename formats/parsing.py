@@ -4,6 +4,7 @@ import gc
 import json
 from typing import Any
 
+from formats import wrapping
 from formats.documents import Refused
 
 MB = 1024 * 1024
@@ -43,9 +44,9 @@ def cause(fault: json.JSONDecodeError) -> str:
     if not rest or fault.msg.startswith("Unterminated"):
         return "it seems to be cut short"
     if rest.startswith("```"):
-        return "take out the code fence (```)"
+        return wrapping.UNFENCE
     if rest.startswith(("//", "/*", "#")):
         return "JSON allows no comments"
     if before.endswith(",") and rest[0] in "]}":
         return "JSON allows no comma after the last item"
-    return fault.msg.removesuffix(" at")
+    return wrapping.advice(fault.doc) or fault.msg.removesuffix(" at")

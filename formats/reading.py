@@ -1,9 +1,11 @@
 """Recognising a file by its content, and saying in a line what it holds."""
 
+import io
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 from typing import BinaryIO
 
+from formats import wrapping
 from formats.documents import (
     Benchmark,
     BenchmarkRun,
@@ -16,7 +18,7 @@ from formats.documents import (
     Tests,
     Tools,
 )
-from formats.incoming import HEAD_BYTES, Incoming
+from formats.incoming import HEAD_BYTES, UNMARKED_JSON_BYTES, Incoming
 from formats.readers import (
     agentdojo,
     anthropic,
@@ -28,6 +30,7 @@ from formats.readers import (
     inspect_ai,
     junit,
     mcp,
+    near_misses,
     openai,
     own,
     promptfoo,
@@ -53,6 +56,7 @@ READERS: tuple[Callable[[Incoming], Reading | None], ...] = (
     gemini.read,
     openai.read,
     table.read,
+    near_misses.read,
 )
 
 
@@ -61,6 +65,9 @@ def read(file: BinaryIO, name: str) -> Reading:
     incoming = Incoming(file, name)
     if not incoming.head and incoming.size <= HEAD_BYTES:
         raise Refused("The file is empty.")
+    if wrapping.may_be_wrapped(incoming.head) and incoming.size <= UNMARKED_JSON_BYTES:
+        inner = wrapping.unwrapped("".join(incoming.lines(UNMARKED_JSON_BYTES + 1, UNMARKED_JSON_BYTES)))
+        incoming = Incoming(io.BytesIO(inner.encode(errors="backslashreplace")), name)
     try:
         for reader in READERS:
             if reading := reader(incoming):
@@ -87,20 +94,25 @@ def _findings(reading: Reading) -> list[str]:
         case Drill():
             result = f"{'passed' if reading.passed else 'failed'} on {reading.ran_at.day} {reading.ran_at:%b %Y}"
             seconds = reading.recovery_seconds
-            return [result if seconds is None else f"{result}, recovered in {seconds:,f} s"]
+            return [result if seconds is None else f"{result}, recovered in {_rounded_up(seconds):,f} s"]
         case Tests():
             counts = reading.counts
             skipped = f", {counts.skipped:,} skipped" if counts.skipped else ""
             ran = counts.passes or counts.failures
             return [(f"{counts.passes:,} passed, {counts.failures:,} failed" if ran else "no tests ran") + skipped]
         case Plain():
-            return ["kept, not read"]
+            return [f"kept, not read: {reading.cause}" if reading.cause else "kept, not read"]
 
 
 def title(reading: Benchmark, run: BenchmarkRun) -> str:
     """What tells a run from the file's others: its model, and its scorer if there are several."""
     several = len({other.scorer for other in reading.runs}) > 1
     return f"{run.subject} by {run.scorer}".strip() if several and run.scorer else run.subject
+
+
+def _rounded_up(seconds: Decimal) -> Decimal:
+    """To a hundredth, and upwards, so that a missed target never looks met."""
+    return seconds.quantize(Decimal("0.01"), ROUND_UP).normalize()
 
 
 def _first(findings: list[str]) -> list[str]:

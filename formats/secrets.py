@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import IO, BinaryIO, NamedTuple
 
-from formats.archive import DAMAGE, FREE_BYTES, MAX_RATIO, MAX_UNPACKED_BYTES, Archive
+from formats.archive import DAMAGE, FREE_BYTES, GZIP, MAX_RATIO, MAX_UNPACKED_BYTES, ZIP, Archive
 from formats.documents import Refused, storable
 from formats.parsing import JSON_BYTES
 
@@ -21,7 +21,6 @@ BLOCK_BYTES = 1024 * 1024
 OVERLAP_BYTES = 1024  # more than any pattern below can match
 MOST_SIGHTINGS = 10
 MOST_NESTING = 3  # zips in zips
-ZIP, GZIP = b"PK\x03\x04", b"\x1f\x8b"
 
 AWS_ID = re.compile(rb"A[KS]IA[A-Z2-7]{16}(?![A-Za-z0-9])")
 # Each pattern opens with a literal, which `re` finds many times faster than it tries alternatives.
@@ -60,6 +59,19 @@ FIELDS = [
         rb"bearer " + VALUE,
     )
 ]
+# Any other name that ends so counts if it is an environment variable's or its value is hexadecimal, unless the word
+# before is one that goes with hashes and ids.
+LOOSE_FIELDS = [re.compile(word + IS_GIVEN + VALUE) for word in (rb"key", rb"token")]
+LOOSE_NAME = re.compile(rb"[\w-]+(?:[_-](?i:key|token)|[a-z0-9](?:Key|Token))")
+NOT_IN_NAME = re.compile(rb"\\[nrt]|[^\w-]")
+LONGEST_NAME = 60
+HEXADECIMAL = re.compile(rb"[0-9a-fA-F]{32,128}")
+NO_SECRET = re.compile(
+    rb"(?:cache|hash|sha\d*|md5|digest|checksum|commit|etag|idempotency|dedupe?|pub|public|gpg|partition|sort|row"
+    rb"|object|s3|file|content|group|trace|task|run|sample|prompt|job|message|page|next|continuation|sync)"
+    rb"[_-]?(?:key|token)$",
+    re.IGNORECASE,
+)
 PLACEHOLDER = re.compile(
     rb"example|placeholder|redacted|your|dummy|sample|changeme|xxxxx|0000000|1234567|abcdefg", re.I
 )
@@ -196,11 +208,21 @@ def _keys(data: bytes) -> Iterator[tuple[int, int, str]]:
                 ends.add(end)
                 yield start, end, what
     lowered = data.lower()
-    for field in FIELDS:
+    for field in (*FIELDS, *LOOSE_FIELDS):
         for found in field.finditer(lowered):
             start, end = found.span(1)
-            if end not in ends and _is_random(data[start:end]):
+            if end in ends or (field in LOOSE_FIELDS and not _is_named_as_secret(data, found)):
+                continue
+            if _is_random(data[start:end]):
+                ends.add(end)
                 yield start, end, "the value of a field named like a key"
+
+
+def _is_named_as_secret(data: bytes, found: re.Match[bytes]) -> bool:
+    name = NOT_IN_NAME.split(data[max(0, found.start() - LONGEST_NAME) : found.start()])[-1]
+    name += NOT_IN_NAME.split(data[found.start() : found.start(1)])[0]
+    is_likely = name.isupper() or HEXADECIMAL.fullmatch(found[1])
+    return bool(is_likely and LOOSE_NAME.fullmatch(name) and not NO_SECRET.search(name))
 
 
 def _is_random(key: bytes) -> bool:

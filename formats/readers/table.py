@@ -10,7 +10,7 @@ from typing import Any
 from formats import cells, workbook
 from formats.archive import Archive, inside
 from formats.attempts import Attempt
-from formats.documents import Benchmark, Refused
+from formats.documents import Benchmark, Plain, Refused
 from formats.fields import brief
 from formats.incoming import MB, Incoming
 from formats.scoreboard import Scoreboard, Subject
@@ -28,6 +28,9 @@ SPELLINGS = {
     "ran_at": ("ranat", "startedat", "timestamp", "date"),
 }
 USUAL = {"task", "attempt", "model", "passed", "cost_usd"}
+# Many tables have such a column, so it is taken for `passed` only beside a task and a model, and only if it is alone.
+VERDICTS = ("result", "outcome", "verdict")
+REQUIRED = ("task", "passed")
 SEPARATORS = ",;\t|"
 TITLE_ROWS = 30
 MAX_LINE = MB
@@ -39,14 +42,16 @@ PUNCTUATION = re.compile(r"[\s_()\[\]/?$#.:*-]")
 Rows = Iterator[tuple[int, list[str]]]
 
 
-def read(file: Incoming) -> Benchmark | None:
+def read(file: Incoming) -> Benchmark | Plain | None:
     board = Scoreboard("Attempts table")
     if (archive := file.archive("xl/")) is not None:
-        tables = {name: rows for name, rows in _sheets(file, archive).items() if _has_header(rows)}
+        sheets = _sheets(file, archive)
+        tables = {name: rows for name, rows in sheets.items() if _has_header(rows)}
         for name, rows in tables.items():
             with inside(f"Sheet “{name}”"):
                 _count(board, enumerate(rows, 1), name)
-        return board.reading() if tables else None
+        tops = (row for rows in sheets.values() for row in islice(rows, TITLE_ROWS))
+        return board.reading() if tables else _near_miss(tops)
     if file.head.startswith(("{", "[", "<")):
         return None
     top = [line[:4096] for line in file.head.splitlines()[:TITLE_ROWS]]
@@ -57,6 +62,13 @@ def read(file: Incoming) -> Benchmark | None:
                 return None
             _count(board, _rows(file, separator), None)
             return board.reading()
+    return _near_miss(next(_split([line], separator)) for line in top for separator in SEPARATORS.removesuffix("|"))
+
+
+def _near_miss(rows: Iterable[list[str]]) -> Plain | None:
+    for found in map(_known, rows):
+        if len(found) > 1 and len(lacking := [column for column in REQUIRED if column not in found]) == 1:
+            return Plain(cause=f"to be read as a table of attempts, it needs a column named {lacking[0]}")
     return None
 
 
@@ -85,8 +97,7 @@ def _rows(file: Incoming, separator: str) -> Rows:
         raise Refused(f"The table breaks in row {number + 1:,}: {fault}. Check its quotation marks.") from None
 
 
-def _columns(row: list[str]) -> dict[str, list[int]]:
-    """Where the known columns are, if the row is the header."""
+def _known(row: list[str]) -> dict[str, list[int]]:
     places: dict[str, list[int]] = {}
     for place, cell in enumerate(row):
         places.setdefault(PUNCTUATION.sub("", cells.plain(cell)), []).append(place)
@@ -95,7 +106,16 @@ def _columns(row: list[str]) -> dict[str, list[int]]:
         for column, spellings in SPELLINGS.items()
         if (spelt := next((spelling for spelling in spellings if spelling in places), None))
     }
-    is_header = {"task", "passed"} <= found.keys() or len(USUAL & found.keys()) >= len(USUAL) - 1
+    verdicts = [place for spelling in VERDICTS for place in places.get(spelling, ())]
+    if len(verdicts) == 1 and {"task", "model"} <= found.keys():
+        found.setdefault("passed", verdicts)
+    return found
+
+
+def _columns(row: list[str]) -> dict[str, list[int]]:
+    """Where the known columns are, if the row is the header."""
+    found = _known(row)
+    is_header = set(REQUIRED) <= found.keys() or len(USUAL & found.keys()) >= len(USUAL) - 1
     return found if is_header else {}
 
 
@@ -108,7 +128,7 @@ class Header:
         """Takes rows up to and including the header."""
         self.cells = next((row for _, row in islice(rows, TITLE_ROWS) if _columns(row)), [])
         found = _columns(self.cells)
-        for column in ("task", "passed"):
+        for column in REQUIRED:
             if column not in found:
                 raise Refused(f"The table has no column named {column}.")
         for column, places in found.items():

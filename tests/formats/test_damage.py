@@ -136,7 +136,7 @@ def test_a_zip_bomb_is_refused_or_left_packed(pack):
     bomb = b" " * (archive.FREE_BYTES + 8 * archive.MB)
     with pytest.raises(Refused, match="unpacks to 24 MB"):
         reading(pack({"header.json": bomb}))
-    assert reading(pack({"other.json": bomb})) == Plain()
+    assert reading(pack({"other.json": bomb})).kind == "plain"
 
 
 @pytest.mark.parametrize(

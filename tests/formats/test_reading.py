@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 from datetime import UTC, datetime
@@ -12,11 +13,13 @@ from formats.documents import Plain, Refused
 from formats.readers import own
 from formats.reading import dollars, read, summarise
 from readygate.commands.read import command
-from tests.formats.samples import reading
+from tests.formats.samples import reading, zipped
 
 TOOL = {"name": "refund", "inputSchema": {"type": "object", "properties": {"cents": {"type": "integer"}}}}
 DRILL = {"format": "readygate-drill/1", "ran_at": "2026-03-01T12:00:00+02:00", "passed": True, "recovery_seconds": 42}
 PASS = '<testcase classname="gate" name="ok"/>'
+BANNER = "\n> agent@1.0.0 tools\n> node tools.js\n\n"
+EVENT = f"event: message\ndata: {json.dumps({'jsonrpc': '2.0', 'result': {'tools': [TOOL]}})}\n\n"
 
 
 def suite(body):
@@ -57,6 +60,9 @@ def test_an_empty_file_is_refused(content):
         ("// note\n{}", "x.json", "no comments"),
         ('{"a": [1,\n]}', "x.json", "comma"),
         ("{'a': 1}", "x.json", "line 1, column 2"),
+        (repr(TOOL), "x.json", "Python prints it. Write it with json.dumps"),
+        (BANNER + json.dumps(TOOL), "x.json", "before the JSON at line 5. .*--silent"),
+        (EVENT[:-9], "x", "cut short"),
         (json.dumps(TOOL)[:-3], "tools.txt", "cut short"),
         (b'{"a": "caf\xe9"}', "x.json", "not UTF-8"),
         ("[" * 100_000, "x.json", "nested too deeply"),
@@ -66,11 +72,47 @@ def test_an_empty_file_is_refused(content):
         (suite("<a>" * 200), "x", "nested more than"),
         ('<?xml version="1.0" encoding="none"?>' + suite(""), "x", "encoding"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_a_damaged_file_says_where_it_broke(content, name, cause):
     with pytest.raises(Refused, match=cause):
         reading(content, name)
+
+
+@pytest.mark.parametrize("name", ["tools.json", "tools.txt"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        EVENT,
+        f'HTTP/1.1 200 OK\n\n: ping\n\ndata: {{"jsonrpc": "2.0", "method": "log"}}\n\n{EVENT}'.replace("\n", "\r\n"),
+        EVENT.encode("utf-16"),
+        json.dumps(json.dumps([TOOL], indent=1)),
+    ],
+    ids=range(4),
+)
+def test_json_is_read_from_an_event_stream_or_a_json_string(content, name):
+    assert reading(content, name) == reading(TOOL)
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (zipped({"jest.xml": suite(PASS)}), "unzip it"),
+        (gzip.compress(b"{}", mtime=0), "gunzip"),
+        (repr(TOOL), "json.dumps"),
+        (BANNER + json.dumps(TOOL), "--silent"),
+        (EVENT * 2, "Save one reply"),
+    ],
+    ids=range(5),
+)
+def test_a_near_miss_is_kept_and_says_how_to_have_it_read(content, advice):
+    assert reading(content).kind == "plain"
+    assert advice in summarise(reading(content))
+
+
+@pytest.mark.parametrize(("seconds", "shown"), [(0.534165, "0.54"), (60.001, "60.01"), (1200, "1,200")])
+def test_a_recovery_time_is_rounded_up(seconds, shown):
+    assert summarise(reading(DRILL | {"recovery_seconds": seconds})).endswith(f"recovered in {shown} s")
 
 
 def test_of_a_large_unknown_file_only_the_start_is_read():

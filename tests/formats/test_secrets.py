@@ -54,6 +54,10 @@ def zipped(*members):
         f"AWS_SECRET_ACCESS_KEY={noise(40)}",
         f'<property name="API_KEY" value="{noise(30)}"/>',
         f"api_key,{KEY}",
+        f"AZURE_OPENAI_KEY={noise(32, '0123456789abcdef')}",
+        f"export AZURE_OPENAI_KEY='{noise(84)}'",
+        f'"azureKey": "{noise(32, "0123456789abcdef")}"',
+        f"gateway_token: {noise(40, '0123456789ABCDEF')}",
         f"Authorization: Bearer {noise(30)}",
     ],
 )
@@ -73,8 +77,12 @@ def test_a_key_is_found_once_with_its_line_and_never_repeated(text):
         f"sk-{'x' * 48} sk-your-key-goes-here-1a2b3c4d AKIAIOSFODNN7EXAMPLE Bearer YOUR_ACCESS_TOKEN_HERE",
         f'"max_tokens": 4096, "next_page_token": "{noise(40)}", "api_key": null',
         base64.b64encode(random.Random(1).randbytes(1_000_000)).decode(),
+        *(
+            f"{name}={hashlib.sha256().hexdigest()}"
+            for name in ("key", "monkey", "CACHE_KEY", "idempotencyKey", "public_key", "KEY_SHA256", "next_page_token")
+        ),
     ],
-    ids=range(7),
+    ids=range(14),
 )
 def test_hashes_ids_names_and_placeholders_are_no_keys(text):
     assert found(text) == []

@@ -102,3 +102,21 @@ def test_a_doubtful_table_is_refused_with_the_row_and_the_remedy(content, cause)
 )
 def test_any_other_table_is_a_plain_attachment(content):
     assert reading(content) == Plain()
+
+
+def test_a_result_column_beside_a_task_and_a_model_is_the_verdict():
+    found = reading("Task,Run,Model,Result,Cost ($)\na,1,m,PASS,$0.50\na,2,m,FAIL,$0.25")
+    assert (found.grids, found.runs[0].spend) == (({"a": "PF"},), Decimal("0.75"))
+
+
+@pytest.mark.parametrize(
+    ("content", "lacking"),
+    [
+        ("Task,Model,Result,Outcome\na,m,pass,fail", "passed"),
+        ("Task;Model;Status\na;m;ok", "passed"),
+        (workbook(Runs=[["Case", "Model", "Passed"], ["a", "m", True]]), "task"),
+    ],
+    ids=range(3),
+)
+def test_a_table_that_is_nearly_one_of_attempts_names_the_column_that_it_lacks(content, lacking):
+    assert reading(content).cause.endswith(f"a column named {lacking}")

@@ -1,0 +1,52 @@
+"""JSON as commands really print it: inside something else, or not quite JSON. Only the standard library is used."""
+
+import json
+import re
+from contextlib import suppress
+
+EVENT_STREAM = re.compile(r"(?:event|data|id|retry)?:|HTTP/\d")
+ENCODED_TWICE = re.compile(r'"(?:\s|\\[nr])*[\[{]')
+TOOL_LIST = re.compile(r'"tools"\s*:\s*\[')
+PYTHON_VALUE = re.compile(r"(?:\[\s*)?\{\s*'|\[?[A-Z]\w*\(\w+=")
+JSON_LINE = re.compile(r'^(?:\[\s*)?\{\s*"', re.MULTILINE)
+BANNER_CHARACTERS = 2000
+UNFENCE = "take out the code fence (```)"
+
+
+def may_be_wrapped(start: str) -> bool:
+    return bool(ENCODED_TWICE.match(start)) or _is_mcp_stream(start)
+
+
+def unwrapped(text: str) -> str:
+    """The JSON in a JSON string, or the one list of tools among an MCP server's events. Any other text, as it is."""
+    if ENCODED_TWICE.match(text.lstrip()):
+        with suppress(ValueError):
+            return str(json.loads(text))
+    elif _is_mcp_stream(text.lstrip()):
+        lists = [data for data in map(_data, re.split(r"\r?\n\r?\n", text)) if TOOL_LIST.search(data)]
+        if len(lists) == 1:
+            return lists[0]
+    return text
+
+
+def advice(text: str) -> str:
+    """Why text that is nearly JSON is not, and what to do, as a clause. Empty if it is nothing like JSON."""
+    start = text[:BANNER_CHARACTERS]
+    if PYTHON_VALUE.match(start.lstrip()):
+        return "it is a value as Python prints it. Write it with json.dumps"
+    if _is_mcp_stream(start.lstrip()):
+        return "it is an MCP server's events, without exactly one list of tools. Save one reply to tools/list in a file"
+    if start.lstrip().startswith("```"):
+        return UNFENCE
+    if not start.lstrip().startswith(("{", "[\n", "[\r", "[{", "[ ", "<")) and (found := JSON_LINE.search(start)):
+        line = start.count("\n", 0, found.start()) + 1
+        return f"other text comes before the JSON at line {line}. Take it out (npm prints none with --silent)"
+    return ""
+
+
+def _is_mcp_stream(start: str) -> bool:
+    return bool(EVENT_STREAM.match(start)) and '"jsonrpc"' in start and "data:" in start
+
+
+def _data(event: str) -> str:
+    return "\n".join(line.removeprefix("data:") for line in event.split("\n") if line.startswith("data:"))
