@@ -1,7 +1,9 @@
 """The pages that add sources, for any view that needs them. Each leads to a preview, and then calls `then`."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -16,6 +18,7 @@ from watches.models import ApiKey, KeyStyle, Kind, Preview
 from watches.previewing import Then, preview_page, show
 from watches.vendors import VENDORS, Proposal, propose
 
+TYPED = "typed-source"  # in the session
 ADVICE = {
     Kind.SNAPSHOT: "The vendor's model list, or its JSON for this one model. Self-hosted: the weights' revision.",
     Kind.PRICING: "A price feed (such as LiteLLM's or OpenRouter's), a pricing page, or your internal rate card.",
@@ -31,12 +34,17 @@ def add_source_page(
     require(member, *sources.EDITORS)
     if "preview" in request.GET:
         return preview_page(request, member, pinning=bool(kind), back=back, then=then)
-    form = SourceForm(request.POST.copy(), request.FILES) if request.method == "POST" else SourceForm()
+    form = (
+        SourceForm(request.POST.copy(), request.FILES)
+        if request.method == "POST"
+        else SourceForm(initial=_typed(request))
+    )
     if kind:
         del form.fields["kind"], form.fields["model"]
     context = {"form": form, "back": back, "model": model if kind in FEEDS else ""}
     if form.is_valid():
         given: dict[str, Any] = {"kind": kind, "model": model, **form.cleaned_data}
+        _remember(request, form.cleaned_data)
         try:
             return show(request, [_preview(member, **given)])
         except Unreadable as error:
@@ -54,21 +62,39 @@ def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, 
     require(member, *sources.EDITORS)
     if "preview" in request.GET:
         return preview_page(request, member, pinning=True, back=back, then=then)
-    form = VendorForm(request.POST) if request.method == "POST" else VendorForm()
+    form = VendorForm(request.POST) if request.method == "POST" else VendorForm(initial=_typed(request))
     if form.is_valid():
         given = form.cleaned_data
         vendor = VENDORS[given["vendor"]]
-        base = given["base"] or vendor.base
+        base = vendor.base_from(given["base"])
+        _remember(request, given)
         key = _key(member, base, vendor.key_style, given["api_key"])
         if key or not vendor.needs_key or base != vendor.base:
             own = {Kind.PRICING.value: given["pricing"], Kind.SYSTEM_CARD.value: given["card"]}
             # A typed address must be no way to read the rest of an API with a key that someone else gave.
-            typed = {kind: Proposal((url,), takes_key=bool(given["api_key"])) for kind, url in own.items() if url}
+            has_key = bool(given["api_key"])
+            typed = {kind: Proposal((url,), takes_key=has_key, is_typed=True) for kind, url in own.items() if url}
+            server = vendor.label if base == vendor.base else urlsplit(base).netloc
             proposals = propose(vendor, base, model) | typed
-            return show(request, previews.of_proposals(member, vendor.label, proposals, model, key, timezone.now()))
+            return show(request, previews.of_proposals(member, server, proposals, model, key, timezone.now()))
         form.add_error("api_key", f"{vendor.label} lists its models only to a caller with a key.")
     saved = member.team.api_keys.order_by("address").values_list("address", flat=True)
     return render(request, "watches/vendor.html", {"form": form, "back": back, "model": model, "saved": saved})
+
+
+def _remember(request: HttpRequest, given: dict[str, Any]) -> None:
+    """Keep what was typed for "Start again", but never the key."""
+    fields = {name: value for name, value in given.items() if name not in ("api_key", "file")}
+    request.session[TYPED] = {"path": request.path, "fields": fields, "had_key": bool(given["api_key"])}
+
+
+def _typed(request: HttpRequest) -> dict[str, str]:
+    typed = request.session.get(TYPED, {})
+    if "again" not in request.GET or typed.get("path") != request.path:
+        return {}
+    if typed["had_key"]:
+        messages.info(request, "Enter the API key again: it is never shown.")
+    return dict(typed["fields"])
 
 
 def _key(member: Member, address: str, style: str, secret: str) -> ApiKey | None:

@@ -94,6 +94,11 @@ class Source(models.Model):
         """Whether the address itself names the model, and so can say nothing of another."""
         return bool(self.model) and self.model in unquote(self.url)
 
+    @property
+    def is_refusing(self) -> bool:
+        """The last fetch gave no document: an error status, or no answer."""
+        return self.failures > 0
+
     def end_outage(self) -> None:
         self.outage_since, self.outage_reason, self.outage_sha256, self.failures = None, "", "", 0
 

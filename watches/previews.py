@@ -1,17 +1,17 @@
 """Fetching documents to look at before they become sources. Call these outside any transaction."""
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import cache
 from typing import BinaryIO
-from urllib.parse import urlsplit
 
 from formats.content.extraction import MAX_BYTES, extract, vet
 from formats.content.reading import Unreadable
 from teams.access import require
 from teams.models import Member
 from watches import keys, sources
-from watches.fetching import fetch_once
+from watches.fetching import FetchFailed, fetch_once
 from watches.models import ApiKey, Kind, Preview
 from watches.vendors import Proposal
 
@@ -22,8 +22,7 @@ def of_address(
     member: Member, kind: str, name: str, url: str, model: str, key: ApiKey | None, now: datetime
 ) -> Preview:
     """Raises Unreadable, and keeps nothing, unless the address gives a document that could be watched."""
-    address = urlsplit(url)
-    preview = _new(member, kind, name or f"{address.netloc}{address.path}".rstrip("/"), model, now)
+    preview = _new(member, kind, name or _name_of(url), model, now)
     _fill(preview, url, fetch_once(url, key, now), key)
     return _keep([preview], now)[0]
 
@@ -42,22 +41,36 @@ def of_proposals(
     member: Member, vendor: str, proposals: Mapping[str, Proposal], model: str, key: ApiKey | None, now: datetime
 ) -> list[Preview]:
     """One for each kind, fetched side by side. `key` goes only to the addresses that it was given for."""
-    previews = [_new(member, kind, f"{vendor} {Kind(kind).label.lower()}", model, now) for kind in proposals]
+    names = {
+        kind: _name_of(proposal.addresses[0]) if proposal.is_typed else f"{vendor} {Kind(kind).label.lower()}"
+        for kind, proposal in proposals.items()
+    }
+    previews = [_new(member, kind, name, model, now) for kind, name in names.items()]
     key_for = {
         url: key if key and proposal.takes_key and keys.covers(key.address, url) else None
         for proposal in reversed(list(proposals.values()))
         for url in proposal.addresses
     }
     with ThreadPoolExecutor() as pool:
-        fetches = {url: pool.submit(fetch_once, url, key_for[url], now) for url in key_for}
+
+        @cache
+        def fetching(url: str) -> Future[bytes]:
+            return pool.submit(fetch_once, url, key_for[url], now)
+
+        for proposal in proposals.values():
+            for url in proposal.addresses[:1]:
+                fetching(url)
         for preview, proposal in zip(previews, proposals.values(), strict=True):
             preview.note = proposal.note
             for url in proposal.addresses:
                 try:
-                    _fill(preview, url, fetches[url].result(), key_for[url])
+                    _fill(preview, url, fetching(url).result(), key_for[url])
                     break
                 except Unreadable as error:
-                    preview.url, preview.trouble = url, str(error)
+                    not_found = isinstance(error, FetchFailed) and error.answer and error.answer.status == 404
+                    if not (not_found and preview.trouble):  # any other answer says more
+                        advice = proposal.if_not_found if not_found else ""
+                        preview.url, preview.trouble = url, f"{error} {advice}".strip()
     return _keep(previews, now)
 
 
@@ -68,6 +81,10 @@ def find(member: Member, preview_ids: Iterable[int], now: datetime) -> list[Prev
 
 def discard(previews: Iterable[Preview]) -> None:
     Preview.objects.filter(pk__in=[preview.pk for preview in previews]).delete()
+
+
+def _name_of(url: str) -> str:
+    return url.split("://", 1)[-1].partition("?")[0].rstrip("/")
 
 
 def _new(member: Member, kind: str, name: str, model: str, now: datetime) -> Preview:

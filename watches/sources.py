@@ -84,6 +84,8 @@ def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime
     if not raw_sha256 or raw_sha256 != source.outage_sha256:
         raise SourceRefused("The source has been checked again since you looked. See what it says now.")
     content = versions.stored_content(raw_sha256, source.scope, now)
+    if objection := objection_to_accepting(source, content):
+        raise SourceRefused(objection)
     if _is_current(content, source):
         raise SourceRefused("What came back is already the current version.")
     with transaction.atomic():
@@ -91,6 +93,17 @@ def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime
         locked.end_outage()
         locked.due_at = locked.reread_at = now  # only a fetch can show that the address is readable again
         return versions.record(locked, raw_sha256, content, member.signed_as, "accepted", now)
+
+
+def objection_to_accepting(source: Source, came_back: Content) -> str:
+    """Why what came back in an outage cannot be a version, and what to do instead. Empty if it can."""
+    instead = "If the document has moved or gone, pin another source in its place."
+    if source.is_refusing:
+        key = "If the API key has lapsed, replace it." if source.key else "If it now needs an API key, give it one."
+        return f"An error cannot be accepted as a version. {key} {instead}"
+    if came_back.doubt and source.kind in FEEDS:
+        return f"This shows no {source.kind} for the model, so it cannot be accepted as a version. {instead}"
+    return ""
 
 
 @transaction.atomic

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from watches.models import KeyStyle, Kind
@@ -11,6 +11,10 @@ LITELLM_FEED = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_pri
 THIRD_PARTY = "LiteLLM's price list, which a third party keeps. Compare it with your contract."
 GUESSED = "The address is worked out from the model's name. Check that this is the right card."
 SELF_HOSTED = "Self-hosted models have no public price. Upload your internal rate card."
+CHECK_BASE = "Check the model id, and that the base address is the one that you give to the SDK."
+# What people paste after a base address.
+ENDPOINT = re.compile(r"(?<=[^/])/(?:models(?:/[^/]+)?|(?:chat/)?completions|responses|messages|tags)$")
+VERSIONED = re.compile(r"[^/]/v\d\w*$")
 MAKERS_CARD = "Give the address of the card from the model's maker, or upload it."
 
 
@@ -21,6 +25,8 @@ class Proposal:
     addresses: tuple[str, ...] = ()
     note: str = ""
     takes_key: bool = True  # if it is under the base address
+    is_typed: bool = False
+    if_not_found: str = ""  # advice for a 404
 
 
 Proposals = tuple[Proposal, Proposal, Proposal]
@@ -34,12 +40,24 @@ class Vendor:
     propose: Callable[[str, str], Proposals]  # from a base address and a model id, one for each of KINDS
     needs_key: bool = False
     key_style: str = KeyStyle.BEARER
+    adds: tuple[str, ...] = ()  # what its paths start with, and so a base address must not end in
+
+    def base_from(self, typed: str) -> str:
+        """The base address that someone meant, though they left out or added part of the path."""
+        base = ENDPOINT.sub("", typed)
+        for part in self.adds:
+            base = base.removesuffix(part)
+        return self.base if not base or self.base.startswith(f"{base}/") else base
 
 
 def _family(model: str) -> str:
     """The model's name as cards' addresses spell it: no date or alias, and dashes for dots."""
     name = re.sub(r"-(latest|preview.*|\d{8}|\d{4}-\d\d-\d\d|\d{3})$", "", model.removeprefix("models/"))
     return quote(name.replace(".", "-"), safe="")
+
+
+def _model_lists(base: str) -> tuple[str, ...]:
+    return (f"{base}/models",) if VERSIONED.search(base) else (f"{base}/models", f"{base}/v1/models")
 
 
 def _anthropic(base: str, model: str) -> Proposals:
@@ -53,7 +71,7 @@ def _anthropic(base: str, model: str) -> Proposals:
 
 def _openai(base: str, model: str) -> Proposals:
     return (
-        Proposal((f"{base}/models",), "This list does not say what an alias points at."),
+        Proposal(_model_lists(base), "This list does not say what an alias points at."),
         Proposal((LITELLM_FEED,), THIRD_PARTY),
         Proposal((f"https://deploymentsafety.openai.com/{_family(model)}",), GUESSED),
     )
@@ -61,7 +79,7 @@ def _openai(base: str, model: str) -> Proposals:
 
 def _gateway(base: str, model: str) -> Proposals:
     return (
-        Proposal((f"{base}/models",), "A gateway may route a name to another model without its list changing."),
+        Proposal(_model_lists(base), "A gateway may route a name to another model without its list changing."),
         Proposal(note="Gateways have no common price list. Give the address of yours, or upload your rate card."),
         Proposal(note=MAKERS_CARD),
     )
@@ -77,7 +95,7 @@ def _gemini(base: str, model: str) -> Proposals:
 
 
 def _openrouter(base: str, model: str) -> Proposals:
-    listing = Proposal((f"{base}/models",))
+    listing = Proposal(_model_lists(base))
     return listing, listing, Proposal(note=MAKERS_CARD)
 
 
@@ -95,12 +113,14 @@ def _ollama(base: str, model: str) -> Proposals:
 
 
 VENDORS = {
-    "anthropic": Vendor("Anthropic", "https://api.anthropic.com", _anthropic, True, KeyStyle.ANTHROPIC),
+    "anthropic": Vendor("Anthropic", "https://api.anthropic.com", _anthropic, True, KeyStyle.ANTHROPIC, ("/v1",)),
     "openai": Vendor("OpenAI", "https://api.openai.com/v1", _openai, True),
-    "gemini": Vendor("Gemini", "https://generativelanguage.googleapis.com", _gemini, True, KeyStyle.GOOGLE),
+    "gemini": Vendor(
+        "Gemini", "https://generativelanguage.googleapis.com", _gemini, True, KeyStyle.GOOGLE, ("/v1beta", "/v1")
+    ),
     "openrouter": Vendor("OpenRouter", "https://openrouter.ai/api/v1", _openrouter),
-    "hugging-face": Vendor("Hugging Face", "https://huggingface.co", _hugging_face),
-    "ollama": Vendor("Ollama", "http://localhost:11434", _ollama),
+    "hugging-face": Vendor("Hugging Face", "https://huggingface.co", _hugging_face, adds=("/api",)),
+    "ollama": Vendor("Ollama", "http://localhost:11434", _ollama, adds=("/api", "/v1")),
     "gateway": Vendor("OpenAI-compatible gateway", "", _gateway),
 }
 
@@ -113,6 +133,6 @@ def propose(vendor: Vendor, base: str, model: str) -> dict[str, Proposal]:
 
 def _kept_within(base: str, proposal: Proposal) -> Proposal:
     if all(address.startswith(f"{base}/") for address in proposal.addresses):
-        return proposal
+        return replace(proposal, if_not_found=CHECK_BASE)
     public = proposal.addresses[0]
     return Proposal(note=f"The public document may not apply behind your own address. If it does, use {public}")

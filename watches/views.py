@@ -53,12 +53,14 @@ def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, A
     history = source.versions.order_by("number")
     shown = Paginator(history, 1).get_page(request.GET.get("version") or source.latest.number)[0]
     previous = history.filter(number=shown.number - 1).first()
+    came_back = source.outage_sha256 and stored_content(source.outage_sha256, source.scope, source.checked_at)
     return {
         "source": source,
         "shown": shown,
         "content": content_of(shown, source.scope),
         "change": previous and describe(previous, shown),
-        "came_back": source.outage_sha256 and stored_content(source.outage_sha256, source.scope, source.checked_at),
+        "came_back": came_back,
+        "objection": came_back and sources.objection_to_accepting(source, came_back),
         "page": Paginator(history.reverse(), 20).get_page(request.GET.get("page")),
         "form": UploadForm(),
         "key_form": KeyForm(initial={"key_style": source.key.style} if source.key else None),

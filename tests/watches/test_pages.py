@@ -73,7 +73,7 @@ def test_an_uploaded_source_is_not_watched_and_its_copy_is_only_a_download(cast,
 
 
 def test_an_outage_shows_what_came_back_and_a_lead_can_accept_it(cast, client_of, card, recheck):
-    recheck(card, Reply("Moved to the archive", 410))
+    recheck(card, "Moved to the archive")
     page = card.get_absolute_url()
     seen = client_of(cast.auditor).get(page).text
     assert "Moved to the archive" in seen

@@ -59,9 +59,19 @@ def test_what_came_back_can_be_accepted_and_is_then_the_baseline(cast, card, rec
     assert recheck(card, SHORT + " ") == "same"
 
 
-def test_accepting_an_error_does_not_make_the_address_readable(cast, card, recheck):
-    read_at = card.read_at
-    recheck(card, Reply("Gone", 410))
-    accept_outage(cast.lead, card, card.outage_sha256, timezone.now())
-    assert recheck(card, Reply("Gone", 410)) == "unreadable"
-    assert card.read_at == read_at
+@pytest.mark.parametrize(
+    ("kind", "path", "reply"),
+    [
+        ("snapshot", "/models.json", Reply({"error": "Incorrect API key"}, 401)),
+        ("snapshot", "/models.json", Reply({"error": "Incorrect API key"})),
+        ("pricing", "/pricing.json", Reply("Nothing here", 404)),
+        ("system-card", "/system-card.html", Reply("Gone", 410)),
+    ],
+)
+def test_an_error_cannot_be_accepted_and_the_page_says_what_to_do(cast, client_of, watch, recheck, kind, path, reply):
+    source = watch(kind, path)
+    assert recheck(source, reply) == "unreadable"
+    with pytest.raises(SourceRefused, match="cannot be accepted"):
+        accept_outage(cast.lead, source, source.outage_sha256, timezone.now())
+    page = client_of(cast.lead).get(source.get_absolute_url()).text
+    assert ("pin another source" in page, "Accept as the new version" in page) == (True, False)

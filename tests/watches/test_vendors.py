@@ -1,5 +1,6 @@
 """Set-up from a vendor. Every request here goes to a base address on loopback."""
 
+import re
 import threading
 
 import pytest
@@ -136,3 +137,44 @@ def test_behind_a_base_address_nothing_else_is_proposed(name):
     proposals = propose(VENDORS[name], "https://own.example", MODEL).values()
     assert all(url.startswith("https://own.example/") for proposal in proposals for url in proposal.addresses)
     assert all(proposal.addresses or proposal.note for proposal in proposals)
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "path"),
+    [
+        ("anthropic", "/v1", f"/v1/models/{MODEL}"),
+        ("anthropic", "/proxy/v1/messages", f"/proxy/v1/models/{MODEL}"),
+        ("gemini", "/v1beta/", "/v1beta/models?pageSize=1000"),
+        ("ollama", "/v1", "/api/tags"),
+        *(("gateway", typed, "/v1/models") for typed in ("", "/v1", "/v1/models", "/v1/chat/completions")),
+    ],
+)
+def test_a_base_address_is_taken_with_or_without_its_version_and_endpoint(lead, find, vendor, name, typed, path):
+    vendor.serve(path, {"data": [{"id": MODEL}]})
+    press(lead, find(name, base=vendor.url(typed)), "add")
+    assert pins()["snapshot"].url == vendor.url(path)
+
+
+def test_a_vendors_own_address_without_its_version_is_still_the_vendors():
+    assert VENDORS["openai"].base_from("https://api.openai.com") == VENDORS["openai"].base
+
+
+def test_a_404_says_what_to_check_and_does_not_hide_a_refused_key(find, vendor):
+    assert "404 Not Found. Check the model id, and that the base address" in find("gateway").text
+    vendor.serve("/v1/models", Reply("", 401))
+    assert "It refused the API key." in find("gateway", api_key=KEY).text
+
+
+def test_starting_again_keeps_all_but_the_key(lead, find, vendor):
+    page = find("gateway", api_key=KEY, card=vendor.url("/system-card.html"))
+    again = lead.get(re.search('href="([^"]+)">Start again', page.text)[1])
+    form = again.context["form"]
+    assert (form["vendor"].value(), form["card"].value()) == ("gateway", vendor.url("/system-card.html"))
+    assert f'value="{vendor.url("")}"' in again.text
+    assert KEY not in again.text + str(dict(lead.session))
+
+
+def test_a_typed_address_is_not_named_after_the_vendor(lead, find, vendor):
+    vendor.serve("/models", ROUTED)
+    press(lead, find("openai", pricing=vendor.url("/pricing.json")), "add")
+    assert {pin.name for pin in pins().values()} == {f"{vendor.authority} snapshot", f"{vendor.authority}/pricing.json"}
