@@ -71,17 +71,28 @@ def compare(content: Content, files: Sequence[Evidence]) -> Comparison:
 
 
 def import_tools(
-    member: Member, assessment_id: int, files: Sequence[Evidence], now: datetime, drop: Sequence[str] = ()
+    member: Member,
+    assessment_id: int,
+    files: Sequence[Evidence],
+    now: datetime,
+    drop: Sequence[str] = (),
+    replace: bool = False,
 ) -> Comparison:
-    """Merge the files' tools into the inventory, and remove those in `drop` that the files lack.
+    """Merge the files' tools into the inventory. Of those that they lack, remove any in `drop`, or all with `replace`.
 
     An unchanged tool keeps all that people entered. A changed one keeps it too, but must be confirmed again.
     """
     found = definitions(files)
+    if (drop or replace) and not any(isinstance(file.reading, Tools) and file.reading.complete for file in files):
+        raise Refusal(
+            f"{listed([file.name for file in files])}: this is part of a longer list, so it cannot show which tools "
+            "have gone. Nothing was changed. Use the whole list, or import it without removing any."
+        )
     with editing(member, assessment_id, now) as draft:
         content = draft.content
         comparison = compare(content, files)
-        for name in set(drop) & set(comparison.absent):
+        removed = [name for name in comparison.absent if replace or name in drop]
+        for name in removed:
             _remove(content, name)
         for definition, file in found.values():
             _define(content, definition, file.pk, member)
@@ -91,6 +102,7 @@ def import_tools(
         ]
         _tidy(content)
         counts = Counter(new=len(comparison.new), changed=len(comparison.changed), unchanged=len(comparison.same))
+        counts["removed"] = len(removed)
         said = listed([f"{count} {what}" for what, count in counts.items() if count]) or "none"
         draft.did("tools.imported", f"Imported tools from {listed([file.name for file in files])}: {said}")
     return comparison

@@ -2,22 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from django.db.models import QuerySet
 
-from assessments import answers, attachments, inventory, landing, suggestions
+from assessments import answers, attachments, inventory, landing, standing, suggestions
 from assessments.changing import Refusal
 from assessments.drafting import Conflict, token, working_draft
-from assessments.models import Assessment
+from assessments.models import Assessment, Revision
 from checklists.checklist import Checklist, Question
 from evidence.models import Arrival, Evidence
 from formats.documents import Tests
 from teams.models import Member
 
 MOST_CASES_PROPOSED = 5
+RESULTS = ("benchmark", "injection", "drill")
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,11 @@ class Place:
 
 @dataclass
 class Dropped:
-    """One file, or several of one attempt each that are counted as one run."""
+    """One file, or several pieces that are counted as one run."""
 
     checklist: Checklist
     arrivals: list[Arrival] = field(default_factory=list)
+    gives_way_to: str = ""  # the name of the result that would count in its place, were all attached
 
     @property
     def id(self) -> int:
@@ -101,12 +103,28 @@ def arrivals_of(member: Member, assessment: Assessment) -> QuerySet[Arrival]:
 
 def dropped(member: Member, assessment: Assessment) -> list[Dropped]:
     """The member's files that have been read, and wait to be placed."""
-    checklist, found = working_draft(assessment).checklist, dict[object, Dropped]()
+    draft, found = working_draft(assessment), dict[object, Dropped]()
     for arrival in arrivals_of(member, assessment).filter(slot="").select_related("evidence"):
         if file := arrival.evidence:
             key = (file.kind, file.reading.format) if landing.is_piece(file) else file.pk
-            found.setdefault(key, Dropped(checklist)).arrivals.append(arrival)
+            found.setdefault(key, Dropped(draft.checklist)).arrivals.append(arrival)
+    _rank([one for one in found.values() if one.file.kind in RESULTS], draft, member)
     return sorted(found.values(), key=lambda one: min((place.requirement for place in one.proposed), default=99))
+
+
+def _rank(results: list[Dropped], draft: Revision, member: Member) -> None:
+    """Ask the rule which result of each kind would count."""
+    if not results:
+        return
+    new = [attachments.attachment_of(one.file, one.file.kind, member) for one in results]
+    held = {(one.slot, one.mark) for one in draft.content.attachments}
+    together = draft.content.attachments + [one for one in new if (one.slot, one.mark) not in held]
+    at = standing.situation(draft, results[-1].arrivals[-1].added_at, pins=[])
+    at = replace(at, content=draft.content.model_copy(update={"attachments": together}))
+    counting = {kind: at.latest(kind) for kind in RESULTS}
+    for one in results:
+        if (winner := counting[one.file.kind]) and winner.sha256 != one.file.sha256:
+            one.gives_way_to = winner.name
 
 
 def attach_all(

@@ -23,6 +23,8 @@ class NotAttached(Exception):
 class Attached:
     summary: str
     ceiling: str
+    to_do: str  # what a lead must still say of it
+    removed: int = 0  # tools
 
 
 def find_draft(server: Server, system: str, model: str, revise: bool) -> int:
@@ -41,6 +43,8 @@ def find_draft(server: Server, system: str, model: str, revise: bool) -> int:
             return pk
         case 200, {"items": [{"id": int(pk)}]}:
             return pk
+        case 403, {"detail": str(detail)} if "scope" in detail:  # this call would take `read` too; the upload will not
+            raise NoAnswer("Attaching needs a token with the write scope.")
     raise reply.unexpected()
 
 
@@ -55,7 +59,7 @@ def attach(server: Server, assessment: int, question: str, path: Path, replace: 
         raise NoAnswer(f"{path}: {error.strerror or 'A pipe cannot be sent; save it to a file first'}.") from None
     match reply.status, reply.body:
         case 201, {"state": "attached", "summary": str(summary), "ceiling": str(ceiling)}:
-            return Attached(summary, ceiling)
+            return Attached(summary, ceiling, reply.body.get("to_do", ""), reply.body.get("removed", 0))
         case 202, {"state": "reading", "id": int(arrival)}:
             return _once_read(server, assessment, arrival, (question, form.digest.hexdigest()))
     raise _refusal(reply)
@@ -108,7 +112,7 @@ def _outcome(listing: dict[str, Any], arrival: int, wanted: tuple[str, str]) -> 
             raise NotAttached(waiting["detail"])
     for attached in listing["attached"]:
         if (attached["question"], attached["sha256"]) == wanted:
-            return Attached(str(attached["summary"]), str(listing["ceiling"]))
+            return Attached(str(attached["summary"]), str(listing["ceiling"]), attached.get("to_do", ""))
     raise NotAttached("It was taken away before it could be attached.")
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fieldkit.client import NoAnswer, Server
+from formats import wrapping
 
+NO_TOOLS = "[]"  # in place of a file
 LARGEST_FILES = 10 * 2**20  # the most that the server reads
 
 
@@ -26,13 +28,16 @@ def ask(server: Server, system: str, model: str, stage: str, tools: Sequence[Pat
 
 
 def _document(path: Path) -> Any:
+    if str(path) == NO_TOOLS:
+        return []
     try:
         with path.open("rb") as file:
-            text = file.read(LARGEST_FILES + 1)
-        if len(text) > LARGEST_FILES:
+            raw = file.read(LARGEST_FILES + 1)
+        if len(raw) > LARGEST_FILES:
             raise NoAnswer(f"{path} is over {LARGEST_FILES // 2**20} MB, the most that the gate reads.")
-        return json.loads(text)
+        return json.loads(wrapping.unwrapped(raw.decode(json.detect_encoding(raw))))
     except OSError as error:
         raise NoAnswer(f"{path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
-        raise NoAnswer(f"{path} is not JSON that can be read: {error}.") from None
+        cause = wrapping.advice(error.doc) if isinstance(error, json.JSONDecodeError) else ""
+        raise NoAnswer(f"{path} is not JSON that can be read: {cause or error}.") from None

@@ -10,8 +10,11 @@ from assessments import attachments, inventory
 from assessments.changing import Refusal
 from assessments.drafting import working_draft
 from assessments.models import Assessment
+from assessments.views.runs import Choice
 from assessments.views.sheet import Sheet
+from checklists.content import Attachment
 from checklists.rule import Outcome
+from checklists.wording import listed
 from evidence import arrivals
 from evidence.models import Arrival
 from readygate.api.access import Call
@@ -30,6 +33,7 @@ class Attached(BaseModel):
     name: str
     sha256: str = Field(description="Empty for a link.")
     summary: str = Field(description="What was read in it.")
+    to_do: str = Field(description="What a lead must still say of a run, such as its model or date. Empty if nothing.")
 
 
 class Waiting(BaseModel):
@@ -40,6 +44,7 @@ class Waiting(BaseModel):
 
 
 class Upload(Attached):
+    removed: int = Field(description="How many tools `replace` took out of the inventory.")
     ceiling: Outcome
 
 
@@ -51,6 +56,21 @@ class EvidenceList(BaseModel):
     attached: list[Attached]
     waiting: list[Waiting] = Field(description="Files that were sent to this assessment, and do not count yet.")
     ceiling: Outcome
+
+
+def _to_do(attachment: Attachment, sheet: Sheet, assessment: Assessment) -> str:
+    snapshot, run = sheet.content.snapshot, attachment.run
+    if not attachment.runs or Choice(attachment, snapshot).is_made:
+        return ""
+    steps = []
+    if run is None:
+        steps.append(f"choose one of its {len(attachment.runs)} runs")
+    elif snapshot not in (run.model, attachment.stands_for):
+        steps.append(f"say whether {run.model or 'its unnamed model'} is {snapshot}")
+    if not (attachment.ran_on or all(one.ran_at for one in ([run] if run else attachment.runs))):
+        steps.append("say when it was run")
+    number = sheet.at.checklist.requirement_asking[attachment.slot].number
+    return f"A lead must still {listed(steps)}, at {link(f'{assessment.get_absolute_url()}requirements/{number}/')}"
 
 
 def _waiting(arrival: Arrival, assessment: Assessment) -> Waiting:
@@ -80,7 +100,13 @@ def list_evidence(request: Call, id: Id) -> EvidenceList:
     # Read afresh, or a file that the worker has attached meanwhile would be in neither list.
     sheet = Sheet.latest(fetch(request, id), timezone.now())
     attached = [
-        Attached(question=one.slot, name=one.name, sha256=one.sha256, summary=one.summary)
+        Attached(
+            question=one.slot,
+            name=one.name,
+            sha256=one.sha256,
+            summary=one.summary,
+            to_do=_to_do(one, sheet, assessment),
+        )
         for one in sheet.content.attachments
     ]
     return EvidenceList(attached=attached, waiting=waiting, ceiling=sheet.verdict.ceiling)
@@ -92,8 +118,8 @@ def upload_evidence(
 ) -> Status[Upload | SlowUpload]:
     """Attach a file under a question of the draft, or under `tools` to merge it into the tool inventory.
 
-    With `replace`, tools that the file lacks are removed. A large file is read by the worker: 202 means that it does
-    not count yet. A file that seems to hold an API key is `held_back`.
+    With `replace`, tools that the file lacks are removed, and one page of a longer list is refused. A large file is
+    read by the worker: 202 means that it does not count yet. A file that seems to hold an API key is `held_back`.
     """
     member, assessment, now = request.auth, fetch(request, id), timezone.now()
     draft = working_draft(assessment)
@@ -112,12 +138,14 @@ def upload_evidence(
         if waiting.state == "held_back":
             raise Failure("held_back", waiting.detail)
         return Status(202, SlowUpload(**dict(waiting), status_url=link_to("list_evidence", id)))
-    evidence = arrival.evidence
+    evidence, removed = arrival.evidence, 0
     if question == INVENTORY:
-        absent = inventory.compare(draft.content, [evidence]).absent if replace else []
-        inventory.import_tools(member, id, [evidence], now, drop=absent)
+        comparison = inventory.import_tools(member, id, [evidence], now, replace=replace)
+        removed = len(comparison.absent) if replace else 0
     else:
         attachments.attach(member, id, question, evidence, now)
-    ceiling = Sheet.latest(fetch(request, id), now).verdict.ceiling
-    shown = {"name": evidence.name, "sha256": evidence.sha256, "summary": evidence.summary}
-    return Status(201, Upload(question=question, ceiling=ceiling, **shown))
+    sheet = Sheet.latest(fetch(request, id), now)
+    held = (one for one in sheet.content.attached(question) if one.sha256 == evidence.sha256)
+    to_do = next((_to_do(one, sheet, assessment) for one in held), "")
+    shown = {"name": evidence.name, "sha256": evidence.sha256, "summary": evidence.summary, "to_do": to_do}
+    return Status(201, Upload(question=question, ceiling=sheet.verdict.ceiling, removed=removed, **shown))

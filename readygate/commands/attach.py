@@ -17,15 +17,15 @@ import click
     help="tools, drill, benchmark, injection, or a question that needs proof, such as closed_set.",
 )
 @click.option("--revise", is_flag=True, help="Start a new revision if the assessment has no draft.")
-@click.option("--replace", is_flag=True, help="With --to tools and one file: remove the tools that it lacks.")
+@click.option("--replace", is_flag=True, help="With --to tools and one whole list: remove the tools that it lacks.")
 @click.option("--timeout", type=click.IntRange(1, 86_400), default=600, show_default=True, help="In seconds, a file.")
 def command(
     system: str, files: tuple[Path, ...], model: str, question: str, revise: bool, replace: bool, timeout: int
 ) -> int:
     """Attach FILES as evidence to the draft of SYSTEM on a model.
 
-    SYSTEM is the system's slug. It sends to READYGATE_URL with READYGATE_TOKEN, and exits with 0 once every file is
-    attached, 1 if one was refused or held back, and 2 for no answer.
+    SYSTEM is the system's slug. It sends to READYGATE_URL with READYGATE_TOKEN, which needs the write scope. It exits
+    with 0 once every file is attached, 1 if one was refused or held back, and 2 for no answer.
     """
     from fieldkit.attach import NotAttached, attach, find_draft
     from fieldkit.client import NoAnswer, Server, fit_to_print
@@ -39,7 +39,10 @@ def command(
         for path in files:
             try:
                 done = attach(server, assessment, question, path, replace)
-                click.echo(fit_to_print(f"Attached {path} ({done.summary}). The ceiling is {done.ceiling.title()}."))
+                removed = f" Removed {done.removed} tool{'' if done.removed == 1 else 's'}." if replace else ""
+                attached = f"Attached {path} ({done.summary}).{removed} The ceiling is {done.ceiling.title()}."
+                for line in filter(None, [attached, done.to_do]):
+                    click.echo(fit_to_print(line))
             except NotAttached as refusal:
                 click.echo(fit_to_print(f"Error: {path} was not attached. {refusal}"), err=True)
                 status = 1

@@ -1,6 +1,7 @@
 """`readygate gate`: the step that stops a pipeline from shipping what nobody signed."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -25,7 +26,7 @@ COMMIT_VARIABLES = [
     multiple=True,
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="The agent's tools as JSON, or [] for none. Repeat it to merge several files.",
+    help="A JSON file of the agent's tools, or '[]' for none. Repeat it to merge several files.",
 )
 @click.option("--stage", type=click.Choice(["production", "trial"]), default="production", show_default=True)
 @click.option("--commit", envvar=COMMIT_VARIABLES, default="", help="Logged with the answer. By default, the CI's.")
@@ -52,7 +53,7 @@ def command(
     elif answer["allowed"]:
         lines = [f"Yes: {system} may run {model} in {stage}."]
         if until := answer.get("exception_until"):
-            lines.append(f"The decision has re-opened, and an exception holds the gate open until {until}.")
+            lines.append(f"The decision has re-opened, and an exception holds the gate open until {_in_words(until)}.")
     else:
         lines = [f"No: {system} may not run {model} in {stage}.", *(f"- {reason}" for reason in answer["reasons"])]
         if page := answer.get("url"):
@@ -60,3 +61,11 @@ def command(
     for line in lines:
         click.echo(fit_to_print(line))
     return 0 if answer["allowed"] else 1
+
+
+def _in_words(timestamp: object) -> str:
+    try:
+        moment = datetime.fromisoformat(str(timestamp)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return str(timestamp)
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"

@@ -280,3 +280,9 @@ def test_a_signed_revision_keeps_its_reading_whatever_a_later_reader_says(cast, 
     assert shown() == before
     starting.start_revision(cast.lead, assessment.pk, timezone.now())
     assert building.situation(assessment).benchmark.passes == 9
+
+
+def test_of_several_results_the_page_names_the_one_that_would_count(lead, draft):
+    runs = {"new.json": benchmark_file(YESTERDAY), "old.json": benchmark_file(YESTERDAY - timedelta(9))}
+    new, old = words(drop(lead, draft, runs), "#dropped").split("old.json")
+    assert ("which would be this one." in new, "which would be new.json , not this one." in old) == (True, True)

@@ -105,7 +105,28 @@ def test_attach_waits_for_a_large_file_and_goes_on_past_a_refused_one(demo, tmp_
 
     misplaced = demo(*attach, "--to", "drill", large)
     assert (misplaced.returncode, f"{large.name} is not a drill result" in misplaced.stderr) == (1, True)
-    assert demo(*attach, "--to", "tools", "--replace", "tools/docs-search.json").returncode == 0
+    replaced = demo(*attach, "--to", "tools", "--replace", "tools/docs-search.json")
+    assert (replaced.returncode, bool(re.search(r"Removed \d+ tool", replaced.stdout))) == (0, True)
+
+    (undated := tmp_path / "runs.csv").write_text(f"task,model,passed\na,{LARGE},yes")
+    assert "must still say when it was run" in demo(*attach, "--to", "benchmark", undated).stdout
+
+
+def test_attach_names_the_one_scope_that_it_needs(impostor, tmp_path):
+    refusal = Reply({"detail": "This needs a token with the read or write scope."}, 403)
+    impostor.serve("/api/v1/assessments?system=agent&model=m", refusal)
+    env = {"READYGATE_URL": impostor.url(""), "READYGATE_TOKEN": TOKEN}
+    done = run(READYGATE, "attach", "agent", "--model", "m", "--to", "drill", MANUAL, env=env, cwd=tmp_path)
+    assert no_answer(done).endswith("a token with the write scope.")
+
+
+def test_no_tools_need_no_file(demo):
+    assert demo(READYGATE, "gate", "meeting-notes", "--model", ALIAS, "--tools", "[]").stdout.startswith("Yes")
+
+
+def test_an_exceptions_end_is_said_in_words(ask, impostor):
+    impostor.serve("/api/v1/gate", YES | {"exception_until": "2026-10-02T08:30:12.345Z"})
+    assert ask(impostor.url("")).stdout.endswith("until 2 Oct 2026, 08:30 UTC.\n")
 
 
 def test_a_server_that_is_down_is_no_answer(ask):

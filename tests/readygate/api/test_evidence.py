@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from evidence import arrivals
 from evidence.models import Arrival, Evidence
+from ledger.models import Entry
 from tests import building
 from tests.calling import Caller, error_of
 
@@ -77,3 +78,31 @@ def test_a_file_that_seems_to_hold_a_key_is_held_back_and_the_key_is_not_repeate
     assert listed(caller, draft) == ([], ["held_back"])
     assert KEY[10:] not in response.text + caller.get(f"assessments/{draft.pk}/evidence").text
     assert not Evidence.objects.exists()
+
+
+def test_replacing_says_how_many_tools_went_and_needs_a_whole_list(caller, draft):
+    path = f"assessments/{draft.pk}/evidence/tools?replace=true"
+    caller.upload(path, building.tools_file(names=["one", "two", "three"]))
+    page = {"tools": [{"name": "one", "inputSchema": {"type": "object"}}]}
+
+    assert "part of a longer list" in caller.upload(path, page | {"nextCursor": "2"}).json()["detail"]
+    assert len(building.fresh(draft).working.content.tools) == 3
+
+    assert caller.upload(path, page).json()["removed"] == 2
+    assert Entry.objects.filter(summary__endswith="1 changed and 2 removed").count() == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "to_do"),
+    [
+        ("MODEL,2026-01-05", ""),
+        ("MODEL,", "A lead must still say when it was run"),
+        (",", "A lead must still say whether its unnamed model is MODEL and say when it was run"),
+        ("MODEL,2026-01-05\na,yes,other,2026-01-05", "A lead must still choose one of its 2 runs"),
+    ],
+)
+def test_a_run_that_needs_a_model_or_a_date_says_so(caller, draft, rows, to_do):
+    path, table = f"assessments/{draft.pk}/evidence", f"task,passed,model,date\na,yes,{rows}"
+    said = caller.upload(f"{path}/benchmark", table.replace("MODEL", draft.model), "runs.csv").json()["to_do"]
+    assert said.partition(", at ")[0] == to_do.replace("MODEL", draft.model)
+    assert caller.get(path).json()["attached"][0]["to_do"] == said
