@@ -61,6 +61,7 @@ def test_a_reimport_keeps_what_people_entered_and_flags_what_changed(cast, draft
 def test_runs_go_stale_when_the_tool_set_changes_until_confirmed(cast, draft):
     import_tools(cast.lead, draft, LARGER, NOW)
     edit_tool(cast.lead, draft, REFUND, "class", NOW, confirmed=True)
+    edit_tool(cast.lead, draft, REFUND, "worst", NOW, worst_call="Refunds the new maximum.")
     assert gaps(draft) == {"injection_fresh", "benchmark_fresh"}
     confirm(cast.lead, draft, NOW)
     assert submit(cast.lead, draft, "deploy", NOW).frozen.content.confirmed[9].causes == ["the tool set changed"]

@@ -82,8 +82,9 @@ def test_a_source_that_the_team_has_catches_up_with_what_was_previewed(lead, pre
 
 def test_a_preview_is_its_makers_alone_and_lasts_an_hour(cast, client_of, lead, preview):
     page = preview(system_card())
-    for other in (cast.admin, cast.outsider):
-        assert "Start again" in press(client_of(other), page, "add").text
+    assert "Start again" in press(client_of(cast.admin), page, "add").text
+    assert press(client_of(cast.outsider), page, "add").status_code == 403
+    assert "Start again" in client_of(cast.outsider).get(page.wsgi_request.get_full_path(), follow=True).text
     Preview.objects.update(made_at=timezone.now() - timedelta(minutes=61))
     assert "over an hour old" in press(lead, page, "add").text
     preview(system_card())
