@@ -58,7 +58,8 @@ def safe_name(name: str) -> str:
 
 def _folder(decision: Revision) -> str:
     frozen = decision.frozen
-    return f"decisions/{safe_name(frozen.system_slug)}/{safe_name(frozen.model)}-{decision.assessment_id}/r{decision.number}"
+    assessment = f"{safe_name(frozen.system_slug)}/{safe_name(frozen.model)}-{decision.assessment_id}"
+    return f"decisions/{assessment}/r{decision.number}"
 
 
 def _each(decisions: QuerySet[Revision]) -> Iterator[Revision]:

@@ -5,6 +5,8 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Coalesce, Lower
 from django.utils import timezone
+
+from boundary.queries import prepared
 from django.utils.functional import cached_property
 
 
@@ -100,7 +102,7 @@ class Member(models.Model):
 
     @classmethod
     def acting(cls, user_id: int) -> "Member | None":
-        return cls.of(user_id).first()
+        return next(iter(_acting(user_id)), None)
 
     def enter(self, now: datetime) -> None:
         Member.objects.filter(pk=self.pk).update(entered_at=now)
@@ -120,6 +122,11 @@ class Member(models.Model):
 
     def holds(self, *roles: Role) -> bool:
         return any(getattr(self, f"is_{role}") for role in roles)
+
+
+@prepared
+def _acting(user_id: int) -> "models.QuerySet[Member]":
+    return Member.of(user_id)[:1]
 
 
 class Notice(models.Model):

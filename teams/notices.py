@@ -26,12 +26,12 @@ class Roster:
     """The ids of a team's active members, by role."""
 
     def __init__(self, team_id: int) -> None:
-        members = Member.objects.filter(team=team_id, is_active=True, user__is_active=True)
-        rows = list(members.values_list("pk", "is_lead", "is_reviewer", "is_admin", named=True))
-        self.everyone = {row.pk for row in rows}
-        self.leads = {row.pk for row in rows if row.is_lead}
-        self.reviewers = {row.pk for row in rows if row.is_reviewer}
-        self.admins = {row.pk for row in rows if row.is_admin}
+        active = Member.objects.filter(team=team_id, is_active=True, user__is_active=True)
+        members = list(active.only("is_lead", "is_reviewer", "is_admin"))
+        self.everyone = {one.pk for one in members}
+        self.leads = {one.pk for one in members if one.is_lead}
+        self.reviewers = {one.pk for one in members if one.is_reviewer}
+        self.admins = {one.pk for one in members if one.is_admin}
 
     def minders(self, owner_id: int) -> set[int]:
         """Who must act for an owner: they, while they are a lead, or else the leads, or else the admins."""

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from assessments import starting
 from ledger.models import Entry
+from outbox import channels
 from teams import invitations, tokens
 from teams.models import Notice
 from tests import building
@@ -19,11 +20,22 @@ ASSESSMENT = {"pk": "assessment"}
 ATTACHED = {**ASSESSMENT, "slot": "slot", "evidence_id": "evidence"}
 
 # Open to anyone, or dead without their own secret. The demo's are dead outside the demo.
-PUBLIC = {"healthz", "signing-key", "readyz", "account_login", "account_logout"}
+PUBLIC = {
+    "mfa_authenticate",
+    "teams:reset",
+    "metrics",
+    "healthz",
+    "signing-key",
+    "readyz",
+    "account_login",
+    "account_logout",
+}
 DEAD = {
     "teams:first_start": {"token": "x"},
     "teams:join": {"token": "x"},
     "teams:recover": {"token": "x"},
+    "teams:sso": {},
+    "teams:sso_callback": {},
     "demo-sign-in": {},
     "demo-vendor": {},
     "demo-outcome": {},
@@ -33,6 +45,14 @@ ROUTES = {
     "ledger": ({}, ALL, ALL),
     "teams:account": ({}, ALL, ALL),
     "teams:password": ({}, None, ALL),
+    "teams:two_step": ({}, ALL, ALL),
+    "teams:two_step_on": ({}, None, ALL),
+    "teams:found": ({}, ADMIN, ADMIN),
+    "outbox:settings": ({}, ALL, ALL),
+    "outbox:retry": ({}, None, ADMIN),
+    "outbox:add_channel": ({}, None, ADMIN),
+    "outbox:try_channel": ({"pk": "channel"}, None, ADMIN),
+    "outbox:remove_channel": ({"pk": "channel"}, None, ADMIN),
     "teams:inbox": ({}, ALL, None),
     "teams:read_all": ({}, None, ALL),
     "teams:notice": ({"notice_id": "notice"}, ALL, None),
@@ -140,6 +160,7 @@ def world(cast, vendor):
         "source": source.source,
         "version": source.version,
         "token": tokens.make(cast.admin, "Pipeline", ["read"], 30, now)[0].pk,
+        "channel": channels.add(cast.admin, "webhook", "Our hook", vendor.url("/hook"), now)[0].pk,
         "member": cast.join("Leaver", "auditor").pk,
         "invitation": invitations.invite(cast.admin, "new@example.com", ["lead"], now)[0].pk,
         **{"one": 1, "slot": "closed_set", "result": "drill", "kind": "pricing"},
