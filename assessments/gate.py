@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from django.db.models import Q, QuerySet
+from django.utils.text import slugify
 
 from assessments import standing
 from assessments.models import Assessment, Cause, GateAnswer, Hotfix, Revision, State
@@ -117,6 +118,14 @@ def _assessment_for(team_id: int, question: Question) -> Assessment | None:
     return next((one for one in found if not signed or one.pk == max(signed)[2]), None)
 
 
+def _not_found(team_id: int, question: Question) -> str:
+    slug = slugify(question.system, allow_unicode=True)
+    known = Assessment.objects.filter(system__team=team_id, system__slug=slug).order_by("-pk")
+    models = list(known.values_list("model", flat=True)[:5])
+    hint = f" The system {slug} has {listed(models)}." if models else ""
+    return f"There is no assessment of {question.model} for a system with the slug {question.system}.{hint}"
+
+
 def ask(team_id: int, asked_by: str, question: Question, now: datetime) -> GateAnswer:
     """Answer and log. Nothing here waits for the worker, so the gate shuts by itself if nothing is watching."""
     assessment = _assessment_for(team_id, question)
@@ -126,7 +135,7 @@ def ask(team_id: int, asked_by: str, question: Question, now: datetime) -> GateA
     stands = position(decision, standing.known_causes(decision, now) if decision else [], now)
     reasons = [] if question.stage in stands.stages else list(stands.reasons)
     if assessment is None:
-        reasons = [f"There is no assessment of {question.model} for a system with the slug {question.system}."]
+        reasons = [_not_found(team_id, question)]
     if isinstance(question.tools, str):
         reasons.append(question.tools)
     elif decision and stands.stages:

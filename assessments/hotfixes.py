@@ -96,3 +96,13 @@ def sign(member: Member, assessment_id: int, seen: str, now: datetime) -> Hotfix
             covers=" ".join(request.covers),
         )
         return request
+
+
+def end(member: Member, assessment_id: int, now: datetime) -> None:
+    """Decline the request that is waiting, and end any exception that is running. Saying no takes no signature."""
+    with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
+        theirs = Hotfix.objects.filter(revision=assessment.decision_id or 0)
+        if theirs.filter(signed_at=None).delete()[0]:
+            record(assessment, member, "exception.declined", "Declined the request for an exception", now)
+        if theirs.filter(ends_at__gt=now).update(ends_at=now):
+            record(assessment, member, "exception.ended", "Ended the exception early", now)

@@ -46,7 +46,7 @@ class Row(NamedTuple):
     model: str
     decision: Brief | None
     working: Brief | None
-    excepted: bool  # its decision has had an exception
+    excepted: bool  # an exception has been asked for its decision
 
     @property
     def shown(self) -> Brief:
@@ -104,6 +104,8 @@ def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
         asked = Revision.requested.through.objects.filter(revision=OuterRef("working"))
         meant = Exists(asked.filter(member=member_id)) | ~Exists(asked.filter(member__is_reviewer=True))
         needs = Q(Q(working_state=State.IN_REVIEW), ~Exists(barred), ~Exists(signed), meant)
+        requests = Hotfix.objects.filter(signed_at=None, revision__state=State.REOPENED).exclude(asker=member_id)
+        needs |= Q(pk__in=requests.values("revision__assessment"))
     if lead:
         own = Q(owner=member_id) | Q(decision__submitted_by=member_id) | Q(working__submitted_by=member_id)
         needs |= Q(trouble_from__lte=today) & (own | Q(owner__is_lead=False))

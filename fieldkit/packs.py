@@ -69,6 +69,8 @@ def _sealed_sums(pack: zipfile.ZipFile, keys_pem: bytes) -> tuple[packs.Pack, di
 
 def _check_names(names: list[str], sums: dict[str, str]) -> None:
     found, expected = Counter(names), Counter([*sums, packs.SUMS, packs.SUMS_SEAL])
+    if any(name.endswith("/") for name in found):
+        raise NotVerified("The ZIP was unpacked and packed again. Verify it as it was downloaded.")
     for fault, wrong in (("is missing from", expected - found), ("was added to", found - expected)):
         if wrong:
             raise NotVerified(f"{next(iter(wrong))!r} {fault} the pack.")

@@ -259,7 +259,7 @@ def _merge(same: list[Argument], *, optional: bool) -> Argument:
     unbounded = [argument for argument in same if argument.problem]
     numbers = [argument for argument in same if argument.type == "number"]
     worst = min(unbounded or numbers or same, key=lambda argument: HARDEST_FIRST.index(argument.type))
-    changes: dict[str, object] = {"optional": optional}
+    changes: dict[str, object] = {"optional": optional, "numeric": bool(numbers) or any(one.numeric for one in same)}
     if not unbounded:
         changes["bound"] = " or ".join(dict.fromkeys(argument.bound for argument in same))
     if worst.type == "number":

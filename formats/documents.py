@@ -40,6 +40,7 @@ class Argument(Document):
     problem: str = ""  # why it is unbounded: "No maximum". Empty when bounded.
     minimum: Decimal | None = None  # a number's real ends; machine limits are left out
     maximum: Decimal | None = None
+    numeric: bool = False  # may be a number, though another of its types is harder to bound
     optional: bool = False  # may be null or left out, itself or through a parent
 
 

@@ -145,6 +145,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a table of 500 tools, at up to 40 fiel
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
 
 # Signing in
+SESSION_COOKIE_NAME = "demo_sessionid" if DEMO else "sessionid"  # cookies are shared between ports
 SESSION_ENGINE = "teams.sessions"
 AUTH_USER_MODEL = "teams.User"
 AUTHENTICATION_BACKENDS = ["teams.login.Backend"]

@@ -78,6 +78,16 @@ def upload_version(member: Member, source: Source, filename: str, file: BinaryIO
         return versions.record(locked, stored.sha256, content, member.signed_as, "uploaded", now, filename)
 
 
+def report_version(member: Member, source: Source, raw: bytes, now: datetime) -> Version:
+    """Record what the team itself saw, whatever the source says. It is no read, and the next fetch is judged afresh."""
+    require(member, *EDITORS)
+    content, stored = readable(raw, source.scope, now), files.store([raw])
+    with transaction.atomic():
+        locked = _lock_unmoved(source)
+        locked.known_sha256, locked.validators, locked.reread_at = "", {}, now
+        return versions.record(locked, stored.sha256, content, member.signed_as, "reported", now, "completion.json")
+
+
 def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime) -> Version:
     """Make what came back in an outage the new version. `raw_sha256` names the copy that the member saw."""
     require(member, *EDITORS)

@@ -29,6 +29,9 @@ def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> H
     now, decision, signing, error = timezone.now(), assessment.decision, "seen" in request.POST, ""
     form = RequestForm(request.POST if request.method == "POST" and not signing else None)
     try:
+        if "end" in request.POST:
+            hotfixes.end(member, assessment.pk, now)
+            return redirect("gate", assessment.pk)
         if signing:
             require(member, Role.REVIEWER)
             confirm_identity(request)

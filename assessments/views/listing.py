@@ -33,11 +33,13 @@ def _drawn(row: lists.Row, gate: str, checked: str, unreadable: bool, soon: date
     )
 
 
-def _why_needed(row: lists.Row, today: date) -> tuple[str, str]:
+def _why_needed(row: lists.Row, today: date, reviewer: bool) -> tuple[str, str]:
     """Where to go, and the rest of a sentence that begins with the system's name."""
     decision, working, url = row.decision, row.working, f"/assessments/{row.pk}/"
     if working and working.state == State.IN_REVIEW:
         return f"{url}revisions/{working.number}/", "awaits your review"
+    if decision and decision.state == State.REOPENED and row.excepted and reviewer:
+        return f"{url}gate/", "re-opened, and an exception was asked for"
     if decision and decision.state == State.REOPENED:
         return url, f"re-opened: {decision.note.lower()}"
     if working and working.returned:
@@ -81,7 +83,7 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
         "asked": asked,
         "outcomes": [(one.value, one.label) for one in reversed(Outcome)],
         "needed": needed,
-        "urgent": [(row.system, *_why_needed(row, today)) for row in urgent[:NAMED_IN_BANNER]],
+        "urgent": [(row.system, *_why_needed(row, today, member.is_reviewer)) for row in urgent[:NAMED_IN_BANNER]],
         "more_urgent": len(urgent) > NAMED_IN_BANNER,
     }
     return render(request, "assessments/decisions.html", context)

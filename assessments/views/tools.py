@@ -61,6 +61,8 @@ def reimport(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
     held = {tool.name: tool for tool in content.tools}
     # A file that brings some of its forerunner's tools is that file's new version, so what it lacks has gone.
     replaced = {held[name].origin for name in comparison.changed + comparison.same} - {None}
+    if not any(getattr(file.reading, "complete", False) for file in files):
+        replaced = set()  # one page of a longer list says nothing of the others
     context = {
         "assessment": assessment,
         "files": files,

@@ -91,8 +91,7 @@ def push_file(request: Call, id: Id, file: File[UploadedFile]) -> Status[Push]:
 def push_snapshot(request: Call, id: Id, reply: Body[dict[str, Any]]) -> Status[Push]:
     """Report which snapshot answered: send a completion's JSON, or just `{"model": ...}`. Only that name is kept.
 
-    200 means that the source agrees. If it does not, an uploaded source gets a new version, and a watched one
-    refuses the push and is fetched again.
+    200 means that the source agrees. If it does not, it gets a new version, and its decisions re-open.
     """
     source = get_object_or_404(_of_team(request), pk=id)
     return _pushed(source, replies.report(request.auth, source, reply, timezone.now()))

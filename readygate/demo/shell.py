@@ -1,6 +1,7 @@
 """`demo.env`, with which a visitor's shell reaches the demo's API."""
 
 import shlex
+import sys
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -29,4 +30,5 @@ def write_env(now: datetime) -> None:
     Path(new.name).replace(path)
     tools = shlex.quote(str(path.with_name("tools") / "meeting-notes.json"))
     click.echo(f"To ask the gate from another shell:\n  set -a; . {shlex.quote(str(path))}; set +a")
-    click.echo(f"  readygate gate meeting-notes --model {vendor.ALIAS} --tools {tools}")
+    command = shlex.quote(str(Path(sys.executable).with_name("readygate")))
+    click.echo(f"  {command} gate meeting-notes --model {vendor.ALIAS} --tools {tools}")

@@ -141,7 +141,7 @@ def test_loose_agentdojo_files_count_as_one_run_however_they_come(lead, draft, a
 def test_a_run_under_another_name_asks_to_be_confirmed_and_is_charted_under_that_name(lead, draft):
     page = press(lead, drop(lead, draft, {"run.json": benchmark_file(YESTERDAY, f"openai/{MODEL}")}), "#dropped")
     assert "Confirm which run run.json holds" in words(page)
-    assert f"openai/{MODEL} (This assessment): $0.50" in charts(requirement(lead, draft, 10))[0]
+    assert f"openai/{MODEL} This assessment $0.50" in charts(requirement(lead, draft, 10))[0]
 
 
 def test_a_large_file_that_does_not_fit_its_question_says_so_there(lead, draft, monkeypatch):
@@ -205,7 +205,7 @@ def test_the_grid_puts_failures_first_and_is_capped(cast, lead, draft):
 
 
 def charts(page):
-    return [chart.attributes["aria-label"] for chart in LexborHTMLParser(page.text).css("svg.chart")]
+    return [" ".join(chart.text(separator=" ").split()) for chart in LexborHTMLParser(page.text).css(".chart")]
 
 
 def test_the_challenger_stands_beside_the_incumbent(cast, lead):
@@ -214,8 +214,8 @@ def test_the_challenger_stands_beside_the_incumbent(cast, lead):
     run = benchmark_file(YESTERDAY, challenger.model, grid=("PF", "PF", "PF"), spend_source="client")
     building.attach(cast.lead, challenger, "benchmark", run)
     passed, cost = charts(requirement(lead, challenger, 9))
-    assert "(Challenger · 3 of 6): 50%" in passed
-    assert f"(Challenger): $1.00, a client's estimate. {MODEL} (Incumbent: Deploy): $0.50. Limit $2.00" in cost
+    assert "Challenger · 3 of 6 50%" in passed
+    assert f"Challenger $1.00, a client's estimate {MODEL} Incumbent: Deploy $0.50 ┆ Limit $2.00" in cost
     assert charts(requirement(lead, challenger, 10)) == [cost]
 
 
@@ -229,7 +229,7 @@ def test_a_vendors_claim_is_drawn_only_when_it_is_plainly_a_rate(cast, lead, dra
     page = requirement(lead, draft, 6)
     (chart,) = charts(page)
     assert "4% (1.6% to 9.8%)" in chart
-    assert ("The vendor's claim (Passes no check)" in chart) == drawn
+    assert ("The vendor's claim Passes no check" in chart) == drawn
     assert f"Vendor's self-assessment, which passes no check: {text}" in words(page)
 
 

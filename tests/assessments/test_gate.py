@@ -213,6 +213,7 @@ def test_the_page_shows_never_asked_and_takes_an_exception(cast, client_of, vend
     change(cast, vendor, "pricing", pricing(output=60))
     client_of(cast.lead).post(url, {"reason": "Urgent.", "hours": 2})
     reviewer = client_of(cast.reviewer)
+    assert "an exception was asked for" in reviewer.get("/").text
     seen = re.search(r'name="seen" value="(\w+)"', reviewer.get(url).text)[1]
     assert reviewer.post(url, {"seen": seen, "password": "wrong"}).status_code == 400
     assert "re-opened" in ask(cast)
@@ -221,3 +222,17 @@ def test_the_page_shows_never_asked_and_takes_an_exception(cast, client_of, vend
     page = client_of(cast.auditor).get(url).text
     for shown in ("Open by exception", "for production, by exception", "Re-opened: pricing changed", "3f2a9c1"):
         assert shown in page
+    reviewer.post(url, {"end": ""})
+    assert "re-opened" in ask(cast)
+
+
+def test_a_wrong_name_is_told_the_right_one(cast):
+    building.decide(cast)
+    assert ask(cast, system="Support agent").endswith(f"The system support-agent has {MODEL}.")
+
+
+def test_an_amount_that_may_be_text_or_null_is_no_bounded_amount(cast):
+    amount = {"anyOf": [building.AMOUNT, {"type": "string"}, {"type": "null"}]}
+    assessment = building.build(cast.lead, tools=tools_file(amount))
+    building.answer(cast.lead, assessment, "call_size_cap", "2000")
+    assert building.verdict(assessment).withheld == ("issue_refund",)

@@ -7,6 +7,7 @@ from boundary import files
 from tests import building
 from tests.calling import Caller, error_of
 from tests.vendor import MODEL, pricing
+from watches.checking import check
 
 NEWER = "example-large-2026-11-20"
 
@@ -57,15 +58,15 @@ def test_a_completion_from_another_snapshot_shuts_the_gate_and_only_its_model_is
         assert b"customer" not in kept.read()
 
 
-def test_a_push_neither_changes_a_watched_source_nor_passes_for_a_read_of_it(cast, caller, vendor):
+def test_a_completion_overrules_a_watched_source_but_passes_for_no_read_of_it(cast, caller, vendor):
     earlier = timezone.now() - timedelta(minutes=5)
     source = building.pin(cast.lead, building.start(cast.lead), "snapshot", earlier, vendor)
     cast.team.sources.update(due_at=earlier + timedelta(hours=1))
 
     assert caller.send(f"sources/{source.pk}/snapshot", completion(MODEL)).json()["changed"] is False
     assert error_of(caller.upload(f"sources/{source.pk}/versions", completion(NEWER))) == (409, "refused")
-    assert f"came from {NEWER}" in caller.send(f"sources/{source.pk}/snapshot", completion(NEWER)).json()["detail"]
+    assert caller.send(f"sources/{source.pk}/snapshot", completion(NEWER)).status_code == 201
 
     source.refresh_from_db()
-    assert (source.latest.number, source.read_at) == (1, earlier)
-    assert source.due_at <= timezone.now()
+    assert (source.latest.number, source.latest.facts.resolves_to, source.read_at) == (2, NEWER, earlier)
+    assert check(source.pk, timezone.now()) == "changed"
