@@ -1,4 +1,8 @@
-"""What every change to an assessment shares: its lock, its refusals and its ledger entry."""
+"""What every change to an assessment shares: its lock, its refusals and its ledger entry.
+
+Locks are taken in one order: assessments by id, then sources by id or the team, then one team's ledger head. A row
+that others refer to is locked with `no_key`, because PostgreSQL checks references at commit, with the head held.
+"""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

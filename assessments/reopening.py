@@ -1,6 +1,7 @@
 """Bringing assessments up to date with the world: changed sources, failed drills and the passing of time."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
@@ -66,14 +67,23 @@ def refresh_system(system_id: int, now: datetime) -> None:
 
 def refresh(assessment_ids: Collection[int], now: datetime) -> None:
     """Act on whatever has happened to these assessments. Safe to run twice, or by two workers at once."""
+    by_team = defaultdict(list)
+    for pk, team_id in Assessment.objects.filter(pk__in=assessment_ids).values_list("pk", "team"):
+        by_team[team_id].append(pk)
+    # A transaction for each team: two workers that each held one team's ledger could wait for each other's.
+    for team_id, ids in by_team.items():
+        _refresh_team(team_id, ids, now)
+
+
+def _refresh_team(team_id: int, assessment_ids: list[int], now: datetime) -> None:
     with locked(assessment_ids) as assessments:
         decisions = [one.decision for one in assessments if one.decision and one.decision.state in STANDING]
         standing.read_ahead(decisions)
         prefetch_related_objects(decisions, "signatures", Prefetch("causes", Cause.objects.order_by("pk")))
-        checklists = {team: policy.for_drafts(team) for team in {one.team_id for one in assessments}}
+        checklist = policy.for_drafts(team_id)
         news: list[News] = []  # announced together, which takes a few queries however much there is
         for assessment in assessments:
-            _refresh(assessment, checklists[assessment.team_id], news, now)
+            _refresh(assessment, checklist, news, now)
         announce(now, *news)
 
 
@@ -141,9 +151,12 @@ def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
             mark_stale(content, gaps.intersection(cause.requirements), cause.label)
         elif all(pin.source_id != cause.after.source_id for pin in pins):  # else its own pin tells it, below
             mark_stale(content, cause.requirements, cause.label)
-    if changes := follow(content, [pin.source for pin in pins]):
+    followed = {pin.source_id: pin.source for pin in pins}
+    if changes := follow(content, followed.values()):
         index(draft)
         pins = standing.reliances(draft)
+        for pin in pins:  # a version that has come since must not be noted as acted on
+            pin.source = followed[pin.source_id]
     _note(pins, now)
     store(draft, now, pins)
     if changes and not causes:
