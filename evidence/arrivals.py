@@ -14,8 +14,8 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 
-from boundary.files import OWNER_ONLY
-from evidence import library
+from boundary.files import OWNER_ONLY, sync_folder
+from evidence import library, room
 from evidence.models import Arrival
 from formats import secrets
 from formats.documents import Refused
@@ -56,7 +56,7 @@ def take(
             _add(arrival, file, now)
     if arrival.state in (State.READING, State.HELD):
         _set_aside(arrival, file)
-    if listed or arrival.spool:
+    elif listed:
         arrival.save()
     if arrival.state == State.READING:
         _nudge()
@@ -78,13 +78,20 @@ def _add(arrival: Arrival, file: BinaryIO, now: datetime) -> None:
 
 
 def _set_aside(arrival: Arrival, file: BinaryIO) -> None:
+    """Keep both the bytes and the row, or neither."""
     arrival.spool = uuid.uuid4().hex
-    arrival.path.parent.mkdir(OWNER_ONLY, exist_ok=True)
+    Arrival.folder().mkdir(OWNER_ONLY, exist_ok=True)
     file.seek(0)
-    with arrival.path.open("xb") as spool:
-        shutil.copyfileobj(file, spool, MB)
-        spool.flush()
-        os.fsync(spool.fileno())
+    try:
+        with arrival.path.open("xb") as spool:
+            shutil.copyfileobj(file, spool, MB)
+            spool.flush()
+            os.fsync(spool.fileno())
+        sync_folder(Arrival.folder())
+        arrival.save()
+    except Exception:
+        arrival.path.unlink(missing_ok=True)
+        raise
 
 
 def _nudge() -> None:
@@ -99,6 +106,13 @@ def unread(team_id: int) -> QuerySet[Arrival]:
 def under_way(team_id: int) -> QuerySet[Arrival]:
     """Those that will move on by themselves."""
     return Arrival.objects.filter(Q(state=State.READING) | Q(state=State.READ) & ~Q(slot=""), team=team_id)
+
+
+def clear_leftovers() -> None:
+    """Delete what killed processes left: half-written files, and bytes set aside that no arrival waits with."""
+    spools = list(Arrival.folder().glob("*"))
+    waiting = set(Arrival.objects.filter(state__in=[State.READING, State.HELD]).values_list("spool", flat=True))
+    room.clear([*room.half_written(), *(path for path in spools if path.name not in waiting)])
 
 
 def read_waiting(clock: Callable[[], datetime]) -> None:
@@ -126,8 +140,13 @@ def _read(pk: int, clock: Callable[[], datetime]) -> None:
     elif not arrival.path.exists():
         arrival.state, arrival.refusal = State.REFUSED, "It was lost before it was read. Upload it again."
     else:
-        with io.BufferedReader(_Followed(arrival.path, report)) as file:
-            _add(arrival, file, clock())
+        try:
+            with io.BufferedReader(_Followed(arrival.path, report)) as file:
+                _add(arrival, file, clock())
+        except Exception as error:
+            if not room.has_run_out(error):
+                raise
+            arrival.state, arrival.refusal = State.REFUSED, room.FULL
     outcome = {name: getattr(arrival, name) for name in ("state", "evidence", "sightings", "refusal")}
     if not row.update(**outcome) or arrival.state == State.HELD:
         return

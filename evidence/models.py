@@ -69,5 +69,9 @@ class Arrival(models.Model):
 
     @property
     def path(self) -> Path:
+        return self.folder() / self.spool
+
+    @staticmethod
+    def folder() -> Path:
         """Outside the store of files by hash, from which nothing is ever deleted."""
-        return Path(settings.DATA_DIR, "arrivals", self.spool)
+        return Path(settings.DATA_DIR, "arrivals")

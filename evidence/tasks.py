@@ -6,4 +6,5 @@ from evidence import arrivals
 
 @shared_task
 def read_waiting() -> None:
+    arrivals.clear_leftovers()
     arrivals.read_waiting(timezone.now)

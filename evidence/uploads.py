@@ -1,6 +1,10 @@
 """Receiving uploads to disk, never to memory."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
 from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 
 
@@ -12,4 +16,21 @@ class CappedUploadHandler(TemporaryFileUploadHandler):
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         room = max(0, settings.MAX_EVIDENCE_BYTES + 1 - start)
-        super().receive_data_chunk(raw_data[:room], start)
+        with self._or_nothing():
+            super().receive_data_chunk(raw_data[:room], start)
+
+    def file_complete(self, file_size: int) -> UploadedFile | None:
+        with self._or_nothing():  # it writes the last bytes
+            return super().file_complete(file_size)
+
+    @contextmanager
+    def _or_nothing(self) -> Iterator[None]:
+        """Django would leave a file that it could not finish to the garbage collector, and the disk full till then."""
+        try:
+            yield
+        except OSError:
+            with suppress(OSError):  # closing tries the write again, and deletes the file all the same
+                self.file.close()
+            while self.request and self.request.read(self.chunk_size):
+                pass  # a client that was cut off while still sending would never hear why
+            raise
