@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from django.urls import reverse
-
 from assessments.models import Cause, Revision, State
 from outbox.announcing import Change, News
 from outbox.events import Event
@@ -34,7 +32,7 @@ def about(
 
 
 def clearing_page(source_id: int) -> str:
-    return reverse("source-clear", args=[source_id])
+    return f"/sources/{source_id}/reopened/"
 
 
 def changed_source(decision: Revision | None) -> Source | None:

@@ -7,9 +7,9 @@ from outbox import delivery
 from outbox.models import Message
 from teams.models import Member
 from teams.notices import notify
-from tests.assessments.test_atomicity import race
 from tests.building import start, submit
 from tests.outbox.post import inbox, later, send, tell
+from tests.resilience.racing import race
 
 SETTINGS = "/inbox/settings/"
 
@@ -150,5 +150,5 @@ def test_the_claim_of_a_worker_that_died_runs_out(cast, smtp):
 def test_four_workers_send_each_message_once(cast, smtp):
     for number in range(12):
         notify([cast.lead.pk], f"{number:02}", "/")
-    race(*[send] * 4)
+    race(0, *[send] * 4)
     assert sorted(mail.subject for mail in smtp.mails) == [f"{number:02}" for number in range(12)]

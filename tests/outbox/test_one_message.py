@@ -11,9 +11,9 @@ from outbox.events import Event
 from outbox.models import Message
 from teams.models import Member, Notice
 from tests.assessments.story import DEARER, change, publish
-from tests.assessments.test_atomicity import race
 from tests.building import MODEL, build, decide, submit
 from tests.outbox.post import address, channel, heard, inbox, later, send
+from tests.resilience.racing import race
 from tests.vendor import system_card
 
 
@@ -39,7 +39,7 @@ def clearing(cast):
 @pytest.mark.django_db(transaction=True)
 def test_workers_that_share_a_change_make_one_message(cast, vendor, three, smtp):
     publish(cast, "pricing", DEARER, timezone.now(), vendor)
-    race(*(lambda pk=pk: reopening.refresh([pk], timezone.now()) for pk in three))
+    race(0, *(lambda pk=pk: reopening.refresh([pk], timezone.now()) for pk in three))
     send()
     for member in (cast.lead, cast.reviewer):
         [(text, path)], [mail] = inbox(member), smtp.to(member)

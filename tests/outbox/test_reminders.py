@@ -3,9 +3,9 @@ import pytest
 from assessments import reminders, reopening, review
 from teams.models import Member, Team
 from tests.assessments.story import DEARER, NOW, after, change
-from tests.assessments.test_atomicity import race
 from tests.building import MODEL, confirm, decide, pin, sign, start, submit
 from tests.outbox.post import inbox, send
+from tests.resilience.racing import race
 from tests.vendor import Reply, pricing
 from watches import checking
 
@@ -90,7 +90,7 @@ def test_the_leads_stand_in_for_a_former_lead_and_the_admins_for_them(cast):
 def test_all_that_waits_makes_one_message_however_many_workers_look(cast, smtp):
     for system in ("Agent A", "Agent B"):
         submit(cast.lead, start(cast.lead, NOW, system=system), "wait", NOW)
-    race(*[lambda: reminders.remind(after(3))] * 4)
+    race(0, *[lambda: reminders.remind(after(3))] * 4)
     send()
     assert reminded(cast.reviewer) == [("Reminder: 2 reviews are unsigned.", "/?show=in_review")]
     [mail] = [mail for mail in smtp.mails if mail.subject.startswith("Reminder")]
