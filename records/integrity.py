@@ -20,9 +20,10 @@ from boundary import files
 from evidence.models import Evidence
 from formats import seals
 from ledger import chain, keys
+from outbox.announcing import News, announce
+from outbox.events import Event
 from records.models import Damage, Inspection, Record
 from teams.models import Member, Team
-from teams.notices import notify
 from watches.models import Source, Version
 
 EVERY = timedelta(days=1)
@@ -228,4 +229,4 @@ def _tell(team_id: int, now: datetime) -> None:
     more = untold.update(told_at=now) - 1
     members = Member.objects.filter(Q(is_admin=True) | Q(is_auditor=True), team=team_id, is_active=True)
     news = f"The daily check found damage. {first.text}" + (f" It found {more:,} more." if more else "")
-    notify(members.values_list("pk", flat=True), news, reverse("ledger"))
+    announce(now, News(team_id, Event.DAMAGED, news, reverse("ledger"), set(members.values_list("pk", flat=True))))

@@ -12,8 +12,9 @@ from django.db.models import F, Q, QuerySet
 
 from boundary import files, http
 from ledger.chain import SYSTEM
+from outbox.announcing import Change, News, announce
+from outbox.events import Event
 from teams.models import Member
-from teams.notices import notify
 from watches import versions
 from watches.looking import Finding, look
 from watches.models import Source
@@ -162,7 +163,9 @@ def _note_outage(source: Source, reason: str, raw_sha256: str, now: datetime) ->
     source.save()
     if begins:
         text = f"Source “{source.name}” cannot be read. {reason}"
-        notify(_minders(source), text, source.get_absolute_url())
+        path, change = source.get_absolute_url(), Change(f"They are all at {source.host}.")
+        news = News(source.team_id, Event.UNREADABLE, text, path, _minders(source), {"title": source.name}, change)
+        announce(now, news)
         versions.log(source, SYSTEM, "unreadable", text, now)
 
 

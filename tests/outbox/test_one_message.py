@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from tests.resilience.racing import race
 
 from assessments import reopening
 from outbox.announcing import Change, News, announce
@@ -11,10 +12,10 @@ from outbox.events import Event
 from outbox.models import Message
 from teams.models import Member, Notice
 from tests.assessments.story import DEARER, change, publish
-from tests.building import MODEL, build, decide, submit
+from tests.building import MODEL, PATHS, build, decide, submit
 from tests.outbox.post import address, channel, heard, inbox, later, send
-from tests.resilience.racing import race
-from tests.vendor import system_card
+from tests.vendor import Reply, system_card
+from watches import checking
 
 
 def forget():
@@ -100,6 +101,15 @@ def test_a_batch_confirmation_and_a_batch_signing_make_one_each(cast, vendor, th
     assert inbox(cast.lead) == [(signed, clearing(cast).removesuffix("reopened/"))]
     assert [mail.subject for mail in smtp.mails] == [asked, signed]
     assert [event["data"]["text"] for event in heard(vendor)] == [asked, signed]
+
+
+def test_a_host_that_goes_down_is_one_message(cast, vendor, three):
+    for path in PATHS.values():
+        vendor.serve(path, Reply("", 404))
+    checking.visit(cast.team.sources.all(), timezone.now())
+    send()
+    assert inbox(cast.lead) == [(f"3 sources cannot be read. They are all at {vendor.authority}.", "/sources/")]
+    assert [(event["type"], event["data"]["count"]) for event in heard(vendor)] == [("source.unreadable", 3)]
 
 
 def test_others_are_told_when_the_owner_is_no_longer_a_lead(cast):
