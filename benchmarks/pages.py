@@ -1,4 +1,4 @@
-"""Every page and API call, from the WSGI call in: `python -m benchmarks.pages [--sizes 200] [--only TEXT]`."""
+"""Every page, API call and command: `python -m benchmarks.pages [--sizes 200] [--only TEXT]`."""
 
 import argparse
 import cProfile
@@ -8,7 +8,7 @@ import pstats
 import statistics
 import time
 
-from benchmarks import company, world  # isort: skip
+from benchmarks import commands, company, world  # isort: skip
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
@@ -26,7 +26,7 @@ from teams.models import Member, Notice
 from tests import building
 from tests.test_routes import ROUTES
 
-SECONDS_EACH, FEWEST_CALLS, MOST_CALLS = 1.0, 8, 200
+SECONDS_EACH, FEWEST_CALLS, MOST_CALLS = 0.4, 10, 100
 CSRF = "c" * 32
 FLOOR = "floor: an empty page behind login"
 FORM, JSON = "application/x-www-form-urlencoded", "application/json"
@@ -42,8 +42,8 @@ class Visitor:
         client.force_login(self.member.user)
         cookies = "; ".join(f"{name}={one.value}" for name, one in client.cookies.items())
         self.browser = {"Cookie": f"{cookies}; csrftoken={CSRF}", "X-CSRFToken": CSRF, "Host": "localhost"}
-        secret = tokens.make(self.member, "Bench", tokens.scopes_open_to(self.member), 1, timezone.now())[1]
-        self.pipeline = {"Authorization": f"Bearer {secret}", "Host": "localhost"}
+        self.secret = tokens.make(self.member, "Bench", tokens.scopes_open_to(self.member), 1, timezone.now())[1]
+        self.pipeline = {"Authorization": f"Bearer {self.secret}", "Host": "localhost"}
 
     def request(self, url, body=None, method="POST"):
         if url.startswith("/api/"):
@@ -187,12 +187,16 @@ def main():
                 results.setdefault(name, []).append(measure(application, make))
                 if options.profile and name != FLOOR:
                     profile(application, make)
+        lead = Visitor("lead@example.com")
+        for name, run in commands.cases(application, lead.member, lead.secret).items():
+            if any(text in name for text in options.only):
+                results.setdefault(name, []).append(commands.measure(run))
 
     print(f"\n{connection.display_name:<36}" + "".join(f"{f'{size:,} assessments':>33}" for size in options.sizes))
     print(" " * 36 + "   CPU ms  p95 ms queries x floor" * len(options.sizes) + "  growth")
     for name, figures in results.items():
         floors = [floor[0] for floor in results[FLOOR]]
-        cells = [f"{c:9.1f}{p:8.1f}{q:8}{c / floor:8.1f}" for (c, p, q), floor in zip(figures, floors, strict=True)]
+        cells = [f"{c:9.1f}{p:8.1f}{q:>8}{c / floor:8.1f}" for (c, p, q), floor in zip(figures, floors, strict=True)]
         print(f"{name:<36}{''.join(cells)}{figures[-1][0] / figures[0][0]:8.1f}")
 
 

@@ -1,0 +1,83 @@
+"""The commands, as whole processes, against a server in this one. `benchmarks.pages` prints them with the pages."""
+
+import json
+import os
+import resource
+import statistics
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+from benchmarks import company  # isort: skip
+
+import waitress
+from django.conf import settings
+from django.utils import timezone
+
+from boundary import files
+from ledger import keys
+from records import exporting
+from tests import building
+from tests.running import READYGATE
+from tests.vendor import MODEL, system_card
+
+RUNS = 5
+EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+
+
+def _write_inputs(folder, member):
+    decision = company.named("In force").decision
+    with files.open_stored(decision.record.sha256) as pdf:
+        inputs = {
+            "record.pdf": pdf.read(),
+            "bundle.json": decision.seal.bundle_json.encode(),
+            "pack.zip": b"".join(exporting.export(member, exporting.of_decision(decision), timezone.now())),
+            "key.pem": keys.public_keys_pem(),
+            "tools.json": json.dumps(building.tools_file()).encode(),
+            "many.json": json.dumps(company.MANY_TOOLS).encode(),
+            "report.xml": building.junit("test_one").encode(),
+            "before.html": system_card().encode(),
+            "after.html": system_card(menu="Prices").encode(),
+        }
+    folder.mkdir(exist_ok=True)
+    for name, content in inputs.items():
+        (folder / name).write_bytes(content)
+
+
+def cases(application, member, secret):
+    """By name, a function that runs the command once."""
+    folder = settings.DATA_DIR / "inputs"
+    _write_inputs(folder, member)
+    server = waitress.create_server(application, host="127.0.0.1", port=0)
+    threading.Thread(target=server.run, daemon=True).start()
+    env = os.environ | {"READYGATE_URL": f"http://127.0.0.1:{server.effective_port}", "READYGATE_TOKEN": secret}
+    lines = {
+        "--help": ["--help"],
+        "gate": ["gate", "in-force", "--model", MODEL, "--tools", "tools.json"],
+        "gate, many tools": ["gate", "many-tools", "--model", MODEL, "--tools", "many.json"],
+        "attach": ["attach", "draft", "report.xml", "--model", MODEL, "--to", "closed_set"],
+        "read": ["read", "many.json"],
+        "diff": ["diff", "before.html", "after.html"],
+        **{
+            f"verify {name}": ["verify", name, "--key", "key.pem"] for name in ("record.pdf", "bundle.json", "pack.zip")
+        },
+        "drill": ["drill", EXAMPLES / "drill/drill.toml", "--out", "drill.json"],
+        "manage check": ["manage", "check"],
+    }
+    options = {"cwd": folder, "env": env, "check": True, "capture_output": True}
+    return {
+        f"readygate {name}": lambda line=line: subprocess.run([READYGATE, *line], **options)
+        for name, line in lines.items()
+    }
+
+
+def measure(run):
+    """The median CPU and the longest elapsed time, in ms. The queries are the server's, counted with its API."""
+    cpu, wall = [], []
+    for _ in range(RUNS):
+        began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+        run()
+        cpu.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - began[0])
+        wall.append(time.perf_counter() - began[1])
+    return statistics.median(cpu) * 1000, max(wall) * 1000, "-"
