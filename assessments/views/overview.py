@@ -71,7 +71,7 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         "editable": sheet.is_draft and member.is_lead,
         "waiting": tray.arrivals_of(member, assessment).count(),
         "assignees": dict(assessment.assignments.values_list("requirement", "member__user__name"))
-        if sheet.is_draft
+        if sheet.is_draft and assessment.assigned
         else {},
         "carried": len(sheet.progress) - len(sheet.stale),
         "first_open": next((step.requirement.number for step in sheet.progress if step.square in "gt"), None),

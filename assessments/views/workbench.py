@@ -120,7 +120,7 @@ def requirement(request: HttpRequest, member: Member, assessment: Assessment, nu
         "stale": [entry for entry in sheet.stale if entry[0] == requirement],
         "confirmed": sheet.content.confirmed.get(number),
         "comments": assessment.comments.filter(requirement=number).select_related("author__user").order_by("pk"),
-        "assignee": assigned.first(),
+        "assignee": assigned.first() if assessment.assigned else None,
         "leads": _leads(member) if sheet.is_draft and member.holds(Role.LEAD, Role.ADMIN) else [],
         "table": f"assessments/requirements/table_{number}.html" if number in TABLES else "",
         "rows": tool_filters.narrowed(every, request.GET),
