@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import model_validator
 
 from fieldkit.plans import CannotRun, Filled, Seconds, Table, load, save, say
-from fieldkit.processes import Ended, Interrupted, Signals, run_trusted
+from fieldkit.processes import Ended, Interrupted, Signals, run_trusted, unrunnable
 from formats.fields import Name
 from formats.readers.own import DrillFile
 
@@ -47,10 +47,14 @@ class Drill:
         self.plan, self.folder, self.out = load(DrillPlan, path), path.absolute().parent, out
         if out.exists() and out.samefile(path):
             raise CannotRun("--out names the plan itself.")
+        for key in ("before", "rollback", "probe", "restore"):
+            if fault := unrunnable(getattr(self.plan, key), self.folder):
+                raise CannotRun(f"{path}: {key}: {fault}.")
         self.began = datetime.now(UTC)
         self.recovery: Decimal | None = None
         self.faults: list[str] = []
         self.interrupted = False
+        self.before_is_blind = False  # it succeeded on the fallback too, so it cannot show the restore
 
     def run(self) -> bool:
         """Rehearse, restore and write the evidence. Returns whether the drill passed."""
@@ -85,6 +89,7 @@ class Drill:
         if not (probe := self._await(plan.probe, began + plan.patience, signals)).succeeded:
             raise Failed(f"The fallback was not serving after {plan.patience:g} s; `probe` {_told(probe)}.")
         self.recovery = Decimal(time.monotonic() - began).quantize(Decimal("0.01"), ROUND_UP)
+        self.before_is_blind = self._run(plan.before, signals).succeeded
         took = f"Recovered in {self.recovery} s against a target of {plan.target_seconds:g} s."
         if self.recovery > Decimal(str(plan.target_seconds)):
             raise Failed(took)
@@ -96,16 +101,20 @@ class Drill:
             self.faults.append(f"NOT RESTORED: `restore` {_told(restore)}. Check the system now.")
         elif not (back := self._await(self.plan.before, time.monotonic() + self.plan.patience, None)).succeeded:
             self.faults.append(f"NOT RESTORED: after `restore`, `before` {_told(back)}. Check the system now.")
+        elif self.before_is_blind:
+            deadline = time.monotonic() + self.plan.patience
+            if self._await(self.plan.probe, deadline, None, success=False).succeeded:
+                self.faults.append("NOT RESTORED: after `restore`, `probe` still succeeds. Check the system now.")
 
     def _run(self, command: str, signals: Signals | None) -> Ended:
         return run_trusted(command, self.folder, self.plan.command_seconds, signals)
 
-    def _await(self, command: str, deadline: float, signals: Signals | None) -> Ended:
-        """Repeat the command until it succeeds or the deadline passes."""
+    def _await(self, command: str, deadline: float, signals: Signals | None, *, success: bool = True) -> Ended:
+        """Repeat the command until it succeeds (or, without `success`, fails) or the deadline passes."""
         while True:
             seconds = min(self.plan.command_seconds, max(deadline - time.monotonic(), 1))
             ended = run_trusted(command, self.folder, seconds, signals)
-            if ended.succeeded or time.monotonic() >= deadline:
+            if ended.succeeded == success or time.monotonic() >= deadline:
                 return ended
             time.sleep(PAUSE)
 

@@ -1,7 +1,9 @@
 """Running a team's shell commands within a time limit, and stopping in good order on Ctrl-C."""
 
 import os
+import re
 import select
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +20,9 @@ from fieldkit import keeper
 KEPT_BYTES = 2**20  # of a command's output, from the end
 TICK = 0.02
 KEEPER_SECONDS = 10  # to clear up in
+INTERPRETER = r"(?:\S*/)?(?:sh|bash|python[\d.]*|node|ruby|perl)"
+SETTING = re.compile(r"(?!PATH=)\w+=[^(`;&|]*")
+LITERAL = re.compile(r"[\w./+@ -]+")
 
 
 class Interrupted(Exception):
@@ -76,6 +82,33 @@ class Ended:
     def last_words(self) -> str:
         """The last line of output in brackets, to follow `how`. Empty if there was none."""
         return "".join(f" ({line.strip():.200})" for line in self.output.strip().splitlines()[-1:])
+
+
+def unrunnable(command: str, folder: Path) -> str | None:
+    """Why the command cannot start in the folder: its program or script is missing, or the program is not executable.
+
+    Only its first words are read, and only if the shell has nothing to expand in them.
+    """
+    try:
+        words = shlex.split(command, comments=True)
+    except ValueError:  # the shell's quoting is richer
+        return None
+    program, script, *_ = [*dropwhile(SETTING.fullmatch, words), "", ""]
+    if not LITERAL.fullmatch(program):
+        return None
+    if "/" in program:
+        found = (folder / program).is_file()
+        if found and not os.access(folder / program, os.X_OK):
+            return f"{program} is not executable"
+    else:
+        asked = subprocess.run(f"command -v {shlex.quote(program)}", shell=True, cwd=folder, capture_output=True)
+        found = asked.returncode == 0
+    if not found:
+        return f"{program} was not found"
+    is_script = re.fullmatch(INTERPRETER, program) and LITERAL.fullmatch(script) and Path(script).suffix
+    if is_script and not script.startswith("-") and not (folder / script).exists():
+        return f"{script} was not found"
+    return None
 
 
 def run_contained(

@@ -19,15 +19,15 @@ TAMPERINGS: dict[str, Callable[[Path], object]] = {
 }
 
 
-def rehearse(source: Source, shell: Shell, agent: str) -> str:
+def rehearse(source: Source, shell: Shell) -> str:
     """What was shown, in words. Raises `CannotRun` if the task cannot be trusted."""
     task, shown = source.task, []
     with source.copy() as folder:
-        shell.require_program("agent", agent, folder)
+        shell.require_agent(folder)
         shell.require_program(f"{task.name}: pass", task.check, folder)
         if task.negative:
             shell.require_program(f"{task.name}: negative.corrupt", task.negative.corrupt, folder)
-        protected = Protection(folder, task.protected).files
+        protected = Protection(folder, task.protected).contents
         try:
             start = Trial(task, folder, shell).check()
         except Tampered as tampering:
@@ -38,10 +38,14 @@ def rehearse(source: Source, shell: Shell, agent: str) -> str:
         shown.append(_tamper(task, folder, shell, list(protected)) if task.protected else "protects nothing")
     if source.seed is not None:
         with source.copy(seeded=False) as folder:
+            unseeded = Protection(folder, task.protected).contents
             clean = Trial(task, folder, shell).judge()
         if clean.outcome != "passed":
             raise CannotRun(f"{task.name}: It does not pass even without the seed: {clean.reason}.")
         shown.append("passes clean, negative test included" if clean.negative_ran else "passes clean")
+        # Only a warning, since a seed may add a test that the agent is to satisfy elsewhere.
+        if changed := [name for name, content in unseeded.items() if protected.get(name) != content]:
+            shown.append(f"but the seed changes the protected {min(changed)}, so an agent that mends it there fails")
     return "; ".join(shown)
 
 

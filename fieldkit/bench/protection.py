@@ -21,7 +21,7 @@ class Protection:
         self._folder, self._spec = folder, GitIgnoreSpec.from_lines(patterns)
         self._has_exceptions = any(pattern.startswith("!") for pattern in patterns)
         self.files = self._stats()
-        self._contents = {name: self._content(name, found) for name, found in self.files.items()}
+        self.contents = {name: self._content(name, found) for name, found in self.files.items()}
         self.seal()
 
     def change(self) -> str | None:
@@ -35,7 +35,7 @@ class Protection:
             was, found = self.files[name], now[name]
             if found.st_mode != was.st_mode:
                 return f"{name} changed its type or permissions"
-            if found.st_size != was.st_size or self._content(name, found) != self._contents[name]:
+            if found.st_size != was.st_size or self._content(name, found) != self.contents[name]:
                 return f"{name} was edited"
         return None
 

@@ -33,7 +33,7 @@ class Bench:
         """Raises `CannotRun` unless every task can be trusted and the gateway answers."""
         say("Dry run")
         for source in self.sources:
-            shown = dry_run.rehearse(source, self.shell, self.plan.agent)
+            shown = dry_run.rehearse(source, self.shell)
             say(f"  {source.task.name} at {source.commit:.12}: {shown}.")
         if not (self.plan.gateway and self.meter):
             say("  There is no gateway, so the cost will be unknown and no budget applies.")

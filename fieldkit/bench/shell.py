@@ -8,10 +8,10 @@ from pathlib import Path
 
 from fieldkit.bench.plan import BenchPlan
 from fieldkit.plans import CannotRun
-from fieldkit.processes import Ended, Signals, run_contained
+from fieldkit.processes import INTERPRETER, Ended, Signals, run_contained, unrunnable
 
 PIECES = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\$?\{\w+\}""", re.DOTALL)
-SCRIPT = re.compile(r"\s*(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:sh|bash|python[\d.]*|node|ruby|perl)\s+|(?=\S*/))([\w./-]+)")
+SCRIPT = re.compile(rf"\s*(?:\w+=\S*\s+)*(?:{INTERPRETER}\s+|(?=\S*/))([\w./-]+)")
 PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w.+-]+)(\s|$)")
 # All but the last could lead to the repository, where the answer is.
 WITHHELD = re.compile(r"OLDPWD|PWD|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w*OBJECT_DIRECTOR\w+)|READYGATE_TOKEN")
@@ -63,6 +63,12 @@ class Shell:
         """Refuse a command whose program is not installed. One named by a relative path may be the agent's to write."""
         if (found := PROGRAM.match(command)) and not self.check(f"command -v {found[1]}", fixture).succeeded:
             raise CannotRun(f"{key}: {found[1]} was not found.")
+
+    def require_agent(self, fixture: Path) -> None:
+        """Refuse an agent that cannot start, since every attempt would count against its model."""
+        for model in self._plan.models:
+            if fault := unrunnable(self.prepared(self._plan.agent, fixture, model=model), fixture):
+                raise CannotRun(f"agent: {fault}.")
 
     def agent(self, command: str, fixture: Path, prompt: str) -> Ended:
         seconds = self._plan.timeout_seconds

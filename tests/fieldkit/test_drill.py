@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ PLAN = {
     "probe": "grep -qx small serving",
     "restore": "echo large > serving; touch restored",
 }
+EXAMPLE = Path(__file__).parents[2] / "examples/drill"
 HANG = "sleep 300 & echo $! > pid; wait"
 QUICK = {"target_seconds": 1, "give_up_seconds": 1}
 
@@ -49,11 +51,19 @@ def site(tmp_path):
 
 
 def test_the_example_measures_requirement_3(site):
-    assert site.run(Path(__file__).parents[2] / "examples/drill/drill.toml") == 0
+    assert site.run(EXAMPLE / "drill.toml") == 0
     result = Agent().replace("drill", json.loads(site.out.read_text())).result("drill", datetime.now(UTC))
     assert (result.status, result.basis) == ("pass", "measured")
     assert reading(site.out).recovery_seconds >= 1
-    assert (site.folder / "readygate-example-serving").read_text() == "example-large\n"
+    [state] = site.folder.glob("readygate-example-serving-*")
+    assert state.read_text() == "example-large\n"
+
+
+def test_another_copy_of_the_example_does_not_void_it(site):
+    other = shutil.copytree(EXAMPLE, site.folder / "other")
+    env = environment(site.folder, {"TMPDIR": str(site.folder)})
+    subprocess.run(["sh", "service.sh", "switch", "example-small"], cwd=other, env=env, capture_output=True, check=True)
+    assert site.run(EXAMPLE / "drill.toml") == 0
 
 
 @pytest.mark.parametrize(
@@ -130,3 +140,25 @@ def test_nothing_is_switched_if_the_evidence_cannot_be_written(site):
     site.out.parent.touch()
     assert site.run(before="touch began") == 2
     assert not (site.folder / "began").exists()
+
+
+@pytest.mark.parametrize(
+    ("key", "command", "cause"),
+    [
+        ("restore", "./restor.sh large", "./restor.sh was not found"),
+        ("restore", "MODEL=large sh restor.sh", "restor.sh was not found"),
+        ("restore", "./serving", "./serving is not executable"),
+        ("probe", "no-such-probe small", "no-such-probe was not found"),
+    ],
+)
+def test_nothing_is_switched_if_a_command_cannot_start(site, key, command, cause):
+    assert site.run(**{key: command}) == 2
+    assert f"{key}: {cause}" in site.printed
+    assert (site.folder / "serving").read_text() == "large\n"
+    assert not site.out.exists()
+
+
+def test_a_before_that_always_succeeds_does_not_hide_a_failed_restore(site):
+    assert site.run(before="true", restore="true", target_seconds=3, give_up_seconds=3) == 1
+    assert "NOT RESTORED: after `restore`, `probe` still succeeds" in site.printed
+    assert not reading(site.out).passed

@@ -47,8 +47,24 @@ def test_a_seed_that_no_longer_applies_stops_the_run(bench):
     assert "The seed break.patch no longer applies" in refusal(bench.plan(SPENDS))
 
 
-def test_an_agent_that_is_not_installed_stops_the_run(bench):
-    assert "agent: no-such-agent was not found" in refusal(bench.plan("no-such-agent --model {model}"))
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [
+        ("no-such-agent --model {model}", "agent: no-such-agent was not found"),
+        ("API_KEY=$BENCH_KEY no-such-agent", "agent: no-such-agent was not found"),
+        ("sh agnet.sh {model}", "agent: agnet.sh was not found"),
+        ("sh {here}/agnet.sh", "a bench/agnet.sh was not found"),
+        ("./corrupt.sh", "corrupt.sh is not executable"),
+    ],
+)
+def test_an_agent_that_cannot_start_stops_the_run(bench, agent, cause):
+    assert cause in refusal(bench.plan(agent))
+
+
+@pytest.mark.parametrize(("protected", "warned"), [(["tests/**", "answer"], True), (["tests/**"], False)])
+def test_a_seed_in_a_protected_file_is_pointed_out(bench, protected, warned):
+    assert bench.plan(task={"protected": protected}).run("--dry-run") == 0
+    assert ("the seed changes the protected answer" in bench.printed) == warned
 
 
 def test_what_the_check_writes_can_be_left_unprotected(bench):
