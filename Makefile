@@ -6,11 +6,12 @@ WITH_PANGO := env $(if $(wildcard /opt/homebrew/lib),DYLD_FALLBACK_LIBRARY_PATH=
 # Tests and the demo never touch the servers that a shell names.
 unexport DATABASE_URL REDIS_URL
 
-.PHONY: help demo test setup lint format
+.PHONY: help demo test bench setup lint format
 
 help:
 	@echo "make demo     set up, then run the demo (PORT=8001 picks another port)"
 	@echo "make test     set up, then run lint, types, import layers and all tests, on SQLite and on PostgreSQL"
+	@echo "make bench    time every page, API call and command, small and large, on both stacks"
 	@echo "make format   lay out the code and fix what the linter can"
 
 demo:
@@ -20,6 +21,11 @@ demo:
 test: lint
 	$(WITH_PANGO) $(BIN)/pytest -n 2
 	$(WITH_PANGO) $(BIN)/python -m tests.stack pytest -n 2 -m database
+
+bench: setup
+	$(WITH_PANGO) $(BIN)/python -m benchmarks.pages
+	$(WITH_PANGO) $(BIN)/python -m tests.stack python -m benchmarks.pages
+	for name in rendering reopening reading guard backups starting; do $(WITH_PANGO) $(BIN)/python -m benchmarks.$$name || exit; done
 
 setup:
 	@scripts/setup test

@@ -57,7 +57,6 @@ of_an_assessment = [
 
 urlpatterns = [
     path("", listing.decisions, name="decisions"),
-    path("inbox/settings/", include("outbox.urls")),
     path("checklists/", checklist.checklist, name="checklist"),
     path("checklists/file/", checklist.checklist_file, name="checklist-file"),
     path("systems/<int:pk>/", systems.system, name="system"),

@@ -53,7 +53,7 @@ def redis(url: str) -> str:
 
 
 def bucket(url: str) -> dict[str, str] | None:
-    """Options for django-storages, or None if files are kept in the data folder."""
+    """The bucket and how to reach it, or None if files are kept in the data folder."""
     if not url:
         return None
     parts = urlsplit(url)

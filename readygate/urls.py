@@ -11,6 +11,7 @@ urlpatterns = [
     path("api/v1/", include("readygate.api.urls")),
     path("ledger/", ledger_pages.ledger, name="ledger"),
     path("", include("teams.urls")),
+    path("inbox/settings/", include("outbox.urls")),
     path("evidence/", include("evidence.urls")),
     path("sources/", include("assessments.source_urls")),
     path("sources/", include("watches.urls")),

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from tests import building
@@ -23,3 +24,9 @@ def test_a_newer_run_of_another_snapshot_displaces_nothing(cast):
     building.attach(cast.lead, assessment, "benchmark", building.benchmark_file(timezone.now(), "other-2026-01-01"))
     verdict = building.verdict(assessment)
     assert (verdict.result("benchmark_run").status, verdict.result("pass_rate").status) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(("drilled", "status"), [("", "pass"), ("Off, by the flag", "pass"), ("office-model", "fail")])
+def test_a_drill_counts_only_for_the_fallback_that_it_switched_to(cast, drilled, status):
+    assessment = building.build(cast.lead, drill=building.drill_file(timezone.now()) | {"fallback": drilled})
+    assert building.verdict(assessment).result("drill").status == status
