@@ -1,12 +1,13 @@
 """Finding assessments for lists, with what a row shows and without their revisions' documents."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Substr
+from django.db.models import Count, Exists, IntegerField, OuterRef, Q, QuerySet
+from django.db.models.functions import Cast, Substr
 
 from assessments import gate, standing
 from assessments.changing import find
@@ -14,7 +15,8 @@ from assessments.models import Assessment, Assignment, Hotfix, Reliance, Revisio
 from boundary.queries import prepared
 from teams.models import Member
 
-FILTERS = {
+# Each with its label, and its test of the decision's and the working revision's states.
+FILTERS: dict[str, tuple[str, Callable[[str, str], bool]]] = {
     "in_force": ("In force", lambda decision, working: decision == State.IN_FORCE),
     "reopened": ("Re-opened", lambda decision, working: decision == State.REOPENED),
     "in_review": ("In review", lambda decision, working: working == State.IN_REVIEW),
@@ -109,7 +111,7 @@ def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
     if lead:
         own = Q(owner=member_id) | Q(decision__submitted_by=member_id) | Q(working__submitted_by=member_id)
         needs |= Q(trouble_from__lte=today) & (own | Q(owner__is_lead=False))
-        square = Substr("assessment__working__squares", F("requirement"), 1)
+        square = Substr("assessment__working__squares", Cast("requirement", IntegerField()), 1)
         assigned = Assignment.objects.alias(square=square).filter(member=member_id, square__in="gt")
         needs |= Q(working_state=State.DRAFT, pk__in=assigned.values("assessment"))
     return needs

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
 
@@ -56,7 +56,7 @@ def is_unread(pin: Reliance, now: datetime) -> bool:
     return bool(pin.source.url) and now - pin.source.read_at >= pin.patience
 
 
-def _newest(system: int | OuterRef) -> QuerySet[SystemDrill, str]:
+def _newest(system: Any) -> QuerySet[SystemDrill, str]:
     drills = SystemDrill.objects.filter(system=system).order_by("-ran_at", "passed")
     return drills.values_list("attachment_json", flat=True)[:1]
 

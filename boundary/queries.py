@@ -1,4 +1,4 @@
-"""Queries that are built once and run many times. Building one with the ORM costs several times what running it does."""
+"""Queries that are built once and run many times. With the ORM, building costs several times what running does."""
 
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -42,11 +42,11 @@ def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
     def compiled(types: tuple[Any, ...], shape: tuple[tuple[str, Any], ...]) -> _Compiled:
         numbers = count()
         marks = _like(types, lambda kind: MARKS[kind](next(numbers)))
-        queryset = build(*marks, **dict(shape))  # type: ignore[call-arg,arg-type]
+        queryset = build(*marks, **dict(shape))
         compiler = queryset.query.get_compiler(queryset.db)
         sql, params = compiler.as_sql()
         converters = compiler.get_converters([column[0] for column in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda columns: converters  # type: ignore[method-assign,assignment]
+        compiler.get_converters = lambda columns: converters
         sent = list(_sent(marks))
         assert all(mark in params for mark in sent), f"{build.__name__} must pass each argument on as it is."
         return _Compiled(queryset, compiler, sql, [(sent.index(one) if one in sent else None, one) for one in params])

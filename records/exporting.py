@@ -88,7 +88,7 @@ def export(member: teams.Member, scope: Scope, now: datetime) -> Iterator[bytes]
         raise NotExported("No decision stood on those dates, so there is nothing to export.")
     if len(ids) > MOST_DECISIONS:
         raise NotExported(f"A pack holds {MOST_DECISIONS:,} decisions at most. Choose fewer dates.")
-    decisions, stored, subjects = Revision.objects.filter(pk__in=ids), {}, set()
+    decisions, stored, subjects = Revision.objects.filter(pk__in=ids), dict[str, str](), set[str]()
     try:
         for decision in _each(decisions):
             if sha256(decision.frozen_json.encode()).hexdigest() != decision.sha256 or not hasattr(decision, "seal"):

@@ -76,7 +76,7 @@ def stream(members: Iterable[Member], about: packs.Pack) -> Iterator[bytes]:
     for member in members:
         yield from write(member)
     yield from write(Member(packs.SUMS, [packs.write_sums(sums)]))
-    statement = seals.Statement(subject=(seals.Subject.of(packs.SUMS, sums[packs.SUMS]),), predicate=about)
+    statement = seals.Statement[packs.Pack](subject=(seals.Subject.of(packs.SUMS, sums[packs.SUMS]),), predicate=about)
     yield from write(Member(packs.SUMS_SEAL, [seals.seal(statement, key).encode()]))
     pack.comment = bytes(packs.COMMENT_BYTES)
     pack.close()

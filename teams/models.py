@@ -5,9 +5,9 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Coalesce, Lower
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from boundary.queries import prepared
-from django.utils.functional import cached_property
 
 
 class Role(models.TextChoices):

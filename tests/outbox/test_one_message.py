@@ -4,7 +4,6 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from tests.resilience.racing import race
 
 from assessments import reopening
 from outbox.announcing import Change, News, announce
@@ -14,6 +13,7 @@ from teams.models import Member, Notice
 from tests.assessments.story import DEARER, change, publish
 from tests.building import MODEL, PATHS, build, decide, submit
 from tests.outbox.post import address, channel, heard, inbox, later, send
+from tests.resilience.racing import race
 from tests.vendor import Reply, system_card
 from watches import checking
 

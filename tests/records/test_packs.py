@@ -154,7 +154,8 @@ def test_a_range_holds_the_decisions_that_stood_on_its_dates(cast, client_of):
 
     def exported(start, end):
         response = auditor.post("/audit/", {"first": ago(start).date(), "last": ago(end).date()})
-        assert verify(data := response.getvalue())
+        data = response.getvalue()
+        assert verify(data)
         return [(row["revision"], row["state"], row["gate_answers"]) for row in table(data, "register.csv")]
 
     def on(days):
