@@ -1,0 +1,56 @@
+"""Every page of the route table passes axe, light and dark, and fits a phone."""
+
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+from django.test import Client
+
+from tests.test_routes import ROLES, ROUTES, world  # noqa: F401
+
+PHONE = {"width": 390, "height": 844}
+FAULTS = """async (options) => (await axe.run(options)).violations.map(
+    (fault) => `${fault.id}: ${fault.nodes.map((node) => node.target).slice(0, 3)}`)"""
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+
+
+def faults(page, address):
+    page.emulate_media(color_scheme="light")
+    page.goto(address)
+    page.evaluate(AXE_SCRIPT)
+    found = page.evaluate(FAULTS, {"resultTypes": ["violations"]})
+    page.emulate_media(color_scheme="dark")  # which changes nothing but the colours
+    found += page.evaluate(FAULTS, {"resultTypes": ["violations"], "runOnly": ["color-contrast", "link-in-text-block"]})
+    if spill := page.evaluate(OVERFLOW):
+        found.append(f"{spill} px too wide")
+    return found
+
+
+def is_page(response):
+    return response.status_code == 200 and response.getvalue().lstrip().startswith(b"<!doctype html>\n<html lang")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_every_page_is_accessible_and_fits_a_phone(cast, client_of, world, live_server, page):  # noqa: F811
+    visits = [(Client(), "/login/"), (client_of(cast.lead), "/no-such-page/"), (client_of(cast.outsider), "/")]
+    clients = {role: client_of(getattr(cast, role)) for role in ROLES}
+    for name, (_, readers, _) in ROUTES.items():
+        if readers:
+            role = "lead" if "lead" in readers else min(readers)
+            address = world.url(name, getattr(cast, role))
+            if is_page(clients[role].get(address)):
+                visits.append((clients[role], address))
+    visits += [
+        (clients["lead"], world.url("assessment", cast.lead).partition("?")[0] + f"requirements/{number}/")
+        for number in range(2, 11)
+    ]
+    visits.append((clients["auditor"], world.url("assessment-start", cast.auditor)))  # refused
+    assert len(visits) > 35
+
+    page.set_viewport_size(PHONE)
+    found = {}
+    for client, address in visits:
+        page.context.clear_cookies()
+        page.context.add_cookies(
+            [{"name": name, "value": cookie.value, "url": live_server.url} for name, cookie in client.cookies.items()]
+        )
+        found[address] = faults(page, live_server.url + address)
+    assert {address: wrong for address, wrong in found.items() if wrong} == {}
