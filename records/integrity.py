@@ -128,7 +128,7 @@ def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: No
         return _unreadable(error)
     with file:
         try:
-            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:  # type: ignore[arg-type]
+            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
                 return "is corrupt"
         except OSError as error:
             return _unreadable(error)

@@ -77,7 +77,7 @@ def load(model: type[Model], columns: list[str], lines: bytes) -> None:
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", list(rows))
 
 
 def _last_id(model: type[Model]) -> int:
@@ -100,9 +100,8 @@ def resume_ids(model: type[Model], last_id: int) -> None:
     last_id = max(last_id, model._base_manager.order_by("pk").values_list("pk", flat=True).last() or 0)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            cursor.execute(
-                "SELECT setval(pg_get_serial_sequence(%s, %s), %s, false)", [table, counted.column, last_id + 1]
-            )
+            values = [table, counted.column, last_id or 1, last_id > 0]  # a sequence cannot hold 0
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s, %s)", values)
         else:
             cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
             cursor.execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", [table, last_id])

@@ -7,6 +7,10 @@ import click
 from readygate.startup import load_django
 
 
+class DamagedData(click.ClickException):
+    exit_code = 3
+
+
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 def command(file: Path) -> None:
@@ -37,9 +41,7 @@ def command(file: Path) -> None:
         ending = back_up(file, datetime.now(UTC), terminal.report)
     click.echo(f"Backed up {terminal.counts(ending)} from {source} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
     if ending.faults:
-        damaged = click.ClickException(
+        raise DamagedData(
             f"The data is damaged, as listed above ({ending.faults:,} in all). Keep your older backups: "
             "this one restores only with --accept-damage."
         )
-        damaged.exit_code = 3
-        raise damaged

@@ -9,14 +9,18 @@ ENCRYPTION_KEY = "made-up-for-a-test-" * 2
 FILL = """
 import json, random
 from types import SimpleNamespace
+from allauth.mfa.totp.internal.auth import TOTP
+from django.conf import settings
 from django.core.management import call_command
 from assessments import starting
 from boundary import files
 from evidence import arrivals
 from ledger import keys
+from outbox import channels
 from records import keeping
 from teams import membership
 from tests.calling import secret_of
+from tests.vendor import Vendor
 from watches import keys as api_keys
 from watches.models import Preview
 
@@ -33,6 +37,11 @@ Preview.objects.create(member=lead, kind="other", name="Tab\\t\\\\N\\n", raw=byt
 held = "AWS_SECRET_ACCESS_KEY=" + "".join(random.Random(1).choices("abcdefghijkXYZUVW0123456789", k=40))
 assert arrivals.take(lead, "held.txt", building.as_file(held), now).state == "held"
 files.store([random.Random(2).randbytes(5_000_000)])
+TOTP.activate(user, "MADEUPSECRET2345")
+quiet = membership.found_team("Quiet team", membership.new_user("admin@example.com", "Admin", password), now)
+with Vendor() as receiver:  # this team has no news, so nothing is ever sent
+    settings.FETCH_ALLOW = [receiver.authority]
+    channels.add(quiet, "webhook", "Hook", receiver.url("/hook"), now)
 discarded = building.start(lead, system="Discarded")
 number = discarded.pk
 starting.discard_draft(lead, number, now)

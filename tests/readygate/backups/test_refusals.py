@@ -9,6 +9,7 @@ import pytest
 
 from readygate.backups.archive import TRAILER, Refused
 from readygate.backups.vetting import vet
+from tests import stack
 from tests.readygate.backups.installation import Installation, members, repack
 from tests.running import READYGATE, eventually, running
 
@@ -41,6 +42,13 @@ def test_a_server_that_nobody_set_up_is_restored_into_once_it_stops(source, targ
     assert (target.data / "secret-key.before-restore").read_text() == own
 
 
+@stack.stack_only
+def test_a_server_on_the_same_database_is_noticed_from_another_folder(source, target, tmp_path):
+    with running(data=target.data):
+        elsewhere = Installation(tmp_path / "elsewhere", {"DATABASE_URL": stack.database_for(target.data)})
+        assert "in use by another Readygate" in elsewhere.refuses("restore", source.backup)
+
+
 def test_another_programs_database_is_left_alone(source, target):
     target.python("from django.db import connection; connection.cursor().execute('CREATE TABLE orders (id int)')")
     assert "not Readygate's, such as orders" in target.refuses("restore", source.backup)
@@ -59,7 +67,7 @@ from evidence.models import Evidence
 from ledger import triggers
 from ledger.models import Entry
 with triggers.lifted():
-    Entry.objects.filter(sequence=2).update(actor="Someone else")
+    Entry.objects.filter(team_id=1, sequence=2).update(actor="Someone else")
 print(*(Evidence.objects.filter(name=name)[0].sha256 for name in ("drill.json", "tools.json")))
 """
     lost, corrupt = (copy.stored()[sha256] for sha256 in copy.python(harm).split())
@@ -96,7 +104,8 @@ def test_a_stopped_restore_leaves_no_data_and_can_be_repeated(source, target, st
     if stop != signal.SIGKILL:
         assert (process.returncode, said) == (130, "Stopped. Nothing was restored.\n")
         assert target.holds_nothing()
-    target.does("restore", source.backup)
+    # PostgreSQL takes a moment to notice that a killed client has gone.
+    eventually(lambda: "in use" not in target.run(READYGATE, "restore", source.backup).stderr)
     assert target.rows() == source.site.rows()
 
 

@@ -12,7 +12,7 @@ STEPS = {
         migrations.RunSQL("INSERT INTO scratch_note (text) VALUES ('seeded')"),
     ]""",
     "0002_shout": """[
-        migrations.RunSQL("INSERT INTO scratch_note (text, team_id) SELECT 'of a team', id FROM teams_team"),
+        migrations.RunSQL("INSERT INTO scratch_note (text, team_id) SELECT 'of a team', min(id) FROM teams_team"),
         migrations.RunSQL("UPDATE scratch_note SET text = upper(text)"),
     ]""",
     "0003_rename": """[

@@ -14,18 +14,26 @@ from tests.running import PATIENCE, eventually, running
 from tests.vendor import MODEL
 
 AFTERWARDS = """
+from allauth.mfa.models import Authenticator
+from allauth.mfa.utils import decrypt
+from boundary import vault
 from django.db import IntegrityError
 from evidence import arrivals
 from evidence.models import Arrival
 from ledger import chain
 from ledger.models import Entry
+from outbox import channels
+from outbox.models import Channel
 from types import SimpleNamespace
 from watches import keys
 from watches.models import ApiKey
 
-lead, reviewer = Member.objects.order_by("pk")
+lead, reviewer, _ = Member.objects.order_by("pk")
 assert lead.user.check_password("correct horse battery")
 assert keys.secret_for(ApiKey.objects.get(), "https://api.example.com") == "a made-up key"
+assert decrypt(Authenticator.objects.get().data["secret"]) == "MADEUPSECRET2345"
+hook = Channel.objects.get()
+assert vault.decrypt(hook.encrypted_address, channels._purpose(hook, "address")).endswith("/hook")
 arrival = Arrival.objects.get()
 assert arrival.state == "refused" and "Upload it again" in arrival.refusal
 arrivals.delete(lead, arrival, timezone.now())
