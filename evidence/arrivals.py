@@ -17,9 +17,9 @@ from django.dispatch import Signal
 from boundary.files import OWNER_ONLY, sync_folder
 from evidence import library, room
 from evidence.models import Arrival
-from formats import secrets
+from formats import searching
 from formats.documents import Refused
-from formats.incoming import MB
+from formats.parsing import MB
 from ledger import chain
 from teams.models import Member
 
@@ -64,7 +64,7 @@ def take(
 
 
 def _is_large(file: BinaryIO) -> bool:
-    return secrets.extent(file) > LARGE_BYTES
+    return searching.extent(file) > LARGE_BYTES
 
 
 def _add(arrival: Arrival, file: BinaryIO, now: datetime) -> None:

@@ -14,8 +14,8 @@ from evidence import library
 from evidence.models import Evidence
 from formats import secrets
 from formats.documents import Reading, Refused, storable
-from formats.incoming import validated
 from formats.readers import own
+from formats.refusals import validated
 from teams.models import Member
 
 MAX_TYPED_ATTEMPTS = 10_000

@@ -10,10 +10,11 @@ from django.db import transaction
 
 from boundary import files
 from evidence.models import Evidence
-from formats import secrets
+from formats import searching, secrets
 from formats.documents import Benchmark, Drill, Injection, Plain, Reading, Refused, Run, Tests, storable
-from formats.incoming import MB
-from formats.reading import read, summarise
+from formats.parsing import MB
+from formats.reading import read
+from formats.summary import summarise
 from ledger import chain
 from teams.models import Member
 
@@ -71,7 +72,7 @@ def add_link(member: Member, url: str, name: str, now: datetime) -> Evidence:
 def examine(file: BinaryIO, name: str, *, no_secret: bool = False) -> Reading:
     """What the library would read in a file. Raises `Refused` if it is empty, too large or damaged, or `HoldsKey`."""
     size_of(file)
-    sightings = [] if no_secret else secrets.search(file)
+    sightings = [] if no_secret else searching.search(file)
     if not any(sighting.masked for sighting in sightings):  # a refusal may quote the file, and so its key
         reading = read(file, name)
         if not sightings:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from fieldkit.client import fit_to_print
 from formats.documents import Refused
-from formats.incoming import validated
+from formats.refusals import validated
 
 WEEK = 7 * 24 * 3600
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import IO, Any, BinaryIO, cast
 
 from formats.documents import Refused
-from formats.fields import brief
 from formats.parsing import JSON_BYTES, MB, parse
+from formats.refusals import inside
 
 DIRECTORY_BYTES = 16 * MB  # about 150,000 members
 FREE_BYTES = 16 * MB
@@ -121,12 +121,3 @@ class Archive:
                 yield io.BufferedReader(cast(io.RawIOBase, frames))
         except zstandard.ZstdError as error:
             raise zipfile.BadZipFile from error
-
-
-@contextmanager
-def inside(place: str) -> Iterator[None]:
-    """Put the member, sheet or line that was being read before any refusal."""
-    try:
-        yield
-    except Refused as refusal:
-        raise Refused(f"{brief(place, 200)}: {refusal}") from None

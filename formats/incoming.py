@@ -6,27 +6,16 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, BinaryIO, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any, BinaryIO
 
 from formats.archive import GZIP, Archive
-from formats.documents import Refused, storable
-from formats.parsing import JSON_BYTES, SeveralDocuments, parse
-from formats.parsing import MB as MB
+from formats.documents import Refused
+from formats.parsing import JSON_BYTES, MB, SeveralDocuments, parse
 
 HEAD_BYTES = 64 * 1024
 UNMARKED_JSON_BYTES = 16 * MB
-FAULTS_SHOWN = 5
 OPENS_AS_JSON = re.compile(r'(\[\s*)?\{\s*"')
 UNDECODED = re.compile("[\udc80-\udcff]")
-PLAINER = {
-    "model_type": "Input should be an object",
-    "extra_forbidden": "The format has no such field",
-    "datetime_from_date_parsing": "Input should be a time such as 2026-09-30T14:00:00Z",
-}
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Incoming:
@@ -108,24 +97,3 @@ class Incoming:
             return Archive(self.rewound(), self.size), None
         except Refused as refusal:
             return None, refusal
-
-
-def each_validated(model: type[Model], rows: list[Any], field: str) -> Iterator[Model]:
-    """The rows of the list `field` as `model`, one at a time, so that a long list is never held twice."""
-    return (validated(model, row, (field, index)) for index, row in enumerate(rows))
-
-
-def validated(model: type[Model], data: object, within: tuple[str | int, ...] = ()) -> Model:
-    """`data` as `model`, or a refusal that names the fields at fault."""
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        faults = []
-        for fault in error.errors(include_url=False, include_input=False)[:FAULTS_SHOWN]:
-            path = (*within, *fault["loc"])
-            field = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in path)
-            cause = PLAINER.get(fault["type"], fault["msg"])
-            faults.append(f"{field.lstrip('.') or 'The file'}: {cause.removeprefix('Value error, ')}.")
-        if error.error_count() > FAULTS_SHOWN:
-            faults.append(f"And {error.error_count() - FAULTS_SHOWN:,} more.")
-        raise Refused(storable(" ".join(faults))) from None

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from formats import effects
-from formats.archive import inside
 from formats.documents import Refused, Text
 from formats.fields import Foreign, brief
+from formats.refusals import inside
 from formats.tools import MAX_TOOLS, Declared
 
 Entry = dict[str, Any]

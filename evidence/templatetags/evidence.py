@@ -2,7 +2,7 @@ from django import template
 from django.conf import settings
 
 from evidence import library, picking
-from formats.reading import dollars
+from formats.summary import dollars
 
 register = template.Library()
 register.filter(dollars)

@@ -9,7 +9,7 @@ from fieldkit.bench.fixtures import Source
 from fieldkit.bench.journal import Entry
 from fieldkit.bench.plan import BenchPlan
 from formats.readers.own import AttemptEntry, BenchmarkFile, HarnessFlags
-from formats.reading import dollars
+from formats.summary import dollars
 
 
 def file_names(models: list[str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from fieldkit.bench.shell import Shell
 from fieldkit.plans import CannotRun, load, save, say
 from fieldkit.processes import Interrupted, Signals
 from formats.documents import storable
-from formats.reading import dollars
+from formats.summary import dollars
 
 
 class Stopped(Exception):

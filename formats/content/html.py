@@ -3,7 +3,6 @@
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from formats.content.body import document_in
-from formats.content.elements import MARKS as MARKS
 from formats.content.elements import Element, measure, written
 from formats.content.isolation import isolated
 from formats.content.markup import is_modest

@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import StrictBool
 
-from formats.archive import Archive, inside
+from formats.archive import Archive
 from formats.documents import Injection, Text
 from formats.fields import Foreign, Name, Stamp
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import inside, validated
 from formats.scoreboard import AttackBoard, Attacks, Subject
 
 MARK = '"injection_task_id"'

@@ -7,7 +7,8 @@ from pydantic import AliasPath, Field
 
 from formats import toolsets
 from formats.documents import Refused, Tools
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import validated
 from formats.tools import Declared, inventory
 from formats.toolsets import Entry, Named
 

@@ -8,7 +8,8 @@ from pydantic import StrictBool
 
 from formats.documents import Drill
 from formats.fields import Foreign, Stamp, brief, in_utc
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import validated
 
 FAULTS_SHOWN = 10
 

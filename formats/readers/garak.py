@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
-from formats.archive import inside
 from formats.documents import Injection, Refused, Text
 from formats.fields import Count, Foreign, Name, Stamp
-from formats.incoming import MB, OPENS_AS_JSON, Incoming, validated
-from formats.parsing import cause
+from formats.incoming import OPENS_AS_JSON, Incoming
+from formats.parsing import MB, cause
+from formats.refusals import inside, validated
 from formats.scoreboard import AttackBoard, Subject
 
 OPENING = re.compile(r'"entry_type"\s*:\s*"(start_run setup|config|init|attempt|eval)"')

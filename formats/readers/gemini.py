@@ -8,7 +8,8 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from formats import toolsets
 from formats.documents import Refused, Tools
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import validated
 from formats.tools import Declared, inventory
 from formats.toolsets import Entry, Named
 

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from pydantic import AliasChoices, Field
 
-from formats.archive import Archive, inside
+from formats.archive import Archive
 from formats.attempts import Attempt, total
 from formats.documents import Benchmark, Refused, Text
 from formats.fields import Amount, Count, Foreign, Name, Stamp
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import inside, validated
 from formats.scoreboard import Scoreboard, Scores, Subject
 
 MARKS = ('"n_total_trials"', '"trial_uri"', '"task_checksum"')

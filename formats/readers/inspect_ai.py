@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from formats.archive import Archive, inside
+from formats.archive import Archive
 from formats.attempts import Attempt
 from formats.documents import Benchmark, Refused, Text
 from formats.fields import Amount, Count, Foreign, Name, Stamp, brief
-from formats.incoming import MB, Incoming, each_validated, validated
+from formats.incoming import Incoming
+from formats.parsing import MB
+from formats.refusals import each_validated, inside, validated
 from formats.scoreboard import Scoreboard, Subject
 
 HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second

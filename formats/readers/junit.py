@@ -7,7 +7,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, XMLParser
 
 from formats.documents import Refused, TestCounts, Tests
-from formats.incoming import MB, Incoming
+from formats.incoming import Incoming
+from formats.parsing import MB
 
 MAX_CASES = 200_000
 MAX_DEPTH = 100

@@ -7,7 +7,8 @@ from pydantic import Field, StrictBool
 from formats.documents import Effect, Text, Tools
 from formats.effects import in_order, suggest
 from formats.fields import Foreign
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import validated
 from formats.tools import Declared, inventory
 
 RESULT_KEYS = {"tools", "nextCursor", "_meta"}

@@ -7,7 +7,8 @@ from typing import Any
 from formats import toolsets
 from formats.documents import Text, Tools
 from formats.fields import Foreign
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import validated
 from formats.tools import Declared, inventory
 from formats.toolsets import Entry, Named
 

@@ -25,7 +25,8 @@ from formats.documents import (
     Tools,
 )
 from formats.fields import Amount, Count, Moment, Name
-from formats.incoming import Incoming, validated
+from formats.incoming import Incoming
+from formats.refusals import validated
 from formats.tools import Declared, inventory
 
 LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check

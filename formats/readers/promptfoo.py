@@ -14,7 +14,8 @@ from pydantic import AliasChoices, Field, StrictBool
 from formats.attempts import Attempt
 from formats.documents import Benchmark, Injection, Text
 from formats.fields import Amount, Count, Foreign, Stamp, brief
-from formats.incoming import Incoming, each_validated, validated
+from formats.incoming import Incoming
+from formats.refusals import each_validated, validated
 from formats.scoreboard import AttackBoard, Attacks, Scoreboard, Subject
 
 ASSERTION_FAILED, ERROR = 1, 2

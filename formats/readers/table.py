@@ -8,11 +8,13 @@ from itertools import islice
 from typing import Any
 
 from formats import cells, workbook
-from formats.archive import Archive, inside
+from formats.archive import Archive
 from formats.attempts import Attempt
 from formats.documents import Benchmark, Plain, Refused
 from formats.fields import brief
-from formats.incoming import MB, Incoming
+from formats.incoming import Incoming
+from formats.parsing import MB
+from formats.refusals import inside
 from formats.scoreboard import Scoreboard, Subject
 
 # Each column's spellings, without case, spaces or punctuation, the likeliest first.

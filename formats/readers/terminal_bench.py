@@ -5,7 +5,8 @@ from pydantic import StrictBool
 from formats.attempts import Attempt
 from formats.documents import Benchmark, Text
 from formats.fields import Count, Foreign, Stamp
-from formats.incoming import Incoming, each_validated, validated
+from formats.incoming import Incoming
+from formats.refusals import each_validated, validated
 from formats.scoreboard import Scoreboard, Subject
 
 

@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field
 from assessments.changing import Refusal
 from assessments.drafting import Conflict
 from formats.documents import Refused
-from formats.incoming import FAULTS_SHOWN, MB, PLAINER
+from formats.parsing import MB
+from formats.refusals import FAULTS_SHOWN, PLAINER
 from teams.tokens import DeadToken
 from watches.sources import SourceRefused
 

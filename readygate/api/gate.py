@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from assessments import gate
 from formats.documents import Refused, Tools
-from formats.incoming import MB
+from formats.parsing import MB
 from formats.reading import read
 from readygate.api.access import Bearer, Call
 from readygate.api.errors import or_error

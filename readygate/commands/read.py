@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, Reading, Refused, Tests, Tools
-from formats.reading import read, summarise, title
+from formats.reading import read
+from formats.summary import summarise, title
 
 
 class Unreadable(click.ClickException):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from formats.documents import Refused
 from formats.readers import inspect_ai
-from formats.reading import summarise
+from formats.summary import summarise
 from readygate.commands.read import command
 from tests.formats.samples import (
     MODEL,

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from formats import archive
 from formats.documents import Plain, Reading, Refused
 from formats.readers import own
-from formats.reading import summarise
+from formats.summary import summarise
 from tests.formats import samples
 from tests.formats.samples import SCHEMA, encoded, reading, zipped, zstandard_zipped
 

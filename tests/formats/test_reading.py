@@ -11,7 +11,8 @@ from jsonschema import Draft202012Validator
 from formats import incoming
 from formats.documents import Plain, Refused
 from formats.readers import own
-from formats.reading import dollars, read, summarise
+from formats.reading import read
+from formats.summary import dollars, summarise
 from readygate.commands.read import command
 from tests.formats.samples import reading, zipped
 

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from formats import secrets
+from formats import searching, secrets
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits):
@@ -25,7 +25,7 @@ KEY = f"sk-proj-{noise(48)}"
 
 
 def found(content):
-    return [str(one) for one in secrets.search(io.BytesIO(content.encode() if isinstance(content, str) else content))]
+    return [str(one) for one in searching.search(io.BytesIO(content.encode() if isinstance(content, str) else content))]
 
 
 def zipped(*members):
@@ -92,7 +92,7 @@ def test_hashes_ids_names_and_placeholders_are_no_keys(text):
 def test_a_key_is_found_whole_wherever_a_block_ends(offset):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(secrets, "BLOCK_BYTES", 1_500)
-        (sighting,) = secrets.search(io.BytesIO(b"\n" * offset + KEY.encode() + b"\n" * (offset % 2_000)))
+        (sighting,) = searching.search(io.BytesIO(b"\n" * offset + KEY.encode() + b"\n" * (offset % 2_000)))
     assert (sighting.line, sighting.masked) == (offset + 1, "sk-p… (56 characters)")
 
 

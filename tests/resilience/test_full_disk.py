@@ -16,7 +16,7 @@ from assessments.drafting import token
 from boundary import files
 from evidence.arrivals import LARGE_BYTES
 from evidence.models import Arrival, Evidence
-from formats.incoming import MB
+from formats.parsing import MB
 from tests import stack
 from tests.building import fresh, junit, start
 from tests.resilience.installation import installed

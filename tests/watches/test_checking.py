@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from formats.content import html
+from formats.content import elements
 from ledger.models import Entry
 from teams.models import Member
 from tests.vendor import FINDING, MODEL, Reply, models, pricing, system_card
@@ -104,7 +104,7 @@ def test_a_long_outage_keeps_one_copy(card, recheck, settings):
 
 
 def test_a_release_that_extracts_differently_makes_no_version(card, recheck, monkeypatch, request):
-    monkeypatch.setitem(html.MARKS, "h1", ("Title: ", "\n"))
+    monkeypatch.setitem(elements.MARKS, "h1", ("Title: ", "\n"))
     versions.stored_content.cache_clear()
     request.addfinalizer(versions.stored_content.cache_clear)
     assert versions.content_of(card.current, card.scope).sha256 != card.current.content_sha256
