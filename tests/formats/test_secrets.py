@@ -91,7 +91,7 @@ def test_hashes_ids_names_and_placeholders_are_no_keys(text):
 @given(st.integers(0, 5_000))
 def test_a_key_is_found_whole_wherever_a_block_ends(offset):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(secrets, "BLOCK_BYTES", 1_500)
+        patch.setattr(searching, "BLOCK_BYTES", 1_500)
         (sighting,) = searching.search(io.BytesIO(b"\n" * offset + KEY.encode() + b"\n" * (offset % 2_000)))
     assert (sighting.line, sighting.masked) == (offset + 1, "sk-p… (56 characters)")
 
