@@ -94,10 +94,3 @@ class Server:
         except (ValueError, RecursionError):
             body = None
         return Reply(status, body if isinstance(body, dict) else {})
-
-
-def fit_to_print(text: str) -> str:
-    """What a server sent must neither drive the terminal nor put the token in a build's log."""
-    if token := os.environ.get("READYGATE_TOKEN", "").strip():
-        text = text.replace(token, "[token]")
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -8,8 +8,10 @@ from typing import Self
 
 from pydantic import model_validator
 
-from fieldkit.plans import CannotRun, Filled, Seconds, Table, load, save, say
-from fieldkit.processes import Ended, Interrupted, Signals, run_trusted, unrunnable
+from fieldkit.plans import CannotRun, Filled, Seconds, Table, load, save
+from fieldkit.processes import Ended, run_trusted, unrunnable
+from fieldkit.signals import Interrupted, Signals
+from fieldkit.terminal import say
 from formats.fields import Name
 from formats.readers.own import DrillFile
 

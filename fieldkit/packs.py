@@ -5,9 +5,9 @@ import os
 import zipfile
 import zlib
 from collections import Counter
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
-from fieldkit.verify import MAX_RECORD_BYTES, read_record
+from fieldkit.records import MAX_RECORD_BYTES, read_record
 from formats import packs, seals
 from formats.seals import NotVerified
 
@@ -78,10 +78,8 @@ def _check_names(names: list[str], sums: dict[str, str]) -> None:
 
 def _check_files(pack: zipfile.ZipFile, sums: dict[str, str]) -> None:
     for name, sha256 in sums.items():
-        digest = hashlib.sha256()
         with pack.open(name) as member:
-            while block := member.read(BLOCK):
-                digest.update(block)
+            digest = hashlib.file_digest(cast(zipfile.ZipExtFile, member), "sha256")
         if digest.hexdigest() != sha256:
             raise NotVerified(f"{name!r} was changed after the pack was exported.")
 

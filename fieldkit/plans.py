@@ -1,14 +1,11 @@
-"""What `bench` and `drill` have in common: a plan in TOML, progress on the terminal, and files saved whole."""
+"""The files of `bench` and `drill`: a plan in TOML, and results saved whole."""
 
-import os
 import tomllib
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from fieldkit.client import fit_to_print
 from formats.documents import Refused
 from formats.refusals import validated
 
@@ -56,9 +53,3 @@ def save(path: Path, content: bytes) -> None:
         partial.replace(path)
     except OSError as error:
         raise CannotRun(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def say(line: str, descriptor: int = 1) -> None:
-    """Print a line. A closed terminal or pipe must not keep a run from clearing up."""
-    with suppress(OSError):
-        os.write(descriptor, f"{fit_to_print(line)}\n".encode())

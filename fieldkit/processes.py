@@ -1,10 +1,9 @@
-"""Running a team's shell commands within a time limit, and stopping in good order on Ctrl-C."""
+"""Running a team's shell commands within a time limit."""
 
 import os
 import re
 import select
 import shlex
-import signal
 import subprocess
 import sys
 import tempfile
@@ -13,55 +12,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
-from typing import Self
 
 from fieldkit import keeper
+from fieldkit.signals import TICK, Signals
 
 KEPT_BYTES = 2**20  # of a command's output, from the end
-TICK = 0.02
 KEEPER_SECONDS = 10  # to clear up in
 INTERPRETER = r"(?:\S*/)?(?:sh|bash|python[\d.]*|node|ruby|perl)"
 SETTING = re.compile(r"(?!PATH=)\w+=[^(`;&|]*")
 LITERAL = re.compile(r"[\w./+@ -]+")
-
-
-class Interrupted(Exception):
-    """Ctrl-C, SIGTERM or SIGHUP arrived."""
-
-
-class Signals:
-    """Holds signals back until `check` is called, so that they never cut into clearing up or saving."""
-
-    arrived = False
-
-    def __enter__(self) -> Self:
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-        wanted = [number for number in numbers if number != signal.SIGHUP or not _under_nohup()]
-        self._before = {number: signal.signal(number, self._note) for number in wanted}
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        for number, handler in self._before.items():
-            signal.signal(number, handler)
-
-    def _note(self, *_: object) -> None:
-        self.arrived = True
-
-    def check(self) -> None:
-        """Raises `Interrupted` if a signal has arrived since it last did."""
-        if self.arrived:
-            self.arrived = False
-            raise Interrupted
-
-    def sleep(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            self.check()
-            time.sleep(min(left, TICK))
-
-
-def _under_nohup() -> bool:
-    return signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
 
 
 @dataclass(frozen=True)

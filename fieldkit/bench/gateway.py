@@ -12,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from fieldkit.bench.plan import Gateway
 from fieldkit.plans import CannotRun
-from fieldkit.processes import Signals
+from fieldkit.signals import Signals
 from formats.fields import Amount
 
 REQUEST_SECONDS = 10

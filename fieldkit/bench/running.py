@@ -10,8 +10,9 @@ from fieldkit.bench.journal import Entry, Journal
 from fieldkit.bench.judging import Trial
 from fieldkit.bench.plan import BenchPlan
 from fieldkit.bench.shell import Shell
-from fieldkit.plans import CannotRun, load, save, say
-from fieldkit.processes import Interrupted, Signals
+from fieldkit.plans import CannotRun, load, save
+from fieldkit.signals import Interrupted, Signals
+from fieldkit.terminal import say
 from formats.documents import storable
 from formats.summary import dollars
 

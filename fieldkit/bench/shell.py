@@ -8,7 +8,8 @@ from pathlib import Path
 
 from fieldkit.bench.plan import BenchPlan
 from fieldkit.plans import CannotRun
-from fieldkit.processes import INTERPRETER, Ended, Signals, run_contained, unrunnable
+from fieldkit.processes import INTERPRETER, Ended, run_contained, unrunnable
+from fieldkit.signals import Signals
 
 PIECES = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\$?\{\w+\}""", re.DOTALL)
 SCRIPT = re.compile(rf"\s*(?:\w+=\S*\s+)*(?:{INTERPRETER}\s+|(?=\S*/))([\w./-]+)")

@@ -88,9 +88,8 @@ class Turns:
                 raise Denied("It needs a person's approval, and there is no way to ask one.") from None
             except Exception as error:
                 raise Denied(f"Asking for approval failed: {brief(str(error) or type(error).__name__)}") from None
-            if (
-                anyio.current_time() >= deadline
-            ):  # an approver that blocks cannot be cancelled, but is late all the same
+            # An approver that blocks cannot be cancelled, but is late all the same.
+            if anyio.current_time() >= deadline:
                 raise Denied(f"Nobody approved it within {self._seconds:g} seconds.")
             if answer is not True:
                 raise Denied("The person asked did not approve it.")

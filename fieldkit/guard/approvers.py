@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import termios
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from contextlib import suppress
 import anyio
 
 from fieldkit.guard.approval import Approver, NobodyToAsk, Question, visible
+from fieldkit.keeper import kill_group
 
 MAX_ANSWER = 1024
 LOCAL_MODES = 3  # in what `tcgetattr` returns
@@ -62,8 +62,7 @@ def ask_by_command(command: Sequence[str]) -> Approver:
                         return False
                 return await process.wait() == 0 and _is_yes(answer)
             finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                kill_group(process.pid)
 
     return ask
 

@@ -1,6 +1,7 @@
 """`keeper.py GUARD_PID COMMAND…` runs the tool server, and ends it and its children however the guard ends.
 
-The SDK starts it as the leader of a new process group. It runs without site-packages, to start quickly.
+The SDK starts it as the leader of a new process group. It runs without site-packages, to start quickly. Unlike
+`fieldkit/keeper.py`, it hands the command its own pipes, lets it stop on SIGTERM first, and does not chase daemons.
 """
 
 import os

@@ -7,7 +7,7 @@ from typing import Any
 from fieldkit.guard.allowlist import Allowlist
 from fieldkit.guard.bounds import Bounds
 from fieldkit.guard.schemas import Schema, Uncheckable
-from fieldkit.verify import open_record
+from fieldkit.records import open_record
 from formats.documents import Refused
 from formats.seals import Decision, SealedTool, Statement
 from formats.tools import define

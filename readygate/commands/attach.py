@@ -28,7 +28,8 @@ def command(
     with 0 once every file is attached, 1 if one was refused or held back, and 2 for no answer.
     """
     from fieldkit.attach import NotAttached, attach, find_draft
-    from fieldkit.client import NoAnswer, Server, fit_to_print
+    from fieldkit.client import NoAnswer, Server
+    from fieldkit.terminal import fit_to_print
 
     if replace and (question != "tools" or len(files) > 1):
         raise click.UsageError("--replace needs --to tools and one file.")

@@ -20,8 +20,9 @@ def command(plan: Path, out: Path | None, dry_run: bool) -> int:
     gateway; 2 for a mistake in the plan or a failed dry run; and 130 if interrupted.
     """
     from fieldkit.bench.running import Bench, Stopped
-    from fieldkit.plans import CannotRun, say
-    from fieldkit.processes import Interrupted, Signals
+    from fieldkit.plans import CannotRun
+    from fieldkit.signals import Interrupted, Signals
+    from fieldkit.terminal import say
 
     if out is None and not dry_run:
         raise click.UsageError("Give --out, the folder for the evidence, or --dry-run.")

@@ -15,7 +15,8 @@ def command(plan: Path, out: Path) -> int:
     failed or void drill, 2 for a mistake in the plan and 130 if interrupted.
     """
     from fieldkit.drill import Drill
-    from fieldkit.plans import CannotRun, say
+    from fieldkit.plans import CannotRun
+    from fieldkit.terminal import say
 
     try:
         drill = Drill(plan, out)

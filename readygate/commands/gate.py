@@ -40,8 +40,9 @@ def command(
     SYSTEM is the system's slug. It asks READYGATE_URL with READYGATE_TOKEN, and exits with 0 for yes, 1 for no and 2
     for no answer.
     """
-    from fieldkit.client import NoAnswer, Server, fit_to_print
+    from fieldkit.client import NoAnswer, Server
     from fieldkit.gate import ask
+    from fieldkit.terminal import fit_to_print
 
     try:
         answer = ask(Server.from_environment(timeout), system, model, stage, tools, commit)

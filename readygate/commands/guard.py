@@ -49,9 +49,9 @@ def command(
 
     Give this command to the agent in place of the server's own. It exits with 2 if it cannot start.
     """
-    from fieldkit.client import fit_to_print
     from fieldkit.guard import Log, NotEnforceable, Policy, approvers
     from fieldkit.guard.approval import first_available
+    from fieldkit.terminal import fit_to_print
     from formats.seals import NotVerified
 
     if ask == "command" and approve_command is None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from assessments import attachments, review
 from checklists.wording import day
 from evidence import library
-from fieldkit.verify import read_record
+from fieldkit.records import read_record
 from ledger import keys
 from records import pdf, sheets
 from tests import building

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from django.urls import reverse
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 
-from fieldkit.verify import open_record, read_record
+from fieldkit.records import open_record, read_record
 from formats import seals_pades
 from formats.seals import NotVerified
 from ledger import keys

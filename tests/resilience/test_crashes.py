@@ -32,7 +32,7 @@ from assessments.submitting import content_token
 from evidence import room
 from evidence.arrivals import LARGE_BYTES
 from evidence.models import Arrival
-from fieldkit.verify import read_record
+from fieldkit.records import read_record
 from ledger.models import Entry
 from outbox import channels
 from outbox.models import Message
