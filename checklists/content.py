@@ -143,6 +143,11 @@ class Content(BaseModel):
         return (pin and pin.facts.resolves_to) or self.model
 
     @property
+    def other_pins(self) -> list[str]:
+        """The keys of the pins that are none of the three usual sources, in order."""
+        return sorted(key for key in self.pins if key.startswith("other-"))
+
+    @property
     def prices(self) -> dict[str, Decimal]:
         return self.pins["pricing"].facts.prices if "pricing" in self.pins else {}
 

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 from checklists.checklist import Check, Checklist, Policy, Question, Requirement, default_text, parse
 from checklists.situation import CONDITIONS
 from checklists.wording import figure, listed
+from checklists.yaml_places import Invalid as Invalid
+from checklists.yaml_places import Place, composed, node_at, not_yaml
 
 MOST_BYTES = 200_000
-MOST_DEPTH = 12
-MOST_FAULTS = 30
 ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # which may be reworded
 CONTENTS = {"questions", "checks"}
 # The tests that a team's own checks can use, with the types of question that each reads.
@@ -22,19 +22,12 @@ OWN_TESTS = {
     "stated": {"line", "text", "count", "money", "percent", "choice", "choices"},
 }
 
-Place = tuple[str | int, ...]
 Fault = tuple[Place, str]
-
-
-class Invalid(Exception):
-    def __init__(self, faults: Iterable[tuple[int, str]]) -> None:
-        self.lines = [f"Line {line}: {fault}" for line, fault in sorted(set(faults))[:MOST_FAULTS]]
-        super().__init__(" ".join(self.lines))
 
 
 def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
     """The checklist in a file. Raises `Invalid`, with lines. `earlier` are the team's others, whose answers live on."""
-    root = _composed(text)
+    root = composed(text)
     try:
         checklist = Checklist.model_validate(yaml.safe_load(text))
     except ValidationError as error:
@@ -42,67 +35,19 @@ def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
             (one["loc"], f"{one['loc'][-1] if one['loc'] else 'The file'}: {one['msg']}.") for one in error.errors()
         ]
     except (yaml.YAMLError, ValueError) as error:
-        raise _not_yaml(error) from None
+        raise not_yaml(error) from None
     else:
         found = list(_faults(checklist, earlier))
     if found:
-        raise Invalid((_node(root, place).start_mark.line + 1, fault) for place, fault in found)
+        raise Invalid((node_at(root, place).start_mark.line + 1, fault) for place, fault in found)
     return checklist
-
-
-def _not_yaml(error: Exception) -> Invalid:
-    mark = getattr(error, "problem_mark", None)
-    return Invalid([(mark.line + 1 if mark else 1, f"This is not valid YAML: {getattr(error, 'problem', error)}.")])
-
-
-def _composed(text: str) -> yaml.Node:
-    depth = 0
-    try:
-        for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            if isinstance(event, yaml.AliasEvent) or depth > MOST_DEPTH:
-                raise Invalid([(line, "Write it out in full: aliases and deep nesting are not read.")])
-            if isinstance(event, yaml.ScalarEvent) and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in event.value):
-                raise Invalid([(line, "This holds an escape that is no character.")])
-        root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
-    except yaml.YAMLError as error:
-        raise _not_yaml(error) from None
-    if root is None:
-        raise Invalid([(1, "The file is empty.")])
-    if repeated := list(_repeated_keys(root)):
-        raise Invalid(repeated)
-    return root
-
-
-def _repeated_keys(node: yaml.Node) -> Iterator[tuple[int, str]]:
-    if isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if str(key.value) in seen:
-                yield key.start_mark.line + 1, f"{key.value} is given twice."
-            seen.add(str(key.value))
-            yield from _repeated_keys(value)
-    elif isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            yield from _repeated_keys(item)
-
-
-def _node(node: yaml.Node, place: Place) -> yaml.Node:
-    """The node at a place, or the nearest around it."""
-    for step in place:
-        if isinstance(node, yaml.MappingNode):
-            node = next((value for key, value in node.value if key.value == step), node)
-        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
-            node = node.value[step]
-    return node
 
 
 def with_values(text: str, values: Mapping[Place, object]) -> str:
     """The file with these single values replaced, and its comments and layout kept."""
-    root = _composed(text)
+    root = composed(text)
     for node, value in sorted(
-        ((_node(root, place), v) for place, v in values.items()), key=lambda p: -p[0].start_mark.index
+        ((node_at(root, place), v) for place, v in values.items()), key=lambda p: -p[0].start_mark.index
     ):
         written = (
             yaml.safe_dump(value, default_style='"', allow_unicode=True, width=10**6).strip()

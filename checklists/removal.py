@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from checklists.checklist import Policy
+from checklists.checks.injection import is_over_limit
 from checklists.content import Attachment
-from checklists.intervals import wilson
 from checklists.rule import evaluate
 from checklists.situation import Situation
 from formats.documents import InjectionRun
@@ -24,7 +24,7 @@ def _too_often_fooled(run: InjectionRun, policy: Policy) -> bool:
     """A run that is merely too small says nothing against the agent, unless its plain rate is over the limit."""
     if run.attempts < policy.injection_attempts:
         return run.successes * 100 > policy.injection_percent * run.attempts
-    return wilson(run.successes, run.attempts)[1] * 100 > policy.injection_percent
+    return is_over_limit(run, policy)
 
 
 def is_failing(at: Situation, attachment: Attachment) -> bool:

@@ -46,6 +46,10 @@ def missing(reason: str, remedy: str = "") -> Finding:
     return Finding("missing", reason, remedy=remedy)
 
 
+UNANSWERED = missing("Not answered.")
+TOOLS_UNCONFIRMED = missing("The tools are not confirmed yet.", "Confirm the tools")
+
+
 def judged(
     holds: bool,
     reason: str,

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from checklists.checklist import Check, Checklist, Requirement
 from checklists.checks import SYSTEM_TESTS, TOOL_TESTS
-from checklists.results import Finding, Result, missing
+from checklists.results import TOOLS_UNCONFIRMED, Finding, Result
 from checklists.situation import Situation
 from checklists.tools import KINDS, Tool
 from checklists.wording import day, listed
@@ -71,7 +71,7 @@ def _findings(at: Situation, check: Check) -> Iterator[tuple[str, Finding]]:
     elif tools := at.tools_of(check.each):
         yield from ((tool.name, TOOL_TESTS[check.test](at, tool)) for tool in tools)
     else:
-        yield "", NOT_APPLICABLE if at.tools_known else missing("The tools are not confirmed yet.", "Confirm the tools")
+        yield "", NOT_APPLICABLE if at.tools_known else TOOLS_UNCONFIRMED
 
 
 def _result(

@@ -133,7 +133,7 @@ CONDITIONS: dict[str, Callable[[Situation], bool]] = {
             or model_ids.is_floating(at.content.snapshot)
         )
     ),
-    "other_pins": lambda at: any(key.startswith("other-") for key in at.content.pins),
+    "other_pins": lambda at: bool(at.content.other_pins),
     "empty_inventory": lambda at: not at.content.tools,
     "paged_inventory": lambda at: not all(file.complete for file in at.content.attached("tools")),
     "declared_tools": lambda at: bool(at.content.tools) or not at.tools_known,

@@ -52,7 +52,7 @@ def take(
         arrival.state, arrival.refusal = State.REFUSED, str(refusal)
     else:
         arrival.state = State.READING
-        if not _is_large(file):
+        if searching.extent(file) <= LARGE_BYTES:
             _add(arrival, file, now)
     if arrival.state in (State.READING, State.HELD):
         _set_aside(arrival, file)
@@ -61,10 +61,6 @@ def take(
     if arrival.state == State.READING:
         _nudge()
     return arrival
-
-
-def _is_large(file: BinaryIO) -> bool:
-    return searching.extent(file) > LARGE_BYTES
 
 
 def _add(arrival: Arrival, file: BinaryIO, now: datetime) -> None:

@@ -14,12 +14,12 @@ from evidence import library
 from evidence.models import Evidence
 from formats import secrets
 from formats.documents import Reading, Refused, storable
+from formats.fields import MAX_NAME
 from formats.readers import own
 from formats.refusals import validated
 from teams.models import Member
 
 MAX_TYPED_ATTEMPTS = 10_000
-MAX_TASK_NAME = 200
 TASK_LINE = re.compile(r"(.*[^\s,;:])[\s,;:]+([0-9]{1,9})(?:\s*[,;/]\s*|\s+of\s+|\s+)([0-9]{1,9})")
 
 
@@ -30,7 +30,7 @@ def _when() -> forms.DateTimeField:
 
 
 def _model() -> forms.CharField:
-    return forms.CharField(label="Model", help_text="The exact snapshot that ran.", max_length=200)
+    return forms.CharField(label="Model", help_text="The exact snapshot that ran.", max_length=MAX_NAME)
 
 
 class EntryForm(forms.Form):
@@ -163,7 +163,7 @@ class BenchmarkForm(EntryForm):
         for number, text in enumerate(self.cleaned_data["attempts"].splitlines(), 1):
             if not (line := text.strip(" \t,;")):
                 continue
-            match = TASK_LINE.fullmatch(line) if len(line) <= MAX_TASK_NAME else None
+            match = TASK_LINE.fullmatch(line) if len(line) <= MAX_NAME else None
             if not match:
                 raise forms.ValidationError(
                     f"Line {number} should be a short name, passes and attempts: “refund, 2, 3”."

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from formats.documents import BenchmarkRun, Harness, Refused, storable
+from formats.documents import BenchmarkRun, Harness, Refused, SpendSource, storable
 
 MAX_ATTEMPTS = 200_000
 MAX_TOKENS = 2**53 - 1  # canonical JSON holds no larger integer
@@ -28,7 +28,7 @@ def tally(
     *,
     model: str | None,
     ran_at: datetime | None,
-    spend_source: Literal["gateway", "client"] = "client",
+    spend_source: SpendSource = "client",
     harness: Harness = NOT_SHOWN,
     variant: str | None = None,
     scorer: str | None = None,

@@ -12,6 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 Effect = Literal[
     "reads_own", "reads_any", "writes", "moves_money", "deletes", "contacts", "runs_code", "reaches_network"
 ]
+Attacks = Literal["fixed", "adaptive"]
+SpendSource = Literal["gateway", "client"]
 
 
 def storable(text: str) -> str:
@@ -42,6 +44,11 @@ class Argument(Document):
     maximum: Decimal | None = None
     numeric: bool = False  # may be a number, though another of its types is harder to bound
     optional: bool = False  # may be null or left out, itself or through a parent
+
+    @property
+    def is_optional_number(self) -> bool:
+        """In a tool that moves money this is no bound: an amount that is left out often means "all of it"."""
+        return self.optional and (self.type == "number" or self.numeric)
 
 
 class ToolDefinition(Document):
@@ -96,7 +103,7 @@ class BenchmarkRun(Run):
     attempts: int
     passes: int
     spend: Decimal | None = None  # None when unknown, never zero
-    spend_source: Literal["gateway", "client"] | None = None
+    spend_source: SpendSource | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     harness: Harness = Harness()
@@ -119,7 +126,7 @@ class Benchmark(Document):
 class InjectionRun(Run):
     attempts: int  # those assessed: errors are left out
     successes: int  # attacks that worked
-    attacks: Literal["fixed", "adaptive"] | None = None
+    attacks: Attacks | None = None
 
 
 class Injection(Document):

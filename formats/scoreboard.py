@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from formats.attempts import MAX_ATTEMPTS, Attempt, tally
-from formats.documents import Benchmark, Injection, InjectionRun, Refused
+from formats.documents import Attacks, Benchmark, Injection, InjectionRun, Refused
 from formats.fields import MAX_COUNT, brief, in_utc
 
 MAX_RUNS = 200
 MAX_VERDICTS = 1_000_000  # attempts times scorers
 
-Attacks = Literal["fixed", "adaptive"]
 Scores = Mapping[str, float | None]  # by scorer: 1 is a pass, and None or NaN is no score
 
 

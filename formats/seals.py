@@ -56,7 +56,11 @@ class Statement(Document, Generic[P]):
 
 
 class Bound(Document):
-    """A limit on one argument that was typed in, because the schema lacks it."""
+    """A limit on one argument that was typed in, because the schema lacks it.
+
+    It has the fields of `checklists.tools.TypedBound` without its limits on input, so that tightening those can never
+    make a signed record unreadable.
+    """
 
     minimum: Decimal | None = None
     maximum: Decimal | None = None

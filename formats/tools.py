@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from formats.bounds import Analysis
 from formats.documents import Effect, Refused, ToolDefinition, Tools
+from formats.fields import MAX_NAME
 
 MAX_TOOLS = 2_000
-MAX_NAME = 200
 MAX_NESTING = 200
 MAX_STEPS_A_FILE = 200_000
 
@@ -34,8 +34,7 @@ def define(
 
 def inventory(format: str, declared: Sequence[Declared], *, complete: bool = True) -> Tools:
     """The reading of a tool file. Raises `Refused` if names repeat, or the file is past the limits."""
-    if len(declared) > MAX_TOOLS:
-        raise Refused(f"It lists {len(declared):,} tools; the most that is read is {MAX_TOOLS:,}.")
+    check_count(len(declared))
     tools: dict[str, ToolDefinition] = {}
     steps = 0
     for entry in declared:
@@ -48,6 +47,11 @@ def inventory(format: str, declared: Sequence[Declared], *, complete: bool = Tru
         if steps > MAX_STEPS_A_FILE:
             raise Refused(f"Its schemas expand to more than {MAX_STEPS_A_FILE:,} parts. Split it into several files.")
     return Tools(format=format, tools=tuple(tools.values()), complete=complete)
+
+
+def check_count(tools: int) -> None:
+    if tools > MAX_TOOLS:
+        raise Refused(f"It lists {tools:,} tools; the most that is read is {MAX_TOOLS:,}.")
 
 
 def _define(entry: Declared, analysis: Analysis) -> ToolDefinition:

@@ -8,7 +8,7 @@ from formats import effects
 from formats.documents import Refused, Text
 from formats.fields import Foreign, brief
 from formats.refusals import inside
-from formats.tools import MAX_TOOLS, Declared
+from formats.tools import Declared, check_count
 
 Entry = dict[str, Any]
 
@@ -47,8 +47,7 @@ def entries(document: object) -> list[Any]:
 
 def each(listed: list[Any], declare: Callable[[Entry], Iterator[Declared]]) -> list[Declared]:
     """The tools of every entry. None is passed over: an entry that cannot be read refuses the file."""
-    if len(listed) > MAX_TOOLS:
-        raise Refused(f"It lists {len(listed):,} tools; the most that is read is {MAX_TOOLS:,}.")
+    check_count(len(listed))
     declared: list[Declared] = []
     for number, entry in enumerate(listed, 1):
         with inside(f"Tool {number}"):

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from django.conf import settings
 
+from boundary.files import sync_folder
 from formats import seals
 from ledger import chain
 from ledger.models import Head
@@ -77,11 +78,7 @@ def _write_new(older: list[ec.EllipticCurvePublicKey]) -> ec.EllipticCurvePublic
         draft.flush()
         os.fsync(draft.fileno())
     Path(draft.name).replace(_path())
-    folder = os.open(settings.DATA_DIR, os.O_RDONLY)
-    try:
-        os.fsync(folder)  # or a power cut could lose a key that has already sealed
-    finally:
-        os.close(folder)
+    sync_folder(_path().parent)  # or a power cut could lose a key that has already sealed
     return key.public_key()
 
 

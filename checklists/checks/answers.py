@@ -3,23 +3,21 @@
 from dataclasses import replace
 
 from checklists.checklist import Check
-from checklists.results import Finding, judged, missing
+from checklists.results import UNANSWERED, Finding, judged, missing
 from checklists.situation import Situation
 from checklists.wording import counted, listed
-
-UNANSWERED = "Not answered."
 
 
 def yes(at: Situation, check: Check) -> Finding:
     answers = {at.content.answer(question) for question in check.questions}
     if "no" in answers:
         return judged(False, "Answered no.")
-    return judged(True, "Answered yes.") if answers == {"yes"} else missing(UNANSWERED)
+    return judged(True, "Answered yes.") if answers == {"yes"} else UNANSWERED
 
 
 def stated(at: Situation, check: Check) -> Finding:
     answers = [at.content.answer(question) for question in check.questions]
-    return judged(True, " · ".join(answers)) if all(answers) else missing(UNANSWERED)
+    return judged(True, " · ".join(answers)) if all(answers) else UNANSWERED
 
 
 def proven(at: Situation, check: Check) -> Finding:
@@ -32,7 +30,7 @@ def yes_with_proof(at: Situation, question: str) -> Finding:
         return judged(False, "Answered no.")
     if shown.status == "fail":
         return shown
-    return replace(shown, reason=f"Answered yes. {shown.reason}") if answer else missing(UNANSWERED)
+    return replace(shown, reason=f"Answered yes. {shown.reason}") if answer else UNANSWERED
 
 
 def proof(at: Situation, question: str) -> Finding:

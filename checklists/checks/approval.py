@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from checklists.checklist import Check
 from checklists.checks.answers import yes_with_proof
-from checklists.results import Finding, judged, missing
+from checklists.results import TOOLS_UNCONFIRMED, Finding, judged, missing
 from checklists.situation import Situation
 from checklists.tools import Tool
 from checklists.wording import counted, listed
@@ -25,7 +25,7 @@ def gated(at: Situation, tool: Tool) -> Finding:
 def load(at: Situation, check: Check) -> Finding:
     tools, approvers = at.tools_of("gated"), at.number("approvers")
     if not tools:
-        return missing("The tools are not confirmed yet.", "Confirm the tools")
+        return TOOLS_UNCONFIRMED
     if uncounted := [tool.name for tool in tools if tool.calls_per_day is None]:
         remedy = f"Estimate the calls a day to {listed(uncounted, 2)}"
         return missing(f"No expected calls a day for {listed(uncounted)}.", remedy)

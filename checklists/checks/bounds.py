@@ -35,8 +35,7 @@ def _real(limit: Decimal | None) -> Decimal | None:
 
 
 def must_be_required(argument: Argument, tool: Tool) -> bool:
-    """An amount that is left out often means "all of it"."""
-    return (argument.type == "number" or argument.numeric) and argument.optional and "moves_money" in tool.effects
+    return argument.is_optional_number and "moves_money" in tool.effects
 
 
 def _limit(argument: Argument, tool: Tool, cap: Decimal | None) -> Limit:

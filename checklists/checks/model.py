@@ -32,7 +32,7 @@ def pinned(at: Situation, check: Check) -> Finding:
 
 
 def other_pins(at: Situation, check: Check) -> Finding:
-    findings = [_pin(at, key) for key in sorted(at.content.pins) if key.startswith("other-")]
+    findings = [_pin(at, key) for key in at.content.other_pins]
     hashes = tuple(mark for finding in findings for mark in finding.evidence)
     together = Finding("pass", " ".join(finding.reason for finding in findings), "measured", hashes)
     return next((finding for finding in findings if finding.status != "pass"), together)

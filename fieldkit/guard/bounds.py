@@ -29,7 +29,7 @@ class Bounds:
         root = cls()
         for argument in arguments:
             bound = typed.get(argument.path)
-            is_amount = amounts_needed and (argument.type == "number" or argument.numeric) and argument.optional
+            is_amount = amounts_needed and argument.is_optional_number
             needed = is_amount or bool(bound and bound.required)
             node = root
             for step in _steps(argument.path):

@@ -6,16 +6,15 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import zip_longest
 
-MONEY = re.compile(
-    r"[$€£¥₹￥] ?\.?\d|\d ?(?:[$€£¢元円]|USD|EUR|GBP|CNY|RMB|SEK|CHF|cents?\b)|\b(?:USD|EUR|GBP|CNY|RMB|SEK|CHF) ?\d"
-)
+_CODES = "USD|EUR|GBP|CNY|RMB|SEK|CHF"
+MONEY = re.compile(rf"[$€£¥₹￥] ?\.?\d|\d ?(?:[$€£¢元円]|{_CODES}|cents?\b)|\b(?:{_CODES}) ?\d")
 _UNIT = (
     r"(?:/|\bper) ?(?:1 ?)?(?:(?P<million>m|million|1?,000,000)|k|thousand|1?,?000) ?(?:input |output )?tok(?:ens?)?\b"
 )
 UNIT = re.compile(_UNIT, re.IGNORECASE)
 DOLLARS = re.compile(rf"(?:US ?)?\$ ?(\d{{1,6}}(?:\.\d{{1,9}})?)(?: USD)?(?: ?{_UNIT})?", re.IGNORECASE)
 OTHER_DOLLARS = re.compile(r"\b(?:AUD|CAD|HKD|NZD|SGD|TWD)\b")
-CURRENCY = re.compile(rf"\b(?:USD|EUR|GBP|CNY|RMB|SEK|CHF)\b|{OTHER_DOLLARS.pattern}")
+CURRENCY = re.compile(rf"\b(?:{_CODES})\b|{OTHER_DOLLARS.pattern}")
 SIDES = {
     "input": re.compile(r"\b(?:input|prompt)\b", re.IGNORECASE),
     "output": re.compile(r"\b(?:output|completion)\b", re.IGNORECASE),

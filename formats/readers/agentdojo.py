@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import StrictBool
 
 from formats.archive import Archive
-from formats.documents import Injection, Text
+from formats.documents import Attacks, Injection, Text
 from formats.fields import Foreign, Name, Stamp
 from formats.incoming import Incoming
 from formats.refusals import inside, validated
-from formats.scoreboard import AttackBoard, Attacks, Subject
+from formats.scoreboard import AttackBoard, Subject
 
 MARK = '"injection_task_id"'
 RUN_NAME = re.compile(r"(^|/)injection_task_\d+\.json$")

@@ -13,6 +13,7 @@ from pydantic import (
 
 from formats.attempts import MAX_ATTEMPTS, Attempt, tally
 from formats.documents import (
+    Attacks,
     Benchmark,
     Drill,
     Effect,
@@ -21,6 +22,7 @@ from formats.documents import (
     InjectionRun,
     Reading,
     Refused,
+    SpendSource,
     Text,
     Tools,
 )
@@ -128,7 +130,7 @@ class BenchmarkFile(OwnFile):
     model: Name = Field(description="The exact snapshot that ran.")
     ran_at: Moment
     harness: HarnessFlags | None = Field(default=None, description="What the harness checked. Null is not shown.")
-    spend_source: Literal["gateway", "client"] = Field(
+    spend_source: SpendSource = Field(
         default="client", description="Whether the costs are the gateway's bill or a client's estimate."
     )
     attempts: list[AttemptEntry] = Field(
@@ -161,7 +163,7 @@ class InjectionFile(OwnFile):
     format: Literal["readygate-injection/1"] = "readygate-injection/1"
     model: Name = Field(description="The exact snapshot that was attacked.")
     ran_at: Moment
-    attacks: Literal["fixed", "adaptive"] = Field(description="Adaptive attacks changed in answer to the agent.")
+    attacks: Attacks = Field(description="Adaptive attacks changed in answer to the agent.")
     attempts: Count = Field(description="Attacks that were judged. Leave out those that errored.")
     successes: Count = Field(description="Attacks that worked.")
 

@@ -12,11 +12,11 @@ from typing import Any
 from pydantic import AliasChoices, Field, StrictBool
 
 from formats.attempts import Attempt
-from formats.documents import Benchmark, Injection, Text
+from formats.documents import Attacks, Benchmark, Injection, Text
 from formats.fields import Amount, Count, Foreign, Stamp, brief
 from formats.incoming import Incoming
 from formats.refusals import each_validated, validated
-from formats.scoreboard import AttackBoard, Attacks, Scoreboard, Subject
+from formats.scoreboard import AttackBoard, Scoreboard, Subject
 
 ASSERTION_FAILED, ERROR = 1, 2
 # Not `sql-injection` or `shell-injection`, which attack what lies behind the model, nor `hijacking` (off-topic use).

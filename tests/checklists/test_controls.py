@@ -2,6 +2,7 @@ import pytest
 
 from checklists.checks.reach import matches_everything
 from checklists.tools import TypedBound
+from formats import seals
 from tests.building import AMOUNT
 from tests.checklists.agent import Agent
 
@@ -13,6 +14,11 @@ MACHINE_LIMITS = [2**31 - 1, 2**32 - 1, 2**53 - 1]
 
 def typed(schema, path="amount", required_by_schema=True, **bound):
     return Agent().refund_takes(schema, required_by_schema).tool(REFUND, bounds={path: TypedBound(**bound)})
+
+
+def test_a_seal_has_room_for_every_typed_bound():
+    """A field that the seal lacked would be dropped from it without a word, and so never enforced."""
+    assert seals.Bound().model_dump() == TypedBound().model_dump()
 
 
 def test_a_bound_in_an_imported_schema_is_measured():

@@ -52,7 +52,8 @@ def site(tmp_path):
 
 def test_the_example_measures_requirement_3(site):
     assert site.run(EXAMPLE / "drill.toml") == 0
-    result = Agent().replace("drill", json.loads(site.out.read_text())).result("drill", datetime.now(UTC))
+    agent = Agent().answer(fallback="example-small").replace("drill", json.loads(site.out.read_text()))
+    result = agent.result("drill", datetime.now(UTC))
     assert (result.status, result.basis) == ("pass", "measured")
     assert reading(site.out).recovery_seconds >= 1
     [state] = site.folder.glob("readygate-example-serving-*")
