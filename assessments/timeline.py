@@ -1,4 +1,4 @@
-"""When each decision held, and when an assessment's gate was open and shut."""
+"""When each decision held, and when an assessment's gate was open and closed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from checklists.rule import Outcome
 class Period:
     start: datetime
     end: datetime | None  # None while it lasts
-    gate: str  # "open", "trial only" or "shut"
+    gate: str  # "open", "trial only" or "closed"
     why: str
     holds: bool  # the decision was in force
     revision: Revision
@@ -29,14 +29,14 @@ def _stood(decision: Revision, causes: list[Cause], moment: datetime) -> tuple[s
         stages_of(decision.outcome, decision.independent),
     )
     if decision.ended_at and moment >= decision.ended_at:
-        return "shut", decision.revocation, False
-    gate = "shut" if not stages else "open" if "production" in stages else "trial only"
+        return "closed", decision.revocation, False
+    gate = "closed" if not stages else "open" if "production" in stages else "trial only"
     against = [cause for cause in causes if cause.since <= moment]
     if not against:
         return gate, outcome if decision.independent else f"{outcome}, not independently reviewed", True
     if hotfix := covering(decision.hotfixes.all(), against, moment):
         return gate, f"Re-opened, with an exception signed by {hotfix.signed_by}: {hotfix.reason}", False
-    return "shut", f"Re-opened: {', '.join(dict.fromkeys(cause.label.lower() for cause in against))}", False
+    return "closed", f"Re-opened: {', '.join(dict.fromkeys(cause.label.lower() for cause in against))}", False
 
 
 def _periods_of(decision: Revision, now: datetime) -> Iterator[Period]:
@@ -59,7 +59,7 @@ def _signed(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
 
 
 def periods(assessment: Assessment, now: datetime) -> list[Period]:
-    """From the first signature on, oldest first. Before it the gate was shut."""
+    """From the first signature on, oldest first. Before it the gate was closed."""
     decisions = _signed(assessment.revisions.defer("frozen_json"))
     found = [period for decision in decisions for period in _periods_of(decision, now)]
     ends = [period.start for period in found[1:]]  # a revocation lasts until the next decision

@@ -1,12 +1,13 @@
-"""What every request passes through for the server's sake: its log line and timing, and text that can be stored."""
+"""What every request passes through for the server's sake: its log line, storable text and an error page."""
 
 import logging
 import time
-from http import HTTPMethod
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.template.loader import render_to_string
 
 from readygate import metrics
 from readygate.logs import route_of
@@ -27,6 +28,18 @@ def observed(get_response: Handler) -> Handler:
         logger.info("%s %s %s", method, route, status, extra={"fields": fields})
         if timings:
             timings.labels(method, route, status).observe(seconds)
+        return response
+
+    return respond
+
+
+def wrong_method_page(get_response: Handler) -> Handler:
+    """Django answers a wrong method with an empty page, and has no handler for it."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED and not response.content:
+            response.content = render_to_string("405.html", request=request)
         return response
 
     return respond

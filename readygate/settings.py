@@ -100,6 +100,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "teams.middleware.readers_zone",
     "readygate.middleware.storable_text",
+    "readygate.middleware.wrong_method_page",
 ]
 ROOT_URLCONF = "readygate.urls"
 TEMPLATES = [

@@ -67,7 +67,7 @@ def _note_stored(record: Record, revision: Revision, sha256: str, now: datetime)
             chain.SYSTEM,
             "record.stored",
             assessment.subject,
-            f"Stored the record of revision {revision.number}, with SHA-256 {sha256}",
+            f"Stored the PDF of revision {revision.number}",
             now,
             title=assessment.title,
             revision=revision.number,

@@ -1,5 +1,6 @@
 """The ledger, for any member of the team to read and check."""
 
+import re
 from datetime import date, datetime, time
 from typing import Any
 
@@ -20,6 +21,7 @@ from teams.access import team_view
 from teams.models import Member
 
 DAMAGE_SHOWN = 20
+HASH = re.compile("[0-9a-fA-F]{6,64}")  # or the start of one
 SUBJECT_PAGES = {"assessment": "/assessments/{}/", "source": "/sources/{}/", "evidence": "/evidence/{}/"}
 
 
@@ -33,7 +35,7 @@ class Filters(forms.Form):
         label="Search",
         required=False,
         max_length=200,
-        widget=forms.SearchInput({"placeholder": "Words, a person or a hash"}),
+        widget=forms.SearchInput({"placeholder": "Words, a system, a person or a hash"}),
     )
     action = forms.ChoiceField()  # its choices are the team's own
     since = _day_field("From")
@@ -49,9 +51,7 @@ class Filters(forms.Form):
     def narrow(self, entries: QuerySet[Entry]) -> QuerySet[Entry]:
         wanted = self.cleaned_data
         for word in wanted["q"].split():
-            entries = entries.filter(
-                Q(summary__icontains=word) | Q(actor__icontains=word) | Q(subject=word) | Q(hash__startswith=word)
-            )
+            entries = entries.filter(_mentioning(word))
         if wanted["action"]:
             entries = entries.filter(action=wanted["action"])
         if wanted["since"]:
@@ -59,6 +59,13 @@ class Filters(forms.Form):
         if wanted["until"]:
             entries = entries.filter(at__lte=timezone.make_aware(datetime.combine(wanted["until"], time.max)))
         return entries
+
+
+def _mentioning(word: str) -> Q:
+    found = Q(summary__icontains=word) | Q(actor__icontains=word) | Q(data__title__icontains=word) | Q(subject=word)
+    if HASH.fullmatch(word):
+        found |= Q(hash__startswith=word.lower()) | Q(data__icontains=word)
+    return found
 
 
 def _in_words(action: str) -> str:

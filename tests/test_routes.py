@@ -6,6 +6,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
+from selectolax.lexbor import LexborHTMLParser
 
 from assessments import starting
 from ledger.models import Entry
@@ -218,3 +219,25 @@ def test_another_teams_ids_do_not_exist_and_its_pages_show_nothing_of_ours(cast,
             for secret in (building.SYSTEM, "closed_set.xml", "Example pricing", "new@example.com", "lead@example.com"):
                 assert secret.encode() not in response.getvalue(), name
     assert Entry.objects.filter(team_id=cast.team.pk).count() == entries
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_no_page_offers_a_link_that_its_reader_cannot_follow(cast, client_of, world, role):
+    member = getattr(cast, role)
+    client = client_of(member)
+    pages = [world.url(name, member) for name, (_, readers, _) in ROUTES.items() if role in (readers or ())]
+    pages += [world.url("requirement", member).replace("/1/?", f"/{number}/?") for number in range(2, 11)]
+    links = {}
+    for address in [*pages, "/api/v1/docs"]:
+        response = client.get(address)
+        if response.get("Content-Type", "").startswith("text/html"):
+            for link in LexborHTMLParser(response.getvalue()).css("a[href^='/']"):
+                links[link.attributes["href"].partition("#")[0]] = address
+    assert len(links) > 30
+    assert {link: page for link, page in links.items() if client.get(link).status_code >= 400} == {}
+
+
+def test_a_wrong_method_gets_the_apps_own_page(cast, client_of, world):
+    response = client_of(cast.lead).get(world.url("discard", cast.lead))
+    assert (response.status_code, response["Allow"]) == (405, "POST")
+    assert "Nothing was changed" in response.text

@@ -61,7 +61,7 @@ def choose_source(request: HttpRequest, member: Member, assessment: Assessment, 
     draft = working_draft(assessment)
     context = {"assessment": assessment, "kind": Kind(kind), "checklist": draft.checklist}
     if request.method != "POST" and "source" not in request.GET:
-        search = request.GET.get("q", "").replace("\0", "").strip()
+        search = request.GET.get("q", "").strip()
         offered = _offered(member, kind, assessment.model, search)
         if not offered and not search:
             return redirect("pin-new", assessment.pk, kind)

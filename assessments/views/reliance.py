@@ -135,7 +135,7 @@ def _ticked(request: HttpRequest, source: Source) -> list[tuple[Assessment, str]
 
 def _confirm(request: HttpRequest, member: Member, source: Source) -> None:
     require(member, Role.LEAD)
-    reason, done = given(request.POST.get("reason", "").replace("\0", ""), "Say why the change does no harm."), 0
+    reason, done = given(request.POST.get("reason", ""), "Say why the change does no harm."), 0
     for assessment, seen in _ticked(request, source):
         try:
             batches.confirm_and_submit(member, assessment.pk, source, reason, seen, timezone.now())

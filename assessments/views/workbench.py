@@ -173,7 +173,7 @@ def answer(request: HttpRequest, member: Member, assessment: Assessment, questio
 @require_POST
 def comment(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
     _requirement(Sheet.latest(assessment, timezone.now()), number)
-    comments.add_comment(member, assessment, number, request.POST.get("text", "").replace("\0", ""), timezone.now())
+    comments.add_comment(member, assessment, number, request.POST.get("text", ""), timezone.now())
     return redirect(requirement_url(assessment, number, "comments"))
 
 

@@ -154,7 +154,7 @@ def test_an_exception_covers_the_known_causes_and_the_signed_tools_for_its_hours
     assert Entry.objects.get(action="exception.signed").data["covers"] == "changed:pricing:2"
     change(cast, vendor, "system-card", system_card("It now follows injected instructions in most attempts."))
     assert "The system card changed" in ask(cast)
-    assert [period.gate for period in timeline.periods(assessment, later(hours=9))] == ["open", "shut", "open", "shut"]
+    assert [period.gate for period in timeline.periods(assessment, later(hours=9))] == ["open", "closed", "open", "closed"]
 
 
 def test_revoking_ends_an_exception(cast, vendor):
@@ -204,7 +204,7 @@ def test_an_outage_shuts_the_gate_from_its_72nd_hour_whenever_it_is_recorded(cas
     vendor.serve("/pricing.json", Reply("Bad gateway", 502))
     reopening.sweep(later(days=9))
     opened, shut, *_ = timeline.periods(assessment, later(days=9))
-    assert (opened.gate, opened.end, shut.gate) == ("open", read_at + timedelta(hours=72), "shut")
+    assert (opened.gate, opened.end, shut.gate) == ("open", read_at + timedelta(hours=72), "closed")
 
 
 def test_the_page_shows_never_asked_and_takes_an_exception(cast, client_of, vendor):

@@ -2,6 +2,7 @@
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from django.template.loader import render_to_string
 from django.test import Client
 
 from tests.test_routes import ROLES, ROUTES, world  # noqa: F401
@@ -43,6 +44,7 @@ def test_every_page_is_accessible_and_fits_a_phone(cast, client_of, world, live_
         for number in range(2, 11)
     ]
     visits.append((clients["auditor"], world.url("assessment-start", cast.auditor)))  # refused
+    visits.append((clients["lead"], world.url("discard", cast.lead)))  # the wrong method
     assert len(visits) > 35
 
     page.set_viewport_size(PHONE)
@@ -54,3 +56,13 @@ def test_every_page_is_accessible_and_fits_a_phone(cast, client_of, world, live_
         )
         found[address] = faults(page, live_server.url + address)
     assert {address: wrong for address, wrong in found.items() if wrong} == {}
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("name", ["400", "403_csrf", "500"])
+def test_the_pages_for_a_failed_request_are_accessible(live_server, page, name):
+    page.route(
+        "**/failed/", lambda route: route.fulfill(body=render_to_string(f"{name}.html"), content_type="text/html")
+    )
+    page.set_viewport_size(PHONE)
+    assert faults(page, f"{live_server.url}/failed/") == []

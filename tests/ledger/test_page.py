@@ -65,6 +65,14 @@ def test_filters(cast, client_of, query, found):
     assert summaries(client_of(cast.auditor).get("/ledger/", query)) == found
 
 
+def test_an_entry_shows_its_system_and_is_found_by_that_or_by_a_hash_in_it(cast, client_of):
+    sha256, client = "0123456789abcdef" * 4, client_of(cast.auditor)
+    chain.append(cast.team.pk, "Lead", "record.stored", "assessment:1", "Stored", NOW, title="Prüfer on m", pdf=sha256)
+    for words in ("prüfer", sha256, sha256[:8].upper()):
+        assert summaries(client.get("/ledger/", {"q": words})) == ["Stored"]
+    assert "<small>Prüfer on m</small>" in client.get("/ledger/").text
+
+
 @pytest.mark.parametrize("query", [{"since": "soon"}, {"until": "9999-12-31"}, {"action": "nope"}, {"before": "x"}])
 def test_a_bad_filter_is_named(cast, client_of, query):
     assert (
