@@ -29,10 +29,9 @@ class _Metered:
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
-        self.listing = True
 
     def read(self, size: int = -1) -> bytes:
-        if self.listing and size > DIRECTORY_BYTES:
+        if size > DIRECTORY_BYTES:
             raise Refused(f"The zip's list of files is over {DIRECTORY_BYTES // MB} MB. Zip only the results.")
         return self.file.read(size)
 
@@ -43,12 +42,11 @@ class _Metered:
 class Archive:
     def __init__(self, file: BinaryIO, size: int) -> None:
         """Raises `Refused` if the list of members is damaged or too long."""
-        metered = _Metered(file)
         try:
-            self._zip = zipfile.ZipFile(cast(BinaryIO, metered))
+            self._zip = zipfile.ZipFile(cast(BinaryIO, _Metered(file)))
         except DAMAGE:
             raise Refused("The zip breaks in the list of files at its end: it seems to be cut short.") from None
-        metered.listing = False
+        self._zip.fp = file  # only the list is metered
         self._allowance = min(FREE_BYTES + MAX_RATIO * size, MAX_UNPACKED_BYTES)
         # Where a name repeats, the last member wins. macOS adds a `._` twin of each file.
         named = {member.filename.replace("\\", "/"): member for member in self._zip.infolist()}

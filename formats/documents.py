@@ -18,6 +18,8 @@ SpendSource = Literal["gateway", "client"]
 
 def storable(text: str) -> str:
     """The text with NULs and lone surrogates, which databases and UTF-8 cannot hold, spelt out as escapes."""
+    if text.isascii() and "\0" not in text:
+        return text
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 

@@ -1,6 +1,5 @@
 """Parsing JSON within limits, and saying where it broke."""
 
-import gc
 import json
 from typing import Any
 
@@ -21,8 +20,6 @@ def parse(data: bytes) -> Any:
     # Memory follows the number of values, not of bytes.
     if len(data) > MAX_VALUES and sum(map(data.count, b"[{,")) > MAX_VALUES:
         raise Refused(f"The JSON holds more than {MAX_VALUES:,} values, the most that is read.")
-    collecting = gc.isenabled()
-    gc.disable()  # JSON has no cycles, and looking for them is most of the time that a large file takes
     try:
         return json.loads(data)
     except json.JSONDecodeError as fault:
@@ -34,9 +31,6 @@ def parse(data: bytes) -> Any:
         raise Refused("The JSON is nested too deeply to read.") from None
     except ValueError:
         raise Refused("The JSON holds a number too long to read.") from None
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def cause(fault: json.JSONDecodeError) -> str:

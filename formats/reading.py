@@ -1,7 +1,9 @@
 """Recognising a file by its content, and reading it."""
 
+import gc
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from formats import wrapping
@@ -47,6 +49,20 @@ READERS: tuple[Callable[[Incoming], Reading | None], ...] = (
 )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file makes millions of objects and no cycles, and looking for them would be most of the time."""
+    if not gc.isenabled():  # another thread's read has paused it, and will start it again
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 def read(file: BinaryIO, name: str) -> Reading:
     """What a seekable file says; `Plain` if its format is unknown. Raises `Refused` if it is empty or damaged."""
     incoming = Incoming(file, name)

@@ -87,8 +87,8 @@ class Row(Case):
     failureReason: int | None = None
     error: Any = None
     cost: Amount | None = None
-    provider: Provider | Text | None = None
-    prompt: Prompt | Text | None = None
+    provider: Provider | Text | None = Field(default=None, union_mode="left_to_right")
+    prompt: Prompt | Text | None = Field(default=None, union_mode="left_to_right")
     promptId: Text | None = None
     response: Response | None = None
     gradingResult: Grading | None = None
@@ -115,10 +115,11 @@ class Row(Case):
         """`error` also holds the reason for a failed assertion, and old files have no `failureReason`."""
         grading = self.gradingResult
         verdicts: list[Verdict | Row | None] = [self, grading, *((grading and grading.componentResults) or ())]
-        if self.failureReason == ERROR or any(one and one.metadata and one.metadata.graderError for one in verdicts):
-            return True
-        if self.failureReason == ASSERTION_FAILED:
-            return False
+        for one in verdicts:
+            if one and one.metadata and one.metadata.graderError:
+                return True
+        if self.failureReason in (ERROR, ASSERTION_FAILED):
+            return self.failureReason == ERROR
         return bool((self.response and self.response.error) or (self.error and (self.success or not self.answered)))
 
     def tag(self, name: str) -> str:
@@ -178,6 +179,7 @@ class Tasks:
     def __init__(self) -> None:
         self._names: dict[tuple[str, str, str], str] = {}
         self._taken: Counter[str] = Counter()
+        self._spelt = json.JSONEncoder(sort_keys=True).encode
 
     def name(self, row: Row) -> str:
         case = row.testCase or row
@@ -185,7 +187,7 @@ class Tasks:
         variables = {key: value for key, value in (case.vars or row.vars or {}).items() if not key.startswith("_")}
         variables.pop("sessionId", None)
         prompt = (row.prompt.label if isinstance(row.prompt, Prompt) else None) or row.promptId or ""
-        key = (json.dumps(variables, sort_keys=True), "" if variables else case.description or "", prompt)
+        key = (self._spelt(variables), "" if variables else case.description or "", prompt)
         if key not in self._names:
             name = brief(case.description or ", ".join(map(str, variables.values())) or prompt or "Test", 80)
             self._taken[name] += 1
