@@ -90,9 +90,11 @@ class Dispatcher:
                 unchanged = await self._unchanged()
         except Exception:
             raise Unfinished("The tool server is not answering, so nothing ran.") from None
-        for name in self._allowed.keys() - unchanged:
+        changed = sorted(self._allowed.keys() - unchanged)
+        for name in changed:
             del self._allowed[name]
             self._hide(name, "It was redefined or removed after the start.")
+        self._point_out(changed)
 
     def _admit(self, tools: list[Tool]) -> None:
         counts = Counter(tool.name for tool in tools)
@@ -107,10 +109,16 @@ class Dispatcher:
             self._allowed[tool.name] = tool, rules
             for caution in rules.cautions:
                 self._log.write("warning", "caution", tool=tool.name, reason=caution)
+        self._point_out(self._hidden)
 
     def _hide(self, name: str, reason: str) -> None:
         self._hidden[name] = reason
         self._log.write("warning", "hidden", tool=brief(name, 200), reason=reason)
+
+    def _point_out(self, hidden: Collection[str]) -> None:
+        if hidden:
+            names = [brief(name, 200) for name in hidden]
+            self._log.point_out("tools_hidden", tools=names, reason="The agent cannot see these. The log says why.")
 
     def _note_expiry(self) -> bool:
         if expired := self._policy.has_expired(self._clock()):

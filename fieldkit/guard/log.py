@@ -26,6 +26,11 @@ class Log:
                     return
         _put(line, sys.stderr)
 
+    def point_out(self, event: str, **fields: object) -> None:
+        """Warn on standard error of what is otherwise only in the file. With no file it is there already."""
+        if self._file:
+            Log().write("warning", event, **fields)
+
 
 def _put(line: str, file: TextIO) -> None:
     file.write(line)

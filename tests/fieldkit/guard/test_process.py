@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from readygate.commands.guard import command
-from tests.fieldkit.guard.rig import REFUND, Guard, eventually, has_ended
+from tests.fieldkit.guard.rig import REFUND, Guard, eventually, has_ended, listing
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 ON_TERMINAL = "import os, sys; os.setsid(); os.open(sys.argv[1], os.O_RDWR); os.execv(sys.argv[2], sys.argv[2:])"
@@ -109,6 +109,23 @@ def test_standard_output_has_only_the_protocol_and_standard_error_only_json(tmp_
     assert [line["line"] for line in lines if line["event"] == "server_stderr"] == ['\x1b[2J{"event": "call"}']
     assert [line["outcome"] for line in guard.logged()] == ["ran", "refused", "refused"]
     assert (tmp_path / "log.jsonl").stat().st_mode & 0o077 == 0
+
+
+def test_with_a_log_file_standard_error_names_the_hidden_tools_once(tmp_path):
+    guard, strangers = Guard(tmp_path), [{"name": name, "inputSchema": {"type": "object"}} for name in ("a", "b\x1b")]
+    guard.offer([*listing(), *strangers])
+
+    with talking(guard.command()) as process:
+        guard.offer([*(tool for tool in listing() if tool["name"] != "fetch_url"), *strangers])
+        for _ in range(2):
+            send(process, "tools/list", {})
+            reply(process)
+        errors = process.communicate()[1]
+
+    lines = [json.loads(line) for line in errors.splitlines()]
+    assert [line["tools"] for line in lines if line["event"] == "tools_hidden"] == [["a", "b\x1b"], ["fetch_url"]]
+    assert [line["tool"] for line in guard.logged("hidden")] == ["a", "b\x1b", "fetch_url"]
+    assert guard.logged("tools_hidden") == []
 
 
 def test_the_terminal_is_asked_before_the_command_and_typing_ahead_does_not_answer(tmp_path):
