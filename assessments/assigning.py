@@ -2,9 +2,26 @@
 
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from assessments.changing import Refusal, locked_by, record
+from assessments.models import Assessment
+from boundary.queries import prepared
 from teams.models import Member, Role
 from teams.notices import notify
+
+
+@prepared
+def leads(team_id: int) -> QuerySet[Member, tuple[int, str]]:
+    """The id and name of each person who can be asked."""
+    found = Member.objects.filter(team=team_id, is_lead=True, is_active=True)
+    return found.order_by("user__name").values_list("pk", "user__name")
+
+
+def assignees(assessment: Assessment) -> dict[int, Member]:
+    """By requirement."""
+    held = assessment.assignments.select_related("member__user") if assessment.assigned else []
+    return {one.requirement: one.member for one in held}
 
 
 def assign(member: Member, assessment_id: int, requirement: int, assignee_id: int | None, now: datetime) -> None:

@@ -1,12 +1,20 @@
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from assessments.changing import given, require_team
-from assessments.models import Assessment
+from assessments.models import Assessment, Comment
+from boundary.queries import prepared
 from teams.access import require
 from teams.models import Member, Role
 from teams.notices import notify
+
+
+@prepared
+def thread(assessment_id: int, requirement: int) -> QuerySet[Comment]:
+    found = Comment.objects.filter(assessment=assessment_id, requirement=requirement)
+    return found.select_related("author__user").order_by("pk")
 
 
 def add_comment(member: Member, assessment: Assessment, requirement: int, text: str, now: datetime) -> None:
@@ -15,8 +23,7 @@ def add_comment(member: Member, assessment: Assessment, requirement: int, text: 
     require_team(member, assessment)
     text = given(text, "Write the comment first.")
     with transaction.atomic():
-        thread = assessment.comments.filter(requirement=requirement)
-        told = {assessment.owner_id, *thread.values_list("author", flat=True)} - {member.pk}
+        told = {assessment.owner_id, *(one.author_id for one in thread(assessment.pk, requirement))} - {member.pk}
         assessment.comments.create(requirement=requirement, author=member, text=text, at=now)
         news = f"{member.name} commented on requirement {requirement} of {assessment.title}."
         notify(told, news, f"{assessment.get_absolute_url()}requirements/{requirement}/#comments")

@@ -12,6 +12,7 @@ from assessments import answers, attachments, inventory, landing, standing, sugg
 from assessments.changing import Refusal
 from assessments.drafting import Conflict, token, working_draft
 from assessments.models import Assessment, Revision
+from boundary.queries import prepared
 from checklists.checklist import Checklist, Question
 from evidence.models import Arrival, Evidence
 from formats.documents import Tests
@@ -99,6 +100,12 @@ class Dropped:
 
 def arrivals_of(member: Member, assessment: Assessment) -> QuerySet[Arrival]:
     return Arrival.objects.filter(team=member.team_id, place=assessment.subject, added_by=member).order_by("pk")
+
+
+@prepared
+def bound_for(team_id: int, place: str) -> QuerySet[Arrival]:
+    """Everyone's files that are on their way to one assessment."""
+    return Arrival.objects.filter(team=team_id, place=place).select_related("added_by__user").order_by("pk")
 
 
 def dropped(member: Member, assessment: Assessment) -> list[Dropped]:

@@ -18,8 +18,11 @@ class Channel(filesystem.Channel):
         # The stock transport creates the file and then writes it, and a worker that reads in between dies.
         folder = Path(self.data_folder_out)
         draft = folder / f"{time.time_ns()}_{uuid.uuid4()}.draft"
-        draft.write_text(dumps(payload))
-        draft.rename(draft.with_suffix(f".{queue}.msg"))
+        try:
+            draft.write_text(dumps(payload))
+            draft.rename(draft.with_suffix(f".{queue}.msg"))
+        finally:
+            draft.unlink(missing_ok=True)  # or a full disk would gather one for each beat
 
 
 class Transport(filesystem.Transport):

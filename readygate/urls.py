@@ -4,6 +4,7 @@ import readygate.celery  # noqa: F401  (views queue tasks, whoever loaded Django
 from readygate import health, metrics
 from records import ledger_pages
 
+handler500 = "readygate.failing.server_error"
 urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),

@@ -1,5 +1,6 @@
 """What will be, or was, signed: the same page for the lead who submits and the reviewer who signs."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from assessments.differences import differences
@@ -8,6 +9,7 @@ from assessments.views.pinning import pin_rows
 from assessments.views.sheet import Sheet
 from checklists.custom import departures
 from checklists.proposal import concessions
+from checklists.results import Result
 from watches.changes import Change, describe
 from watches.models import Version
 
@@ -24,6 +26,16 @@ def source_changes(pairs: dict[str, tuple[int, int]]) -> list[tuple[str, Change]
     return [(label, describe(versions[before], versions[after])) for label, (before, after) in pairs.items()]
 
 
+def _grouped(results: Iterable[Result]) -> list[list[Result]]:
+    """Tools that pass a check on the same basis and evidence stand together. Any other result stands alone."""
+    groups: dict[object, list[Result]] = {}
+    for result in results:
+        if result.applies:
+            alike = result.tool and result.status == "pass"
+            groups.setdefault((result.title, result.basis, result.evidence) if alike else result.id, []).append(result)
+    return list(groups.values())
+
+
 def dossier(assessment: Assessment, sheet: Sheet) -> dict[str, Any]:
     content, checklist, revision = sheet.content, sheet.at.checklist, sheet.revision
     context = {
@@ -37,10 +49,7 @@ def dossier(assessment: Assessment, sheet: Sheet) -> dict[str, Any]:
         "confirmed": [(checklist.numbered[number], said) for number, said in sorted(content.confirmed.items())],
         "departures": departures(checklist) if sheet.is_draft else revision.frozen.departures,
         "pins": pin_rows(sheet),
-        "sections": [
-            (step, [result for result in sheet.verdict.of(step.requirement.number) if result.applies])
-            for step in sheet.progress
-        ],
+        "sections": [(step, _grouped(sheet.verdict.of(step.requirement.number))) for step in sheet.progress],
     }
     if last := _last_signed_before(assessment, revision):
         was = last.frozen.content

@@ -11,12 +11,13 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import batches, charts, gate, standing, starting, tray
+from assessments import assigning, batches, charts, gate, standing, starting, tray
 from assessments.models import STANDING, Assessment, Revision
 from assessments.views.dossier import source_changes
 from assessments.views.fetching import assessment_view, requirement_url
 from assessments.views.sheet import Sheet
 from boundary.paging import page_of
+from boundary.queries import prepared
 from checklists.checks.cost import cost
 from checklists.proposal import MEANINGS
 from ledger.models import Entry
@@ -25,8 +26,13 @@ from teams.models import Member, Role
 RECENT = 6
 
 
-def _entries(assessment: Assessment) -> QuerySet[Entry]:
-    return Entry.objects.filter(team_id=assessment.team_id, subject=assessment.subject).order_by("-sequence")
+def _entries(team_id: int, subject: str) -> QuerySet[Entry]:
+    return Entry.objects.filter(team_id=team_id, subject=subject).only("at", "actor", "summary").order_by("-sequence")
+
+
+@prepared
+def _recent(team_id: int, subject: str) -> QuerySet[Entry]:
+    return _entries(team_id, subject)[: RECENT * 4]
 
 
 def _without_repeats(entries: Any) -> list[Entry]:
@@ -62,20 +68,20 @@ def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
 def overview(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     now, decision = timezone.now(), assessment.decision
     sheet = Sheet.latest(assessment, now)
+    editable = sheet.is_draft and member.is_lead
+    arriving = tray.bound_for(member.team_id, assessment.subject) if editable else []
     context = {
         "assessment": assessment,
         "base": assessment.get_absolute_url(),
         "decision": decision,
         "working": assessment.working,
         "sheet": sheet,
-        "editable": sheet.is_draft and member.is_lead,
-        "waiting": tray.arrivals_of(member, assessment).count(),
-        "assignees": dict(assessment.assignments.values_list("requirement", "member__user__name"))
-        if sheet.is_draft and assessment.assigned
-        else {},
+        "editable": editable,
+        "waiting": sum(one.added_by_id == member.pk for one in arriving),
+        "assignees": assigning.assignees(assessment) if sheet.is_draft else {},
         "carried": len(sheet.progress) - len(sheet.stale),
         "first_open": next((step.requirement.number for step in sheet.progress if step.square in "gt"), None),
-        "history": _without_repeats(_entries(assessment)[: RECENT * 4])[:RECENT],
+        "history": _without_repeats(_recent(assessment.team_id, assessment.subject))[:RECENT],
     }
     if decision:
         context |= {
@@ -90,7 +96,7 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
 
 @assessment_view()
 def history(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    page = page_of(request, 100, _entries(assessment))
+    page = page_of(request, 100, _entries(assessment.team_id, assessment.subject))
     revisions = assessment.revisions.defer("content_json", "frozen_json", "proposal_json").order_by("-number")
     context = {"assessment": assessment, "page": page, "history": _without_repeats(page), "revisions": revisions}
     return render(request, "assessments/history.html", context)

@@ -38,9 +38,7 @@ class ProposalForm(forms.Form):
         help_text="Why is this the right outcome?",
         widget=forms.Textarea({"rows": 3}),
     )
-    also_withheld = forms.MultipleChoiceField(
-        label="Withhold more tools", required=False, widget=forms.CheckboxSelectMultiple
-    )
+    also_withheld = forms.MultipleChoiceField(label="Withhold more tools", required=False)
 
     def __init__(self, data: Any, sheet: Sheet, member: Member) -> None:
         super().__init__(data)

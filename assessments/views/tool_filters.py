@@ -6,21 +6,10 @@ from typing import NamedTuple
 
 from django.http import QueryDict
 
+from assessments.templatetags.tools import SHORT_EFFECTS
 from assessments.views.sheet import Sheet
 from assessments.views.tool_rows import ToolRow
-from checklists.tools import EFFECTS
 
-SHORT_EFFECTS = {
-    "reads_own": "own data",
-    "reads_any": "anyone's data",
-    "writes": "writes",
-    "moves_money": "money",
-    "deletes": "deletes",
-    "contacts": "contacts",
-    "runs_code": "code",
-    "reaches_network": "network",
-}
-EFFECT_CHOICES = [(effect, SHORT_EFFECTS[effect], words) for effect, words in EFFECTS.items()]
 # By its name in the query: the values under which a row is found.
 FACETS: dict[str, Callable[[ToolRow], Sequence[str]]] = {
     "show": lambda row: ["open" if row.needs_work else "done"],

@@ -22,6 +22,9 @@ TABLES = {
     7: (("callable",), "identity"),
     8: (("egress",), "hosts"),
 }
+HIDDEN_FIELDS = "".join(
+    f'<input type="hidden" name="{name}" value="{{}}">' for name in ("tool", "part", "seen", "requirement")
+)
 TONES = {"pass": "good", "waived": "warn", "stale": "warn", "fail": "bad", "missing": "muted"}
 
 
@@ -53,8 +56,8 @@ class ArgumentRow:
         return f"argument-{token([self.tool.name, self.part])}"
 
     @property
-    def seen(self) -> str:
-        return part_token(self.tool, self.part)
+    def hidden_fields(self) -> str:
+        return format_html(HIDDEN_FIELDS, self.tool.name, self.part, part_token(self.tool, self.part), 4)
 
     @property
     def typed(self) -> TypedBound:
@@ -93,6 +96,10 @@ class ToolRow:
     @cached_property
     def seen(self) -> str:
         return part_token(self.tool, self.part)
+
+    @property
+    def hidden_fields(self) -> str:
+        return format_html(HIDDEN_FIELDS, self.tool.name, self.part, self.seen, self.requirement)
 
     @cached_property
     def arguments(self) -> list[ArgumentRow]:

@@ -21,8 +21,6 @@ from assessments.views.tool_rows import TABLES, cells, tool_rows
 from checklists.checklist import Question, Requirement
 from checklists.content import Attachment
 from checklists.results import Result
-from checklists.tools import PRIVILEGES
-from evidence import arrivals
 from teams.models import Member, Role
 
 MOST_TOOL_GAPS_SHOWN = 3  # for one check; the table has them all
@@ -102,35 +100,28 @@ def _live(member: Member, assessment: Assessment, sheet: Sheet, requirement: Req
     }
 
 
-def _leads(member: Member) -> list[tuple[int, str]]:
-    leads = Member.objects.filter(team=member.team_id, is_lead=True, is_active=True)
-    return list(leads.order_by("user__name").values_list("pk", "user__name"))
-
-
 @assessment_view()
 def requirement(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
     sheet = Sheet.latest(assessment, timezone.now())
     requirement = _requirement(sheet, number)
     context = _live(member, assessment, sheet, requirement)
     every = tool_rows(sheet, number, context["editable"])
-    assigned = assessment.assignments.filter(requirement=number).select_related("member__user")
+    arriving = tray.bound_for(member.team_id, assessment.subject) if context["editable"] else []
     context |= {
         "asked": [Asked(sheet, question) for question in requirement.questions],
         "following": sheet.at.checklist.numbered.get(number + 1),
         "stale": [entry for entry in sheet.stale if entry[0] == requirement],
         "confirmed": sheet.content.confirmed.get(number),
-        "comments": assessment.comments.filter(requirement=number).select_related("author__user").order_by("pk"),
-        "assignee": assigned.first() if assessment.assigned else None,
-        "leads": _leads(member) if sheet.is_draft and member.holds(Role.LEAD, Role.ADMIN) else [],
+        "comments": comments.thread(assessment.pk, number),
+        "assignee": assigning.assignees(assessment).get(number),
+        "leads": assigning.leads(member.team_id) if sheet.is_draft and member.holds(Role.LEAD, Role.ADMIN) else [],
         "table": f"assessments/requirements/table_{number}.html" if number in TABLES else "",
         "rows": tool_filters.narrowed(every, request.GET),
         "row_count": len(every),
         "filters": tool_filters.offered(sheet, every, request.GET),
-        "effects": tool_filters.EFFECT_CHOICES,
         "grid": runs.grid(sheet.at) if number == 9 else None,
-        "unplaced": tray.arrivals_of(member, assessment).exclude(evidence=None).exclude(refusal=""),
-        "arrivals": arrivals.unread(member.team_id).filter(place=assessment.subject).exclude(slot=""),
-        "privileges": PRIVILEGES.items(),
+        "unplaced": [one for one in arriving if one.added_by_id == member.pk and one.evidence_id and one.refusal],
+        "arrivals": [one for one in arriving if one.slot and not one.evidence_id],
     }
     if number == 1:
         context |= {"pins": pin_rows(sheet), "claims": [(claim, token(claim)) for claim in sheet.content.claims]}

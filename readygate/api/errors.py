@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from assessments.changing import Refusal
 from assessments.drafting import Conflict
+from evidence import room
 from formats.documents import Refused
 from formats.parsing import MB
 from formats.refusals import FAULTS_SHOWN, PLAINER
@@ -34,6 +35,7 @@ STATUSES = {
     "invalid": 422,
     "too_many": 429,
     "server_error": 500,
+    "disk_full": 507,
 }
 WORDINGS = PLAINER | {"string_pattern_mismatch": "It holds a control character"}
 
@@ -67,6 +69,9 @@ def _as_failure(error: Exception) -> Failure:
     match error:
         case Failure():
             return error
+        case _ if room.has_run_out(error):
+            logger.error("An API request failed: the disk is full")
+            return Failure("disk_full", f"Not saved. {room.FULL}")
         case DeadToken() | AuthenticationError():
             detail = str(error) if isinstance(error, DeadToken) else "Send a token as “Authorization: Bearer TOKEN”."
             return Failure("unauthenticated", detail, {"WWW-Authenticate": "Bearer"})

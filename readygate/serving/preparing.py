@@ -4,10 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 import click
 from django.conf import settings
@@ -15,10 +13,10 @@ from django.core.management import call_command
 from django.db import DatabaseError, connection
 
 from boundary import files
+from evidence import room
 from readygate.serving.folder import share_folder
 from readygate.startup import load_django
 
-ABANDONED_SECONDS = 24 * 3600
 PANGO_COMMAND = (
     "brew install pango"
     if sys.platform == "darwin"
@@ -48,7 +46,7 @@ def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
     from readygate import health, shared_folder  # models can be imported only once Django is loaded
 
     try:
-        _spool_in_data_folder(0 if alone and connection.vendor == "sqlite" else ABANDONED_SECONDS)
+        _spool_in_data_folder(0 if alone and connection.vendor == "sqlite" else room.ABANDONED_SECONDS)
         if migrate:
             call_command("migrate", interactive=False, verbosity=0)
         elif health.migrations_pending():
@@ -68,10 +66,7 @@ def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
 
 def _spool_in_data_folder(abandoned_after: float) -> None:
     """Keep uploads in transit on the data folder's disk: the system's temporary folder is often memory."""
-    for half_written in [*files.incoming().iterdir(), *Path(settings.FILE_UPLOAD_TEMP_DIR).glob("*.upload*")]:
-        with suppress(FileNotFoundError, IsADirectoryError):
-            if time.time() - half_written.stat().st_mtime >= abandoned_after:
-                half_written.unlink()  # left by a process that was killed
+    room.clear(room.half_written(), abandoned_after)
     tempfile.tempdir = str(files.incoming())
 
 

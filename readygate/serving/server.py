@@ -10,9 +10,9 @@ from importlib import import_module
 import click
 from django.conf import settings
 from django.db import connections
-from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
+from waitress.server import BaseWSGIServer, create_server
 
-from readygate.serving import address, preparing
+from readygate.serving import address, preparing, spooling
 from readygate.serving.folder import claimed_folder
 from readygate.serving.supervisor import supervised_worker
 from readygate.serving.vendor import served_vendor
@@ -57,11 +57,11 @@ def serve(host: str, port: int, demo: bool) -> None:
         web.run()
 
 
-def _web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
+def _web_server(listener: socket.socket) -> BaseWSGIServer:
     from readygate import wsgi  # importing it loads the app
 
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits for a thread
-    return create_server(
+    server = create_server(
         wsgi.application,
         sockets=[listener],
         threads=8,
@@ -71,6 +71,9 @@ def _web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
         recv_bytes=2**18,
         asyncore_use_poll=True,
     )
+    assert isinstance(server, BaseWSGIServer)  # it has one socket
+    server.channel_class = spooling.Channel
+    return server
 
 
 def _announce() -> None:

@@ -109,5 +109,5 @@ def test_the_library_is_searched_and_paged_in_a_fixed_number_of_queries(cast, cl
             page = client.get("/evidence/").text
         counts.append(len(queries))
     assert counts[0] == counts[1]
-    assert "Page 1 of 2" in page
+    assert 'href="?page=2" rel="next"' in page
     assert [found.name for found in client.get("/evidence/", {"q": "LOG-59"}).context["page"]] == ["log-59"]

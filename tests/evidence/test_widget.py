@@ -76,7 +76,7 @@ def test_refusals_show_in_place_and_keep_the_input(visit):
     expect(alert).to_be_focused()
     attached(page, "good")
 
-    page.get_by_text("Add a link").click()
+    page.get_by_text("Add a link", exact=True).click()
     page.get_by_label("Address").fill("ftp://example.com")
     page.get_by_role("button", name="Add the link").click()
     expect(alert).to_contain_text("whole web address")
