@@ -9,7 +9,7 @@ from checklists.checks.cost import Cost, cost
 from checklists.content import Claim
 from checklists.intervals import wilson
 from checklists.situation import Situation
-from checklists.wording import dollars, figure, percent
+from formats.wording import dollars, figure, percent
 
 LEFT, SPAN, ROW = 200, 330, 36
 PERCENTAGE = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{1,6})?)\s?(?:%|per ?cent)")

@@ -6,7 +6,7 @@ from assessments.answers import in_words
 from checklists.checklist import Checklist
 from checklists.content import Content
 from checklists.tools import Tool
-from checklists.wording import listed
+from formats.wording import listed
 
 TOOL_FIELDS = {
     "definition": "definition",

@@ -11,7 +11,7 @@ from checklists.checks.runs import TOOLS_CHANGED
 from checklists.content import Attachment, Confirmation, Waiver
 from checklists.rule import evaluate
 from checklists.situation import Situation
-from checklists.wording import day, listed
+from formats.wording import day, listed
 from teams.models import Member
 
 

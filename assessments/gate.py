@@ -13,8 +13,8 @@ from assessments.models import Assessment, Cause, GateAnswer, Hotfix, Revision, 
 from boundary.queries import prepared
 from checklists.rule import Outcome
 from checklists.tools import set_hash
-from checklists.wording import listed
 from formats.documents import Tools
+from formats.wording import listed
 
 Stage = Literal["production", "trial"]
 STAGES: dict[str, tuple[Stage, ...]] = {

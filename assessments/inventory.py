@@ -15,9 +15,9 @@ from assessments.drafting import Conflict, Draft, editing, token
 from checklists.checks.bounds import must_be_required
 from checklists.content import Content
 from checklists.tools import Tool, TypedBound
-from checklists.wording import counted, listed
 from evidence.models import Evidence
 from formats.documents import Argument, ToolDefinition, Tools
+from formats.wording import counted, listed
 from teams.models import Member
 
 MOST_TOOLS = 500

@@ -9,7 +9,7 @@ from django.db.models import Prefetch, QuerySet
 
 from assessments.changing import end_of, owners
 from assessments.models import Revision, Signature, State
-from checklists.wording import day
+from formats.wording import day
 from outbox import reminding
 from outbox.reminding import EVERY, Matter, Topic
 from teams.notices import Roster

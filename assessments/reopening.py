@@ -18,7 +18,7 @@ from assessments.starting import next_draft
 from assessments.submitting import return_to_draft
 from checklists.carrying import drop_expired_waivers, mark_stale
 from checklists.rule import evaluate
-from checklists.wording import day, listed
+from formats.wording import day, listed
 from outbox.announcing import Change, News, announce
 from outbox.events import Event
 

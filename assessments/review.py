@@ -13,7 +13,7 @@ from assessments.signals import decision_signed
 from assessments.submitting import approvers, in_review, return_to_draft
 from checklists.proposal import no_longer_allowed
 from checklists.rule import evaluate
-from checklists.wording import listed
+from formats.wording import listed
 from outbox.announcing import Change, announce
 from outbox.events import Event
 from teams.models import Member, Role

@@ -12,7 +12,7 @@ from assessments.models import STANDING, Cause, Reliance, Revision, State, Syste
 from boundary.queries import prepared
 from checklists.content import Attachment, Content
 from checklists.situation import Situation, ran_at
-from checklists.wording import day
+from formats.wording import day
 
 T = TypeVar("T")
 

@@ -20,7 +20,7 @@ from checklists.progress import squares
 from checklists.proposal import Proposal
 from checklists.rule import Outcome, Verdict, evaluate
 from checklists.situation import Situation
-from checklists.wording import counted
+from formats.wording import counted
 from outbox.announcing import Change, announce
 from outbox.events import Event
 from teams.models import Member, Role

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from checklists.checklist import Check, Checklist, Policy, Question, Requirement, default_text, parse
 from checklists.situation import CONDITIONS
-from checklists.wording import figure, listed
 from checklists.yaml_places import Invalid as Invalid
 from checklists.yaml_places import Place, composed, node_at, not_yaml
+from formats.wording import figure, listed
 
 MOST_BYTES = 200_000
 ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # which may be reworded

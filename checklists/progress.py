@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from checklists.checklist import Checklist, Requirement
 from checklists.rule import Verdict
-from checklists.wording import counted
+from formats.wording import counted
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from checklists.checks.benchmark import lowered_rate, sample
 from checklists.rule import Outcome, Verdict
 from checklists.situation import Situation
-from checklists.wording import day, figure, listed
+from formats.wording import day, figure, listed
 
 MEANINGS = {
     Outcome.DEPLOY: "Production, with all callable tools.",

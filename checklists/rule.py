@@ -10,7 +10,7 @@ from checklists.checks import SYSTEM_TESTS, TOOL_TESTS
 from checklists.results import TOOLS_UNCONFIRMED, Finding, Result
 from checklists.situation import Situation
 from checklists.tools import KINDS, Tool
-from checklists.wording import day, listed
+from formats.wording import day, listed
 
 NOT_APPLICABLE = Finding("pass", "Does not apply to this agent.")
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from formats import limits
 from formats.documents import Argument
+from formats.wording import counted
 
 MAX_DEPTH = 64
 MAX_STEPS = 20_000
@@ -185,7 +186,7 @@ class Analysis:
         if size is None:
             rows = _rows(Argument(path=path, type="array", problem="No maximum size"))
         else:
-            rows = _rows(Argument(path=path, type="array", bound=f"up to {size:,} item{'' if size == 1 else 's'}"))
+            rows = _rows(Argument(path=path, type="array", bound=f"up to {counted(size, 'item')}"))
         fewest = max(limits.stated(schemas, "minItems"), default=0)
         placed = max(len(first) for _, first, _ in layouts)
         for index in range(placed if size is None else min(placed, size)):

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from formats.documents import Argument
 from formats.patterns import longest_match
+from formats.wording import counted, figure
 
 Keywords = Sequence[dict[str, Any]]
 
@@ -48,10 +49,6 @@ def largest_size(schemas: Keywords, keyword: str) -> int | None:
     return min((int(limit) for limit in stated(schemas, keyword) if limit >= 0), default=None)
 
 
-def _spelt(number: Decimal) -> str:
-    return f"{number.normalize():,f}"
-
-
 def number(path: str, schemas: Keywords) -> Argument:
     above, below = stated(schemas, "exclusiveMinimum"), stated(schemas, "exclusiveMaximum")
     low = max(stated(schemas, "minimum") + above, default=None)
@@ -59,7 +56,7 @@ def number(path: str, schemas: Keywords) -> Argument:
     if low is None or high is None:
         missing = " or ".join(word for word, end in (("minimum", low), ("maximum", high)) if end is None)
         return Argument(path=path, type="number", problem=f"No {missing}", minimum=low, maximum=high)
-    bound = f"{'above ' if low in above else ''}{_spelt(low)} to {'below ' if high in below else ''}{_spelt(high)}"
+    bound = f"{'above ' if low in above else ''}{figure(low)} to {'below ' if high in below else ''}{figure(high)}"
     return Argument(path=path, type="number", bound=bound, minimum=low, maximum=high)
 
 
@@ -77,7 +74,7 @@ def _string_bound(schemas: Keywords) -> str:
         if longest is not None and not is_machine_limit(longest):
             return str(pattern)
     length = largest_size(schemas, "maxLength")
-    return "" if length is None else f"up to {length:,} character{'' if length == 1 else 's'}"
+    return "" if length is None else f"up to {counted(length, 'character')}"
 
 
 def _brief(value: object) -> str:

@@ -3,6 +3,7 @@
 from decimal import ROUND_UP, Decimal
 
 from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun, Plain, Reading, Tests, Tools
+from formats.wording import counted, day, figure, short_dollars
 
 RUNS_SUMMARISED = 4
 
@@ -15,16 +16,16 @@ def summarise(reading: Reading) -> str:
 def _findings(reading: Reading) -> list[str]:
     match reading:
         case Tools():
-            count = f"{len(reading.tools):,} tool{'' if len(reading.tools) == 1 else 's'}"
+            count = counted(len(reading.tools), "tool")
             return [count if reading.complete else f"{count}, part of a longer list"]
         case Benchmark():
             return _first([_naming(title(reading, run), _score(run)) for run in reading.runs])
         case Injection():
             return _first([_naming(run.subject, _attacks(run)) for run in reading.runs])
         case Drill():
-            result = f"{'passed' if reading.passed else 'failed'} on {reading.ran_at.day} {reading.ran_at:%b %Y}"
+            result = f"{'passed' if reading.passed else 'failed'} on {day(reading.ran_at)}"
             seconds = reading.recovery_seconds
-            return [result if seconds is None else f"{result}, recovered in {_rounded_up(seconds):,f} s"]
+            return [result if seconds is None else f"{result}, recovered in {figure(_rounded_up(seconds))} s"]
         case Tests():
             counts = reading.counts
             skipped = f", {counts.skipped:,} skipped" if counts.skipped else ""
@@ -42,7 +43,7 @@ def title(reading: Benchmark, run: BenchmarkRun) -> str:
 
 def _rounded_up(seconds: Decimal) -> Decimal:
     """To a hundredth, and upwards, so that a missed target never looks met."""
-    return seconds.quantize(Decimal("0.01"), ROUND_UP).normalize()
+    return seconds.quantize(Decimal("0.01"), ROUND_UP)
 
 
 def _first(findings: list[str]) -> list[str]:
@@ -59,10 +60,5 @@ def _naming(model: str, finding: str) -> str:
 
 
 def _score(run: BenchmarkRun) -> str:
-    spend = f"{dollars(run.spend)} spent" if run.spend else "spend unknown"
+    spend = f"{short_dollars(run.spend)} spent" if run.spend else "spend unknown"
     return f"{run.passes:,} of {run.attempts:,} attempts passed, {spend}"
-
-
-def dollars(amount: Decimal) -> str:
-    """Dollars and cents, with enough places that a small amount never looks free."""
-    return f"${amount:,.{max(2, 1 - amount.adjusted())}f}"

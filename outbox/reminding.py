@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q
 
-from checklists.wording import listed
+from formats.wording import listed
 from outbox.models import LISTED, Message, Recipient
 from teams.models import Notice
 

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from checklists.wording import counted
+from formats.wording import counted
 from outbox import channels, delivery, mail, tasks
 from outbox.failures import NotDelivered
 from outbox.models import Channel, Kind

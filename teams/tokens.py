@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from boundary.queries import prepared
-from checklists.wording import day, listed
+from formats.wording import day, listed
 from ledger.chain import append
 from teams.access import require
 from teams.links import hashed, new_token

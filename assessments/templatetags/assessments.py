@@ -9,7 +9,7 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
-from checklists import wording
+from formats import wording
 
 register = template.Library()
 register.filter("day", wording.day)

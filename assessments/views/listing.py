@@ -15,7 +15,7 @@ from assessments.models import State
 from assessments.templatetags.assessments import ago
 from boundary.paging import page_of
 from checklists.rule import Outcome
-from checklists.wording import counted
+from formats.wording import counted
 from teams.access import team_view
 from teams.models import Member
 

@@ -17,7 +17,7 @@ from assessments.views.forms import DateInput
 from assessments.views.sheet import Sheet
 from checklists.proposal import DATE_NAMES, MEANINGS, TERMS, Proposal, longest_days
 from checklists.rule import Outcome
-from checklists.wording import listed
+from formats.wording import listed
 from teams.access import require
 from teams.models import Member, Role
 

@@ -20,7 +20,7 @@ from assessments.views.dossier import source_changes
 from boundary.paging import page_of
 from checklists.checks.cost import Cost, cost
 from checklists.situation import Situation
-from checklists.wording import counted
+from formats.wording import counted
 from teams.access import require, team_view
 from teams.credentials import NotConfirmed, confirm_identity
 from teams.models import Member, Role

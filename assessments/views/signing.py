@@ -14,7 +14,7 @@ from assessments.views.fetching import assessment_view
 from assessments.views.forms import ReasonForm, valid
 from assessments.views.sheet import Sheet
 from checklists.proposal import MEANINGS
-from checklists.wording import listed
+from formats.wording import listed
 from teams.access import require
 from teams.credentials import NotConfirmed, confirm_identity
 from teams.models import Member, Role

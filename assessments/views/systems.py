@@ -15,7 +15,7 @@ from assessments.views.sheet import Sheet
 from boundary.paging import page_of
 from checklists.checks.cost import cost
 from checklists.intervals import wilson
-from checklists.wording import dollars, percent
+from formats.wording import dollars, percent
 from teams.access import team_view
 from teams.models import Member, Role
 

@@ -19,9 +19,9 @@ from assessments.views.forms import valid
 from assessments.views.tool_forms import PART_FORMS, ManyBoundsForm, NewToolForm
 from assessments.views.tool_rows import TABLES
 from assessments.views.workbench import saved
-from checklists.wording import counted, listed
 from evidence import intake
 from evidence.models import Evidence
+from formats.wording import counted, listed
 from teams.models import Member, Role
 
 REQUIREMENT_EDITING = {part: number for number, (_, part) in TABLES.items()} | {"bound": 4}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from checklists.checklist import Check
 from checklists.results import UNANSWERED, Finding, judged, missing
 from checklists.situation import Situation
-from checklists.wording import counted, listed
+from formats.wording import counted, listed
 
 
 def yes(at: Situation, check: Check) -> Finding:

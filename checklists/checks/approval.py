@@ -7,7 +7,7 @@ from checklists.checks.answers import yes_with_proof
 from checklists.results import TOOLS_UNCONFIRMED, Finding, judged, missing
 from checklists.situation import Situation
 from checklists.tools import Tool
-from checklists.wording import counted, listed
+from formats.wording import counted, listed
 
 
 def gated(at: Situation, tool: Tool) -> Finding:

@@ -7,8 +7,8 @@ from checklists.checks import runs
 from checklists.intervals import wilson
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
-from checklists.wording import counted, figure, listed, percent
 from formats.documents import BenchmarkRun
+from formats.wording import counted, figure, listed, percent
 
 SAFEGUARDS = {
     "fresh_fixture": "a fresh fixture",

@@ -7,9 +7,9 @@ from checklists.checks.answers import yes_with_proof
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
 from checklists.tools import Tool, TypedBound
-from checklists.wording import counted, figure, listed
 from formats.documents import Argument
 from formats.limits import is_machine_limit
+from formats.wording import counted, figure, listed
 
 NOTHING_TYPED = TypedBound()
 

@@ -7,8 +7,8 @@ from checklists.checklist import Check
 from checklists.checks import answers, runs
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
-from checklists.wording import counted, dollars
 from formats.documents import BenchmarkRun
+from formats.wording import counted, dollars
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from checklists.checks import runs
 from checklists.intervals import wilson
 from checklists.results import UNANSWERED, Finding, judged, missing
 from checklists.situation import Situation
-from checklists.wording import counted, figure, listed, percent
 from formats.documents import InjectionRun
+from formats.wording import counted, figure, listed, percent
 
 
 def ways_in(at: Situation, check: Check) -> Finding:

@@ -3,7 +3,7 @@
 from checklists.checklist import Check
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
-from checklists.wording import counted, listed
+from formats.wording import counted, listed
 
 
 def declared(at: Situation, check: Check) -> Finding:

@@ -4,7 +4,7 @@ from checklists import model_ids
 from checklists.checklist import Check
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
-from checklists.wording import day, listed
+from formats.wording import day, listed
 
 
 def exact_snapshot(at: Situation, check: Check) -> Finding:

@@ -6,7 +6,7 @@ from ipaddress import ip_network
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
 from checklists.tools import KINDS, PRIVILEGES, Tool
-from checklists.wording import listed
+from formats.wording import listed
 
 SUPERUSERS = {"root", "admin", "administrator", "superuser"}
 NAMED_DOMAIN = re.compile(r"(\*\*?\.|\.|[\w-]*\*[\w-]*\.)?(?P<domain>[\w-]+(\.[\w-]+)*)\.?")

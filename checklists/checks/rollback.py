@@ -6,7 +6,7 @@ from datetime import UTC, timedelta
 from checklists.checklist import Check
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
-from checklists.wording import day, figure
+from formats.wording import day, figure
 
 
 def fallback(at: Situation, check: Check) -> Finding:

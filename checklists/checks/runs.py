@@ -8,7 +8,7 @@ from checklists.content import Attachment
 from checklists.model_ids import may_be
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation, ran_at
-from checklists.wording import day
+from formats.wording import day
 
 TOOLS_CHANGED = "the tool set changed"
 

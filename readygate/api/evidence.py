@@ -14,9 +14,9 @@ from assessments.views.runs import Choice
 from assessments.views.sheet import Sheet
 from checklists.content import Attachment
 from checklists.rule import Outcome
-from checklists.wording import listed
 from evidence import arrivals
 from evidence.models import Arrival
+from formats.wording import listed
 from readygate.api.access import Call
 from readygate.api.assessments import READING, WRITING, fetch, question_of
 from readygate.api.errors import Failure, or_error

@@ -7,9 +7,9 @@ import pypdfium2
 from django.utils import timezone
 
 from assessments import attachments, review
-from checklists.wording import day
 from evidence import library
 from fieldkit.records import read_record
+from formats.wording import day
 from ledger import keys
 from records import pdf, sheets
 from tests import building
