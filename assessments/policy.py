@@ -71,6 +71,11 @@ def adopt(admin: Member, text: str, seen: str, now: datetime) -> Adoption:
     name = team.name if checklist.name == parse(default_text()).name else checklist.name
     if checklist.model_dump(exclude={"name", "version"}) == was.model_dump(exclude={"name", "version"}):
         raise Refusal("That is the checklist as it already is.")
+    if checklist.version < was.version:
+        raise Refusal(
+            f"This file is version {checklist.version}, and would undo the changes up to version {was.version}. "
+            f"Download the checklist again, or to go back on purpose write “version: {was.version}” in this one."
+        )
     version = _version(custom.with_values(text, {("name",): name, ("version",): was.version + 1}))
     adoption = team.adoptions.create(version_id=_stored(version), adopted_by=admin.signed_as, at=now)
     departures = " ".join(custom.departures(checklist)) or "It decides as the default does."

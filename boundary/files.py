@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, BinaryIO
@@ -21,6 +21,14 @@ from boundary.bucket import Bucket
 OWNER_ONLY = 0o700
 DOWNLOAD_BLOCK_BYTES = 2**18
 SHA256 = re.compile("[0-9a-f]{64}")
+
+
+class Damaged(OSError):
+    """A stored file is not as it was stored. The message is "is missing" or "is corrupt"."""
+
+    @property
+    def for_people(self) -> str:
+        return f"The stored file {self}. Tell whoever runs this server, who can take it from a backup."
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,20 @@ def open_stored(sha256: str) -> BinaryIO:
     return _path(sha256).open("rb")
 
 
+def open_sound(sha256: str) -> BinaryIO:
+    """A stored file that has just been found to have its hash, or `Damaged`."""
+    with ExitStack() as on_failure:
+        try:
+            file = on_failure.enter_context(open_stored(sha256))
+        except FileNotFoundError:
+            raise Damaged("is missing") from None
+        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
+            raise Damaged("is corrupt")
+        file.seek(0)
+        on_failure.pop_all()
+        return file
+
+
 def stored_hashes() -> Iterator[str]:
     """The hash of every stored file, in no promised order."""
     bucket = _bucket()
@@ -105,8 +127,8 @@ def check_reachable() -> None:
 
 
 def download(sha256: str, name: str, content_type: str = "application/octet-stream") -> FileResponse:
-    """A response that a browser saves and never displays."""
+    """A response that a browser saves and never displays. Raises `Damaged`."""
     printable = re.sub(r"[\x00-\x1f\x7f]", " ", name)
-    response = FileResponse(open_stored(sha256), as_attachment=True, filename=printable, content_type=content_type)
+    response = FileResponse(open_sound(sha256), as_attachment=True, filename=printable, content_type=content_type)
     response.block_size = DOWNLOAD_BLOCK_BYTES
     return response

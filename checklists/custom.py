@@ -10,6 +10,7 @@ from checklists.checklist import Check, Checklist, Policy, Question, Requirement
 from checklists.situation import CONDITIONS
 from checklists.yaml_places import Invalid as Invalid
 from checklists.yaml_places import Place, composed, node_at, not_yaml
+from formats.refusals import PLAINER
 from formats.wording import figure, listed
 
 MOST_BYTES = 200_000
@@ -32,7 +33,8 @@ def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
         checklist = Checklist.model_validate(yaml.safe_load(text))
     except ValidationError as error:
         found = [
-            (one["loc"], f"{one['loc'][-1] if one['loc'] else 'The file'}: {one['msg']}.") for one in error.errors()
+            (one["loc"], f"{one['loc'][-1] if one['loc'] else 'The file'}: {PLAINER.get(one['type'], one['msg'])}.")
+            for one in error.errors()
         ]
     except (yaml.YAMLError, ValueError) as error:
         raise not_yaml(error) from None

@@ -128,6 +128,11 @@ def _refusal(answer: http.Answer, channel: Channel) -> NotDelivered:
     return Outage(cause) if answer.status == 429 or answer.status > 500 else NotDelivered(cause)
 
 
+def encrypted_secrets() -> list[tuple[str, str]]:
+    """Each with its purpose."""
+    return [(one.encrypted_address, _purpose(one, "address")) for one in Channel.objects.exclude(encrypted_address="")]
+
+
 def _purpose(channel: Channel, part: str) -> str:
     return f"{part} of channel {channel.pk} of team {channel.team_id}"
 

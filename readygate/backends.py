@@ -1,4 +1,4 @@
-"""Where the database, the queue and the files are: in the data folder, or in the services that addresses name.
+"""Where the database, the queue, the files and the mail go: the data folder, or services that addresses name.
 
 An address may hold a password, so no message here repeats one.
 """
@@ -60,6 +60,11 @@ def bucket(url: str) -> dict[str, str] | None:
     if parts.scheme != "s3" or not parts.netloc or "@" in parts.netloc or ":" in parts.netloc or parts.query:
         raise ImproperlyConfigured("READYGATE_FILES must be like s3://bucket or s3://bucket/prefix.")
     return {"bucket_name": parts.netloc, "location": parts.path.strip("/")}
+
+
+def mail(url: str) -> dict[str, Any]:
+    _split("EMAIL_URL", url, tuple(environ.Env.EMAIL_SCHEMES), "smtp+tls://user:password@mail.example.com:587")
+    return dict(environ.Env.email_url_config(url))
 
 
 def proxy_count(text: str) -> int:

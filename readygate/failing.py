@@ -7,14 +7,18 @@ from django.shortcuts import render
 from django.views import defaults
 
 from assessments.views.fetching import wants_json
+from boundary import files
 from evidence import room
 
 NOT_SAVED = f"Not saved. {room.FULL}"
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Names a full disk. Django calls this while it handles the error, even one from the CSRF check reading a body."""
-    if not room.has_run_out(sys.exception()):
+    """Names a damaged file or a full disk. Django calls this while it handles the error, even a middleware's."""
+    error = sys.exception()
+    if isinstance(error, files.Damaged):
+        return render(request, "damaged.html", {"cause": error.for_people}, status=500)
+    if not room.has_run_out(error):
         return defaults.server_error(request)
     if wants_json(request):  # as autosave.js and upload.js each read it
         status = f'{NOT_SAVED} <button class="small">Try again</button>'

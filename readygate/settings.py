@@ -43,6 +43,7 @@ ALLOWED_HOSTS = [
     f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname,
     *env.str("READYGATE_HOSTS", "").replace(",", " ").split(),
 ]
+PROBES = ("/healthz", "/readyz", "/metrics")  # answered under any host name, and without TLS
 if _url.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     CSRF_TRUSTED_ORIGINS = [BASE_URL]
@@ -51,7 +52,7 @@ if _url.scheme == "https":
     # The web server takes a request to have come by TLS, unless the proxy says that it did not.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _url.netloc
-    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]
+    SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}$" for path in PROBES]
 ALLAUTH_TRUSTED_PROXY_COUNT = backends.proxy_count(env.str("READYGATE_TRUSTED_PROXIES", ""))
 
 # Django's defaults already deny framing and sniffing, and keep the referrer to this origin.
@@ -199,7 +200,7 @@ PASSWORDS = _passwords == "on"
 # Mail
 SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
 if SENDS_MAIL:
-    globals().update(env.email_url("EMAIL_URL"))
+    globals().update(backends.mail(env.str("EMAIL_URL")))
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"Readygate <readygate@{_url.hostname}>")
 EMAIL_TIMEOUT = 10
 

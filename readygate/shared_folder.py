@@ -2,10 +2,11 @@
 
 The folder holds the keys and the files that wait to be read, so a process with another would seal with a key of its
 own and lose uploads. The database names a mark, an empty file in the folder. Each worker keeps replacing it, which
-tells a shared folder even from a copy.
+tells a shared folder even from a copy. A folder with marks is refused on SQLite, whose data there would be out of date.
 """
 
 import secrets
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,16 +20,17 @@ from boundary import files
 from ledger import keys
 
 MARK = "readygate.folder"
+SHARE_IT = "Every process needs the same READYGATE_DATA, on a shared volume. If it is restored or lost"
 KEEP_SECONDS = 600  # for a process that has just read the name of an older mark
 
 
 class Apart(Exception):
     """This process's data folder is not the one that belongs with the database."""
 
-    def __init__(self, sign: str) -> None:
+    def __init__(self, sign: str, remedy: str = SHARE_IT) -> None:
         super().__init__(
-            f"{settings.DATA_DIR} is not this database's data folder: {sign}. Every process needs the same "
-            "READYGATE_DATA, on a shared volume. If it is restored or lost, run: readygate migrate --adopt-folder"
+            f"{settings.DATA_DIR} is not this database's data folder: {sign}. {remedy}, run: "
+            "readygate migrate --adopt-folder"
         )
 
 
@@ -39,6 +41,8 @@ def _marks() -> Path:
 def check() -> str | None:
     """Raise `Apart`, or return the present mark. SQLite is in the folder, and needs none."""
     if connection.vendor == "sqlite":
+        if _marks().exists():
+            raise Apart("it was last used with PostgreSQL", "Set DATABASE_URL. To go back to what SQLite holds")
         return None
     mark: str | None = cache.get(MARK)
     if mark and not (_marks() / mark).exists():
@@ -50,11 +54,9 @@ def check() -> str | None:
 
 def join() -> None:
     """Check the folder, and leave a new mark in it."""
-    if connection.vendor == "sqlite":
-        return
     if last := check():
         _replace(last)
-    elif not cache.add(MARK, _new_mark().name, None):  # another process was first
+    elif connection.vendor != "sqlite" and not cache.add(MARK, _new_mark().name, None):  # another process was first
         check()
 
 
@@ -62,7 +64,15 @@ def adopt() -> None:
     """Make this the database's folder. If it has no signing key it gets a new one, which the ledger records."""
     if not Path(settings.DATA_DIR, keys.FILE).exists():
         keys.rotate(timezone.now())
+    take_over()
+
+
+def take_over() -> None:
+    """Forget which database the folder was last used with, and leave this one's mark."""
+    shutil.rmtree(_marks(), ignore_errors=True)
     cache.delete(MARK)
+    if connection.vendor != "sqlite":
+        cache.set(MARK, _new_mark().name, None)
 
 
 def _replace(last: str) -> None:

@@ -23,7 +23,9 @@ _scheme = urlsplit(settings.BASE_URL).scheme
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    """Adds what waitress does and gunicorn does not."""
+    """Adds what waitress does and gunicorn does not. Probes come by a machine's own address, and name no host."""
+    if environ.get("PATH_INFO") in settings.PROBES:
+        environ["HTTP_HOST"] = "localhost"
     environ["wsgi.url_scheme"] = _scheme
     length = environ.get("CONTENT_LENGTH")
     if not length and "HTTP_TRANSFER_ENCODING" in environ:  # Django would take the body to be empty

@@ -121,17 +121,12 @@ def _seal_trouble(public_keys: Callable[[], bytes], sha256: str, frozen_json: st
 def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: None) -> str:
     """What is wrong with a stored file, as the end of a sentence. A sound one is handed to `use`."""
     try:
-        file = files.open_stored(sha256)
-    except FileNotFoundError:
-        return "is missing"
+        file = files.open_sound(sha256)
+    except files.Damaged as damage:
+        return str(damage)
     except OSError as error:
         return _unreadable(error)
     with file:
-        try:
-            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
-                return "is corrupt"
-        except OSError as error:
-            return _unreadable(error)
         use(file)
     return ""
 

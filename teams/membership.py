@@ -76,6 +76,7 @@ def change_roles(admin: Member, member: Member, roles: Collection[Role], seen: s
         raise Refused(f"Another admin has just changed this: {member.name} is now {standing(member)}.")
     if not member.is_active:
         add_member(member.team, member.user, roles, admin.signed_as, now)
+        member.refresh_from_db()
     elif set(roles) != set(member.roles):
         if Role.ADMIN not in roles:
             _keep_an_admin_besides(member)

@@ -29,6 +29,11 @@ class Adapter(DefaultMFAAdapter):  # type: ignore[misc]
         return vault.decrypt(encrypted_text, PURPOSE)
 
 
+def encrypted_secrets() -> list[tuple[str, str]]:
+    """Each with its purpose."""
+    return [(one.data["secret"], PURPOSE) for one in Authenticator.objects.filter(type=Authenticator.Type.TOTP)]
+
+
 def is_on(user: User) -> bool:
     return bool(Authenticator.objects.filter(user=user).exists())
 

@@ -76,6 +76,11 @@ def headers(style: str, secret: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {secret}"}
 
 
+def encrypted_secrets() -> list[tuple[str, str]]:
+    """Each with its purpose."""
+    return [(key.encrypted, _purpose(key)) for key in ApiKey.objects.all()]
+
+
 def _purpose(key: ApiKey) -> str:
     return f"api key {key.team_id} {key.style} {key.address}"
 

@@ -1,7 +1,8 @@
 """The parts of a tool table that every row repeats, which a template would draw too slowly for a long table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
+from typing import Any
 
 from django import template
 from django.utils.html import format_html_join
@@ -20,7 +21,10 @@ SHORT_EFFECTS = {
     "runs_code": "code",
     "reaches_network": "network",
 }
-CHOICES = {"class": {"auto": "Auto", "gated": "Gated", "forbidden": "Forbidden"}, "privilege": PRIVILEGES}
+CHOICES: dict[str, Mapping[Any, str]] = {
+    "class": {"auto": "Auto", "gated": "Gated", "forbidden": "Forbidden"},
+    "privilege": PRIVILEGES,
+}
 
 
 @register.filter

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from assessments.changing import Refusal
 from assessments.drafting import Conflict
+from boundary import files
 from evidence import room
 from formats.documents import Refused
 from formats.parsing import MB
@@ -94,7 +95,8 @@ def _as_failure(error: Exception) -> Failure:
         case MultiPartParserError() | SuspiciousOperation() | BadRequest() | UnreadablePostError():
             return Failure("malformed", f"The request cannot be read: {error}")
     logger.error("An API request failed", exc_info=error)
-    return Failure("server_error", "The server failed. Its log has the cause.")
+    cause = error.for_people if isinstance(error, files.Damaged) else "The server failed. Its log has the cause."
+    return Failure("server_error", cause)
 
 
 def _fault(fault: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ from django.db import DataError, IntegrityError, connection, transaction
 from boundary import files
 from evidence.models import Arrival
 from ledger.models import Entry
-from readygate import data_folder
+from readygate import data_folder, shared_folder
 from readygate.backups import archive, folder, rows, schema
 from readygate.backups.archive import Refused
 from readygate.backups.terminal import STOPS
@@ -47,6 +47,7 @@ def restore(backup: Backup, own_keys: set[str], accept_damage: bool, report: Cal
             undo.pop_all()
         else:
             transaction.on_commit(undo.pop_all)
+    shared_folder.take_over()
     for name in replaced - own_keys:
         _aside(name).unlink()
 

@@ -13,7 +13,7 @@ from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
 from boundary import files
-from readygate import shared_folder
+from readygate import shared_folder, stored_secrets
 from readygate.backups import archive, folder, rows, schema
 from readygate.backups.archive import Ending, Manifest, Refused, Writer
 from records import integrity
@@ -38,16 +38,18 @@ def back_up(path: Path, now: datetime, report: Callable[[str], None]) -> Ending:
         want = partial(wanted.executemany, "INSERT OR IGNORE INTO files VALUES (?, ?)")
         with _snapshot():
             migrations, tables, is_current = schema.present()
-            if not tables:
-                raise Refused(f"There is nothing to back up in {settings.DATA_DIR}. Check READYGATE_DATA.")
-            if is_current:
+            if is_current or connection.vendor == "sqlite":
                 _refuse_wrong_folder()
+            if not tables:
+                raise Refused("The database is empty. Check READYGATE_DATA and DATABASE_URL.")
             tables = {name: model for name, model in tables.items() if name not in LEFT_OUT}
             _add_start(writer, migrations, tables, now)
             row_count = _add_rows(writer, tables)
             if is_current:  # the checks go by the code's models
                 for fault in integrity.faults(in_files=False):
                     found(fault)
+                if stored_secrets.key_is_wrong():
+                    found(stored_secrets.WRONG_KEY)
                 want(row[2:] for naming in integrity.NAMINGS.values() for row in naming.rows())
         # A file is stored before any row names it, and never removed, so these can follow the snapshot.
         want((sha256, "A file") for sha256 in files.stored_hashes())

@@ -39,9 +39,11 @@ def command(file: Path) -> None:
         from readygate.backups.saving import back_up
 
         ending = back_up(file, datetime.now(UTC), terminal.report)
-    click.echo(f"Backed up {terminal.counts(ending)} from {source} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    where = f"{source} and PostgreSQL" if os.environ.get("DATABASE_URL") else source
+    click.echo(f"Backed up {terminal.counts(ending)} from {where} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
     if ending.faults:
         raise DamagedData(
             f"The data is damaged, as listed above ({ending.faults:,} in all). Keep your older backups: "
             "this one restores only with --accept-damage."
+            + ("" if ending.files else " If the server keeps its files in S3, set READYGATE_FILES and try again.")
         )

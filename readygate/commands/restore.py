@@ -28,4 +28,6 @@ def command(file: Path, accept_damage: bool) -> None:
             restore(backup, own_keys, accept_damage, terminal.report)
     made = f"{backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"
     click.echo(f"Restored {terminal.counts(backup.ending)} into {target}, as they were at {made}.")
-    click.echo(f"Start it with: readygate serve{' --demo' if backup.manifest.demo else ''}")
+    click.echo(
+        f"Start the server with the same settings, as in: readygate serve{' --demo' * backup.manifest.demo}"
+    )

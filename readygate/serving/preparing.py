@@ -43,7 +43,7 @@ def load_part() -> None:
 
 def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
     """`alone` says that no other process has the folder, unless through PostgreSQL."""
-    from readygate import health, shared_folder  # models can be imported only once Django is loaded
+    from readygate import health, shared_folder, stored_secrets  # models can be imported only once Django is loaded
 
     try:
         _spool_in_data_folder(0 if alone and connection.vendor == "sqlite" else room.ABANDONED_SECONDS)
@@ -55,6 +55,8 @@ def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
             shared_folder.adopt()
         shared_folder.join()
         files.check_reachable()
+        if stored_secrets.key_is_wrong():  # no refusal, since a lost key is mended by entering the secrets again
+            click.echo(f"Warning: {stored_secrets.WRONG_KEY}", err=True)
     except DatabaseError as error:
         name, cause = settings.DATABASES["default"]["NAME"], " ".join(str(error).split())
         raise click.ClickException(f"Cannot use the database {name}: {cause}.") from error

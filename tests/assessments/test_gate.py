@@ -154,7 +154,12 @@ def test_an_exception_covers_the_known_causes_and_the_signed_tools_for_its_hours
     assert Entry.objects.get(action="exception.signed").data["covers"] == "changed:pricing:2"
     change(cast, vendor, "system-card", system_card("It now follows injected instructions in most attempts."))
     assert "The system card changed" in ask(cast)
-    assert [period.gate for period in timeline.periods(assessment, later(hours=9))] == ["open", "closed", "open", "closed"]
+    assert [period.gate for period in timeline.periods(assessment, later(hours=9))] == [
+        "open",
+        "closed",
+        "open",
+        "closed",
+    ]
 
 
 def test_revoking_ends_an_exception(cast, vendor):

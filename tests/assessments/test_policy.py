@@ -121,9 +121,16 @@ def test_no_damaged_file_does_worse_than_be_refused(start, length, insert):
 
 def test_an_old_answer_cannot_come_to_stand_for_another_question(cast):
     adopt(cast, own())
-    adopt(cast, default_text())
+    adopt(cast, custom.with_values(default_text(), {("version",): 2}))
     with pytest.raises(custom.Invalid, match="Use a new id"):
         adopt(cast, own(QUESTION.replace("signed", "void")))
+
+
+def test_an_older_download_cannot_undo_later_changes_unasked(cast):
+    adopt(cast, policy.with_thresholds(cast.team.pk, {"drill_days": 30}))
+    with pytest.raises(Refusal, match="would undo the changes up to version 2"):
+        adopt(cast, own())
+    assert "drill_days: 30" in policy.current(cast.team.pk).text
 
 
 def test_only_an_admin_who_saw_the_current_version_changes_it(cast, client_of):
@@ -135,7 +142,7 @@ def test_only_an_admin_who_saw_the_current_version_changes_it(cast, client_of):
     assert "Another admin has just changed" in admin.post("/checklists/", thresholds | {"trial_days": 9}).text
     downloaded = admin.get("/checklists/file/").getvalue()
     assert b"injection_percent: 2.5\n" in downloaded
-    saved_on_windows = b"\xef\xbb\xbf" + own().replace("\n", "\r\n").encode()
+    saved_on_windows = b"\xef\xbb\xbf" + custom.with_values(own(), {("version",): 2}).replace("\n", "\r\n").encode()
     posted = {"upload": "yes", "seen": policy.current(cast.team.pk).sha256}
     assert "Line 1: " in admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", b"[")}).text
     admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", saved_on_windows)})

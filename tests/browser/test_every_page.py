@@ -59,7 +59,7 @@ def test_every_page_is_accessible_and_fits_a_phone(cast, client_of, world, live_
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("name", ["400", "403_csrf", "500", "507"])
+@pytest.mark.parametrize("name", ["400", "403_csrf", "500", "507", "damaged"])
 def test_the_pages_for_a_failed_request_are_accessible(live_server, page, name):
     page.route(
         "**/failed/", lambda route: route.fulfill(body=render_to_string(f"{name}.html"), content_type="text/html")

@@ -90,7 +90,7 @@ def test_a_vendors_sources_are_pinned_in_one_press_and_the_worker_uses_its_key(p
     press(page, "Pin the ticked sources")
     expect(page.get_by_role("button", name="Unpin")).to_have_count(3)
 
-    page.get_by_role("link", name="gateway snapshot").click()
+    page.get_by_role("link", name=f"{gateway.authority} snapshot").click()
     check_now(page, "no change since version 1")
     sent = [headers["Authorization"] for headers in gateway.heard + maker.heard]
     assert sent == [f"Bearer {KEY}", f"Bearer {KEY}", None, None]

@@ -139,8 +139,9 @@ def test_it_answers_on_the_host_asked_for_even_with_another_public_address():
     env = {"READYGATE_URL": "http://readygate.example.com"}
     with running("--host", "127.0.0.2", "--port", str(port), env=env) as server:
         assert server.first_start_link.startswith("http://readygate.example.com/")
-        assert get(f"http://127.0.0.2:{port}/healthz").status_code == 200
-        assert get(f"http://127.0.0.2:{port}/healthz", headers={"Host": "other.example.com"}).status_code == 400
+        assert get(f"http://127.0.0.2:{port}/login/").status_code == 200
+        for path, status in (("login/", 400), ("healthz", 200)):
+            assert get(f"http://127.0.0.2:{port}/{path}", headers={"Host": "other.example.com"}).status_code == status
 
 
 def test_listening_everywhere_answers_to_the_machines_own_names():

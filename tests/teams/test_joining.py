@@ -79,6 +79,8 @@ def test_racing_uses_of_the_first_link_make_one_team(transactional_db):
 def test_the_commands_say_what_to_do_instead(cast):
     with pytest.raises(CommandError, match="first_start"):
         call_command("createsuperuser")
+    with pytest.raises(CommandError, match="recover EMAIL"):
+        call_command("changepassword", "lead@example.com")
     with pytest.raises(CommandError, match="already set up"):
         call_command("first_start")
 

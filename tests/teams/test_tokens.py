@@ -77,6 +77,7 @@ def test_deactivation_ends_a_token_and_coming_back_does_not_revive_it(cast):
     with pytest.raises(tokens.DeadToken, match="deactivated"):
         tokens.authenticate(secret, NOW)
     membership.change_roles(cast.admin, cast.lead, [Role.LEAD], "deactivated", NOW)
+    assert membership.standing(cast.lead) == "lead"
     with pytest.raises(tokens.DeadToken, match="revoked"):
         tokens.authenticate(secret, NOW)
 

@@ -10,7 +10,7 @@ import pytest
 from readygate.backups.archive import TRAILER, Refused
 from readygate.backups.vetting import vet
 from tests import stack
-from tests.readygate.backups.installation import Installation, members, repack
+from tests.readygate.backups.installation import EMBEDDED, Installation, members, repack
 from tests.running import READYGATE, eventually, running
 
 
@@ -59,6 +59,22 @@ def test_an_encryption_key_in_the_environment_must_be_the_backups_and_stays_off_
     assert "READYGATE_ENCRYPTION_KEY is not the backup's" in wrong.refuses("restore", source.backup)
     Installation(target.data, source.site.env).does("restore", source.backup)
     assert not (target.data / "encryption-key").exists()
+
+
+def test_a_backup_under_a_key_that_opens_no_secret_is_not_called_sound(source, tmp_path):
+    wrong = Installation(source.site.data, {"READYGATE_ENCRYPTION_KEY": "x" * 32})
+    done = wrong.run(READYGATE, "backup", tmp_path / "backup")
+    assert (done.returncode, "encryption key opens none" in done.stderr) == (3, True)
+
+
+@stack.stack_only
+def test_a_folder_that_has_moved_to_postgresql_is_refused_on_sqlite_until_it_is_adopted(source, target, tmp_path):
+    target.does("restore", source.backup)
+    forgetful = Installation(target.data, EMBEDDED)
+    for command in (["backup", tmp_path / "backup"], ["serve", "--port", "0"], ["migrate"]):
+        assert "last used with PostgreSQL. Set DATABASE_URL" in forgetful.refuses(*command)
+    forgetful.does("migrate", "--adopt-folder")
+    forgetful.does("migrate")
 
 
 def test_damaged_data_is_backed_up_loudly_and_restored_only_when_accepted(copy, target, tmp_path):
