@@ -106,8 +106,8 @@ def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
         asked = Revision.requested.through.objects.filter(revision=OuterRef("working"))
         meant = Exists(asked.filter(member=member_id)) | ~Exists(asked.filter(member__is_reviewer=True))
         needs = Q(Q(working_state=State.IN_REVIEW), ~Exists(barred), ~Exists(signed), meant)
-        requests = Hotfix.objects.filter(signed_at=None, revision__state=State.REOPENED).exclude(asker=member_id)
-        needs |= Q(pk__in=requests.values("revision__assessment"))
+        requests = Hotfix.objects.filter(revision=OuterRef("decision"), signed_at=None).exclude(asker=member_id)
+        needs |= Q(Q(decision_state=State.REOPENED), Exists(requests))
     if lead:
         own = Q(owner=member_id) | Q(decision__submitted_by=member_id) | Q(working__submitted_by=member_id)
         needs |= Q(trouble_from__lte=today) & (own | Q(owner__is_lead=False))

@@ -11,6 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST, require_safe
 
 from boundary import files
+from boundary.ids import is_id
 from boundary.paging import page_of
 from evidence import arrivals, grids, intake, picking
 from evidence.models import Arrival, Evidence
@@ -68,7 +69,7 @@ def progress(request: HttpRequest, member: Member) -> HttpResponse:
 def settle(request: HttpRequest, member: Member) -> HttpResponse:
     """Replace or delete a file that was held back or refused, or say that it holds no secret."""
     back, pk, errors = request.POST.get("next", ""), request.POST.get("arrival", ""), []
-    found = Arrival.objects.filter(team=member.team_id, pk=pk).first() if pk.isdecimal() and len(pk) < 18 else None
+    found = Arrival.objects.filter(team=member.team_id, pk=pk).first() if is_id(pk) else None
     try:
         if found is None:
             raise Refused("That file is no longer waiting.")

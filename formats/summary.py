@@ -3,7 +3,7 @@
 from decimal import ROUND_UP, Decimal
 
 from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun, Plain, Reading, Tests, Tools
-from formats.wording import counted, day, figure, short_dollars
+from formats.wording import counted, day, dollars, figure
 
 RUNS_SUMMARISED = 4
 
@@ -60,5 +60,5 @@ def _naming(model: str, finding: str) -> str:
 
 
 def _score(run: BenchmarkRun) -> str:
-    spend = f"{short_dollars(run.spend)} spent" if run.spend else "spend unknown"
+    spend = f"{dollars(run.spend)} spent" if run.spend else "spend unknown"
     return f"{run.passes:,} of {run.attempts:,} attempts passed, {spend}"

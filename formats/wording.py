@@ -24,11 +24,6 @@ def dollars(amount: Decimal) -> str:
     return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
-def short_dollars(amount: Decimal) -> str:
-    """To the cent, or to two significant figures under ten cents. Stored summaries and `bench` write spend so."""
-    return f"${amount:,.{max(2, 1 - amount.adjusted())}f}"
-
-
 def percent(share: float) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 

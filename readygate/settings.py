@@ -98,7 +98,6 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "teams.middleware.readers_zone",
     "readygate.middleware.storable_text",
     "readygate.middleware.wrong_method_page",

@@ -8,6 +8,7 @@ from django.core.mail import send_mail
 from django.db import transaction
 from django.template.loader import render_to_string
 
+from boundary.ids import is_id
 from ledger.chain import append
 from teams.links import DeadLink, address
 from teams.membership import OPERATOR
@@ -55,7 +56,7 @@ def mail_recovery_link(email: str) -> None:
 def recovering(token: str) -> User:
     """The person whose recovery link this is."""
     user_id, _, proof = token.partition(".")
-    member = Member.acting(int(user_id)) if user_id.isdecimal() and len(user_id) < 19 else None
+    member = Member.acting(int(user_id)) if is_id(user_id) else None
     if not (member and member.user.uses_password and default_token_generator.check_token(member.user, proof)):
         raise DeadLink("A recovery link works once, for an hour. The sign-in page says how to get a new one.")
     return member.user

@@ -21,7 +21,7 @@ from checklists.proposal import Proposal
 from checklists.rule import evaluate
 from evidence import library
 from tests.vendor import MODEL, models, pricing, system_card
-from watches import sources
+from watches import previews, sources
 
 SYSTEM = "Support agent"
 AMOUNT = {"type": "integer", "minimum": 1, "maximum": 50_000}
@@ -116,6 +116,12 @@ def junit(*passing, failing=()):
     return f"<testsuite>{''.join(cases)}</testsuite>"
 
 
+def add_upload(member, kind, name, filename, file, model, now):
+    """A source from a file, as the preview page adds it."""
+    preview = previews.of_upload(member, kind, name, filename, file, model, now)
+    return sources.add_previewed(member, preview, sources.scope_for(kind, model), now)
+
+
 def as_file(body):
     return io.BytesIO((body if isinstance(body, str) else json.dumps(body)).encode())
 
@@ -169,7 +175,7 @@ def pin(member, assessment, kind, now=None, vendor=None):
     else:
         listing, prices = models(listed=[model]), {model: pricing()[MODEL]}
         body = {"snapshot": listing, "pricing": prices, "system-card": system_card()}[kind]
-        source = sources.add_upload(member, kind, name, path[1:], as_file(body), model, now)
+        source = add_upload(member, kind, name, path[1:], as_file(body), model, now)
     pins.pin_source(member, assessment.pk, source, now)
     return source
 

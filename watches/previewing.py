@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
+from boundary.ids import is_id
 from formats.content.extraction import FEEDS, SCOPED, extract, has_rows
 from formats.content.reading import Content, Form, Scope
 from teams.models import Member
@@ -54,7 +55,7 @@ def show(request: HttpRequest, made: list[Preview]) -> HttpResponse:
 
 def preview_page(request: HttpRequest, member: Member, *, pinning: bool, back: str, then: Then) -> HttpResponse:
     now = timezone.now()
-    asked = [int(text) for text in request.GET.getlist("preview")[: len(Kind)] if text.isdecimal() and len(text) < 18]
+    asked = [int(text) for text in request.GET.getlist("preview")[: len(Kind)] if is_id(text)]
     found = previews.find(member, asked, now)
     if not found:
         messages.info(request, "That preview has been used, or is over an hour old. Start again.")

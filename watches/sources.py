@@ -38,14 +38,6 @@ def add_for_model(member: Member, source: Source, model: str, now: datetime) -> 
     return _fetch_and_add(member, other, now)
 
 
-def add_upload(
-    member: Member, kind: str, name: str, filename: str, file: BinaryIO, model: str, now: datetime
-) -> Source:
-    """Add a source that is not watched: it changes only when someone uploads another version."""
-    source = _new_source(member, name, "", scope_for(kind, model), now)
-    return _add(member, source, file.read(MAX_BYTES + 1), now, filename)
-
-
 def add_previewed(member: Member, preview: Preview, scope: Scope, now: datetime) -> Source:
     """Add the bytes that the member saw, or bring the source that the team has for them up to date and return it."""
     source = _new_source(member, preview.name, preview.url, scope, preview.made_at)

@@ -4,7 +4,7 @@ from urllib.parse import unquote, urlsplit
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import F
+from django.db.models import F, Q
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from boundary import files
+from boundary.paging import page_of
 from teams.access import require, team_view
 from teams.models import Member
 from watches import sources
@@ -31,13 +32,12 @@ def _source(member: Member, pk: int) -> Source:
 @require_safe
 @team_view()
 def source_list(request: HttpRequest, member: Member) -> HttpResponse:
-    found = (
-        member.team.sources.filter(retired=False)
-        .select_related("current")
-        .order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
-    )
-    page = Paginator(found, 50).get_page(request.GET.get("page"))
-    return render(request, "watches/list.html", {"page": page, "may_edit": member.holds(*sources.EDITORS)})
+    found, words = member.team.sources.filter(retired=False), request.GET.get("q", "")[:200].strip()
+    for word in words.split():
+        found = found.filter(Q(name__icontains=word) | Q(url__icontains=word) | Q(model__icontains=word))
+    found = found.select_related("current").order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
+    context = {"page": page_of(request, 25, found), "words": words, "may_edit": member.holds(*sources.EDITORS)}
+    return render(request, "watches/list.html", context)
 
 
 @team_view()

@@ -16,6 +16,7 @@ from assessments.models import Assessment
 from assessments.views.fetching import assessment_view
 from assessments.views.runs import Choice
 from assessments.views.sheet import Sheet
+from boundary.ids import is_id
 from checklists.results import Result
 from evidence import arrivals, intake
 from teams.models import Member, Role
@@ -81,7 +82,7 @@ def attach_dropped(request: HttpRequest, member: Member, assessment: Assessment)
     chosen = {
         int(pk): {slot: posted.getlist(f"cases-{pk}-{slot}") for slot in posted.getlist(f"to-{pk}")}
         for pk in posted.getlist("shown")
-        if pk.isdecimal() and len(pk) < 18
+        if is_id(pk)
     }
     to_compare = tray.attach_all(member, assessment, chosen, now)
     if chosen:

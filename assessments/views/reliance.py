@@ -17,6 +17,7 @@ from assessments import batches, lists, review, standing, submitting
 from assessments.changing import Refusal, given, with_revisions
 from assessments.models import Assessment, Cause, Reliance, State
 from assessments.views.dossier import source_changes
+from boundary.ids import is_id
 from boundary.paging import page_of
 from checklists.checks.cost import Cost, cost
 from checklists.situation import Situation
@@ -126,7 +127,7 @@ def clearing(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 def _ticked(request: HttpRequest, source: Source) -> list[tuple[Assessment, str]]:
     """Each is posted as "<assessment>:<what was seen>"."""
     seen = {pk: shown for pk, _, shown in (tick.partition(":") for tick in request.POST.getlist("ticked")[:AT_ONCE])}
-    ids = [pk for pk in seen if pk.isdecimal() and len(pk) < 18]
+    ids = [pk for pk in seen if is_id(pk)]
     found = Assessment.objects.filter(team=source.team_id, pk__in=ids).select_related("system").order_by("pk")
     if not found:
         raise Refusal("Tick at least one decision.")

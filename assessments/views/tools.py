@@ -19,6 +19,7 @@ from assessments.views.forms import valid
 from assessments.views.tool_forms import PART_FORMS, ManyBoundsForm, NewToolForm
 from assessments.views.tool_rows import TABLES
 from assessments.views.workbench import saved
+from boundary.ids import is_id
 from evidence import intake
 from evidence.models import Evidence
 from formats.wording import counted, listed
@@ -47,7 +48,7 @@ def upload(request: HttpRequest, member: Member, assessment: Assessment) -> Http
 
 @assessment_view(Role.LEAD)
 def reimport(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    wanted = [pk for pk in request.GET.getlist("file") if pk.isdecimal() and len(pk) < 18]
+    wanted = [pk for pk in request.GET.getlist("file") if is_id(pk)]
     files = list(Evidence.objects.filter(team=member.team_id, pk__in=wanted).order_by("pk"))
     if not files:
         raise Http404

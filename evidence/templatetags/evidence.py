@@ -2,10 +2,10 @@ from django import template
 from django.conf import settings
 
 from evidence import library, picking
-from formats.wording import short_dollars
+from formats.wording import dollars
 
 register = template.Library()
-register.filter("dollars", short_dollars)
+register.filter("dollars", dollars)
 register.simple_tag(library.too_large)
 
 

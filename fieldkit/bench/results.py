@@ -9,7 +9,7 @@ from fieldkit.bench.fixtures import Source
 from fieldkit.bench.journal import Entry
 from fieldkit.bench.plan import BenchPlan
 from formats.readers.own import AttemptEntry, BenchmarkFile, HarnessFlags
-from formats.wording import short_dollars
+from formats.wording import dollars
 
 
 def file_names(models: list[str]) -> dict[str, str]:
@@ -85,7 +85,7 @@ class Results:
         if self.left:
             notes.append(f"Unfinished. Attempts not made, which are listed as errors: {self.left}.")
         if self.left and self.spend:
-            notes.append(f"Spent so far: {short_dollars(self.spend)}.")
+            notes.append(f"Spent so far: {dollars(self.spend)}.")
         if restarts := len(self.entries) - len(self.verdicts):
             notes.append(f"Interrupted starts, whose cost is added to the attempt that replaces them: {restarts}.")
         notes += [f"{source.task.name}: commit {source.commit}." for source in self._sources]
@@ -101,8 +101,8 @@ def table(results: list[Results]) -> list[str]:
     rows = [("Model", "Passed", "Spend", "Per passing task")]
     for one in sorted(results, key=lambda one: (one.per_pass is None, one.per_pass or 0, -one.passes)):
         unpriced = f"unfinished, {one.left} to go" if one.left else "unknown" if one.passes else "no passes"
-        spend = short_dollars(one.spend) if one.spend else "unknown" if one.entries else "none"
-        price = short_dollars(one.per_pass) if one.per_pass else unpriced
+        spend = dollars(one.spend) if one.spend else "unknown" if one.entries else "none"
+        price = dollars(one.per_pass) if one.per_pass else unpriced
         rows.append((one.model, f"{one.passes} of {len(one.verdicts)}", spend, price))
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]

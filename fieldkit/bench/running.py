@@ -14,7 +14,7 @@ from fieldkit.plans import CannotRun, load, save
 from fieldkit.signals import Interrupted, Signals
 from fieldkit.terminal import say
 from formats.documents import storable
-from formats.wording import short_dollars
+from formats.wording import dollars
 
 
 class Stopped(Exception):
@@ -43,7 +43,7 @@ class Bench:
             self.meter.read()
         except Unreadable as error:
             raise CannotRun(f"gateway: {error}") from None
-        say(f"  The gateway answers. The budget is {short_dollars(self.plan.budget_usd)}.")
+        say(f"  The gateway answers. The budget is {dollars(self.plan.budget_usd)}.")
         if (variable := self.plan.gateway.key_env) and not self.shell.shares_key:
             say(f"  The agent is not given {variable}. If it needs it, start its command with {variable}=${variable}.")
 
@@ -83,7 +83,7 @@ class Run:
     def _keep_to_budget(self) -> None:
         if (spent := self._journal.spent) >= self._plan.budget_usd:
             raise Stopped(
-                f"{short_dollars(spent)} is spent, and the budget is {short_dollars(self._plan.budget_usd)}. "
+                f"{dollars(spent)} is spent, and the budget is {dollars(self._plan.budget_usd)}. "
                 "Raise budget_usd and run the same command to resume."
             )
 
@@ -112,7 +112,7 @@ class Run:
         entry.charge = charge = self._read_meter(entry.before)
         self._save(entry.model)
         if charge.dollars and not charge.doubt:
-            say(f"  cost {short_dollars(charge.dollars)}; {short_dollars(self._journal.spent)} so far")
+            say(f"  cost {dollars(charge.dollars)}; {dollars(self._journal.spent)} so far")
         elif charge.doubt or entry.verdict:
             say(f"  cost unknown: {charge.doubt or 'the gateway charged nothing, so the budget cannot count it'}")
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import click
 from django.db import Error
 
+from formats.wording import counted
 from readygate.backups.archive import Ending, Refused
 
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -23,7 +24,7 @@ def report(fault: str) -> None:
 
 
 def counts(ending: Ending) -> str:
-    return f"{ending.rows:,} rows, {ending.files:,} stored file{'' if ending.files == 1 else 's'} and the keys"
+    return f"{ending.rows:,} rows, {counted(ending.files, 'stored file')} and the keys"
 
 
 @contextmanager

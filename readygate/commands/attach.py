@@ -30,6 +30,7 @@ def command(
     from fieldkit.attach import NotAttached, attach, find_draft
     from fieldkit.client import NoAnswer, Server
     from fieldkit.terminal import fit_to_print
+    from formats.wording import counted
 
     if replace and (question != "tools" or len(files) > 1):
         raise click.UsageError("--replace needs --to tools and one file.")
@@ -40,7 +41,7 @@ def command(
         for path in files:
             try:
                 done = attach(server, assessment, question, path, replace)
-                removed = f" Removed {done.removed} tool{'' if done.removed == 1 else 's'}." if replace else ""
+                removed = f" Removed {counted(done.removed, 'tool')}." if replace else ""
                 attached = f"Attached {path} ({done.summary}).{removed} The ceiling is {done.ceiling.title()}."
                 for line in filter(None, [attached, done.to_do]):
                     click.echo(fit_to_print(line))

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from fieldkit.terminal import fit_to_print
 from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, Reading, Refused, Tests, Tools
 from formats.reading import read
 from formats.summary import summarise, title
@@ -37,8 +38,7 @@ def command(file: Path, as_json: bool) -> None:
         click.echo(json.dumps(_report(reading), indent=2))
         return
     for line in [summarise(reading), *_details(reading)]:
-        # A file's text must not drive the terminal.
-        click.echo("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
+        click.echo(fit_to_print(line))
 
 
 def _details(reading: Reading) -> list[str]:

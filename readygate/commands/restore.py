@@ -28,6 +28,4 @@ def command(file: Path, accept_damage: bool) -> None:
             restore(backup, own_keys, accept_damage, terminal.report)
     made = f"{backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"
     click.echo(f"Restored {terminal.counts(backup.ending)} into {target}, as they were at {made}.")
-    click.echo(
-        f"Start the server with the same settings, as in: readygate serve{' --demo' * backup.manifest.demo}"
-    )
+    click.echo(f"Start the server with the same settings, as in: readygate serve{' --demo' * backup.manifest.demo}")

@@ -4,9 +4,6 @@ from pathlib import Path
 
 import click
 
-from fieldkit.verify import verify
-from formats.seals import NotVerified
-
 MAX_KEY_BYTES = 2**20
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -19,17 +16,18 @@ def command(file: Path, key: Path) -> None:
 
     Exits with 0 only if all of it holds.
     """
+    from fieldkit.terminal import fit_to_print
+    from fieldkit.verify import verify
+    from formats.seals import NotVerified
+
     try:
         with key.open("rb") as keys:
             lines = verify(file, keys.read(MAX_KEY_BYTES))
     except NotVerified as fault:
-        raise click.ClickException(_inert(f"{file} is not verified. {fault}")) from None
+        raise click.ClickException(fit_to_print(f"{file} is not verified. {fault}")) from None
     except OSError as error:
-        raise click.ClickException(_inert(f"Cannot read {error.filename or file}: {error.strerror or error}")) from None
+        raise click.ClickException(
+            fit_to_print(f"Cannot read {error.filename or file}: {error.strerror or error}")
+        ) from None
     for line in lines:
-        click.echo(_inert(line))
-
-
-def _inert(line: str) -> str:
-    """A file's text must not drive the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+        click.echo(fit_to_print(line))

@@ -1,12 +1,12 @@
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from boundary.paging import page_of
 from teams import tokens
 from teams.access import team_view
 from teams.credentials import NotConfirmed, confirm_identity
@@ -27,7 +27,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
             # No redirect: carrying the secret to another page would mean storing it.
             return render(request, "teams/token.html", {"token": token, "secret": secret, "url": settings.BASE_URL})
     made = member.team.tokens.select_related("maker__user").annotate(works=Q(revoked_at=None, expires_at__gt=now))
-    page = Paginator(made.order_by("-works", "-pk"), 50).get_page(request.GET.get("page"))
+    page = page_of(request, 50, made.order_by("-works", "-pk"))
     return render(request, "teams/tokens.html", {"page": page, "form": form})
 
 

@@ -1,9 +1,10 @@
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from boundary.ids import is_id
+from boundary.paging import page_of
 from teams.access import team_view
 from teams.models import Member
 from teams.notices import mark_read
@@ -12,7 +13,7 @@ from teams.notices import mark_read
 @team_view()
 def inbox(request: HttpRequest, member: Member) -> HttpResponse:
     notices = member.notices.order_by("-pk")
-    page = Paginator(notices, 50).get_page(request.GET.get("page"))
+    page = page_of(request, 50, notices)
     return render(request, "teams/inbox.html", {"page": page, "newest": notices.values_list("pk", flat=True).first})
 
 
@@ -27,7 +28,7 @@ def open_notice(request: HttpRequest, member: Member, notice_id: int) -> HttpRes
 @team_view()
 def read_all(request: HttpRequest, member: Member) -> HttpResponse:
     notices = member.notices.all()
-    if (newest := request.POST.get("newest", "")).isdecimal() and len(newest) < 19:
+    if is_id(newest := request.POST.get("newest", "")):
         notices = notices.filter(pk__lte=int(newest))  # what came after the page was drawn stays unread
     mark_read(notices, timezone.now())
     return redirect("teams:inbox")

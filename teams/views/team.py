@@ -2,13 +2,13 @@ from typing import TypeVar
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from boundary.paging import page_of
 from teams import invitations, membership
 from teams.access import require, team_view
 from teams.forms import InvitationForm, NewTeamForm, RolesForm, TeamForm
@@ -27,7 +27,7 @@ def _team_page(request: HttpRequest, member: Member, **refused: Form) -> HttpRes
     team = member.team
     members = team.members.select_related("user").order_by("-is_active", "user__name", "pk")
     context = {
-        "page": Paginator(members, 100).get_page(request.GET.get("page")),
+        "page": page_of(request, 100, members),
         "memberships": Member.of(member.user_id),
         "reviewers": members.filter(is_active=True, is_reviewer=True).count(),
         "invitations": invitations.open_invitations(timezone.now()).filter(team=team).order_by("email"),

@@ -18,6 +18,7 @@ from tests.assessments.story import (
     told,
 )
 from tests.building import (
+    add_upload,
     answer,
     as_file,
     attach,
@@ -37,7 +38,7 @@ from tests.building import (
     waive,
 )
 from tests.vendor import ALIAS, MODEL, Reply, models, pricing, system_card, vendor  # noqa: F401
-from watches import checking, sources
+from watches import checking
 from watches.models import Source
 
 NEXT = "example-large-2026-10-14"
@@ -80,7 +81,7 @@ def test_a_changed_source_reopens_and_only_its_requirements_go_stale(cast, feeds
 
 def test_another_source_makes_stale_what_the_team_tied_to_it(cast):
     draft = build(cast.lead, NOW)
-    terms = sources.add_upload(cast.lead, "other", "Terms", "terms.html", as_file(system_card()), "", NOW)
+    terms = add_upload(cast.lead, "other", "Terms", "terms.html", as_file(system_card()), "", NOW)
     pins.pin_source(cast.lead, draft.pk, terms, NOW, tied=[7])
     sign(cast.reviewer, submit(cast.lead, draft, "deploy", NOW), NOW)
     change(cast, "other", NEW_CARD)
@@ -301,7 +302,7 @@ class TestStalenessCannotBeSidestepped:
 
     def test_by_swapping_in_another_source(self, cast, signed):
         starting.start_revision(cast.lead, signed.pk, NOW)
-        other = sources.add_upload(cast.lead, "pricing", "Other", "other.json", as_file(DEARER), MODEL, NOW)
+        other = add_upload(cast.lead, "pricing", "Other", "other.json", as_file(DEARER), MODEL, NOW)
         pins.pin_source(cast.lead, signed.pk, other, NOW)
         assert stale(signed) == {1, 10}
 

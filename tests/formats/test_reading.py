@@ -14,7 +14,7 @@ from formats.documents import Plain, Refused
 from formats.readers import own
 from formats.reading import read
 from formats.summary import summarise
-from formats.wording import short_dollars
+from formats.wording import dollars
 from readygate.commands.read import command
 from tests.formats.samples import reading, zipped
 
@@ -218,7 +218,7 @@ def test_other_spellings_of_a_count_or_a_task_read_the_same():
 
 
 def test_a_small_spend_never_looks_free():
-    assert [short_dollars(Decimal(amount)) for amount in ("1234.5", "0.00042")] == ["$1,234.50", "$0.00042"]
+    assert [dollars(Decimal(amount)) for amount in ("1234.5", "0.00042")] == ["$1,234.50", "$0.00042"]
 
 
 @pytest.mark.parametrize("kind", own.FILES)

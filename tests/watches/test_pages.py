@@ -104,3 +104,9 @@ def test_the_list_makes_no_more_queries_for_more_sources(cast, client_of, card, 
     watch("pricing", "/pricing.json")
     watch("snapshot", "/models.json")
     assert queries() == for_one
+
+
+def test_the_list_is_searched_by_name_address_and_model(cast, client_of, watch, card):
+    prices = watch("pricing", "/pricing.json")
+    found = [client_of(cast.auditor).get("/sources/", {"q": q}).context["page"] for q in ("PRICING.json", "", "zzz")]
+    assert [set(page) for page in found] == [{prices}, {prices, card}, set()]

@@ -5,9 +5,10 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from boundary.files import open_stored
+from tests.building import add_upload
 from tests.vendor import ALIAS, MODEL, Reply
 from watches.models import Source
-from watches.sources import SourceRefused, accept_outage, add_address, add_upload, upload_version
+from watches.sources import SourceRefused, accept_outage, add_address, upload_version
 
 SHORT = "<html><h1>Card</h1><p>Withdrawn.</p></html>"
 

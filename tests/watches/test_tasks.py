@@ -4,9 +4,10 @@ from io import BytesIO
 import pytest
 from django.utils import timezone
 
+from tests.building import add_upload
 from tests.vendor import ALIAS, MODEL, Reply, Vendor, system_card
 from watches.models import Source
-from watches.sources import add_address, add_upload
+from watches.sources import add_address
 from watches.tasks import LOST_AFTER, check_due, check_soon, visit_host
 
 
