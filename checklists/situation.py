@@ -71,8 +71,13 @@ class Situation:
 
         An undated one is taken as newest until it is dated. One that is plainly of another snapshot displaces nothing.
         """
-        if slot == "drill":
-            return self.drill
+        return self.drill if slot == "drill" else self._latest_runs.get(slot)
+
+    @cached_property
+    def _latest_runs(self) -> dict[str, Attachment | None]:
+        return {slot: self._latest_run(slot) for slot in ("benchmark", "injection")}
+
+    def _latest_run(self, slot: str) -> Attachment | None:
         attached = reversed(self.content.attached(slot))
         return max(attached, key=lambda one: (not self._of_another_snapshot(one), ran_at(one)), default=None)
 

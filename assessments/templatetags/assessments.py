@@ -1,5 +1,6 @@
 """Small pieces that the assessment pages repeat."""
 
+import shlex
 from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
@@ -15,6 +16,7 @@ register = template.Library()
 register.filter("day", wording.day)
 register.filter("counted", wording.counted)
 register.filter("dollars", wording.dollars)
+register.filter("shell_word", shlex.quote)
 
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
 

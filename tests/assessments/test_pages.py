@@ -1,12 +1,14 @@
 """The assessment pages without a script: what they show, and what their forms do."""
 
 import re
+import shlex
 from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from selectolax.lexbor import LexborHTMLParser
 
 from assessments.drafting import token
 from assessments.inventory import part_token
@@ -180,3 +182,17 @@ def test_someone_alone_reaches_a_stamped_record(cast, client_of):
     assert "Self-sign: Deploy" in text(alone.get(revision.get_absolute_url()))
     posted = {"sha256": revision.sha256, "password": cast.password, "alone": "yes"}
     assert "Not independently reviewed" in text(alone.post(revision.get_absolute_url(), posted, follow=True))
+
+
+def test_the_gate_pages_command_keeps_a_models_id_as_one_word(cast, client_of):
+    model = "m; touch 'x' $(y)"
+    page = client_of(cast.lead).get(f"{building.start(cast.lead, model=model).get_absolute_url()}gate/").text
+    words = shlex.split(LexborHTMLParser(page).css_first("pre").text())
+    assert words[words.index("--model") + 1] == model
+
+
+def test_the_review_lists_tools_that_pass_alike_together_each_with_its_reason(cast, client_of):
+    revision = building.submit(cast.lead, building.build(cast.lead))
+    shown = text(client_of(cast.reviewer).get(revision.get_absolute_url()))
+    assert f"The tool runs with the least privilege: {len(building.TOOLS)} tools" in shown
+    assert all(f"{one.tool} {one.reason}" in shown for one in revision.frozen.verdict.of(7) if one.tool)
