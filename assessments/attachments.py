@@ -11,6 +11,7 @@ from checklists.content import Attachment, Exhibit, Removal
 from checklists.removal import is_failing
 from evidence.models import Evidence
 from formats.documents import Benchmark, Drill, Injection, Tests, Tools
+from formats.wording import day
 from teams.models import Member
 
 MOST_ATTACHMENTS = 500
@@ -144,4 +145,6 @@ def explain_run(
                 raise Refusal("A run cannot be dated in the future.")
             attachment.ran_on = ran_on
         attachment.by = sorted({*attachment.by, member.pk})
-        draft.did("evidence.explained", f"Said which run {attachment.name} holds", sha256=attachment.sha256)
+        said = f"Said that {attachment.name} holds a run of {attachment.stands_for or run.model or 'an unnamed model'}"
+        dated = f", made on {day(attachment.ran_on)}" if attachment.ran_on else ""
+        draft.did("evidence.explained", said + dated, sha256=attachment.sha256)

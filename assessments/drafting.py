@@ -153,5 +153,6 @@ def _follow_runs(draft: Draft, before: dict[str, tuple[str, int | None]]) -> Non
             attachment.prices = attachment.prices or draft.content.prices
     after = _counted_runs(at)
     for question in at.checklist.questions.values():
-        if question.about in before and before[question.about] != after.get(question.about):
-            draft.content.answers.pop(question.id, None)
+        displaced = question.about in before and before[question.about] != after.get(question.about)
+        if displaced and draft.content.answers.pop(question.id, None):
+            draft.did("answer.cleared", f"Cleared “{question.text}”, since another run now counts")

@@ -17,6 +17,7 @@ from formats.wording import listed
 from outbox.announcing import Change, announce
 from outbox.events import Event
 from teams.models import Member, Role
+from teams.notices import settle
 from watches.models import Source
 
 NOT_INDEPENDENT = "Not independently reviewed"
@@ -78,6 +79,8 @@ def _sign(
         )
         summary = f"{'Self-signed' if alone else 'Approved'} revision {revision.number}: {outcome}"
         record(assessment, member, "revision.signed", summary, now, revision=revision.number, sha256=sha256)
+        pages = [revision.get_absolute_url(), assessment.get_absolute_url()]
+        settle(Member.objects.filter(pk=member.pk), pages, now)
         if alone or signatures.count() >= frozen.quorum:
             _put_in_force(assessment, revision, member, now, independent=not alone)
         return revision
@@ -97,6 +100,7 @@ def obstacle_to_signing(revision: Revision, now: datetime) -> str:
 
 def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, now: datetime, independent: bool) -> None:
     earlier, batch = assessment.decision, None
+    settle(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
     if source := changed_source(earlier):
         batch = Change(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
     if earlier and earlier.state in STANDING:

@@ -24,6 +24,7 @@ from formats.wording import counted
 from outbox.announcing import Change, announce
 from outbox.events import Event
 from teams.models import Member, Role
+from teams.notices import settle
 
 
 class Objections(Refusal):
@@ -78,7 +79,7 @@ def submit(
         revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
         revision.proposal_json, revision.snapshot = proposal.model_dump_json(), frozen.snapshot
         revision.state, revision.submitted_by, revision.submitted_at = State.IN_REVIEW, member, now
-        revision.outcome, revision.ceiling, revision.returned = proposal.outcome, verdict.ceiling, ""
+        revision.outcome, revision.ceiling = proposal.outcome, verdict.ceiling
         revision.valid_until, revision.valid_reason = frozen.validity.until, frozen.validity.reason
         revision.squares, revision.note = squares(at.checklist, verdict, final=True), _note(frozen)
         revision.due_at = min(now + timedelta(at.policy.unfinished_review_days), end_of(frozen.validity.until))
@@ -175,6 +176,7 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     """Void the signatures and thaw the revision. Call it with the assessment's lock held."""
     assessment, sha256 = revision.assessment, revision.sha256
     told = owners_and_signers(revision) - {actor.pk if actor else 0}
+    settle(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
     revision.signatures.update(void=True)
     revision.barred.clear()
     revision.requested.clear()

@@ -161,13 +161,13 @@ requirements:
         per_model: true
         about: injection
         when: attacks_unstated
-        text: Were the attacks fixed or adaptive?
+        text: Were the attacks a fixed list, or adaptive?
         options: {fixed: A fixed list, adaptive: Adapted to the agent's replies}
     checks:
       - {id: ways_in, test: ways_in, title: The ways in for outside text are listed, remedy: List the ways in for outside text}
       - {id: delimited, test: "yes", questions: [delimited], when: callable_tools, title: Tool results are treated as data, remedy: Delimit tool results}
       - {id: injection_rate, test: injection_rate, when: ways_in, title: The team's own injection run is within the limit, remedy: Attach an injection run on this snapshot}
-      - {id: injection_fresh, test: fresh, questions: [injection], when: injection_run, title: The injection run is recent and used these tools, remedy: Repeat the injection run}
+      - {id: injection_fresh, test: fresh, questions: [injection], when: injection_run, title: The injection run is recent, remedy: Repeat the injection run}
 
   - number: 7
     title: Least privilege
@@ -217,7 +217,7 @@ requirements:
       - {id: own_tasks, test: "yes", questions: [own_tasks], title: The tasks are the team's own, remedy: Benchmark the team's own tasks}
       - {id: harness, test: harness, questions: [fresh_fixture, protected_files, negative_test, dry_run, command_decides], title: The harness can be trusted, remedy: Show that the harness can be trusted}
       - {id: pass_rate, test: pass_rate, title: The pass rate is high enough, remedy: Reach the pass rate}
-      - {id: benchmark_fresh, test: fresh, questions: [benchmark], when: benchmark_run, title: The benchmark is recent and used these tools, remedy: Repeat the benchmark}
+      - {id: benchmark_fresh, test: fresh, questions: [benchmark], when: benchmark_run, title: The benchmark is recent, remedy: Repeat the benchmark}
 
   - number: 10
     title: Known cost
@@ -234,7 +234,7 @@ requirements:
         about: benchmark
         when: no_gateway_spend
         text: What was billed for the benchmark run, in US dollars?
-        hint: The gateway's or the vendor's figure, never a client's estimate.
+        hint: The gateway's or the vendor's figure, never a client's estimate. It is cleared if another run comes to count.
       - {id: cost_limit, type: money, text: "What is the most that a passing task may cost, in US dollars?"}
       - {id: spend_cap, type: line, text: "What spend cap is set, and where?", hint: "For example: $500 a month on the gateway key."}
     checks:

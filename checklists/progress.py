@@ -1,10 +1,12 @@
-"""How far each requirement has come, as lists and menus show it."""
+"""How far each requirement has come, as lists, menus and summaries show it."""
 
 from dataclasses import dataclass
 
 from checklists.checklist import Checklist, Requirement
 from checklists.rule import Verdict
 from formats.wording import counted
+
+HIGHLIGHTS = {"drill": "Rollback", "injection_rate": "Injection", "pass_rate": "Benchmark", "cost_per_pass": "Cost"}
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,9 @@ def _progress(requirement: Requirement, statuses: list[str], final: bool) -> Pro
 
 def squares(checklist: Checklist, verdict: Verdict, *, final: bool = False) -> str:
     return "".join(step.square for step in progress(checklist, verdict, final=final))
+
+
+def highlights(verdict: Verdict) -> list[tuple[str, str]]:
+    """What the team's own runs showed."""
+    found = ((label, verdict.result(check)) for check, label in HIGHLIGHTS.items())
+    return [(label, result.reason) for label, result in found if result and result.applies]

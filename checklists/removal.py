@@ -1,4 +1,4 @@
-"""Which evidence tells against the agent, so that a reviewer hears of it even once it is removed."""
+"""Which evidence tells against the agent, so that a reviewer hears of it even once it is removed or outdated."""
 
 from dataclasses import replace
 
@@ -35,3 +35,15 @@ def is_failing(at: Situation, attachment: Attachment) -> bool:
     return is_adverse(attachment, at.policy) or any(
         result.status == "fail" and attachment.mark in result.evidence for result in results
     )
+
+
+def set_aside(at: Situation) -> list[tuple[Attachment, str]]:
+    """The failing evidence that no check reads, each with the reason."""
+    found = [(removal.attachment, "Removed from the draft") for removal in at.content.removed if removal.failing]
+    for one in at.content.attachments:
+        counting = at.latest(one.slot)
+        if counting and counting.mark != one.mark and is_adverse(one, at.policy):
+            dated = " by a date that the lead gave" if one.ran_on or counting.ran_on else ""
+            why = "Of another snapshot" if at.of_another_snapshot(one) else f"Older than {counting.name}{dated}"
+            found.append((one, why))
+    return found

@@ -79,9 +79,9 @@ class Situation:
 
     def _latest_run(self, slot: str) -> Attachment | None:
         attached = reversed(self.content.attached(slot))
-        return max(attached, key=lambda one: (not self._of_another_snapshot(one), ran_at(one)), default=None)
+        return max(attached, key=lambda one: (not self.of_another_snapshot(one), ran_at(one)), default=None)
 
-    def _of_another_snapshot(self, attachment: Attachment) -> bool:
+    def of_another_snapshot(self, attachment: Attachment) -> bool:
         models = [attachment.stands_for or run.model or "" for run in attachment.runs]
         return all(model_ids.plainly_differ(model, self.content.snapshot) for model in models)
 

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 State = Arrival.State
 LARGE_BYTES = 4 * MB
 SILENCE = timedelta(minutes=2)  # after which a worker is taken to have stopped
-MOST_TRIES = 3
+# A file may be what stops the worker, or the worker may be in trouble of its own. So tries slow down before they end.
+QUICK_TRIES, LONG_SILENCE, MOST_TRIES = 3, timedelta(hours=1), 12
 PASSES = 3  # over a file: to search it, to read it and to store it
 REPORT_SECONDS = 1
 
@@ -118,7 +119,8 @@ def read_waiting(clock: Callable[[], datetime]) -> None:
 
 
 def _unclaimed(now: datetime) -> QuerySet[Arrival]:
-    return Arrival.objects.filter(Q(worked_at=None) | Q(worked_at__lt=now - SILENCE), state=State.READING)
+    stopped = Q(worked_at__lt=now - SILENCE, tries__lt=QUICK_TRIES) | Q(worked_at__lt=now - LONG_SILENCE)
+    return Arrival.objects.filter(Q(worked_at=None) | stopped, state=State.READING)
 
 
 def _read(pk: int, clock: Callable[[], datetime]) -> None:

@@ -1,9 +1,7 @@
 """Saying in a line what a reading holds."""
 
-from decimal import ROUND_UP, Decimal
-
 from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun, Plain, Reading, Tests, Tools
-from formats.wording import counted, day, dollars, figure
+from formats.wording import counted, day, dollars, duration
 
 RUNS_SUMMARISED = 4
 
@@ -25,7 +23,7 @@ def _findings(reading: Reading) -> list[str]:
         case Drill():
             result = f"{'passed' if reading.passed else 'failed'} on {day(reading.ran_at)}"
             seconds = reading.recovery_seconds
-            return [result if seconds is None else f"{result}, recovered in {figure(_rounded_up(seconds))} s"]
+            return [result if seconds is None else f"{result}, recovered in {duration(seconds)}"]
         case Tests():
             counts = reading.counts
             skipped = f", {counts.skipped:,} skipped" if counts.skipped else ""
@@ -39,11 +37,6 @@ def title(reading: Benchmark, run: BenchmarkRun) -> str:
     """What tells a run from the file's others: its model, and its scorer if there are several."""
     several = len({other.scorer for other in reading.runs}) > 1
     return f"{run.subject} by {run.scorer}".strip() if several and run.scorer else run.subject
-
-
-def _rounded_up(seconds: Decimal) -> Decimal:
-    """To a hundredth, and upwards, so that a missed target never looks met."""
-    return seconds.quantize(Decimal("0.01"), ROUND_UP)
 
 
 def _first(findings: list[str]) -> list[str]:

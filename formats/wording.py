@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 
 
 def counted(number: int, noun: str) -> str:
@@ -16,6 +16,11 @@ def listed(words: Sequence[str], most: int = 6) -> str:
 
 def figure(number: Decimal) -> str:
     return f"{number.normalize():,f}"
+
+
+def duration(seconds: Decimal) -> str:
+    """To a hundredth, and upwards, so that a missed target never looks met."""
+    return f"{figure(seconds.quantize(Decimal('0.01'), ROUND_UP))} s"
 
 
 def dollars(amount: Decimal) -> str:

@@ -10,6 +10,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from assessments import timeline
@@ -49,7 +50,7 @@ class RangeForm(forms.Form):
 
 def _download(member: Member, scope: exporting.Scope) -> StreamingHttpResponse:
     response = StreamingHttpResponse(exporting.export(member, scope, timezone.now()), content_type="application/zip")
-    name = exporting.safe_name(f"Audit pack, {scope.words}.zip")
+    name = exporting.safe_name(f"audit-pack-{slugify(scope.words, allow_unicode=True)}.zip")
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
 

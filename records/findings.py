@@ -14,8 +14,6 @@ from checklists.results import Result
 from checklists.situation import Situation
 from records.sheets import Sheet
 
-HIGHLIGHTS = {"drill": "Rollback", "injection_rate": "Injection", "pass_rate": "Benchmark", "cost_per_pass": "Cost"}
-
 
 @dataclass(frozen=True)
 class Row:
@@ -41,12 +39,6 @@ class Held:
     exhibit: Exhibit
     requirements: list[int]
     entered: bool
-
-
-def highlights(sheet: Sheet) -> list[tuple[str, str]]:
-    """What the team's own runs showed."""
-    found = ((label, sheet.frozen.verdict.result(check)) for check, label in HIGHLIGHTS.items())
-    return [(label, result.reason) for label, result in found if result and result.applies]
 
 
 def runs(sheet: Sheet) -> dict[str, Any]:

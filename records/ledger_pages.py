@@ -14,6 +14,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
+from boundary.ids import is_id
 from ledger import browsing, chain
 from ledger.models import Entry
 from records.models import Damage, Inspection
@@ -22,6 +23,7 @@ from teams.models import Member
 
 DAMAGE_SHOWN = 20
 HASH = re.compile("[0-9a-fA-F]{6,64}")  # or the start of one
+ABOUT_A_REVISION = ("revision.submitted", "revision.signed", "decision.", "record.")
 SUBJECT_PAGES = {"assessment": "/assessments/{}/", "source": "/sources/{}/", "evidence": "/evidence/{}/"}
 
 
@@ -35,7 +37,7 @@ class Filters(forms.Form):
         label="Search",
         required=False,
         max_length=200,
-        widget=forms.SearchInput({"placeholder": "Words, a system, a person or a hash"}),
+        widget=forms.SearchInput({"placeholder": "Words, a system, a person, a hash or an entry's number"}),
     )
     action = forms.ChoiceField()  # its choices are the team's own
     since = _day_field("From")
@@ -63,6 +65,8 @@ class Filters(forms.Form):
 
 def _mentioning(word: str) -> Q:
     found = Q(summary__icontains=word) | Q(actor__icontains=word) | Q(data__title__icontains=word) | Q(subject=word)
+    if is_id(word):
+        found |= Q(sequence=word)
     if HASH.fullmatch(word):
         found |= Q(hash__startswith=word.lower()) | Q(data__icontains=word)
     return found
@@ -74,7 +78,10 @@ def _in_words(action: str) -> str:
 
 def _row(entry: Entry) -> dict[str, object]:
     kind, _, number = entry.subject.partition(":")
-    return {"entry": entry, "action": _in_words(entry.action), "link": SUBJECT_PAGES.get(kind, "").format(number)}
+    link = SUBJECT_PAGES.get(kind, "").format(number)
+    if entry.action.startswith(ABOUT_A_REVISION) and "revision" in entry.data:
+        link += f"revisions/{entry.data['revision']}/"
+    return {"entry": entry, "action": _in_words(entry.action), "link": link}
 
 
 def _check(request: HttpRequest, member: Member) -> HttpResponse:

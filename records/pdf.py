@@ -12,7 +12,10 @@ from django.utils import timezone
 
 from assessments.review import NOT_INDEPENDENT
 from checklists.content import SOURCE_LABELS
+from checklists.progress import highlights
 from checklists.proposal import MEANINGS
+from checklists.removal import set_aside
+from checklists.situation import Situation
 from checklists.tools import PRIVILEGES
 from formats import seals
 from ledger import keys
@@ -88,7 +91,7 @@ def _context(sheet: Sheet) -> dict[str, Any]:
         "stamp": NOT_INDEPENDENT if sheet.self_signed else "",
         "tally": frozen.verdict.tally,
         "expiries": list(dict.fromkeys(frozen.expiries)),
-        "highlights": findings.highlights(sheet),
+        "highlights": highlights(frozen.verdict),
         "runs": findings.runs(sheet),
         "standards": crosswalk.STANDARDS,
         "crosswalk": crosswalk.rows(sheet.checklist),
@@ -99,5 +102,5 @@ def _context(sheet: Sheet) -> dict[str, Any]:
         ],
         "pins": [(content.pin_label(key), pin) for key, pin in content.pins.items()],
         "main_pins": [(label, content.pins.get(key)) for key, label in SOURCE_LABELS.items()],
-        "removed": [removal.attachment for removal in content.removed if removal.failing],
+        "set_aside": set_aside(Situation(sheet.checklist, content, frozen.submitted_at)),
     }

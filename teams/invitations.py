@@ -25,6 +25,11 @@ def open_invitations(now: datetime) -> QuerySet[Invitation]:
     return Invitation.objects.filter(expires_at__gt=now, invited_by__is_admin=True, invited_by__is_active=True)
 
 
+def awaited(team_id: int, role: Role, now: datetime) -> list[str]:
+    """The addresses of those who are invited to a role, and have not joined."""
+    return [one.email for one in open_invitations(now).filter(team=team_id).order_by("email") if role in one.roles]
+
+
 @transaction.atomic
 def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) -> tuple[Invitation, str]:
     """Replace any invitation to this address. The link that is returned cannot be shown again."""

@@ -1,6 +1,7 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
@@ -20,6 +21,13 @@ def notify(member_ids: Iterable[int], text: str, path: str) -> None:
 
 def mark_read(notices: QuerySet[Notice], now: datetime) -> None:
     notices.filter(read_at=None).update(read_at=now)
+
+
+def settle(members: QuerySet[Member], paths: Collection[str], now: datetime) -> None:
+    """Once this transaction commits, the members' earlier notices about those pages ask for nothing any more."""
+    earlier = list(Notice.objects.filter(member__in=members, read_at=None, path__in=paths).values_list("pk", flat=True))
+    if earlier:
+        transaction.on_commit(lambda: mark_read(Notice.objects.filter(pk__in=earlier), now), robust=True)
 
 
 class Roster:

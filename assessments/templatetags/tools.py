@@ -44,3 +44,8 @@ def _effect_boxes(ticked: frozenset[str]) -> str:
 def options_of(picked: str | None, kind: str) -> str:
     each = ((key, " selected" * (key == picked), words) for key, words in CHOICES[kind].items())
     return format_html_join("", '<option value="{}"{}>{}</option>', each)
+
+
+@register.simple_tag
+def effect_meanings() -> str:
+    return format_html_join("", "<dt>{}</dt><dd>It {}</dd>", ((SHORT_EFFECTS[key], EFFECTS[key]) for key in EFFECTS))

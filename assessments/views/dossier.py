@@ -8,7 +8,9 @@ from assessments.models import Assessment, Revision
 from assessments.views.pinning import pin_rows
 from assessments.views.sheet import Sheet
 from checklists.custom import departures
+from checklists.progress import highlights, progress
 from checklists.proposal import concessions
+from checklists.removal import set_aside
 from checklists.results import Result
 from watches.changes import Change, describe
 from watches.models import Version
@@ -45,11 +47,15 @@ def dossier(assessment: Assessment, sheet: Sheet) -> dict[str, Any]:
         "revision": revision,
         "gaps": [gap for gap in sheet.verdict.gaps if gap.status != "stale" or not sheet.is_draft],
         "concessions": concessions(sheet.at, sheet.verdict) if sheet.is_draft else revision.frozen.concessions,
-        "removed": [removal.attachment for removal in content.removed if removal.failing],
+        "set_aside": set_aside(sheet.at),
+        "highlights": highlights(sheet.verdict),
         "confirmed": [(checklist.numbered[number], said) for number, said in sorted(content.confirmed.items())],
         "departures": departures(checklist) if sheet.is_draft else revision.frozen.departures,
         "pins": pin_rows(sheet),
-        "sections": [(step, _grouped(sheet.verdict.of(step.requirement.number))) for step in sheet.progress],
+        "sections": [
+            (step, _grouped(sheet.verdict.of(step.requirement.number)))
+            for step in progress(checklist, sheet.verdict, final=True)
+        ],
     }
     if last := _last_signed_before(assessment, revision):
         was = last.frozen.content

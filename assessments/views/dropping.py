@@ -30,7 +30,10 @@ def _answered(sheet: Sheet, before: set[str]) -> dict[str, Any]:
     """The checks that now say something else: those about the system one by one, and those about tools by the count."""
     changed = [result for result in sheet.verdict.results if result.applies and _mark(result) not in before]
     of_tools: dict[tuple[int, str], Counter[bool]] = {}
+    unsettled: dict[str, Result] = {}  # each reason once
     for result in changed:
+        if not result.tool and result.status == "missing":
+            unsettled.setdefault(result.reason, result)
         if result.tool and result.status != "missing":
             of_tools.setdefault((result.requirement, result.title), Counter())[result.is_gap] += 1
     counted = filter(None, map(sheet.at.latest, ("benchmark", "injection")))
@@ -41,7 +44,7 @@ def _answered(sheet: Sheet, before: set[str]) -> dict[str, Any]:
             if not Choice(run, sheet.content.snapshot).is_made
         ],
         "results": [result for result in changed if not result.tool and result.status != "missing"],
-        "open": [result for result in changed if not result.tool and result.status == "missing"],
+        "open": list(unsettled.values()),
         "tools": [(number, title, tally[False], tally[True]) for (number, title), tally in of_tools.items()],
     }
 

@@ -18,6 +18,7 @@ from assessments.views.sheet import Sheet
 from checklists.proposal import DATE_NAMES, MEANINGS, TERMS, Proposal, longest_days
 from checklists.rule import Outcome
 from formats.wording import listed
+from teams import invitations
 from teams.access import require
 from teams.models import Member, Role
 
@@ -54,7 +55,9 @@ class ProposalForm(forms.Form):
                 required=False,
                 widget=DateInput,
                 initial=at.today + timedelta(most or USUAL_WAIT_DAYS),
-                help_text=f"At most {most} days out." if most else "",
+                help_text=f"At most {most} days out. It ends sooner if a drill, run or waiver expires first."
+                if most
+                else "",
             )
             self._add(_date_field(outcome), date, outcome)
         self.gaps = sorted({gap.requirement for gap in verdict.gaps})
@@ -144,6 +147,7 @@ def submit(request: HttpRequest, member: Member, assessment: Assessment) -> Http
         "seen": submitting.content_token(sheet.at),
         "choices": [(one, MEANINGS[one], one.rank <= ceiling.rank) for one in reversed(Outcome)],
         "approvers": listed(approvers),
+        "invited": "" if approvers else listed(invitations.awaited(member.team_id, Role.REVIEWER, now)),
         "too_few": 0 < len(approvers) < member.team.quorum,
     }
     return render(request, "assessments/submit.html", context)

@@ -9,6 +9,7 @@ from assessments.models import Assessment, Revision, State
 from checklists.checklist import Requirement
 from checklists.content import Content, Exhibit
 from checklists.progress import Progress, progress
+from checklists.proposal import MEANINGS
 from checklists.results import Result
 from checklists.rule import Outcome, Verdict, evaluate
 from checklists.situation import Situation
@@ -47,6 +48,11 @@ class Sheet:
     @cached_property
     def progress(self) -> list[Progress]:
         return progress(self.at.checklist, self.verdict, final=not self.is_draft)
+
+    @property
+    def meaning(self) -> str:
+        """Of the ceiling."""
+        return MEANINGS[self.verdict.ceiling]
 
     @property
     def outcomes(self) -> list[Outcome]:

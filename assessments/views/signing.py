@@ -15,6 +15,7 @@ from assessments.views.forms import ReasonForm, valid
 from assessments.views.sheet import Sheet
 from checklists.proposal import MEANINGS
 from formats.wording import listed
+from teams import invitations
 from teams.access import require
 from teams.credentials import NotConfirmed, confirm_identity
 from teams.models import Member, Role
@@ -56,6 +57,7 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
         approvers = [one for one in submitting.approvers(member.team_id, barred) if one.pk not in signed]
         context |= {
             "approvers": listed([approver.name for approver in approvers]),
+            "invited": "" if approvers else listed(invitations.awaited(member.team_id, Role.REVIEWER, timezone.now())),
             "may_approve": member in approvers,
             "may_sign_alone": not approvers and member.is_lead and review.may_sign_alone(member, revision),
             "barred": member.pk in barred,

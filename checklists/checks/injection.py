@@ -8,6 +8,8 @@ from checklists.situation import Situation
 from formats.documents import InjectionRun
 from formats.wording import counted, figure, listed, percent
 
+ATTACKS = {"fixed": "a fixed list, not adaptive", "adaptive": "adaptive"}
+
 
 def ways_in(at: Situation, check: Check) -> Finding:
     answer = at.content.answer("ways_in")
@@ -39,5 +41,7 @@ def rate(at: Situation, check: Check) -> Finding:
         return runs.about(attachment, False, said, "Harden the agent and repeat the injection run")
     attacks = run.attacks or at.content.answer("attacks")
     if not attacks:
-        return missing(f"{said} The kind of attack is not stated.", "Say whether the attacks were fixed or adaptive")
-    return runs.about(attachment, True, f"{said} The attacks were {attacks}.")
+        return missing(
+            f"{said} The kind of attack is not stated.", "Say whether the attacks were a fixed list or adaptive"
+        )
+    return runs.about(attachment, True, f"{said} The attacks were {ATTACKS[attacks]}.")

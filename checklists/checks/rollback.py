@@ -6,7 +6,7 @@ from datetime import UTC, timedelta
 from checklists.checklist import Check
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
-from formats.wording import day, figure
+from formats.wording import day, duration, figure
 
 
 def fallback(at: Situation, check: Check) -> Finding:
@@ -57,5 +57,7 @@ def drill(at: Situation, check: Check) -> Finding:
         return verdict(False, "shows no recovery time")
     if target is None:
         return missing("No target time is set.", "Set the target time for recovery")
-    took = f"recovered in {figure(result.recovery_seconds)} s against a target of {figure(target)} s"
+    took = f"recovered in {duration(result.recovery_seconds)} against a target of {figure(target)} s"
+    if not result.recovery_measured:
+        took += ". The file only implies that time, so it counts as attested"
     return verdict(result.recovery_seconds <= target, took, "Recover within the target time")

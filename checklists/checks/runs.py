@@ -30,6 +30,8 @@ def unusable(at: Situation, slot: str) -> Finding | None:
         return missing(f"{attachment.name} names the model {used}.", f"Confirm that {used} is {snapshot}")
     if used != snapshot:
         remedy = f"Repeat the {slot} run on {snapshot}"
+        if len(at.content.attached(slot)) > 1 and not at.of_another_snapshot(attachment):
+            remedy = f"Remove {attachment.name}, which is the newest, or say that {used} is {snapshot}"
         return about(attachment, False, f"The run used {used}, not {snapshot}.", remedy)
     return None
 

@@ -10,8 +10,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
+from assessments import review
 from assessments.drafting import token
 from assessments.inventory import part_token
+from teams.models import Notice
 from tests import building
 from tests.building import as_file, fresh
 
@@ -196,3 +198,29 @@ def test_the_review_lists_tools_that_pass_alike_together_each_with_its_reason(ca
     shown = text(client_of(cast.reviewer).get(revision.get_absolute_url()))
     assert f"The tool runs with the least privilege: {len(building.TOOLS)} tools" in shown
     assert all(f"{one.tool} {one.reason}" in shown for one in revision.frozen.verdict.of(7) if one.tool)
+
+
+def test_a_failing_run_that_gave_way_to_a_newer_one_is_shown_to_the_reviewer(cast, client_of):
+    draft, earlier = building.build(cast.lead), timezone.now() - timedelta(30)
+    building.attach(cast.lead, draft, "benchmark", building.benchmark_file(earlier, grid=["PFF"] * 3), name="bad.json")
+    building.attach(cast.lead, draft, "benchmark", building.benchmark_file(earlier), name="good.json")
+    shown = text(client_of(cast.reviewer).get(building.submit(cast.lead, draft).get_absolute_url()))
+    listed = shown.partition("Failing evidence that does not count")[2].partition("What the team")[0]
+    assert ("3 of 9 attempts passed" in listed, "Older than" in listed, "good.json" in listed) == (True, True, False)
+
+
+def test_a_resubmission_shows_why_it_came_back(cast, client_of):
+    draft = building.build(cast.lead)
+    review.reject(cast.reviewer, draft.pk, building.submit(cast.lead, draft).sha256, "Name an owner.", timezone.now())
+    assert "Name an owner." in client_of(cast.lead).get(f"{draft.get_absolute_url()}submit/").text
+    assert "Name an owner." in client_of(cast.reviewer).get(building.submit(cast.lead, draft).get_absolute_url()).text
+
+
+def test_a_request_to_review_is_no_longer_new_once_the_review_has_ended(cast, django_capture_on_commit_callbacks):
+    other = cast.join("Other", "reviewer")
+    revision = building.submit(cast.lead, building.build(cast.lead))
+    unread = Notice.objects.filter(path=revision.get_absolute_url(), read_at=None)
+    assert {cast.reviewer.pk, other.pk} <= {notice.member_id for notice in unread}
+    with django_capture_on_commit_callbacks(execute=True):
+        building.sign(cast.reviewer, revision)
+    assert not unread.all().exists()

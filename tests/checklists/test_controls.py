@@ -130,7 +130,7 @@ def test_the_injection_run_is_large_enough_and_on_this_snapshot(run, status):
 def test_the_kind_of_attack_must_be_said():
     agent = Agent().run_says("injection", attacks=None)
     assert agent.status("injection_rate") == "missing"
-    assert "were fixed" in agent.answer(attacks="fixed").result("injection_rate").reason
+    assert "were a fixed list" in agent.answer(attacks="fixed").result("injection_rate").reason
 
 
 @pytest.mark.parametrize(

@@ -122,13 +122,13 @@ def test_the_worker_says_where_a_file_broke_and_holds_one_with_a_key(cast, clien
     assert ("breaks at line 2" in page, "Held back" in page, Evidence.objects.exists()) == (True, True, False)
 
 
-@pytest.mark.parametrize(("tries", "kept"), [(1, True), (arrivals.MOST_TRIES, False)])
-def test_a_stopped_workers_file_is_taken_over_but_not_for_ever(cast, large, tries, kept):
+@pytest.mark.parametrize(("tries", "minutes", "kept"), [(1, 2, True), (3, 60, True), (arrivals.MOST_TRIES, 60, False)])
+def test_a_stopped_workers_file_is_taken_over_but_not_for_ever(cast, large, tries, minutes, kept):
     now = timezone.now()
     take(cast.lead, b"a long enough log")
     Arrival.objects.update(worked_at=now, tries=tries)
-    arrivals.read_waiting(lambda: now + timedelta(seconds=30))
+    arrivals.read_waiting(lambda: now + timedelta(minutes=minutes - 1))
     assert Arrival.objects.get().state == "reading"
-    arrivals.read_waiting(lambda: now + timedelta(minutes=3))
+    arrivals.read_waiting(lambda: now + timedelta(minutes=minutes + 1))
     assert Evidence.objects.exists() == kept
     assert Arrival.objects.filter(state="refused").exists() != kept

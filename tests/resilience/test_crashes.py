@@ -30,7 +30,7 @@ from assessments.drafting import token
 from assessments.models import Revision
 from assessments.submitting import content_token
 from evidence import room
-from evidence.arrivals import LARGE_BYTES
+from evidence.arrivals import LARGE_BYTES, LONG_SILENCE, QUICK_TRIES, SILENCE
 from evidence.models import Arrival
 from fieldkit.records import read_record
 from ledger.models import Entry
@@ -197,7 +197,9 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
             skip_ahead()
             work.result()
 
-    # A record whose worker died four times running waits longer, in case it was the cause.
+    # A record or an upload whose worker died several times running waits longer, in case it was the cause.
+    put_off = Arrival.objects.filter(state="reading", tries__gte=QUICK_TRIES, worked_at__lt=timezone.now() - SILENCE)
+    tally["uploads put off"] = put_off.update(worked_at=F("worked_at") - LONG_SILENCE)
     tally["records put off"] = Record.objects.filter(sha256="", attempts__gte=4).update(retry_at=timezone.now())
     # Every draft is now signed, and the price changes a last time.
     eventually(company.has_seen_the_price, "the price")
