@@ -37,7 +37,7 @@ from ledger.models import Entry
 from outbox import channels
 from outbox.models import Message
 from records.models import Record
-from teams.models import Role
+from teams.models import CacheEntry, Role
 from tests.assessments.story import states
 from tests.building import fresh, junit, pin, situation, start
 from tests.conftest import PASSWORD
@@ -81,6 +81,7 @@ class Company:
         self.reviewers = {one: site.person(f"Reviewer {one.pk}", Role.REVIEWER) for one in self.assessments}
         hook = site.vendor.serve("/hook", "ok")
         channels.add(site.person("Admin", Role.ADMIN).member, "webhook", "Hook", hook, timezone.now())
+        self.lockouts = 0
         self.answers, self.uploads, self.signatures, self.cut_off = [""], set(), set(), 0
 
     def write(self):
@@ -117,6 +118,7 @@ class Company:
                 self.cut_off += 1
                 return
             assert signed.status_code in (302, 400)
+            self.lockouts += "Too many wrong passwords" in signed.text
             if "Signed." in messages_in(signed):
                 self.signatures.add(revision.sha256)
 
@@ -201,6 +203,8 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     put_off = Arrival.objects.filter(state="reading", tries__gte=QUICK_TRIES, worked_at__lt=timezone.now() - SILENCE)
     tally["uploads put off"] = put_off.update(worked_at=F("worked_at") - LONG_SILENCE)
     tally["records put off"] = Record.objects.filter(sha256="", attempts__gte=4).update(retry_at=timezone.now())
+    CacheEntry.objects.filter(cache_key__contains="confirm_identity").delete()  # as five minutes would
+    tally["signatures locked out"] = company.lockouts
     # Every draft is now signed, and the price changes a last time.
     eventually(company.has_seen_the_price, "the price")
     for assessment in company.assessments:
