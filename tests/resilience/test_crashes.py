@@ -24,6 +24,7 @@ import pytest
 from django.contrib.messages.storage.cookie import CookieStorage
 from django.db.models import F
 from django.utils import timezone
+from selectolax.lexbor import LexborHTMLParser
 
 from assessments import pins
 from assessments.drafting import token
@@ -81,7 +82,6 @@ class Company:
         self.reviewers = {one: site.person(f"Reviewer {one.pk}", Role.REVIEWER) for one in self.assessments}
         hook = site.vendor.serve("/hook", "ok")
         channels.add(site.person("Admin", Role.ADMIN).member, "webhook", "Hook", hook, timezone.now())
-        self.lockouts = 0
         self.answers, self.uploads, self.signatures, self.cut_off = [""], set(), set(), 0
 
     def write(self):
@@ -107,7 +107,9 @@ class Company:
             at = situation(assessment)
             terms = {"rationale": "Not yet.", "awaited": "A drill", "revisit_date": at.today + timedelta(30)}
             form = {"outcome": "wait", "seen": content_token(at), **terms}
-            if not unless_cut_off(self.lead.page, "POST", f"{assessment.get_absolute_url()}submit/", data=form):
+            if sent := unless_cut_off(self.lead.page, "POST", f"{assessment.get_absolute_url()}submit/", data=form):
+                self.note_refusal(sent)
+            else:
                 self.cut_off += 1
         revision = fresh(assessment).working
         if revision and revision.state == "in_review":
@@ -118,9 +120,14 @@ class Company:
                 self.cut_off += 1
                 return
             assert signed.status_code in (302, 400)
-            self.lockouts += "Too many wrong passwords" in signed.text
+            self.note_refusal(signed)
             if "Signed." in messages_in(signed):
                 self.signatures.add(revision.sha256)
+
+    def note_refusal(self, response):
+        """pytest shows the log beside a failure."""
+        if alert := LexborHTMLParser(response.text).css_first("[data-focus]"):
+            logger.warning("Refused: %s", " ".join(alert.text().split()))
 
     def change_price(self):
         self.price = next(self.numbers)
@@ -204,7 +211,6 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     tally["uploads put off"] = put_off.update(worked_at=F("worked_at") - LONG_SILENCE)
     tally["records put off"] = Record.objects.filter(sha256="", attempts__gte=4).update(retry_at=timezone.now())
     CacheEntry.objects.filter(cache_key__contains="confirm_identity").delete()  # as five minutes would
-    tally["signatures locked out"] = company.lockouts
     # Every draft is now signed, and the price changes a last time.
     eventually(company.has_seen_the_price, "the price")
     for assessment in company.assessments:
