@@ -1,29 +1,35 @@
 """Finding assessments for lists, with what a row shows and without their revisions' documents."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, IntegerField, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, IntegerField, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Cast, Substr
 
 from assessments import gate, standing
 from assessments.changing import find
-from assessments.models import Assessment, Assignment, Hotfix, Reliance, Revision, Signature, State
+from assessments.models import WORKING, Assessment, Assignment, Hotfix, Reliance, Revision, Signature, State
 from boundary.queries import prepared
 from teams.models import Member
 
-# Each with its label, and its test of the decision's and the working revision's states.
-FILTERS: dict[str, tuple[str, Callable[[str, str], bool]]] = {
-    "in_force": ("In force", lambda decision, working: decision == State.IN_FORCE),
-    "reopened": ("Re-opened", lambda decision, working: decision == State.REOPENED),
-    "in_review": ("In review", lambda decision, working: working == State.IN_REVIEW),
-    "draft": ("Drafts", lambda decision, working: working == State.DRAFT and decision != State.REOPENED),
-    "revoked": ("Revoked", lambda decision, working: decision == State.REVOKED),
+
+class Filter(NamedTuple):
+    label: str
+    decisions: tuple[str, ...] = ("", State.IN_FORCE, State.REOPENED, State.REVOKED)  # the states that it takes
+    workings: tuple[str, ...] = ("", *WORKING)
+
+
+FILTERS = {
+    "in_force": Filter("In force", decisions=(State.IN_FORCE,)),
+    "reopened": Filter("Re-opened", decisions=(State.REOPENED,)),
+    "in_review": Filter("In review", workings=(State.IN_REVIEW,)),
+    "draft": Filter("Drafts", decisions=("", State.IN_FORCE, State.REVOKED), workings=(State.DRAFT,)),
+    "revoked": Filter("Revoked", decisions=(State.REVOKED,)),
 }
-MOST_NEEDS_COUNTED = 50
+# So that the list costs the same however long it grows.
+MOST_COUNTED, MOST_NEEDS_COUNTED = 200, 20
 
 
 class Brief(NamedTuple):
@@ -79,22 +85,27 @@ def _values(assessments: QuerySet[Assessment]) -> QuerySet[Assessment, Any]:
     return assessments.values_list("pk", "system__name", "model", excepted, *briefs)
 
 
-def _matching(team_id: int, search: Search) -> QuerySet[Assessment]:
+def _matching(team_id: int, search: Search, show: str = "") -> QuerySet[Assessment]:
     found = Assessment.objects.filter(*(Q(words__contains=word) for word in search.words), team=team_id)
+    if show in FILTERS:
+        found = found.filter(decision_state__in=FILTERS[show].decisions, working_state__in=FILTERS[show].workings)
     return found.filter(outcome=search.outcome) if search.outcome else found
 
 
 @prepared
-def _by_state(team_id: int, *, search: Search) -> QuerySet[Assessment, Any]:
-    return _matching(team_id, search).values_list("decision_state", "working_state").annotate(Count("pk"))
+def _counts(team_id: int, *, search: Search) -> QuerySet[Assessment, Any]:
+    every, *each = (
+        Assessment.objects.filter(pk__in=_matching(team_id, search, show).values("pk")[: MOST_COUNTED + 1])
+        .values_list(Value(show))
+        .annotate(Count("pk"))
+        for show in ("", *FILTERS)
+    )
+    return every.union(*each, all=True)
 
 
 def counts(team_id: int, search: Search) -> Counter[str]:
-    """How many match under each filter, and under "" in all."""
-    found: Counter[str] = Counter()
-    for decision, working, number in _by_state(team_id, search=Search(search.words, search.outcome)):
-        found.update({name: number for name, (_, holds) in FILTERS.items() if holds(decision, working)} | {"": number})
-    return found
+    """How many match under each filter, and under "" in all. Counting stops at one more than `MOST_COUNTED`."""
+    return Counter(dict(_counts(team_id, search=Search(search.words, search.outcome))))
 
 
 def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
@@ -119,10 +130,7 @@ def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
 
 @prepared
 def _page(team_id: int, *, search: Search, start: int, size: int) -> QuerySet[Assessment, Any]:
-    found = _matching(team_id, search)
-    if search.show in FILTERS:
-        states = [(one, other) for one in ("", *State) for other in ("", *State) if FILTERS[search.show][1](one, other)]
-        found = found.filter(decision_state__in={s[0] for s in states}, working_state__in={s[1] for s in states})
+    found = _matching(team_id, search, search.show)
     ids = found.order_by("-updated_at", "-pk").values("pk")[start : start + size]
     return _values(Assessment.objects.filter(pk__in=ids).order_by("-updated_at", "-pk"))
 

@@ -91,7 +91,7 @@ def _pages(lead):
 def _calls():
     decision, draft = company.named("In force"), company.named("Draft")
     for name in ("decisions", "assessments", "sources", "openapi.json"):
-        yield f"API {name}", f"/api/v1/{name}"
+        yield f"API {name}", f"/api/v1/{name}{'?limit=25' * (name == 'sources')}"  # as many as there are at first
     for part in ("", "/record.pdf", "/bundle.json", "/revision.json"):
         yield f"API decision{part}", f"/api/v1/decisions/{decision.decision_id}{part}"
     for part in ("", "/evidence"):

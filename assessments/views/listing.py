@@ -51,6 +51,10 @@ def _why_needed(row: lists.Row, today: date, reviewer: bool) -> tuple[str, str]:
     return url, "has a requirement assigned to you"
 
 
+def _up_to(count: int, most: int) -> str | int:
+    return f"{most}+" if count > most else count
+
+
 @team_view()
 def decisions(request: HttpRequest, member: Member) -> HttpResponse:
     now, team = timezone.now(), member.team_id
@@ -64,11 +68,14 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
     else:
         page = page_of(request, PAGE, lambda start, size: lists.page(team, search, start, size))
 
-    needed = f"{lists.MOST_NEEDS_COUNTED}+" if len(urgent) > lists.MOST_NEEDS_COUNTED else len(urgent)
-    tabs = [("", f"All {counts['']:,}"), *([("mine", f"Needs me {needed}")] if urgent else [])]
+    needed = _up_to(len(urgent), lists.MOST_NEEDS_COUNTED)
+    tabs = [
+        ("", f"All {_up_to(counts[''], lists.MOST_COUNTED)}"),
+        *([("mine", f"Needs me {needed}")] if urgent else []),
+    ]
     tabs += [
-        (key, f"{label} {counts[key]:,}")
-        for key, (label, _) in lists.FILTERS.items()
+        (key, f"{one.label} {_up_to(counts[key], lists.MOST_COUNTED)}")
+        for key, one in lists.FILTERS.items()
         if counts[key] or key == search.show
     ]
     kept = {name: value for name, value in asked.items() if value}

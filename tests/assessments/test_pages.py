@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments import review
+from assessments import lists, review
 from assessments.drafting import token
 from assessments.inventory import part_token
 from teams.models import Notice
@@ -224,3 +224,13 @@ def test_a_request_to_review_is_no_longer_new_once_the_review_has_ended(cast, dj
     with django_capture_on_commit_callbacks(execute=True):
         building.sign(cast.reviewer, revision)
     assert not unread.all().exists()
+
+
+def test_the_lists_tabs_count_up_to_a_limit_and_the_banner_shows_only_what_needs_someone(cast, client_of, monkeypatch):
+    monkeypatch.setattr(lists, "MOST_COUNTED", 2)
+    for number in range(3):
+        building.start(cast.lead, system=f"Counted {number}")
+    building.submit(cast.lead, building.build(cast.lead, system="Counted last"))
+    seen = [text(client_of(member).get("/?q=counted")) for member in (cast.auditor, cast.reviewer)]
+    assert ("All 2+ In review 1 Drafts 2+" in seen[0], " you." in seen[0]) == (True, False)
+    assert "1 needs you." in seen[1]
