@@ -73,11 +73,11 @@ def cases(application, member, secret):
 
 
 def measure(run):
-    """The median CPU and the longest elapsed time, in ms. The queries are the server's, counted with its API."""
+    """The median CPU, and the median and longest elapsed time, in ms. The queries are the server's, counted with its API."""
     cpu, wall = [], []
     for _ in range(RUNS):
         began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
         run()
         cpu.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - began[0])
         wall.append(time.perf_counter() - began[1])
-    return statistics.median(cpu) * 1000, max(wall) * 1000, "-"
+    return statistics.median(cpu) * 1000, statistics.median(wall) * 1000, max(wall) * 1000, "-"

@@ -31,7 +31,7 @@ CSRF = "c" * 32
 FLOOR = "floor: an empty page behind login"
 FORM, JSON = "application/x-www-form-urlencoded", "application/json"
 # The routes that show a signed or submitted revision, and not the draft.
-SUBJECTS = {"revision": "In review", "record": "In force", "record-bundle": "In force", "gate": "In force"}
+SUBJECTS = {"revision": "In review", "record": "In force", "record-bundle": "In force", "gate": "Re-opened"}
 ELSEWHERE = {"record-preview", "source-came-back"}  # a render is timed in `rendering`; an outage needs a vendor
 
 
@@ -142,7 +142,7 @@ def serve(application, environ):
 
 
 def measure(application, make):
-    """The median CPU and the 95th percentile of elapsed time, in ms, and the queries."""
+    """In ms the median CPU, and the median and 95th percentile of elapsed time; then the queries."""
     serve(application, make())
     queries, environ = [], make()
     with connection.execute_wrapper(lambda run, sql, *rest: (queries.append(sql), run(sql, *rest))[1]):
@@ -155,7 +155,8 @@ def measure(application, make):
         cpu.append(time.thread_time() - began[0])
         wall.append(time.perf_counter() - began[1])
     counted = sum(not sql.startswith(("BEGIN", "SAVEPOINT", "RELEASE")) for sql in queries)
-    return statistics.median(cpu) * 1000, statistics.quantiles(wall, n=20, method="inclusive")[-1] * 1000, counted
+    p95 = statistics.quantiles(wall, n=20, method="inclusive")[-1]
+    return statistics.median(cpu) * 1000, statistics.median(wall) * 1000, p95 * 1000, counted
 
 
 def profile(application, make):
@@ -192,12 +193,19 @@ def main():
             if any(text in name for text in options.only):
                 results.setdefault(name, []).append(commands.measure(run))
 
-    print(f"\n{connection.display_name:<36}" + "".join(f"{f'{size:,} assessments':>33}" for size in options.sizes))
-    print(" " * 36 + "   CPU ms  p95 ms queries x floor" * len(options.sizes) + "  growth")
+    report(results, options.sizes)
+
+
+def report(results, sizes):
+    """Growth is of the median elapsed time, which unlike the CPU's includes PostgreSQL's own."""
+    print(f"\n{connection.display_name:<36}" + "".join(f"{f'{size:,} assessments':>41}" for size in sizes))
+    print(" " * 36 + "   CPU ms  p50 ms  p95 ms queries x floor" * len(sizes) + "  growth")
     for name, figures in results.items():
-        floors = [floor[0] for floor in results[FLOOR]]
-        cells = [f"{c:9.1f}{p:8.1f}{q:>8}{c / floor:8.1f}" for (c, p, q), floor in zip(figures, floors, strict=True)]
-        print(f"{name:<36}{''.join(cells)}{figures[-1][0] / figures[0][0]:8.1f}")
+        cells = [
+            f"{cpu:9.1f}{p50:8.1f}{p95:8.1f}{queries:>8}{cpu / floor[0]:8.1f}"
+            for (cpu, p50, p95, queries), floor in zip(figures, results[FLOOR], strict=True)
+        ]
+        print(f"{name:<36}{''.join(cells)}{figures[-1][1] / figures[0][1]:8.1f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""From a clone to the demo's first page, and its memory once idle: `python -m benchmarks.starting`.
+"""From a clone to the demo's first page, and memory once idle: `python -m benchmarks.starting`.
 
 Python's packages are downloaded afresh. System libraries that are already installed are not.
 """
@@ -36,15 +36,28 @@ def main():
             else:
                 raise SystemExit("The demo did not start.")
             print(f"Clone to first page: {time.perf_counter() - began:.0f} s, with one command")
-            time.sleep(IDLE_AFTER)
-            used = [process.memory_full_info() for process in make.children(recursive=True)]
-            rss, pss = (sum(getattr(one, kind) for one in used) / 1e6 for kind in ("rss", "pss"))
-            print(
-                f"Idle memory of its {len(used)} processes: {pss:.0f} MB (PSS); {rss:.0f} MB with shared pages in each"
-            )
+            report_idle("the demo", make)
         finally:
-            make.terminate()
-            make.wait(30)
+            stop(make)
+        env["READYGATE_DATA"] = f"{scratch}/real"
+        serve = [f"{scratch}/clone/.venv/bin/readygate", "serve", "--port", "0"]
+        server = psutil.Popen(serve, env=env, stdout=subprocess.DEVNULL)
+        try:
+            report_idle("a new server", server)
+        finally:
+            stop(server)
+
+
+def report_idle(name, process):
+    time.sleep(IDLE_AFTER)
+    used = [one.memory_full_info() for one in [process, *process.children(recursive=True)] if one.name() != "make"]
+    rss, pss = (sum(getattr(one, kind) for one in used) / 1e6 for kind in ("rss", "pss"))
+    print(f"Idle memory of {name}, {len(used)} processes: {pss:.0f} MB (PSS); {rss:.0f} MB with shared pages in each")
+
+
+def stop(process):
+    process.terminate()
+    process.wait(30)
 
 
 if __name__ == "__main__":
