@@ -154,5 +154,6 @@ def _follow_runs(draft: Draft, before: dict[str, tuple[str, int | None]]) -> Non
     after = _counted_runs(at)
     for question in at.checklist.questions.values():
         displaced = question.about in before and before[question.about] != after.get(question.about)
-        if displaced and draft.content.answers.pop(question.id, None):
+        if displaced and question.id in draft.content.answers:
+            del draft.content.answers[question.id]
             draft.did("answer.cleared", f"Cleared “{question.text}”, since another run now counts")

@@ -1,18 +1,18 @@
 """Finding assessments for lists, with what a row shows and without their revisions' documents."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, IntegerField, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Cast, Substr
+from django.db.models.lookups import Exact
 
 from assessments import gate, standing
 from assessments.changing import find
 from assessments.models import WORKING, Assessment, Assignment, Hotfix, Reliance, Revision, Signature, State
 from boundary.queries import prepared
-from teams.models import Member
+from teams.models import Member, Team
 
 
 class Filter(NamedTuple):
@@ -92,20 +92,26 @@ def _matching(team_id: int, search: Search, show: str = "") -> QuerySet[Assessme
     return found.filter(outcome=search.outcome) if search.outcome else found
 
 
+class RowCount(Subquery):
+    template = "(SELECT COUNT(*) FROM (%(subquery)s) counted)"
+    output_field = IntegerField()
+
+
 @prepared
-def _counts(team_id: int, *, search: Search) -> QuerySet[Assessment, Any]:
-    every, *each = (
-        Assessment.objects.filter(pk__in=_matching(team_id, search, show).values("pk")[: MOST_COUNTED + 1])
-        .values_list(Value(show))
-        .annotate(Count("pk"))
-        for show in ("", *FILTERS)
-    )
-    return every.union(*each, all=True)
+def _counts(team_id: int, *, search: Search) -> QuerySet[Team, Any]:
+    each = (_matching(team_id, search, show).values("team")[: MOST_COUNTED + 1] for show in ("", *FILTERS))
+    return Team.objects.filter(pk=team_id).values_list(*map(RowCount, each))
 
 
-def counts(team_id: int, search: Search) -> Counter[str]:
+def counts(team_id: int, search: Search) -> dict[str, int]:
     """How many match under each filter, and under "" in all. Counting stops at one more than `MOST_COUNTED`."""
-    return Counter(dict(_counts(team_id, search=Search(search.words, search.outcome))))
+    [found] = _counts(team_id, search=Search(search.words, search.outcome))
+    return dict(zip(("", *FILTERS), found, strict=True))
+
+
+def _none(rows: QuerySet[Any]) -> Q:
+    """For NOT EXISTS, PostgreSQL would first read every row that a member ever had."""
+    return Q(Exact(RowCount(rows.values("pk")), 0))
 
 
 def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
@@ -116,7 +122,7 @@ def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
         signed = Signature.objects.filter(revision=OuterRef("working"), member=member_id, void=False)
         asked = Revision.requested.through.objects.filter(revision=OuterRef("working"))
         meant = Exists(asked.filter(member=member_id)) | ~Exists(asked.filter(member__is_reviewer=True))
-        needs = Q(Q(working_state=State.IN_REVIEW), ~Exists(barred), ~Exists(signed), meant)
+        needs = Q(Q(working_state=State.IN_REVIEW), _none(barred), _none(signed), meant)
         requests = Hotfix.objects.filter(revision=OuterRef("decision"), signed_at=None).exclude(asker=member_id)
         needs |= Q(Q(decision_state=State.REOPENED), Exists(requests))
     if lead:

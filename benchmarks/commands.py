@@ -73,7 +73,7 @@ def cases(application, member, secret):
 
 
 def measure(run):
-    """The median CPU, and the median and longest elapsed time, in ms. The queries are the server's, counted with its API."""
+    """The median CPU, and the median and longest elapsed time, in ms. The queries are counted with the API's."""
     cpu, wall = [], []
     for _ in range(RUNS):
         began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()

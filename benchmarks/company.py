@@ -84,7 +84,8 @@ def grow_to(size):
     world.copies_of(Version.objects.get(pk=source.current_id), [{"source": one} for one in others])
     Source.objects.update(due_at=timezone.now() + timedelta(1))
     _write_ledger(added)
-    transaction.on_commit(lambda: connection.cursor().execute("ANALYZE") if connection.vendor == "postgresql" else None)
+    if connection.vendor == "postgresql":  # as autovacuum soon would
+        transaction.on_commit(lambda: connection.cursor().execute("VACUUM ANALYZE"))
     assert Revision.objects.count() >= size
 
 

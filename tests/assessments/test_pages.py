@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 from assessments import lists, review
 from assessments.drafting import token
 from assessments.inventory import part_token
+from teams import invitations, membership
 from teams.models import Notice
 from tests import building
 from tests.building import as_file, fresh
@@ -234,3 +235,19 @@ def test_the_lists_tabs_count_up_to_a_limit_and_the_banner_shows_only_what_needs
     seen = [text(client_of(member).get("/?q=counted")) for member in (cast.auditor, cast.reviewer)]
     assert ("All 2+ In review 1 Drafts 2+" in seen[0], " you." in seen[0]) == (True, False)
     assert "1 needs you." in seen[1]
+
+
+def test_a_lone_lead_hears_that_an_invited_reviewer_has_not_joined(cast, client_of):
+    membership.deactivate(cast.admin, cast.reviewer, timezone.now())
+    invitations.invite(cast.admin, "late@example.com", ["reviewer"], timezone.now())
+    draft, client = building.build(cast.lead), client_of(cast.lead)
+    assert "yet to join: late@example.com" in client.get(f"{draft.get_absolute_url()}submit/").text
+    assert "yet to join: late@example.com" in client.get(building.submit(cast.lead, draft).get_absolute_url()).text
+
+
+def test_the_history_says_when_a_new_run_cleared_the_bill(cast, client_of):
+    draft, now = building.start(cast.lead), timezone.now()
+    building.attach(cast.lead, draft, "benchmark", building.benchmark_file(now - timedelta(1), spend_source="client"))
+    building.answer(cast.lead, draft, "billed_total", "4.62")
+    building.attach(cast.lead, draft, "benchmark", building.benchmark_file(now))
+    assert "Cleared “What was billed" in client_of(cast.lead).get(f"{draft.get_absolute_url()}history/").text

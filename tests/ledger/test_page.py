@@ -73,6 +73,12 @@ def test_an_entry_shows_its_system_and_is_found_by_that_or_by_a_hash_in_it(cast,
     assert "<small>Prüfer on m</small>" in client.get("/ledger/").text
 
 
+def test_an_entry_is_found_by_its_number_and_leads_to_its_own_revision(cast, client_of):
+    entry = chain.append(cast.team.pk, "Reviewer", "revision.signed", "assessment:7", "Approved", NOW, revision=2)
+    rows = client_of(cast.auditor).get("/ledger/", {"q": entry.sequence}).context["rows"]
+    assert (rows[0]["entry"], rows[0]["link"]) == (entry, "/assessments/7/revisions/2/")
+
+
 @pytest.mark.parametrize("query", [{"since": "soon"}, {"until": "9999-12-31"}, {"action": "nope"}, {"before": "x"}])
 def test_a_bad_filter_is_named(cast, client_of, query):
     assert (
