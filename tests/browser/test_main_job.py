@@ -269,4 +269,4 @@ def test_assess_sign_export_and_reopen(site, new_page):
 
     press(auditor, "Ledger")
     press(auditor, "Check the chain")
-    expect(auditor.locator(".banner")).to_contain_text("intact")
+    expect(auditor.locator(".banner.success")).to_contain_text("intact")

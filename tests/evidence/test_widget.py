@@ -79,6 +79,7 @@ def test_refusals_show_in_place_and_keep_the_input(visit):
     page.get_by_text("Add a link", exact=True).click()
     page.get_by_label("Address").fill("ftp://example.com")
     page.get_by_role("button", name="Add the link").click()
+    alert = page.locator("form").get_by_role("alert")  # the files' refusals stay at the top
     expect(alert).to_contain_text("whole web address")
     page.get_by_label("Address").fill("https://example.com")
     page.context.set_offline(True)

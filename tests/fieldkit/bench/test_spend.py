@@ -24,7 +24,7 @@ def test_models_are_ranked_by_all_their_spend_over_their_passes(bench, gateway):
     assert [line.split() for line in bench.printed.splitlines()[-3:]] == [
         ["steady", "2", "of", "2", "$0.60", "$0.30"],
         ["erratic", "1", "of", "2", "$0.40", "$0.40"],
-        ["useless", "0", "of", "2", "$0.020", "no", "passes"],
+        ["useless", "0", "of", "2", "$0.02", "no", "passes"],
     ]
 
 
