@@ -109,16 +109,20 @@ class _Visit:
             return
         with transaction.atomic():
             rows = Source.objects.filter(pk__in=[source.pk for source, _ in self.unchanged], outage_since=None)
-            locked = rows.select_for_update(no_key=True).order_by("pk").values_list("pk", "current", "checked_at")
-            states = {pk: (current_id, checked_at) for pk, current_id, checked_at in locked}
-            read = []
+            locked = rows.select_for_update(no_key=True).order_by("pk")
+            states = {row.pk: row for row in locked.values_list("pk", "current", "checked_at", "due_at", named=True)}
+            read, asked_again = [], []
             for source, finding in self.unchanged:
-                if source.pk in states and not self._is_overtaken(source, *states[source.pk]):
+                if (row := states.get(source.pk)) and not self._is_overtaken(source, row.current, row.checked_at):
                     read.append(source.pk)
+                    if _is_asked_again(source, row.due_at):
+                        asked_again.append(source.pk)
                     if finding.remember:
                         Source.objects.filter(pk=source.pk).update(**finding.remember)
             rows = Source.objects.filter(pk__in=read)
             rows.update(checked_at=self.now, read_at=self.now, due_at=self.next_at)
+            for pk in asked_again:
+                rows.filter(pk=pk).update(due_at=states[pk].due_at)
             rows.filter(not_before__gt=self.next_at).update(due_at=F("not_before"))
         self.verdicts.update(dict.fromkeys(read, "same"))
 
@@ -132,7 +136,8 @@ class _Visit:
                 return None
             locked.checked_at = self.now
             locked.failures = locked.failures + 1 if finding.fetch_failed else 0
-            locked.due_at = next_check(self.now, locked.failures) if locked.failures else self.next_at
+            if not _is_asked_again(source, locked.due_at):
+                locked.due_at = next_check(self.now, locked.failures) if locked.failures else self.next_at
             if finding.trouble:
                 _note_outage(locked, finding.trouble, raw_sha256, self.now)
                 return "unreadable"
@@ -143,6 +148,11 @@ class _Visit:
                 return "same"
             versions.record(locked, raw_sha256, finding.change, SYSTEM, "fetched", self.now)
             return "changed"
+
+
+def _is_asked_again(source: Source, due_at: datetime) -> bool:
+    """Someone wanted a check while this one ran, so it may have fetched too early to answer them."""
+    return due_at != source.due_at
 
 
 def _note_read(source: Source, now: datetime) -> None:

@@ -205,6 +205,7 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
             getattr(site, blow)()
             skip_ahead()
             work.result()
+    skip_ahead()  # for a message that the last blow lost
 
     # A record or an upload whose worker died several times running waits longer, in case it was the cause.
     put_off = Arrival.objects.filter(state="reading", tries__gte=QUICK_TRIES, worked_at__lt=timezone.now() - SILENCE)

@@ -2,10 +2,12 @@ from datetime import timedelta
 from io import BytesIO
 
 import pytest
+from django.db.models.signals import post_init
 from django.utils import timezone
 
 from tests.building import add_upload
 from tests.vendor import ALIAS, MODEL, Reply, Vendor, system_card
+from watches.checking import visit
 from watches.models import Source
 from watches.sources import add_address
 from watches.tasks import LOST_AFTER, check_due, check_soon, visit_host
@@ -81,3 +83,19 @@ def test_check_now_fetches_in_full_but_waits_for_a_server_that_asked(card, reche
     check_soon(card, timezone.now())
     check_due()
     assert claims() == {}
+
+
+@pytest.mark.parametrize("text", [system_card(), system_card("It now follows injected instructions.")])
+def test_a_check_that_is_asked_for_during_another_is_not_swallowed_by_it(card, vendor, text):
+    vendor.serve("/system-card.html", text)
+    under_way = Source.objects.filter(pk=card.pk)
+
+    def press_after_the_visit_has_loaded_it(sender, instance, **_):
+        post_init.disconnect(press_after_the_visit_has_loaded_it, Source)
+        check_soon(card, timezone.now())
+
+    post_init.connect(press_after_the_visit_has_loaded_it, Source)
+    assert visit(under_way, timezone.now())
+    assert under_way.get().due_at <= timezone.now()
+    assert visit(under_way, timezone.now())
+    assert under_way.get().due_at > timezone.now()
