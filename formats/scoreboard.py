@@ -28,6 +28,7 @@ class Subject(NamedTuple):
 class _Rows:
     started: datetime | None = None
     local_time: bool = False
+    last_date: datetime | None = None  # most formats give every row the same one
     attempts: list[Attempt] = field(default_factory=list)
     scores: list[Scores] = field(default_factory=list)
     attacked: int = 0
@@ -47,8 +48,10 @@ class _Board:
         if (rows := self._runs.get(subject)) is None:
             rows = self._runs[subject] = _Rows()
             _limit_runs(len(self._runs))
-        if started and (rows.started is None or in_utc(started) < rows.started):
-            rows.started, rows.local_time = in_utc(started), started.tzinfo is None
+        if started and started is not rows.last_date:
+            rows.last_date, moment = started, in_utc(started)
+            if rows.started is None or moment < rows.started:
+                rows.started, rows.local_time = moment, started.tzinfo is None
         return rows
 
     def _subjects(self) -> list[tuple[Subject, _Rows]]:

@@ -177,7 +177,7 @@ class Tasks:
     """Names for tasks. Repeats get a `testIdx` each, so a task is known by its variables and its prompt."""
 
     def __init__(self) -> None:
-        self._names: dict[tuple[str, str, str], str] = {}
+        self._names: dict[object, str] = {}
         self._taken: Counter[str] = Counter()
         self._spelt = json.JSONEncoder(sort_keys=True).encode
 
@@ -187,7 +187,10 @@ class Tasks:
         variables = {key: value for key, value in (case.vars or row.vars or {}).items() if not key.startswith("_")}
         variables.pop("sessionId", None)
         prompt = (row.prompt.label if isinstance(row.prompt, Prompt) else None) or row.promptId or ""
-        key = (self._spelt(variables), "" if variables else case.description or "", prompt)
+        given = frozenset(
+            (key, value if isinstance(value, str) else (self._spelt(value),)) for key, value in variables.items()
+        )
+        key = (given or case.description or "", prompt)
         if key not in self._names:
             name = brief(case.description or ", ".join(map(str, variables.values())) or prompt or "Test", 80)
             self._taken[name] += 1

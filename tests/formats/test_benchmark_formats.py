@@ -176,3 +176,10 @@ def test_token_totals_stay_within_canonical_json():
     run["results"] = [run["results"][0] | {"total_input_tokens": 10**12}] * 9_100
     with pytest.raises(Refused, match="token counts add up"):
         reading(run)
+
+
+def test_promptfoo_knows_a_task_by_its_variables_in_any_order_and_of_any_type():
+    same = [{"a": "x", "b": {"c": 1, "d": [2]}}, {"b": {"d": [2], "c": 1}, "a": "x"}]
+    others = [{"a": 1}, {"a": "1"}, {"a": True}, {"a": ["1"]}]
+    found = reading(promptfoo(*(promptfoo_row(vars=given) for given in same + others)))
+    assert list(found.grids[0].values()) == ["PP", "P", "P", "P", "P"]
