@@ -29,7 +29,7 @@ def allowlist(at: Situation, tool: Tool) -> Finding:
     if tool.hosts is None:
         return missing("No allowlist is stated.")
     if wide := [host for host in tool.hosts if matches_everything(host)]:
-        return judged(False, f"{listed(wide)} lets it reach hosts that anyone can own.")
+        return judged(False, f"Its allowlist has {listed(wide)}, so it can reach hosts that anyone can own.")
     return judged(True, f"It may reach {listed(tool.hosts, 20) or 'no host'}.")
 
 
