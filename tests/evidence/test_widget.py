@@ -101,6 +101,20 @@ def test_evidence_is_found_and_reused(visit, cast):
     attached(page, "grants.txt")
 
 
+def test_the_search_works_from_the_moment_that_it_appears(visit, cast):
+    add_file(cast.lead, "grants.txt", io.BytesIO(b"notes"), timezone.now())
+    page = visit()
+    page.evaluate("""new MutationObserver((changes, observer) => {
+        const box = document.querySelector("input[type=search]");
+        if (!box) return;
+        observer.disconnect();
+        box.value = "firewall";
+        box.dispatchEvent(new Event("input", {bubbles: true}));
+    }).observe(document.body, {childList: true, subtree: true})""")
+    page.get_by_text("Reuse the team's evidence").click()
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+
+
 def test_it_works_without_a_script(visit):
     page = visit(java_script_enabled=False)
     choose(page, one=b"1")
