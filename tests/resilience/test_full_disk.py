@@ -72,6 +72,11 @@ def filled(disk, leaving=0):
         yield
 
 
+def given_back(disk, free):
+    """A request's copies of its body, some with no name, go a moment after it is answered."""
+    eventually(lambda: shutil.disk_usage(disk).free >= free - MB / 2, "the room to be given back")
+
+
 def by_script(site, draft, body):
     sent = site.lead.script(f"/assessments/{draft.pk}/evidence/closed_set/", files={"files": ("tests.xml", body)})
     return sent.status_code, " ".join(sent.json()["errors"])
@@ -101,18 +106,21 @@ def test_an_upload_names_the_cause_leaves_nothing_and_succeeds_once_there_is_roo
         with filled(disk, room):
             status, said = upload(site, draft, body)
             assert (status, CAUSE in said) == (507, True)
-            eventually(lambda room=room: shutil.disk_usage(disk).free >= room - MB / 2, "the room to be given back")
+            given_back(disk, room)
             assert (kept(), site.leftovers()) == (before, [])
+    free = shutil.disk_usage(disk).free
     assert upload(site, draft, body)[0] < 400
     eventually(lambda: fresh(draft).working.content.attachments and not Arrival.objects.exists(), "it to be attached")
+    given_back(disk, free - size - MB)  # all but the stored file, and its rows
 
 
 def test_a_file_that_the_worker_has_no_room_to_store_is_refused_with_the_cause(site, disk, draft):
     before = kept()
     with ExitStack() as room:
         with site.workers_paused():
+            free = shutil.disk_usage(disk).free
             assert by_api(site, draft, junit("test_read_later").encode() + b"\n" * LARGE)[0] == 202
-            eventually(lambda: not site.leftovers(), "the request to end")
+            given_back(disk, free - LARGE - MB)
             room.enter_context(filled(disk, leaving=MB))
         eventually(Arrival.objects.filter(state="refused").exists, "the worker")
     [waiting] = site.lead.api("GET", f"assessments/{draft.pk}/evidence").json()["waiting"]
