@@ -6,7 +6,6 @@ The test sets the scene and reads the outcome through the models. What is under 
 import hashlib
 import os
 import signal
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -14,6 +13,7 @@ from functools import cache, partial
 
 import environ
 import httpx2
+import psutil
 from django.contrib.auth.hashers import PBKDF2PasswordHasher, make_password
 from django.db import connection, transaction
 from django.test import Client, override_settings
@@ -39,7 +39,7 @@ def _hashed_password():
 
 
 def children(pid):
-    return [int(child) for child in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()]
+    return [child.pid for child in psutil.Process(pid).children()]
 
 
 class Part:
