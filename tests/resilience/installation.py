@@ -104,9 +104,10 @@ class Installation:
     def workers_paused(self):
         with ExitStack() as paused:
             with transaction.atomic():  # on SQLite, so that none is paused with the write lock in hand
-                for pid in self._worker_ids():
-                    os.kill(pid, signal.SIGSTOP)
-                    paused.callback(os.kill, pid, signal.SIGCONT)
+                for worker in map(psutil.Process, self._worker_ids()):
+                    worker.suspend()
+                    paused.callback(worker.resume)
+                    eventually(lambda one=worker: one.status() == psutil.STATUS_STOPPED, "a worker to pause")
             yield
 
     def flush_redis(self):

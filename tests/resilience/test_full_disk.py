@@ -1,5 +1,6 @@
 """A real disk that fills: a small tmpfs under the data folder and, on PostgreSQL, under the database too."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -67,8 +68,12 @@ def draft(site, request):
 
 @contextmanager
 def filled(disk, leaving=0):
-    with tempfile.TemporaryFile(dir=disk) as filler:
-        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(disk).free - leaving)
+    """Workers take room and give it back as they please, so a test that counts on what is left pauses them first."""
+    with tempfile.TemporaryFile(dir=disk, buffering=0) as filler:
+        with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
+            while True:
+                filler.write(bytes(MB))
+        filler.truncate(filler.tell() - leaving)
         yield
 
 
@@ -103,11 +108,12 @@ def test_an_upload_names_the_cause_leaves_nothing_and_succeeds_once_there_is_roo
     # Each copy of it on its way can be the one that fails: waitress's, Django's, and the one that is to be kept.
     for copies in [0] if size < MB else [0, 0.5, 1.5] if site.redis else [0, 0.5, 1.5, 2.5]:
         room = int(copies * size)
-        with filled(disk, room):
+        with site.workers_paused(), filled(disk, room):
             status, said = upload(site, draft, body)
             assert (status, CAUSE in said) == (507, True)
             given_back(disk, room)
-            assert (kept(), site.leftovers()) == (before, [])
+        eventually(lambda: not site.leftovers(), "half-written files to go")
+        assert kept() == before
     free = shutil.disk_usage(disk).free
     assert upload(site, draft, body)[0] < 400
     eventually(lambda: fresh(draft).working.content.attachments and not Arrival.objects.exists(), "it to be attached")
@@ -142,7 +148,7 @@ def test_an_answer_is_said_to_be_not_saved_and_why_and_is_saved_once_there_is_ro
     page.context.add_cookies(
         [{"name": name, "value": value, "url": site.url} for name, value in site.lead.cookies.items()]
     )
-    with filled(disk):
+    with site.workers_paused(), filled(disk):
         last = ""
         for _ in range(2000):  # a database has some room of its own
             if not (sent := save(text := secrets.token_hex(4000))).is_success:
