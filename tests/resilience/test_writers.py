@@ -121,4 +121,4 @@ def test_uploads_to_one_question_are_each_attached_once(site):
     eventually(lambda: not Arrival.objects.exists(), "the large files to be attached")
     assert Counter(one.sha256 for one in fresh(draft).working.content.attachments) == Counter(sent)
     assert Evidence.objects.count() == Entry.objects.filter(action="evidence.added").count() == 2 * WRITERS
-    assert site.leftovers() == []
+    eventually(lambda: not site.leftovers(), "half-written files to go")
