@@ -3,10 +3,12 @@
 import json
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks import company  # isort: skip
@@ -24,6 +26,20 @@ from tests.vendor import MODEL, system_card
 
 RUNS = 5
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+# Its agent does nothing, so the time is the harness's own.
+PLAN = f"""
+models = ["idle"]
+agent = "true"
+attempts = 3
+[[tasks]]
+name = "fix-revenue"
+repo = "{EXAMPLES}/bench/service"
+commit = "HEAD"
+seed = "{EXAMPLES}/bench/seeds/revenue.patch"
+prompt = "The tests fail. Fix the cause."
+pass = "python3 -m unittest tests/check_orders.py"
+protected = ["tests/**"]
+"""
 
 
 def _write_inputs(folder, member):
@@ -36,6 +52,7 @@ def _write_inputs(folder, member):
             "key.pem": keys.public_keys_pem(),
             "tools.json": json.dumps(building.tools_file()).encode(),
             "many.json": json.dumps(company.MANY_TOOLS).encode(),
+            "bench.toml": PLAN.encode(),
             "report.xml": building.junit("test_one").encode(),
             "before.html": system_card().encode(),
             "after.html": system_card(menu="Prices").encode(),
@@ -63,13 +80,17 @@ def cases(application, member, secret):
             f"verify {name}": ["verify", name, "--key", "key.pem"] for name in ("record.pdf", "bundle.json", "pack.zip")
         },
         "drill": ["drill", EXAMPLES / "drill/drill.toml", "--out", "drill.json"],
+        "bench --dry-run": ["bench", "bench.toml", "--out", "results", "--dry-run"],
+        "bench, 3 attempts": ["bench", "bench.toml", "--out", "results"],
+        "migrate, up to date": ["migrate"],
         "manage check": ["manage", "check"],
     }
-    options = {"cwd": folder, "env": env, "check": True, "capture_output": True}
-    return {
-        f"readygate {name}": lambda line=line: subprocess.run([READYGATE, *line], **options)
-        for name, line in lines.items()
-    }
+
+    def run(line):
+        shutil.rmtree(folder / "results", ignore_errors=True)  # or `bench` would resume
+        subprocess.run([READYGATE, *line], cwd=folder, env=env, check=True, capture_output=True)
+
+    return {f"readygate {name}": partial(run, line) for name, line in lines.items()}
 
 
 def measure(run):

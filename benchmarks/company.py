@@ -17,7 +17,7 @@ from records import keeping
 from teams.models import Notice
 from tests import building
 from tests.vendor import MODEL, Vendor, pricing
-from watches import checking
+from watches import checking, sources
 from watches.models import Source, Version
 
 # Of every 200 assessments.
@@ -27,7 +27,11 @@ MANY_TOOLS = building.tools_file(names=[*building.TOOLS, *(f"act_{n}" for n in r
 
 
 def named(system):
-    return Assessment.objects.select_related("decision", "working", "system").get(system__name=system)
+    return Assessment.objects.select_related("decision", "working", "system").get(system__name=system, model=MODEL)
+
+
+def unreadable_source():
+    return Source.objects.get(name="Unreadable")
 
 
 def _with_many_tools(cast, vendor):
@@ -55,12 +59,18 @@ def found():
         building.submit(cast.lead, building.build(cast.lead, system="In review", vendor=vendor))
         building.build(cast.lead, system="Draft", vendor=vendor)
         _with_many_tools(cast, vendor)
+        card = sources.add_address(cast.lead, "other", "Unreadable", changing.url("/system-card.html"), MODEL, now)
+        changing.serve("/system-card.html", "<html><body></body></html>")
+        checking.check(card.pk, now)
+        building.decide(cast, system="Changing", days=90)
+        earlier = building.decide(cast, now=now - timedelta(7), system="Last week")
         long = building.decide(cast, system="Long history", vendor=vendor).assessment
         for _ in range(REVISIONS - 1):
             starting.start_revision(cast.lead, long.pk, timezone.now())
             building.sign(cast.reviewer, building.submit(cast.lead, long))
     reopening.sweep(timezone.now())
-    keeping.keep(named("In force").decision_id, timezone.now())
+    for decision in (named("In force").decision, earlier):
+        keeping.keep(decision.pk, timezone.now())
     gate.ask(cast.team.pk, "A pipeline", gate.Question("in-force", MODEL, "production", "No tools."), timezone.now())
 
 

@@ -2,56 +2,30 @@
 
 import argparse
 import cProfile
-import itertools
-import json
 import pstats
 import statistics
 import time
 
-from benchmarks import commands, company, world  # isort: skip
+from benchmarks import commands, company, world, writing  # isort: skip
+from benchmarks.visitor import Visitor  # isort: skip
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from django.shortcuts import render
-from django.test import Client, RequestFactory
 from django.urls import get_resolver, path, reverse
 from django.utils import timezone
 
-from assessments.drafting import token
-from assessments.inventory import part_token
-from teams import invitations, tokens
+from teams import invitations
 from teams.access import team_view
-from teams.models import Member, Notice
-from tests import building
+from teams.models import Notice
 from tests.test_routes import ROUTES
 
 SECONDS_EACH, FEWEST_CALLS, MOST_CALLS = 0.4, 10, 100
-CSRF = "c" * 32
+SLOW_SECONDS, FEWEST_SLOW_CALLS = 1, 3
 FLOOR = "floor: an empty page behind login"
-FORM, JSON = "application/x-www-form-urlencoded", "application/json"
 # The routes that show a signed or submitted revision, and not the draft.
 SUBJECTS = {"revision": "In review", "record": "In force", "record-bundle": "In force", "gate": "Re-opened"}
-ELSEWHERE = {"record-preview", "source-came-back"}  # a render is timed in `rendering`; an outage needs a vendor
-
-
-class Visitor:
-    def __init__(self, email):
-        self.member = Member.objects.get(user__email=email)
-        client = Client()
-        client.force_login(self.member.user)
-        cookies = "; ".join(f"{name}={one.value}" for name, one in client.cookies.items())
-        self.browser = {"Cookie": f"{cookies}; csrftoken={CSRF}", "X-CSRFToken": CSRF, "Host": "localhost"}
-        self.secret = tokens.make(self.member, "Bench", tokens.scopes_open_to(self.member), 1, timezone.now())[1]
-        self.pipeline = {"Authorization": f"Bearer {self.secret}", "Host": "localhost"}
-
-    def request(self, url, body=None, method="POST"):
-        if url.startswith("/api/"):
-            data, kind, headers = json.dumps(body), JSON, self.pipeline
-        else:
-            data, kind = "&".join(f"{name}={value}" for name, value in (body or {}).items()), FORM
-            headers = self.browser | ({"Accept": JSON} if body else {})
-        return RequestFactory().generic(*((method, url, data, kind) if body else ("GET", url)), headers=headers).environ
 
 
 def _pages(lead):
@@ -61,7 +35,6 @@ def _pages(lead):
     ids = {
         "system": draft.system_id,
         "evidence": content.attached("closed_set")[0].evidence,
-        "source": source.source,
         "version": source.version,
         "member": lead.member.pk,
         "notice": Notice.objects.filter(member=lead.member).earliest("pk").pk,
@@ -71,7 +44,8 @@ def _pages(lead):
     queries = {"waive": "?check=harness", "tools-import": f"?file={content.attached('tools')[0].evidence}"}
     for name, (arguments, readers, _) in ROUTES.items():
         ids["assessment"] = company.named(SUBJECTS.get(name, "Draft")).pk
-        if readers and name not in ELSEWHERE and set(arguments.values()) <= set(ids):
+        ids["source"] = company.unreadable_source().pk if name == "source-came-back" else source.source
+        if readers:
             url = reverse(name, kwargs={key: ids[what] for key, what in arguments.items()})
             yield name, url + queries.get(name, "")
     for query in ("q=force", "show=mine", "show=reopened", "outcome=deploy", "page=7"):
@@ -103,35 +77,7 @@ def cases():
     lead, reviewer = Visitor("lead@example.com"), Visitor("reviewer@example.com")
     found = {name: lambda url=url: lead.request(url) for name, url in [(FLOOR, "/floor/"), *_pages(lead), *_calls()]}
     found["decisions, as reviewer"] = lambda: reviewer.request("/")
-    count = itertools.count(int(time.time()))
-
-    def save(system):
-        draft = company.named(system)
-        seen = token(draft.working.content.answer("stop_switch"))
-        return lead.request(f"{draft.get_absolute_url()}answers/stop_switch/", {"value": next(count), "seen": seen})
-
-    def edit_tool(system):
-        draft = company.named(system)
-        seen = part_token(draft.working.content.tool("issue_refund"), "worst")
-        body = {"tool": "issue_refund", "part": "worst", "worst_call": next(count), "seen": seen}
-        return lead.request(f"{draft.get_absolute_url()}tools/edit/", body)
-
-    def ask(slug, tools):
-        return lead.request("/api/v1/gate", {"system": slug, "model": building.MODEL, "tools": tools})
-
-    def put():
-        url = f"/api/v1/assessments/{company.named('Draft').pk}/answers/stop_switch"
-        return lead.request(url, {"value": str(next(count)), "overwrite": True}, "PUT")
-
-    return found | {
-        "save an answer": lambda: save("Draft"),
-        "save an answer, many tools": lambda: save("Many tools"),
-        "save a tool": lambda: edit_tool("Draft"),
-        "save a tool, many tools": lambda: edit_tool("Many tools"),
-        "API save an answer": put,
-        "API gate": lambda: ask("in-force", building.tools_file()),
-        "API gate, many tools": lambda: ask("many-tools", company.MANY_TOOLS),
-    }
+    return found | writing.cases(lead, reviewer)
 
 
 def serve(application, environ):
@@ -154,6 +100,8 @@ def measure(application, make):
         serve(application, environ)
         cpu.append(time.thread_time() - began[0])
         wall.append(time.perf_counter() - began[1])
+        if len(wall) == FEWEST_SLOW_CALLS and min(wall) > SLOW_SECONDS:
+            break
     counted = sum(not sql.startswith(("BEGIN", "SAVEPOINT", "RELEASE")) for sql in queries)
     p95 = statistics.quantiles(wall, n=20, method="inclusive")[-1]
     return statistics.median(cpu) * 1000, statistics.median(wall) * 1000, p95 * 1000, counted
