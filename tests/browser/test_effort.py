@@ -79,6 +79,7 @@ def test_a_harmless_reopening_takes_the_lead_four_clicks_and_the_reviewer_three(
 
 def test_answer_attach_submit_sign_and_download_by_keyboard(cast, page, arrive):
     assessment = building.build(cast.lead, drill=None)
+    page.on("filechooser", lambda _: None)  # Playwright starts to listen in the background, and a key can outrun it
     arrive(cast.lead)
     follow(page, "link", building.SYSTEM)
     follow(page, "link", "Rehearsed rollback")
