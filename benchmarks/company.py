@@ -88,7 +88,9 @@ def grow_to(size):
     world.copies_of(Evidence.objects.earliest("pk"), [{"name": f"report-{one.pk}.xml"} for one in added])
     notice = Notice.objects.earliest("pk")
     world.copies_of(notice, [{"read_at": timezone.now()} for _ in added])
-    world.copies_of(GateAnswer.objects.earliest("pk"), [{"assessment": one} for one in added] * ANSWERS_EACH)
+    asked = Assessment.objects.filter(pk__gte=added[0].pk).values_list("pk", "decision")
+    answers = [{"assessment_id": pk, "revision_id": decision} for pk, decision in asked]
+    world.copies_of(GateAnswer.objects.earliest("pk"), answers * ANSWERS_EACH)
     source = Source.objects.earliest("pk")
     others = world.copies_of(source, [{"url": f"{source.url}?{one.pk}"} for one in added[::10]])
     world.copies_of(Version.objects.get(pk=source.current_id), [{"source": one} for one in others])

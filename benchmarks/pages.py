@@ -72,9 +72,8 @@ def _calls():
         yield f"API assessment{part}", f"/api/v1/assessments/{draft.pk}{part}"
 
 
-def cases():
+def cases(lead, reviewer):
     """By name, a function that makes the next request. It is called outside the timing."""
-    lead, reviewer = Visitor("lead@example.com"), Visitor("reviewer@example.com")
     found = {name: lambda url=url: lead.request(url) for name, url in [(FLOOR, "/floor/"), *_pages(lead), *_calls()]}
     found["decisions, as reviewer"] = lambda: reviewer.request("/")
     return found | writing.cases(lead, reviewer)
@@ -131,12 +130,13 @@ def main():
         company.found()
     for size in options.sizes:
         company.grow_to(size)
-        for name, make in cases().items():
+        lead, reviewer = Visitor("lead@example.com"), Visitor("reviewer@example.com")
+        for name, make in cases(lead, reviewer).items():
             if name == FLOOR or any(text in name for text in options.only):
                 results.setdefault(name, []).append(measure(application, make))
                 if options.profile and name != FLOOR:
                     profile(application, make)
-        lead = Visitor("lead@example.com")
+        writing.tidy(lead, reviewer)
         for name, run in commands.cases(application, lead.member, lead.secret).items():
             if any(text in name for text in options.only):
                 results.setdefault(name, []).append(commands.measure(run))

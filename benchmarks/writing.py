@@ -46,9 +46,13 @@ def ask(lead, slug, tools):
     return lead.request("/api/v1/gate", {"system": slug, "model": MODEL, "tools": tools})
 
 
-def start(lead, url, system):
+def _discard_started(lead):
     for last in Assessment.objects.filter(model="another-model"):
         starting.discard_draft(lead.member, last.pk, timezone.now())
+
+
+def start(lead, url, system):
+    _discard_started(lead)
     return lead.request(url, {"system": system, "model": "another-model"})
 
 
@@ -150,7 +154,6 @@ class Cycle:
 def cases(lead, reviewer):
     """By name, a function that makes the next request."""
     cycle, in_force = Cycle(lead, reviewer), company.named("In force")
-    comment = reverse("comment", args=[company.named("Draft").pk, 10])
     yesterday = timezone.now().date() - timedelta(1)
     return {
         "save an answer": partial(save, lead, "Draft"),
@@ -160,15 +163,15 @@ def cases(lead, reviewer):
         "API save an answer": partial(put, lead),
         "API gate": partial(ask, lead, "in-force", building.tools_file()),
         "API gate, many tools": partial(ask, lead, "many-tools", company.MANY_TOOLS),
-        "start an assessment": partial(start, lead, reverse("assessment-start"), "In force"),
-        "API start an assessment": partial(start, lead, "/api/v1/assessments", "in-force"),
+        "start an assessment": partial(start, lead, reverse("assessment-start"), "Last week"),
+        "API start an assessment": partial(start, lead, "/api/v1/assessments", "last-week"),
         "start a revision": partial(cycle.revise, cycle.url("revise")),
         "API start a revision": partial(cycle.revise, f"{cycle.api}/revisions"),
         "discard a draft": cycle.discard,
         "drop a file": partial(cycle.upload, cycle.url("drop")),
         "attach a file": partial(cycle.upload, cycle.url("attach", "closed_set")),
         "API attach a file": partial(cycle.upload, f"{cycle.api}/evidence/closed_set"),
-        "comment": lambda: lead.request(comment, {"text": "Is this the key that production uses?"}),
+        "comment": lambda: lead.request(cycle.url("comment", 10), {"text": "Is this the key that production uses?"}),
         "submit for review": cycle.submit,
         "withdraw": lambda: cycle.end(lead, "withdraw", cycle.submitted()),
         "reject": lambda: cycle.end(reviewer, "reject", cycle.submitted()),
@@ -183,3 +186,10 @@ def cases(lead, reviewer):
         "export dates, with one decision": lambda: lead.request("/audit/", {"first": yesterday, "last": yesterday}),
         "check the ledger": lambda: lead.request(reverse("ledger"), {}),
     }
+
+
+def tidy(lead, reviewer):
+    """Leave the lists as they were found, so that the next size shows the same kinds of row."""
+    _discard_started(lead)
+    reopening.sweep(timezone.now())
+    Cycle(lead, reviewer).signed()

@@ -27,6 +27,9 @@ class Evidence(models.Model):
     added_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
     added_at = models.DateTimeField()
 
+    class Meta:
+        indexes = [models.Index(fields=["team", "added_by", "sha256", "name"])]
+
     @cached_property
     def reading(self) -> Reading:
         return READING.validate_json(self.reading_json)

@@ -38,7 +38,7 @@ class Scope:
 
 def of_decision(decision: Revision) -> Scope:
     words = f"{decision.assessment.title}, revision {decision.number}"
-    return Scope(words, Revision.objects.filter(pk=decision.pk), GateAnswer.objects.filter(revision=decision), Q(pk=0))
+    return Scope(words, Revision.objects.filter(pk=decision.pk), GateAnswer.objects.filter(revision=decision), Q())
 
 
 def of_dates(team_id: int, first: date, last: date) -> Scope:
@@ -105,9 +105,9 @@ def export(member: teams.Member, scope: Scope, now: datetime) -> Iterator[bytes]
     noted = chain.append(
         team.pk, member.signed_as, "pack.exported", f"team:{team.pk}", f"Exported an audit pack: {scope.words}", now
     )
-    entries = Entry.objects.filter(
-        scope.entries | Q(subject__in=subjects), team_id=team.pk, sequence__lte=noted.sequence
-    )
+    # By their ids, or SQLite reads the whole ledger to have them in order.
+    wanted = Entry.objects.filter(scope.entries | Q(subject__in=subjects), team_id=team.pk).values("pk")
+    entries = Entry.objects.filter(pk__in=wanted, sequence__lte=noted.sequence)
     about = packs.Pack(
         team=team.name, scope=scope.words, decisions=len(ids), exported_by=member.signed_as, exported_at=now
     )

@@ -42,6 +42,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(fields=["team", "added_by", "sha256", "name"], name="evidence_ev_team_id_54a944_idx")
+                ]
+            },
         ),
         migrations.CreateModel(
             name="Arrival",
