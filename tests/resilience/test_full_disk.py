@@ -1,6 +1,7 @@
 """A real disk that fills: a small tmpfs under the data folder and, on PostgreSQL, under the database too."""
 
 import errno
+import itertools
 import os
 import secrets
 import shutil
@@ -71,8 +72,7 @@ def filled(disk, leaving=0):
     """Workers take room and give it back as they please, so a test that counts on what is left pauses them first."""
     with tempfile.TemporaryFile(dir=disk, buffering=0) as filler:
         with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
-            while True:
-                filler.write(bytes(MB))
+            filler.writelines(itertools.repeat(bytes(MB)))
         filler.truncate(filler.tell() - leaving)
         yield
 
