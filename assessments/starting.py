@@ -1,5 +1,6 @@
 """Starting assessments and revisions, and discarding those that were never submitted."""
 
+import itertools
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -54,9 +55,11 @@ def _lock_systems(team_id: int) -> None:
 def _system(member: Member, name: str, description: str) -> System:
     systems = System.objects.filter(team=member.team)
     stem = slugify(name, allow_unicode=True)[:120] or "system"
-    taken = {system.slug: system for system in systems.filter(slug__startswith=stem)}
-    if same := next((system for system in taken.values() if system.name.casefold() == name.casefold()), None):
-        return same
+    alike = systems.filter(slug__startswith=stem)  # read only if the stem itself belongs to no system of this name
+    for system in itertools.chain(systems.filter(slug=stem), alike):
+        if system.name.casefold() == name.casefold():
+            return system
+    taken = {system.slug for system in alike}
     slug = next(slug for slug in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if slug not in taken)
     return systems.create(team=member.team, name=name, slug=slug, description=description)
 

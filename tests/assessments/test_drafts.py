@@ -189,6 +189,7 @@ class TestStarting:
         with pytest.raises(starting.AlreadyAssessed):
             start(cast.lead, NOW, system=f" {SYSTEM.upper()} ", model=f" {MODEL} ")
         assert start(cast.lead, NOW, system=f"{SYSTEM}!").system.slug == "support-agent-2"
+        assert start(cast.lead, NOW, system=f"{SYSTEM.upper()}!", model="another").system.slug == "support-agent-2"
 
     @pytest.mark.parametrize("names", [{"system": " "}, {"model": ""}, {"model": "m" * 201}])
     def test_it_needs_both_names(self, cast, names):

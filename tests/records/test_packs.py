@@ -20,6 +20,7 @@ from formats import packs, seals
 from formats.documents import Tools
 from formats.seals import NotVerified
 from ledger import keys
+from ledger.models import Entry
 from records import exporting, keeping, registers
 from tests import building
 from tests.running import READYGATE
@@ -181,3 +182,11 @@ def test_no_cell_of_a_register_is_a_formula_under_any_separator(text):
     for separator in ",;\t":
         cells = next(csv.reader([line.strip('"\r\n')], delimiter=separator))
         assert not any(cell.lstrip(' "').startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+def test_a_decisions_pack_holds_the_ledger_of_its_assessment_and_sources_in_order_and_no_other(cast, decision):
+    building.build(cast.lead, system="Another agent", model="another-model")
+    pack = b"".join(exporting.export(cast.auditor, exporting.of_decision(decision), timezone.now()))
+    own = {decision.assessment.subject, *(f"source:{pin.source}" for pin in decision.frozen.content.pins.values())}
+    expected = [entry.sequence for entry in Entry.objects.order_by("sequence") if entry.subject in own]
+    assert [json.loads(line)["sequence"] for line in members(pack)["ledger.jsonl"].splitlines()] == expected
