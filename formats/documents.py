@@ -89,6 +89,7 @@ class Run(Document):
     variant: Text | None = None  # the agent, label or sheet, where a file tests one model in several ways
     ran_at: datetime | None = None
     local_time: bool = False  # the file names no zone: `ran_at` takes it for UTC, and may be up to 14 hours late
+    complete: bool = True  # false when the file shows that the run did not finish, or was cut short
 
     @property
     def subject(self) -> str:
