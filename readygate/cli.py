@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+from collections import Counter
 from importlib import import_module
 
 import click
@@ -18,6 +19,24 @@ class Subcommands(click.Group):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(click.Context(command, ctx, name, **command.context_settings), rest)
+        return name, command, rest
+
+
+def _refuse_repeats(ctx: click.Context, args: list[str]) -> None:
+    """click would keep the last value of a repeated option, and drop the others without a word."""
+    _, _, given = ctx.command.make_parser(ctx).parse_args(list(args))
+    for option, times in Counter(given).items():
+        if times > 1 and isinstance(option, click.Option):
+            is_switch = option.is_bool_flag and not option.secondary_opts
+            if not (option.multiple or option.count or is_switch):
+                ctx.fail(f"{max(option.opts, key=len)} is given {times} times, and takes one value. Give it once.")
 
 
 @click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,7 +20,14 @@ COMMIT_VARIABLES = [
 
 @click.command("gate")
 @click.argument("system")
-@click.option("--model", required=True, metavar="ID", help="The model id, or the snapshot that it resolves to.")
+@click.option(
+    "--model",
+    "models",
+    required=True,
+    multiple=True,
+    metavar="ID",
+    help="The model id, or the snapshot that it resolves to. Repeat it to ask about several: all must be yes.",
+)
 @click.option(
     "--tools",
     required=True,
@@ -33,7 +41,7 @@ COMMIT_VARIABLES = [
 @click.option("--timeout", type=click.IntRange(1, 3600), default=15, show_default=True, help="In seconds.")
 @click.option("--json", "as_json", is_flag=True, help="Print the whole answer as JSON.")
 def command(
-    system: str, model: str, tools: tuple[Path, ...], stage: str, commit: str, timeout: int, as_json: bool
+    system: str, models: tuple[str, ...], tools: tuple[Path, ...], stage: str, commit: str, timeout: int, as_json: bool
 ) -> int:
     """Ask whether SYSTEM may ship with this model and these tools.
 
@@ -44,14 +52,29 @@ def command(
     from fieldkit.gate import ask
     from fieldkit.terminal import fit_to_print
 
-    try:
-        answer = ask(Server.from_environment(timeout), system, model, stage, tools, commit)
-    except NoAnswer as error:
-        click.echo(fit_to_print(f"Error: {error}"), err=True)
-        return 2
-    if as_json:
-        lines = [json.dumps(answer)]
-    elif answer["allowed"]:
+    models = tuple(dict.fromkeys(models))
+    answers = []
+    for model in models:
+        try:
+            answers.append(ask(Server.from_environment(timeout), system, model, stage, tools, commit))
+        except NoAnswer as error:
+            about = f"No answer for {model}. " if len(models) > 1 else ""
+            click.echo(fit_to_print(f"Error: {about}{error}"), err=True)
+    status = 2 if len(answers) < len(models) else 0 if all(answer["allowed"] for answer in answers) else 1
+    if not as_json:
+        lines = [line for answer in answers for line in _lines(answer)]
+    elif len(models) > 1:
+        lines = [json.dumps({"allowed": status == 0, "answers": answers})]
+    else:
+        lines = [json.dumps(answer) for answer in answers]
+    for line in lines:
+        click.echo(fit_to_print(line))
+    return status
+
+
+def _lines(answer: dict[str, Any]) -> list[str]:
+    system, model, stage = answer["system"], answer["model"], answer["stage"]
+    if answer["allowed"]:
         lines = [f"Yes: {system} may run {model} in {stage}."]
         if until := answer.get("exception_until"):
             lines.append(f"The decision has re-opened, and an exception holds the gate open until {_in_words(until)}.")
@@ -59,9 +82,7 @@ def command(
         lines = [f"No: {system} may not run {model} in {stage}.", *(f"- {reason}" for reason in answer["reasons"])]
         if page := answer.get("url"):
             lines.append(f"See {page}")
-    for line in lines:
-        click.echo(fit_to_print(line))
-    return 0 if answer["allowed"] else 1
+    return lines
 
 
 def _in_words(timestamp: object) -> str:

@@ -1,8 +1,11 @@
 import subprocess
 import sys
 
+import click
 import pytest
+from click.testing import CliRunner
 
+from readygate.cli import readygate
 from tests.running import READYGATE, environment
 
 
@@ -29,6 +32,30 @@ def test_a_mistake_gets_one_line(run, arguments):
     [line] = done.stderr.splitlines()
     assert line.startswith("Error: ")
     assert done.returncode == 2
+
+
+def options_of_one_value():
+    context = click.Context(readygate)
+    for name in readygate.list_commands(context):
+        for option in readygate.get_command(context, name).params:
+            if isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+                yield name, option.opts[-1]
+
+
+@pytest.mark.parametrize(("command", "option"), list(options_of_one_value()))
+def test_an_option_of_one_value_is_refused_when_repeated(command, option):
+    done = CliRunner().invoke(readygate, [command, option, "1", f"{option}=2"])
+    assert (done.exit_code, f"{option} is given 2 times" in done.stderr) == (2, True)
+
+
+def test_a_repeated_switch_drops_nothing_and_is_taken(tmp_path):
+    (tmp_path / "notes.txt").write_text("Notes")
+    assert CliRunner().invoke(readygate, ["read", str(tmp_path / "notes.txt"), "--json", "--json"]).exit_code == 0
+
+
+def test_the_options_of_a_guarded_server_may_repeat():
+    done = CliRunner().invoke(readygate, ["guard", "server", "--log", "a", "--log", "b"])
+    assert "Missing option '--record'" in done.stderr
 
 
 def test_manage_py_runs_django_commands_with_tasks_bound_to_our_app(run):

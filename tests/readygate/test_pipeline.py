@@ -81,6 +81,32 @@ def test_several_files_merge_and_the_commit_comes_from_the_ci(demo):
     assert answer["reasons"][0].startswith("Not in the signed inventory")
 
 
+@pytest.mark.parametrize("models", [("unsigned", ALIAS), (ALIAS, "unsigned")])
+def test_one_no_among_several_models_is_a_no(demo, models):
+    options = [word for model in models for word in ("--model", model)]
+    done = demo(READYGATE, "gate", "meeting-notes", *options, "--tools", "tools/meeting-notes.json")
+    assert done.returncode == 1
+    assert f"Yes: meeting-notes may run {ALIAS}" in done.stdout
+    assert "No: meeting-notes may not run unsigned" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("first", "status"),
+    [
+        (Reply(YES), 0),
+        (Reply(YES | {"allowed": False, "reasons": ["Revoked."]}, 409), 1),
+        (Reply("Down", 503), 2),
+    ],
+)
+def test_several_models_give_one_json_object_that_allows_only_if_all_do(impostor, ask, first, status):
+    last = YES | {"model": "other"}
+    url = impostor.serve("/api/v1/gate", first, Reply(last)).removesuffix("/api/v1/gate")
+    done = ask(url, "--model", "other", "--json")
+    printed = json.loads(done.stdout)
+    assert (done.returncode, printed["allowed"], printed["answers"][-1]) == (status, status == 0, last)
+    assert ("No answer for m." in done.stderr) is (status == 2)
+
+
 def test_a_wrong_token_is_no_answer(demo):
     command = [READYGATE, "gate", "meeting-notes", "--model", ALIAS, "--tools", "tools/meeting-notes.json"]
     assert "HTTP 401" in no_answer(demo(*command, READYGATE_TOKEN=TOKEN))
