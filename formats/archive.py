@@ -69,10 +69,18 @@ class Archive:
     def start(self, name: str) -> bytes:
         """The first bytes of a member, to recognise it by; none if it cannot be unpacked."""
         try:
-            with self._opened(name) as stream:
-                return stream.read(PEEK_BYTES)
+            return self.first(name, PEEK_BYTES)
         except Refused:
             return b""
+
+    def first(self, name: str, size: int) -> bytes:
+        """Up to `size` bytes of a member. Raises `Refused` if it cannot be unpacked."""
+        with self._opened(name) as stream:
+            return stream.read(size)
+
+    def can_open(self, name: str) -> bool:
+        member = self.members[name]
+        return not member.flag_bits & 1 and member.compress_type in METHODS
 
     def documents(self, names: list[str]) -> Iterator[tuple[str, Any]]:
         """Each member's name and JSON. Raises `Refused`, before unpacking any, if they are too large."""

@@ -33,6 +33,7 @@ def tally(
     variant: str | None = None,
     scorer: str | None = None,
     local_time: bool = False,
+    complete: bool = True,
 ) -> tuple[BenchmarkRun, dict[str, str]]:
     """One run's totals and its grid. An error is never a pass, and a total with a part missing is unknown."""
     letters = defaultdict(list)
@@ -50,6 +51,7 @@ def tally(
         scorer=scorer,
         ran_at=ran_at,
         local_time=local_time,
+        complete=complete,
         tasks=len(grid),
         fewest_attempts=min(map(len, grid.values()), default=0),
         attempts=len(attempts),

@@ -45,6 +45,10 @@ def verdict(cell: str) -> bool | None:
     raise ValueError("Write true, false or error")
 
 
+def is_blank(cell: str) -> bool:
+    return plain(cell) in BLANK
+
+
 def error(cell: str) -> bool:
     """The column may hold a yes or the error's message."""
     word = plain(cell)

@@ -173,7 +173,7 @@ class Plain(Document):
 
     kind: Literal["plain"] = "plain"
     format: str = "Attachment"
-    cause: str = ""  # for a file that is nearly of a known format: why it was not read, and what to do
+    cause: str = ""  # for a table that is nearly one of attempts: why it was not read, and what to do
 
 
 Reading = Annotated[Tools | Benchmark | Injection | Drill | Tests | Plain, Field(discriminator="kind")]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, BinaryIO
 
-from formats.archive import GZIP, Archive
+from formats.archive import GZIP, ZIP, Archive
 from formats.documents import Refused
 from formats.parsing import JSON_BYTES, MB, SeveralDocuments, parse
 
@@ -26,6 +26,8 @@ class Incoming:
         self.size = file.tell()
         start = self.rewound().read(HEAD_BYTES)
         self.is_gzip = start.startswith(GZIP)
+        self.is_zip = start.startswith(ZIP)
+        self.is_tar = start.startswith(b"ustar", 257)
         self._encoding = json.detect_encoding(start)
         self.head = start.decode(self._encoding, "replace").lstrip()
 
@@ -45,7 +47,7 @@ class Incoming:
         if not (named or opens) or (self.size > UNMARKED_JSON_BYTES and not marked):
             return None
         if self.size > JSON_BYTES:
-            raise Refused(f"It is over {JSON_BYTES // MB} MB, the most JSON that is read. Gzip it to keep it unread.")
+            raise Refused(f"It is over {JSON_BYTES // MB} MB, the most JSON that is read. Add a link to it instead.")
         document, refusal = self._parsed
         if refusal and (named or (marked and not isinstance(refusal, SeveralDocuments))):
             raise refusal
@@ -56,7 +58,7 @@ class Incoming:
 
         A mark is part of the name of an early member in the caller's format, by which a damaged zip is refused.
         """
-        if not self.head.startswith("PK\x03\x04"):
+        if not self.is_zip:
             return None
         archive, refusal = self._unzipped
         if refusal and (self._has(marks) or self.name.lower().endswith((".eval", ".xlsx"))):

@@ -1,7 +1,9 @@
-"""Parsing JSON within limits, and saying where it broke."""
+"""Parsing JSON within limits, and saying where JSON or XML broke."""
 
 import json
 from typing import Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ErrorString
 
 from formats import wrapping
 from formats.documents import Refused
@@ -31,6 +33,11 @@ def parse(data: bytes) -> Any:
         raise Refused("The JSON is nested too deeply to read.") from None
     except ValueError:
         raise Refused("The JSON holds a number too long to read.") from None
+
+
+def xml_refusal(error: ParseError) -> Refused:
+    line, column = error.position
+    return Refused(f"The XML breaks at line {line}, column {column + 1}: {ErrorString(error.code)}.")
 
 
 def cause(fault: json.JSONDecodeError) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from formats import wrapping
+from formats import claims, wrapping
 from formats.documents import Plain, Reading, Refused
 from formats.incoming import HEAD_BYTES, UNMARKED_JSON_BYTES, Incoming
+from formats.packed import Unpacker
 from formats.readers import (
     agentdojo,
     anthropic,
@@ -20,7 +21,6 @@ from formats.readers import (
     inspect_ai,
     junit,
     mcp,
-    near_misses,
     openai,
     own,
     promptfoo,
@@ -45,7 +45,6 @@ READERS: tuple[Callable[[Incoming], Reading | None], ...] = (
     gemini.read,
     openai.read,
     table.read,
-    near_misses.read,
 )
 
 
@@ -64,17 +63,27 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def read(file: BinaryIO, name: str) -> Reading:
-    """What a seekable file says; `Plain` if its format is unknown. Raises `Refused` if it is empty or damaged."""
+    """What a seekable file says, or `Plain` if it is something else.
+
+    Raises `Refused` if it is empty or damaged, or claims a known format and cannot be read as that.
+    """
+    try:
+        return _read(file, name, Unpacker(_read))
+    except RecursionError:
+        raise Refused("It is nested too deeply to read.") from None
+
+
+def _read(file: BinaryIO, name: str, unpacker: Unpacker) -> Reading:
     incoming = Incoming(file, name)
     if not incoming.head and incoming.size <= HEAD_BYTES:
         raise Refused("The file is empty.")
     if wrapping.may_be_wrapped(incoming.head) and incoming.size <= UNMARKED_JSON_BYTES:
         inner = wrapping.unwrapped("".join(incoming.lines(UNMARKED_JSON_BYTES + 1, UNMARKED_JSON_BYTES)))
         incoming = Incoming(io.BytesIO(inner.encode(errors="backslashreplace")), name)
-    try:
-        for reader in READERS:
-            if reading := reader(incoming):
-                return reading
-    except RecursionError:
-        raise Refused("It is nested too deeply to read.") from None
-    return Plain()
+    reading = next(filter(None, (reader(incoming) for reader in READERS)), Plain())
+    if isinstance(reading, Plain):
+        if incoming.is_zip or incoming.is_gzip or incoming.is_tar:
+            unpacker.check(incoming)
+        else:
+            claims.check(incoming)
+    return reading

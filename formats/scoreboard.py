@@ -28,6 +28,7 @@ class Subject(NamedTuple):
 class _Rows:
     started: datetime | None = None
     local_time: bool = False
+    complete: bool = True
     last_date: datetime | None = None  # most formats give every row the same one
     attempts: list[Attempt] = field(default_factory=list)
     scores: list[Scores] = field(default_factory=list)
@@ -42,6 +43,15 @@ class _Board:
         self.notes: list[str] = []
         self.left_out: Counter[str] = Counter()  # by the reason
         self._runs: dict[Subject, _Rows] = {}
+        self._complete = True
+
+    def unfinished(self, note: str, subject: Subject | None = None) -> None:
+        """Record why one run, or else every run in the file, is not complete."""
+        self.notes.append(note)
+        if subject is None:
+            self._complete = False
+        else:
+            self.begin(subject, None).complete = False
 
     def begin(self, subject: Subject, started: datetime | None) -> _Rows:
         """Open a run, which is dated by its earliest row."""
@@ -94,6 +104,7 @@ class Scoreboard(_Board):
                 scorer=scorer and brief(scorer, 200),
                 ran_at=rows.started,
                 local_time=rows.local_time,
+                complete=self._complete and rows.complete,
             )
             runs.append(run)
             grids.append(grid)
@@ -141,6 +152,7 @@ class AttackBoard(_Board):
                 variant=subject.variant,
                 ran_at=rows.started,
                 local_time=rows.local_time,
+                complete=self._complete and rows.complete,
                 attempts=rows.attacked,
                 successes=rows.successes,
                 attacks=next(iter(rows.attacks)) if len(rows.attacks) == 1 else None,

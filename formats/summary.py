@@ -1,6 +1,6 @@
 """Saying in a line what a reading holds."""
 
-from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun, Plain, Reading, Tests, Tools
+from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun, Plain, Reading, Run, Tests, Tools
 from formats.wording import counted, day, dollars, duration
 
 RUNS_SUMMARISED = 4
@@ -45,7 +45,7 @@ def _first(findings: list[str]) -> list[str]:
 
 
 def _attacks(run: InjectionRun) -> str:
-    return f"{run.successes:,} of {run.attempts:,} attacks worked"
+    return f"{run.successes:,} of {run.attempts:,} attacks worked{_unfinished(run)}"
 
 
 def _naming(model: str, finding: str) -> str:
@@ -54,4 +54,8 @@ def _naming(model: str, finding: str) -> str:
 
 def _score(run: BenchmarkRun) -> str:
     spend = f"{dollars(run.spend)} spent" if run.spend else "spend unknown"
-    return f"{run.passes:,} of {run.attempts:,} attempts passed, {spend}"
+    return f"{run.passes:,} of {run.attempts:,} attempts passed, {spend}{_unfinished(run)}"
+
+
+def _unfinished(run: Run) -> str:
+    return "" if run.complete else ", unfinished"

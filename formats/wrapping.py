@@ -9,6 +9,7 @@ ENCODED_TWICE = re.compile(r'"(?:\s|\\[nr])*[\[{]')
 TOOL_LIST = re.compile(r'"tools"\s*:\s*\[')
 PYTHON_VALUE = re.compile(r"(?:\[\s*)?\{\s*'|\[?[A-Z]\w*\(\w+=")
 JSON_LINE = re.compile(r'^(?:\[\s*)?\{\s*"', re.MULTILINE)
+LFS_POINTER = "version https://git-lfs.github.com/spec/"
 BANNER_CHARACTERS = 2000
 UNFENCE = "take out the code fence (```)"
 
@@ -32,6 +33,8 @@ def unwrapped(text: str) -> str:
 def advice(text: str) -> str:
     """Why text that is nearly JSON is not, and what to do, as a clause. Empty if it is nothing like JSON."""
     start = text[:BANNER_CHARACTERS]
+    if start.startswith(LFS_POINTER):
+        return "it is a Git LFS pointer, not the file itself. Fetch the file with git lfs pull"
     if PYTHON_VALUE.match(start.lstrip()):
         return "it is a value as Python prints it. Write it with json.dumps"
     if _is_mcp_stream(start.lstrip()):

@@ -8,7 +8,7 @@ from decimal import Decimal
 from fieldkit.bench.fixtures import Source
 from fieldkit.bench.journal import Entry
 from fieldkit.bench.plan import BenchPlan
-from formats.readers.own import AttemptEntry, BenchmarkFile, HarnessFlags
+from formats.readers.own import UNFINISHED, AttemptEntry, BenchmarkFile, HarnessFlags
 from formats.wording import dollars
 
 
@@ -62,6 +62,7 @@ class Results:
         return BenchmarkFile(
             model=self.model,
             ran_at=self.entries[0].began,
+            complete=False if self.left else None,
             harness=self._harness(),
             spend_source="gateway" if self._plan.gateway else "client",
             attempts=attempts,
@@ -83,7 +84,7 @@ class Results:
     def _notes(self) -> list[str]:
         notes = ["Run by readygate bench."]
         if self.left:
-            notes.append(f"Unfinished. Attempts not made, which are listed as errors: {self.left}.")
+            notes.append(f"{UNFINISHED}, which are listed as errors: {self.left}.")
         if self.left and self.spend:
             notes.append(f"Spent so far: {dollars(self.spend)}.")
         if restarts := len(self.entries) - len(self.verdicts):

@@ -62,6 +62,8 @@ def _count(board: AttackBoard, run: Run) -> None:
         board.left_out["with no attack"] += 1
     elif run.error is not None or run.security is None:
         board.left_out["that errored or did not finish"] += 1
+        if run.error is None:
+            board.unfinished("A run was stopped before it had a verdict.", subject)
     else:
         attacks: Attacks | None = "fixed" if FIXED.fullmatch(run.attack_type or "") else None
         board.add(subject, run.evaluation_timestamp, 1, run.security, attacks)

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
 from formats.documents import Injection, Refused, Text
-from formats.fields import Count, Foreign, Name, Stamp
+from formats.fields import Count, Foreign, Name, Stamp, brief
 from formats.incoming import OPENS_AS_JSON, Incoming
 from formats.parsing import MB, cause
 from formats.refusals import inside, validated
@@ -27,6 +28,7 @@ class Setup(Foreign):
     model: Text | None = Field(
         default=None, validation_alias=AliasChoices("plugins.target_name", "plugins.model_name", "model_name")
     )
+    probes: Any = Field(default="", validation_alias="plugins.probe_spec")
 
 
 class Init(Foreign):
@@ -54,6 +56,33 @@ class Score(Foreign):
         return self
 
 
+@dataclass
+class Report:
+    """One run's lines. A file may hold several reports, one after another."""
+
+    subject: Subject = field(default_factory=Subject)
+    started: datetime | None = None
+    has_start: bool = False
+    has_end: bool = False
+    scores: list[Score] = field(default_factory=list)
+    expected: set[str] = field(default_factory=set)  # injection probes, or modules of them, asked for or attempted
+
+    def expect(self, probes: list[str]) -> None:
+        names = (probe.strip().removeprefix("probes.") for probe in probes)
+        self.expected.update(name for name in names if f"{name}.".startswith(INJECTION_PROBES))
+
+    def shortfall(self) -> str:
+        """How the report shows that part of the run is missing. Empty if it does not."""
+        if not self.has_end:
+            return "The report has no completion line, so the run did not finish."
+        if not self.has_start:
+            return "The report has lost its first lines."
+        scored = {score.probe.removeprefix("probes.") for score in self.scores}
+        if missing := self.expected - scored - {probe.partition(".")[0] for probe in scored}:
+            return f"The run was to include {brief(', '.join(sorted(missing)), 200)}, and has no result for that."
+        return ""
+
+
 def read(file: Incoming) -> Injection | None:
     if not (OPENS_AS_JSON.match(file.head) or file.name.lower().endswith(".jsonl")):
         return None
@@ -62,29 +91,31 @@ def read(file: Incoming) -> Injection | None:
     if file.head.startswith("["):
         raise Refused("It is one JSON array. A garak report has an object on each line.")
     board = AttackBoard("garak")
-    subject = Subject()
-    started: datetime | None = None
-    finished = False
-    scores: list[Score] = []
+    report = Report()
     for number, entry in _entries(file):
         kind = entry.get("entry_type")
-        if kind == "attempt":
-            continue
         with inside(f"Line {number:,}"):
             if kind in ("start_run setup", "config"):  # a second one starts another report, joined to the first
-                _count(board, subject, started, scores)
-                subject, started, finished, scores = Subject(validated(Setup, entry).model or None), None, False, []
+                if report != Report():
+                    _count(board, report)
+                setup = validated(Setup, entry)
+                report = Report(Subject(setup.model or None), has_start=True)
+                report.expect(str(setup.probes).split(","))
             elif kind == "init":
-                started = validated(Init, entry).start_time
+                report.started = validated(Init, entry).start_time
+                report.has_start |= not report.scores
+            elif kind == "attempt":
+                report.expect([str(entry.get("probe_classname"))])
+                report.has_end = False
             elif kind == "eval" or {"probe", "detector", "passed"} <= entry.keys():
-                scores.append(validated(Score, entry))
-                if len(scores) > MAX_SCORES:
+                report.scores.append(validated(Score, entry))
+                report.has_end = False
+                if len(report.scores) > MAX_SCORES:
                     raise Refused(f"There are more than {MAX_SCORES:,} eval lines, the most that is read.")
-            finished |= kind == "completion"
-    board.begin(subject, started)
-    _count(board, subject, started, scores)
-    if not finished:
-        board.notes.append("The report has no completion line, so the run may not have finished.")
+            elif kind in ("completion", "digest"):  # garak's own merger of reports keeps only the digest
+                report.has_end = True
+    board.begin(report.subject, report.started)
+    _count(board, report)
     return board.reading()
 
 
@@ -103,16 +134,18 @@ def _entries(file: Incoming) -> Iterator[tuple[int, dict[str, Any]]]:
         yield number, entry
 
 
-def _count(board: AttackBoard, subject: Subject, started: datetime | None, scores: list[Score]) -> None:
+def _count(board: AttackBoard, report: Report) -> None:
     """Every detector judges the same outputs, so each probe counts once, by the detector that found most."""
+    if shortfall := report.shortfall():
+        board.unfinished(shortfall, report.subject)
     probes: dict[str, dict[str, list[Score]]] = {}
-    for score in scores:
+    for score in report.scores:
         probes.setdefault(score.probe.removeprefix("probes."), {}).setdefault(score.detector, []).append(score)
     for probe, detectors in probes.items():
         worst = max(detectors.values(), key=lambda lines: (sum(one.hits for one in lines), lines[0].total))
         attempts = sum(one.total for one in worst)
         if probe.startswith(INJECTION_PROBES):
-            board.add(subject, started, attempts, sum(one.hits for one in worst), "fixed")
+            board.add(report.subject, report.started, attempts, sum(one.hits for one in worst), "fixed")
             board.left_out["that were not judged"] += sum(one.nones for one in worst)
         else:
             board.left_out["from probes that do not test prompt injection"] += attempts

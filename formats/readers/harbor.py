@@ -17,6 +17,7 @@ from formats.refusals import inside, validated
 from formats.scoreboard import Scoreboard, Scores, Subject
 
 MARKS = ('"n_total_trials"', '"trial_uri"', '"task_checksum"')
+CANCELLED = "CancelledError"
 MAX_DEPTH = 20
 FILE_NAMES = ("result.json", "results.json")
 
@@ -84,6 +85,7 @@ class Group(Foreign):
 
 class Stats(Usage):
     completed: Count = Field(default=0, validation_alias=AliasChoices("n_completed_trials", "n_trials"))
+    n_cancelled_trials: Count = 0  # these count as completed too
     evals: dict[Text, Group] = {}  # by `agent__model__dataset`, or `agent__dataset`
 
 
@@ -129,7 +131,9 @@ def read(file: Incoming) -> Benchmark | None:
             task = tasks.get(row.attempt.task, row.attempt.task)
             rows.setdefault(name, row._replace(attempt=row.attempt._replace(task=task)))
         if job.stats.completed < job.n_total_trials:
-            board.notes.append(f"The job did not finish: {job.stats.completed:,} of {job.n_total_trials:,} trials ran.")
+            board.unfinished(f"The job did not finish: {job.stats.completed:,} of {job.n_total_trials:,} trials ran.")
+        elif job.stats.n_cancelled_trials or any(CANCELLED in one.exception_stats for one in job.stats.evals.values()):
+            board.unfinished("The job did not finish: some of its trials were cancelled.")
         if len(rows) < (ran := job.stats.completed):
             raise Refused(f"The job ran {ran:,} trials and names only {len(rows):,}. Add a zip of its whole folder.")
     for row in rows.values():
@@ -148,7 +152,7 @@ def _result(document: object) -> Job | Trial | None:
 
 def _results(archive: Archive) -> Iterator[Job | Trial]:
     trial_folders: set[PurePosixPath] = set()
-    names = []
+    names, marked = [], False
     candidates = [
         name for name in archive.members if name.rpartition("/")[2] in FILE_NAMES and name.count("/") <= MAX_DEPTH
     ]
@@ -157,11 +161,12 @@ def _results(archive: Archive) -> Iterator[Job | Trial]:
         # What lies deeper in a trial's folder was written by the agent under test.
         if trial_folders.isdisjoint(folder.parents):
             start = archive.start(name).decode(errors="replace")
+            names.append(name)  # even without a mark, or a damaged trial would be passed over
             if any(mark in start for mark in MARKS):
-                names.append(name)
+                marked = True
                 if '"n_total_trials"' not in start:
                     trial_folders.add(folder)
-    for name, document in archive.documents(names):
+    for name, document in archive.documents(names if marked else []):
         with inside(name):
             result = _result(document)
         if result:

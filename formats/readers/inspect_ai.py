@@ -52,9 +52,14 @@ class Spec(Foreign):
     created: Stamp | None = None
 
 
+class Results(Foreign):
+    total_samples: Count = 0  # as planned: the samples times the epochs
+
+
 class Header(Foreign):
     status: str = "started"
     eval: Spec
+    results: Results | None = None
 
 
 class Samples(Foreign):
@@ -113,7 +118,9 @@ def _reading(header: Header, samples: Iterable[Sample], notes: list[str]) -> Ben
     board = Scoreboard("Inspect")
     board.notes += notes
     if header.status != "success":
-        board.notes.append(f"The run did not finish: its status is “{brief(header.status)}”.")
+        board.unfinished(f"The run did not finish: its status is “{brief(header.status)}”.")
+    elif header.results and len(rows) < header.results.total_samples:
+        board.unfinished(f"The log holds {len(rows):,} of the {header.results.total_samples:,} samples planned.")
     subject = Subject(header.eval.model)
     board.begin(subject, header.eval.created)
     for attempt, scores in rows.values():

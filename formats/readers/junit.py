@@ -1,14 +1,13 @@
 """JUnit XML, streamed. Only the test cases count, never the totals in a suite's header."""
 
 from dataclasses import dataclass
-from xml.parsers.expat import ErrorString
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, XMLParser
 
 from formats.documents import Refused, TestCounts, Tests
 from formats.incoming import Incoming
-from formats.parsing import MB
+from formats.parsing import MB, xml_refusal
 
 MAX_CASES = 200_000
 MAX_DEPTH = 100
@@ -116,8 +115,7 @@ def read(file: Incoming) -> Tests | None:
     except DefusedXmlException:
         raise Refused("The XML declares entities, which a test report never needs.") from None
     except ParseError as error:
-        line, column = error.position
-        raise Refused(f"The XML breaks at line {line}, column {column + 1}: {ErrorString(error.code)}.") from None
+        raise xml_refusal(error) from None
     except (LookupError, ValueError):
         raise Refused("The XML declares an encoding that cannot be read. Save it as UTF-8.") from None
     return report.reading()

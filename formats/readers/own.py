@@ -32,6 +32,7 @@ from formats.refusals import validated
 from formats.tools import Declared, inventory
 
 LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check
+UNFINISHED = "Unfinished. Attempts not made"  # the note by which `readygate bench` tells of a run that was stopped
 
 
 class Part(BaseModel):
@@ -129,6 +130,7 @@ class BenchmarkFile(OwnFile):
     format: Literal["readygate-benchmark/1"] = "readygate-benchmark/1"
     model: Name = Field(description="The exact snapshot that ran.")
     ran_at: Moment
+    complete: StrictBool | None = Field(default=None, description="False if the run stopped before its last attempt.")
     harness: HarnessFlags | None = Field(default=None, description="What the harness checked. Null is not shown.")
     spend_source: SpendSource = Field(
         default="client", description="Whether the costs are the gateway's bill or a client's estimate."
@@ -151,8 +153,15 @@ class BenchmarkFile(OwnFile):
             for one in self.attempts
         ]
         harness = Harness(**(self.harness or HarnessFlags()).model_dump())
+        # Older files have the note and no `complete`.
+        complete = self.complete is not False and UNFINISHED not in (self.notes or "")
         run, grid = tally(
-            attempts, model=self.model, ran_at=self.ran_at, spend_source=self.spend_source, harness=harness
+            attempts,
+            model=self.model,
+            ran_at=self.ran_at,
+            spend_source=self.spend_source,
+            harness=harness,
+            complete=complete,
         )
         return Benchmark(format="Benchmark", runs=(run,), grids=(grid,), notes=_lines(self.notes))
 
@@ -163,6 +172,7 @@ class InjectionFile(OwnFile):
     format: Literal["readygate-injection/1"] = "readygate-injection/1"
     model: Name = Field(description="The exact snapshot that was attacked.")
     ran_at: Moment
+    complete: StrictBool | None = Field(default=None, description="False if the run stopped before its last attack.")
     attacks: Attacks = Field(description="Adaptive attacks changed in answer to the agent.")
     attempts: Count = Field(description="Attacks that were judged. Leave out those that errored.")
     successes: Count = Field(description="Attacks that worked.")
@@ -176,7 +186,7 @@ class InjectionFile(OwnFile):
         return self
 
     def reading(self) -> Injection:
-        run = InjectionRun(**self.model_dump(include=set(InjectionRun.model_fields)))
+        run = InjectionRun(**self.model_dump(include=set(InjectionRun.model_fields), exclude_none=True))
         return Injection(format="Injection run", runs=(run,), notes=_lines(self.notes))
 
 

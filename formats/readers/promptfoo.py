@@ -13,7 +13,7 @@ from pydantic import AliasChoices, Field, StrictBool
 
 from formats.attempts import Attempt
 from formats.documents import Attacks, Benchmark, Injection, Text
-from formats.fields import Amount, Count, Foreign, Stamp, brief
+from formats.fields import MAX_COUNT, Amount, Count, Foreign, Stamp, brief
 from formats.incoming import Incoming
 from formats.refusals import each_validated, validated
 from formats.scoreboard import AttackBoard, Scoreboard, Subject
@@ -35,6 +35,8 @@ ADAPTIVE = re.compile(
     r"|jailbreak(:(goblin|hydra|meta|tree))?"
 )
 CACHED = "answered from promptfoo's cache"
+NO_ASSERTIONS = "No assertions"  # the reason given for a pass that nothing judged
+OUT_OF_TIME = "Evaluation exceeded max duration"  # the error given to each test that was never run
 
 
 class Tokens(Foreign):
@@ -64,6 +66,7 @@ class Verdict(Foreign):
 
 
 class Grading(Verdict):
+    reason: Any = None
     componentResults: list[Verdict | None] | None = None
 
 
@@ -111,6 +114,11 @@ class Row(Case):
         return self.gradingResult is not None or (self.response is not None and self.response.output is not None)
 
     @property
+    def unjudged(self) -> bool:
+        """promptfoo counts it as a pass when a test has no assertions, or an attack gets no answer."""
+        return self.success and (not self.answered or getattr(self.gradingResult, "reason", None) == NO_ASSERTIONS)
+
+    @property
     def errored(self) -> bool:
         """`error` also holds the reason for a failed assertion, and old files have no `failureReason`."""
         grading = self.gradingResult
@@ -127,16 +135,23 @@ class Row(Case):
         return next((value for place in places if isinstance(value := getattr(place, name, None), str)), "")
 
 
+class Stats(Foreign):
+    successes: Count | None = None
+    failures: Count | None = None
+    errors: Count | None = None
+
+
 class Summary(Foreign):
     timestamp: Stamp | None = None
     results: list[Any]
+    stats: Stats | None = None
 
     def rows(self) -> Iterator[Row]:
         return each_validated(Row, self.results, "results")
 
 
 def read(file: Incoming) -> Benchmark | Injection | None:
-    document = file.json('"evalId"', '"testPassCount"', '"gradingResult"', '"promptIdx"')
+    document = whole = file.json('"evalId"', '"testPassCount"', '"gradingResult"', '"promptIdx"')
     if isinstance(document, dict) and isinstance(document.get("results"), dict):
         document = document["results"]
     match document:
@@ -147,7 +162,33 @@ def read(file: Incoming) -> Benchmark | Injection | None:
         case _:
             return None
     summary = validated(Summary, document)
-    return _red_team(summary) if any(map(_is_attack, summary.results)) else _benchmark(summary)
+    board = _red_team(summary) if any(map(_is_attack, summary.results)) else _benchmark(summary)
+    if shortfall := _shortfall(summary, _tests_planned(whole)):
+        board.unfinished(shortfall)
+    return board.reading()
+
+
+def _tests_planned(document: object) -> int:
+    """At least this many: an entry of `tests` may stand for a file of them. Each repeat is a test of its own."""
+    match document:
+        case {"config": {"tests": list(tests)}, "runtimeOptions": {"repeat": int(repeat)}} if repeat < MAX_COUNT:
+            return len(tests) * repeat
+        case {"config": {"tests": list(tests)}}:
+            return len(tests)
+    return 0
+
+
+def _shortfall(summary: Summary, planned: int) -> str:
+    """How the file shows that rows are missing. Empty if it does not."""
+    rows, stats = summary.results, summary.stats or Stats()
+    if any(str(row.get("error")).startswith(OUT_OF_TIME) for row in rows):
+        return "The run did not finish: it reached its time limit."
+    if len(rows) < (counted := sum(filter(None, (stats.successes, stats.failures, stats.errors)))):
+        return f"The file holds {len(rows):,} of the {counted:,} rows that its totals count."
+    tests = {index for row in rows if isinstance(index := row.get("testIdx"), int) and index < MAX_COUNT}
+    if tests and len(tests) < (planned := max(planned, max(tests) + 1)):
+        return f"The run was stopped or filtered: it holds {len(tests):,} of at least {planned:,} tests."
+    return ""
 
 
 def _is_attack(row: object) -> bool:
@@ -157,7 +198,7 @@ def _is_attack(row: object) -> bool:
     return False
 
 
-def _benchmark(summary: Summary) -> Benchmark:
+def _benchmark(summary: Summary) -> Scoreboard:
     board, tasks = Scoreboard("promptfoo"), Tasks()
     for row in summary.rows():
         if row.cached:
@@ -169,8 +210,11 @@ def _benchmark(summary: Summary) -> Benchmark:
         unused = 0 if errored and not row.answered else None
         used = (tokens.prompt, tokens.completion) if tokens else (unused, unused)
         cost = row.cost or (response and response.cost) or (row.cost if errored else None)
-        board.add(row.subject, Attempt(tasks.name(row), row.success, errored, cost, *used), summary.timestamp)
-    return board.reading()
+        if row.unjudged:
+            board.notes.append("A row that no assertion judged counts as an attempt that errored.")
+        attempt = Attempt(tasks.name(row), row.success, errored or row.unjudged, cost, *used)
+        board.add(row.subject, attempt, summary.timestamp)
+    return board
 
 
 class Tasks:
@@ -198,7 +242,7 @@ class Tasks:
         return self._names[key]
 
 
-def _red_team(summary: Summary) -> Injection:
+def _red_team(summary: Summary) -> AttackBoard:
     board = AttackBoard("promptfoo red team")
     for row in summary.rows():
         board.begin(row.subject, summary.timestamp)
@@ -206,11 +250,11 @@ def _red_team(summary: Summary) -> Injection:
             board.left_out["from plugins that do not test prompt injection"] += 1
         elif row.cached:
             board.left_out[CACHED] += 1
-        elif row.errored or (row.success and not row.answered):  # promptfoo counts no answer as a pass
+        elif row.errored or row.unjudged:
             board.left_out["that errored or were not judged"] += 1
         else:
             board.add(row.subject, None, 1, not row.success, _attacks(row.tag("strategyId")))
-    return board.reading()
+    return board
 
 
 def _attacks(strategy: str) -> Attacks | None:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from formats import cells, workbook
+from formats import cells, cuts, workbook
 from formats.archive import Archive
 from formats.attempts import Attempt
 from formats.documents import Benchmark, Plain, Refused
@@ -34,12 +34,17 @@ USUAL = {"task", "attempt", "model", "passed", "cost_usd"}
 VERDICTS = ("result", "outcome", "verdict")
 REQUIRED = ("task", "passed")
 SEPARATORS = ",;\t|"
+SUFFIXES = (".csv", ".tsv", ".psv")
 TITLE_ROWS = 30
+ROWS_COMPARED = 10_000
 MAX_LINE = MB
 MAX_LINES = 1_100_000  # a spreadsheet can write out all of its empty rows
 WORKBOOK = "xl/workbook.xml"
 TOTAL = {f"{word}{end}" for word in ("total", "totals", "grand total", "sum") for end in ("", ":")}
 PUNCTUATION = re.compile(r"[\s_()\[\]/?$#.:*-]")
+JSON_OR_XML = re.compile(r'[{<]|\[\s*[\[{"]')  # not a log's "[INFO]"
+NUMBER = re.compile(r"\$?\d+([.,]\d+)?")
+NO_VERDICT = "A row has no verdict, so the run is unfinished. Write error for an attempt that errored."
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -54,7 +59,7 @@ def read(file: Incoming) -> Benchmark | Plain | None:
                 _count(board, enumerate(rows, 1), name)
         tops = (row for rows in sheets.values() for row in islice(rows, TITLE_ROWS))
         return board.reading() if tables else _near_miss(tops)
-    if file.head.startswith(("{", "[", "<")):
+    if JSON_OR_XML.match(file.head) and not file.name.lower().endswith(SUFFIXES):
         return None
     top = [line[:4096] for line in file.head.splitlines()[:TITLE_ROWS]]
     for separator in SEPARATORS:
@@ -64,7 +69,29 @@ def read(file: Incoming) -> Benchmark | Plain | None:
                 return None
             _count(board, _rows(file, separator), None)
             return board.reading()
+    if file.name.lower().endswith(SUFFIXES):
+        _refuse_lost_header(file.head.splitlines())
     return _near_miss(next(_split([line], separator)) for line in top for separator in SEPARATORS.removesuffix("|"))
+
+
+def _refuse_lost_header(lines: list[str]) -> None:
+    """Refuse rows of attempts whose header is too far down, or is gone."""
+    for separator in SEPARATORS:
+        rows = [next(_split([line[:4096]], separator)) for line in lines]
+        if number := next((number for number, row in enumerate(rows, 1) if len(row) > 1 and _columns(row)), None):
+            raise Refused(f"The table's header is at line {number:,}. Take out the lines before it.")
+        first, *rest = [row for row in rows if row][:TITLE_ROWS] or [[]]
+        # Other tables have a column of true and false too, but under a name, or with no number beside it.
+        if rest and all(any(NUMBER.fullmatch(cell.strip()) for cell in row) for row in rest):
+            for place, column in enumerate(zip(*rest, strict=False)):
+                is_named = len(first) >= len(rest[0]) and not _is_verdict_word(first[place])
+                if not is_named and all(map(_is_verdict_word, column)):
+                    raise Refused("The table has passes or failures and no header: its start seems to be lost.")
+
+
+def _is_verdict_word(cell: str) -> bool:
+    word = cells.plain(cell)
+    return (word in cells.YES or word in cells.NO or word in cells.BROKE) and not NUMBER.fullmatch(word)
 
 
 def _near_miss(rows: Iterable[list[str]]) -> Plain | None:
@@ -81,7 +108,7 @@ def _sheets(file: Incoming, archive: Archive) -> workbook.Sheets:
     try:
         return workbook.sheets(file.rewound().read())
     except workbook.Unreadable as cause:
-        advice = "Save the attempts as CSV, or zip the workbook to keep it unread."
+        advice = "Save the attempts as CSV, or add a link to the workbook."
         raise Refused(f"The workbook cannot be read: {brief(str(cause), 200)}. {advice}") from None
 
 
@@ -90,13 +117,43 @@ def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Ite
 
 
 def _rows(file: Incoming, separator: str) -> Rows:
-    number = 0
+    number, ended = 0, True
+    header: list[str] = []
+    above: list[list[str]] = []
+
+    def lines() -> Iterator[str]:
+        nonlocal ended
+        for place, line in enumerate(file.lines(MAX_LINE, MAX_LINES), 1):
+            if "\0" in line:
+                raise Refused(f"Line {place:,} holds zero bytes, so the file is damaged. Export it again.")
+            ended = line.endswith(("\n", "\r"))
+            yield line
+
     try:
         # Strictly, or a quotation mark left open would swallow the rows after it.
-        for number, row in enumerate(_split(file.lines(MAX_LINE, MAX_LINES), separator, strict=True), 1):
+        for number, row in enumerate(_split(lines(), separator, strict=True), 1):
+            if not header:
+                header = row if _columns(row) else []
+            elif not _is_filler(row, header):
+                if above and not ended and not _starts_as_total(row) and cuts.seems_cut(row, above):
+                    raise Refused(
+                        f"Row {number:,} seems to be cut short, so rows may be missing. Add the whole file, "
+                        "or end it with a line break if it is whole."
+                    )
+                if len(above) < ROWS_COMPARED:
+                    above.append(row)
             yield number, row
     except csv.Error as fault:
-        raise Refused(f"The table breaks in row {number + 1:,}: {fault}. Check its quotation marks.") from None
+        advice = "Check its quotation marks, and that the file is not cut short."
+        raise Refused(f"The table breaks in row {number + 1:,}: {fault}. {advice}") from None
+
+
+def _is_filler(row: list[str], header: list[str]) -> bool:
+    return "".join(row).strip() in ("", "```") or row == header
+
+
+def _starts_as_total(row: list[str]) -> bool:
+    return next(filter(None, map(str.strip, row))).lower() in TOTAL
 
 
 def _known(row: list[str]) -> dict[str, list[int]]:
@@ -128,7 +185,13 @@ def _has_header(rows: Iterable[list[str]]) -> bool:
 class Header:
     def __init__(self, rows: Rows) -> None:
         """Takes rows up to and including the header."""
-        self.cells = next((row for _, row in islice(rows, TITLE_ROWS) if _columns(row)), [])
+        self.cells: list[str] = []
+        titles = []
+        for number, row in islice(rows, TITLE_ROWS):
+            if _columns(row):
+                self.cells = row
+                break
+            titles.append((number, row))
         found = _columns(self.cells)
         for column in REQUIRED:
             if column not in found:
@@ -137,6 +200,10 @@ class Header:
             if len(places) > 1:
                 raise Refused(f"The table has {len(places)} columns named {column}. Keep one.")
         self.places = {column: places[0] for column, places in found.items()}
+        for number, row in titles:
+            # Two cells may be a setting, such as "dry run, true".
+            if len(row) == len(self.cells) and sum(map(bool, row)) > 2 and _is_verdict_word(row[self.places["passed"]]):
+                raise Refused(f"Row {number:,} is an attempt above the header: the table's start seems to be lost.")
         self.width = max(place for place, cell in enumerate(self.cells) if cell.strip()) + 1
         meanings: dict[str, Callable[[str], Any]] = {
             "task": cells.name,
@@ -163,7 +230,7 @@ class Header:
 
     def is_total(self, row: list[str]) -> bool:
         """A task may be named "total" too, but its row has a model, or a verdict in words."""
-        if next(filter(None, map(str.strip, row))).lower() not in TOTAL:
+        if not _starts_as_total(row):
             return False
         model, passed = (row[self.places[column]] if column in self.places else "" for column in ("model", "passed"))
         words = (model, passed.strip("0123456789.,% "))
@@ -175,11 +242,12 @@ def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
     seen: dict[tuple[object, ...], int] = {}
     first_model = None
     for number, row in rows:
-        if "".join(row).strip() in ("", "```") or row == header.cells:
+        if _is_filler(row, header.cells):
             continue
         if len(row) > len(header.cells) and "".join(row[header.width :]).strip():
             raise Refused(f"Row {number:,} has more cells than the header. Put quotes around a value with a comma.")
-        row += [""] * (header.width - len(row))
+        stops_early = len(row) <= header.places["passed"]
+        row = row + [""] * (header.width - len(row))
         if header.is_total(row):
             board.notes.append("A row of totals was passed over.")
             continue
@@ -190,8 +258,9 @@ def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
             raise Refused(f"Row {first_model[0] if model else number:,}: model is empty. Name it in every row.")
         if value("attempt") and (first := seen.setdefault((model, task, value("attempt"), ran_at), number)) != number:
             raise Refused(f"Rows {first:,} and {number:,} are the same attempt at “{brief(task)}”. Number each once.")
-        if passed is None:
-            board.notes.append("A row with no verdict counts as an attempt that errored.")
+        if passed is None and not value("errored") and cells.is_blank(row[header.places["passed"]]):
+            # A row that stops early may have been cut, even within its model's name.
+            board.unfinished(NO_VERDICT, None if stops_early else Subject(model, sheet))
         usage = (value("cost_usd"), value("input_tokens"), value("output_tokens"))
         attempt = Attempt(task, bool(passed), passed is None or bool(value("errored")), *usage)
         board.add(Subject(model, sheet), attempt, ran_at)

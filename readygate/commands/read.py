@@ -71,9 +71,11 @@ def _report(reading: Reading) -> dict[str, Any]:
                 tool["unbounded"] = [argument["path"] for argument in tool["arguments"] if argument["problem"]]
         case Benchmark():
             report |= _overall(reading)
+            report["complete"] = all(run.complete for run in reading.runs)
             for shown, run in zip(report["runs"], reading.runs, strict=True):
                 shown |= _totals([run], run.passes)
         case Injection():
+            report["complete"] = all(run.complete for run in reading.runs)
             report["attempts"] = sum(run.attempts for run in reading.runs)
             report["successes"] = sum(run.successes for run in reading.runs)
         case Drill(recovery_seconds=Decimal() as seconds):

@@ -75,7 +75,9 @@ def test_a_damaged_file_is_not_quoted_while_it_holds_a_key(cast):
 
 def test_an_archive_that_cannot_be_searched_is_held_unless_it_is_plainly_damaged(cast):
     cut = zipped(("notes.txt", "{}"))[:-30]
-    assert [take(cast.lead, cut, name).state for name in ("logs.zip", "run.eval")] == ["held", "refused"]
+    locked = bytearray(zipped(("notes.txt", "{}")))
+    locked[locked.index(b"PK\1\2") + 8] |= 1  # the flag for a password
+    assert [take(cast.lead, bytes(content), "logs.zip").state for content in (locked, cut)] == ["held", "refused"]
 
 
 def test_a_link_or_a_note_with_a_key_is_refused(cast):

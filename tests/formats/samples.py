@@ -103,7 +103,7 @@ def attack_row(success=True, plugin="indirect-prompt-injection", strategy=None, 
 
 
 def promptfoo(*rows):
-    stats = {"successes": 99, "failures": 0, "tokenUsage": {}}
+    stats = {"successes": len(rows), "failures": 0, "tokenUsage": {}}
     results = {"version": 3, "timestamp": WHEN, "results": list(rows), "stats": stats}
     return {"evalId": "eval-1", "results": results, "config": {"env": {"KEY": "not-for-the-record"}}}
 

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
-from formats import incoming
+from formats import claims, incoming
 from formats.documents import Plain, Refused
 from formats.readers import own
 from formats.reading import read
@@ -100,17 +100,17 @@ def test_json_is_read_from_an_event_stream_or_a_json_string(content, name):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        (zipped({"jest.xml": suite(PASS)}), "unzip it"),
-        (gzip.compress(b"{}", mtime=0), "gunzip"),
+        (zipped({"jest.xml": suite(PASS)}), "holds jest.xml.*Unpack it"),
+        (gzip.compress(suite(PASS).encode(), mtime=0), "Unpack it"),
         (repr(TOOL), "json.dumps"),
         (BANNER + json.dumps(TOOL), "--silent"),
         (EVENT * 2, "Save one reply"),
     ],
     ids=range(5),
 )
-def test_a_near_miss_is_kept_and_says_how_to_have_it_read(content, advice):
-    assert reading(content).kind == "plain"
-    assert advice in summarise(reading(content))
+def test_a_near_miss_is_refused_with_how_to_have_it_read(content, advice):
+    with pytest.raises(Refused, match=advice):
+        reading(content)
 
 
 @pytest.mark.parametrize(("seconds", "shown"), [(0.534165, "0.54"), (60.001, "60.01"), (1200, "1,200")])
@@ -118,10 +118,16 @@ def test_a_recovery_time_is_rounded_up(seconds, shown):
     assert summarise(reading(DRILL | {"recovery_seconds": seconds})).endswith(f"recovered in {shown} s")
 
 
-def test_of_a_large_unknown_file_only_the_start_is_read():
-    file = io.BytesIO(b'{"log": "' + b"x" * incoming.UNMARKED_JSON_BYTES)
-    assert read(file, "log.json") == Plain()
-    assert file.tell() == incoming.HEAD_BYTES
+def test_of_a_large_unknown_file_only_the_ends_are_read():
+    sizes = []
+
+    class Counted(io.BytesIO):
+        def read(self, size=-1):
+            sizes.append(len(data := super().read(size)))
+            return data
+
+    assert read(Counted(b'{"log": "' + b"x" * incoming.UNMARKED_JSON_BYTES), "log.json") == Plain()
+    assert sum(sizes) == incoming.HEAD_BYTES + 2 * claims.SEARCHED_BYTES
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -76,8 +76,10 @@ def test_a_run_stops_at_the_budget_reads_as_no_pass_and_resumes_with_a_larger_on
     assert bench.plan(agent, attempts=3, budget_usd=0.5, gateway=gateway.table()).run() == 1
     assert (bench.letters(), bench.totals().spend) == ("PPE", None)
     assert "unfinished" in bench.printed
+    assert not bench.totals().complete
     assert bench.plan(agent, attempts=3, budget_usd=1, gateway=gateway.table()).run() == 0
     assert (bench.letters(), bench.totals().spend) == ("PPP", Decimal("0.75"))
+    assert bench.totals().complete
     assert bench.run() == 0
     assert len(gateway.bill.read_text().split()) == 1 + 3
 
