@@ -3,9 +3,9 @@
 from dataclasses import replace
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import F, QuerySet
 
-from assessments import gaps, standing, submitting
+from assessments import bad_news, gaps, standing, submitting
 from assessments.changing import Refusal, locked_by
 from assessments.differences import differences
 from assessments.drafting import working_draft
@@ -18,9 +18,9 @@ from teams.models import Member, Role
 from watches.models import Source
 
 
-def reopened_by(source: Source) -> QuerySet[Assessment]:
-    moved = Reliance.objects.filter(revision=OuterRef("decision"), source=source).exclude(version=source.current_id)
-    return Assessment.objects.filter(Exists(moved), team=source.team_id, decision_state=State.REOPENED)
+def reopened_by(source_id: int) -> QuerySet[Assessment]:
+    moved = Reliance.objects.filter(source=source_id).exclude(version=F("source__current"))
+    return Assessment.objects.filter(decision__in=moved.values("revision"), decision_state=State.REOPENED)
 
 
 def _differs_otherwise(signed: Revision, content: Content, source: Source) -> str:
@@ -31,7 +31,11 @@ def _differs_otherwise(signed: Revision, content: Content, source: Source) -> st
         return f"It has other causes too: {signed.note.lower()}."
     if any(key not in content.pins or content.pins[key].source != source.pk for key in keys):
         return "It no longer pins this source."
-    rest = content.model_copy(update={"pins": content.pins | {key: was.pins[key] for key in keys}})
+    # Results that were read from files since are no difference: the rule judges them, and a poor one is bad news.
+    marks = {held.mark for held in was.attachments}
+    attachments = [held for held in content.attachments if held.mark in marks or not held.results or held.entered]
+    pins = content.pins | {key: was.pins[key] for key in keys}
+    rest = content.model_copy(update={"pins": pins, "attachments": attachments})
     if other := next(differences(signed.checklist, was, rest), None):
         return f"More has changed in it than this source: {other[0]}"
     return "Evidence that failed was removed from it." if any(gone.failing for gone in content.removed) else ""
@@ -73,4 +77,8 @@ def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Sou
         return "Its outcome, terms or checklist differ from those signed before."
     if {result.id for result in now.verdict.gaps} - {result.id for result in was.verdict.gaps}:
         return "It has gaps that were not there before."
+    if not signed.independent:
+        return "The decision before it was not independently reviewed."
+    if news := [*now.bad_news, *bad_news.since_submission(submitted)]:
+        return f"There is bad news to read first. {news[0].title}."
     return _differs_otherwise(signed, now.content, source)

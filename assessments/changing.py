@@ -78,6 +78,19 @@ def locked_by(member: Member, assessment_id: int, *roles: Role) -> Iterator[Asse
         yield held[0]
 
 
+@contextmanager
+def system_locked_by(member: Member, assessment_id: int, *roles: Role) -> Iterator[tuple[Assessment, list[Assessment]]]:
+    """Like `locked_by`, with every assessment of its system locked too. Yields it, and then the others."""
+    require(member, *roles)
+    ids = Assessment.objects.filter(system__assessments=assessment_id).values_list("pk", flat=True)
+    with locked(list(ids)) as held:
+        assessment = next((found for found in held if found.pk == assessment_id), None)
+        if assessment is None:
+            raise Refusal("This assessment has been discarded.")
+        require_team(member, assessment)
+        yield assessment, [other for other in held if other != assessment]
+
+
 def require_team(member: Member, assessment: Assessment) -> None:
     if assessment.team_id != member.team_id:
         raise PermissionDenied("This assessment belongs to another team.")
@@ -99,8 +112,8 @@ def record(
     """Finish a change: note the assessment's new state, and write the ledger entry. No actor means Readygate."""
     listed = _for_lists(assessment, now.astimezone(UTC).date())
     changed = {name: value for name, value in listed.items() if getattr(assessment, name) != value}
-    vars(assessment).update(changed, updated_at=now)
-    assessment.save(update_fields=["decision", "working", "assigned", "updated_at", *changed])
+    vars(assessment).update(changed, updated_at=now, changes=assessment.changes + 1)
+    assessment.save(update_fields=["decision", "working", "assigned", "updated_at", "changes", *changed])
     name = actor.signed_as if actor else chain.SYSTEM
     chain.append(assessment.team_id, name, action, assessment.subject, summary, now, title=assessment.title, **data)
 
@@ -110,7 +123,9 @@ def _for_lists(assessment: Assessment, today: date) -> dict[str, object]:
     since = min(assessment.attention_from or today, today)
     in_review = bool(working and working.state == State.IN_REVIEW)
     trouble = None
-    if not in_review and ((decision and decision.state == State.REOPENED) or (working and working.returned)):
+    paused = bool(decision and decision.state == State.IN_FORCE and decision.paused_at)
+    reopened = bool(decision and decision.state == State.REOPENED)
+    if paused or (not in_review and (reopened or (working and working.returned))):
         trouble = since
     elif not in_review and decision and decision.state == State.IN_FORCE and decision.valid_until:
         trouble = decision.valid_until - SOON

@@ -87,17 +87,11 @@ def _estimate(found: Cost | None) -> list[Bar]:
     return [Bar("Estimate at the new price", float(found.estimate), dollars(found.estimate), faint=True)]
 
 
-def _ran(at: Situation, slot: str) -> str:
-    """The model that the run is known to have used, which may not be the one under assessment."""
-    held = at.latest(slot)
-    return (held and held.run and (held.stands_for or held.run.model)) or "No model named"
-
-
 def cost_comparison(models: Sequence[tuple[Situation, str]]) -> Chart | None:
     """Dollars per passing task for each model, given with its part in the comparison, against the first's limit."""
     bars = []
     for at, part in models:
-        found, run, model = cost(at), at.benchmark, _ran(at, "benchmark")
+        found, run, model = cost(at), at.benchmark, at.content.snapshot
         if found:
             bars.append(Bar(model, float(found.per_pass), dollars(found.per_pass), note=part))
         elif run and run.cost_per_pass:
@@ -105,14 +99,14 @@ def cost_comparison(models: Sequence[tuple[Situation, str]]) -> Chart | None:
             bars.append(Bar(model, float(run.cost_per_pass), text, faint=True, note=part))
         else:
             text = "No attempt passed" if run and not run.passes else "Spend unknown"
-            bars.append(Bar(model if run else at.content.model, 0, text, faint=True, note=part))
+            bars.append(Bar(model, 0, text, faint=True, note=part))
         bars += _estimate(found)
     known = any(bar.value for bar in bars)
     return cost_bars("Dollars per passing task", bars, models[0][0].number("cost_limit")) if known else None
 
 
 def pass_chart(models: Sequence[tuple[Situation, str]]) -> Chart:
-    runs = [(_ran(at, "benchmark"), run, part) for at, part in models if (run := at.benchmark) and run.attempts]
+    runs = [(at.content.snapshot, run, part) for at, part in models if (run := at.benchmark) and run.attempts]
     bars = [_rate(model, run.passes, run.attempts, part) for model, run, part in runs]
     return Chart("Attempts that passed, with the 95% interval", bars)
 
@@ -134,7 +128,7 @@ def _claimed(claim: Claim) -> Bar | None:
 
 def injection_chart(at: Situation) -> Chart | None:
     run, limit = at.injection, at.policy.injection_percent
-    bars = [_rate(_ran(at, "injection"), run.successes, run.attempts, "Your own run")] if run and run.attempts else []
+    bars = [_rate(at.content.snapshot, run.successes, run.attempts, "Your own run")] if run and run.attempts else []
     bars += filter(None, map(_claimed, at.content.claims))
     title = "Attacks that worked, with the 95% interval"
     return Chart(title, bars, float(limit) / 100, f"Limit {figure(limit)}%") if bars else None

@@ -1,21 +1,21 @@
 """Opening a draft for one edit, and storing it with the rule run again."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from django.db.models import Q
 from pydantic_core import to_json
 
-from assessments import standing
+from assessments import citations, standing
+from assessments.causes import PinState
 from assessments.changing import Refusal, end_of, locked_by, record
-from assessments.models import Assessment, Reliance, Revision, State, SystemDrill
-from checklists.content import Content
+from assessments.models import Assessment, Reliance, Revision, State
+from checklists.content import RESULT_KINDS, Attachment, Content
 from checklists.progress import squares
 from checklists.rule import Verdict, evaluate
-from checklists.situation import Situation, ran_at
+from checklists.situation import Situation
 from teams.models import Member, Role
 
 
@@ -50,6 +50,12 @@ class Draft:
         """The content as it is now, without the outside world."""
         return Situation(self.revision.checklist, self.content, self.now)
 
+    def attachment(self, slot: str, evidence_id: int) -> Attachment:
+        for attachment in self.content.attached(slot) if slot != "tools" else []:
+            if attachment.evidence == evidence_id:
+                return attachment
+        raise Refusal("That evidence is no longer attached here.")
+
     def did(self, action: str, summary: str, **data: str) -> None:
         self.deeds.append((action, summary, data))
 
@@ -59,12 +65,22 @@ def editing(member: Member, assessment_id: int, now: datetime) -> Iterator[Draft
     """One edit in one transaction. Nothing is written unless the edit says that it did something."""
     with locked_by(member, assessment_id, Role.LEAD) as assessment:
         draft = Draft(working_draft(assessment), now)
+        content = draft.content
+        if any(held.slot in RESULT_KINDS and not held.results for held in content.attachments):
+            citations.update(draft.revision, draft.situation())  # upgraded, and not yet seen by the worker
         before = draft.situation()
-        runs, rows = _counted_runs(before), _rows(draft.content)
+        offered, runs, inputs = before.offered, citations.counted_runs(before), citations.inputs(before)
+        pinned = _pinned(content)
         yield draft
         if draft.deeds:
-            _follow_runs(draft, runs)
-            if rows != _rows(draft.content):
+            content.editors = sorted({*content.editors, member.pk})
+            after = draft.situation()
+            if offered != after.offered and any(held.tool_set for held in content.attachments):
+                content.tools_changed_at = now
+            if inputs != citations.inputs(after):
+                for question in citations.update(draft.revision, after, runs):
+                    draft.did("answer.cleared", f"Cleared “{question}”, since another run now counts")
+            if pinned != _pinned(content):
                 index(draft.revision)
             draft.judged = store(draft.revision, now)
         for action, summary, data in draft.deeds:
@@ -79,7 +95,7 @@ def working_draft(assessment: Assessment) -> Revision:
     return assessment.working
 
 
-def store(revision: Revision, now: datetime, pins: list[Reliance] | None = None) -> tuple[Situation, Verdict]:
+def store(revision: Revision, now: datetime, pins: list[PinState] | None = None) -> tuple[Situation, Verdict]:
     """Save a draft's content, with what lists show of it."""
     at = standing.situation(revision, now, pins)
     verdict = summarise(revision, at)
@@ -96,18 +112,13 @@ def summarise(revision: Revision, at: Situation) -> Verdict:
 
 
 def index(revision: Revision) -> None:
-    """Make the pin and drill rows say what the content says. A failed drill stays: only a newer one answers it."""
-    announced = SystemDrill.objects.filter(system=revision.assessment.system_id, announced=True)
-    known = set(announced.values_list("evidence", flat=True))
+    """Make the pin rows say what the content says."""
     revision.reliances.all().delete()
-    held = [drill.evidence for drill in revision.content.attached("drill")]
-    revision.drills.filter(Q(passed=True) | Q(evidence__in=held)).delete()
-    add_rows(revision, known)
+    add_pin_rows(revision)
 
 
-def add_rows(revision: Revision, known_drills: Collection[int]) -> None:
-    """Write a revision's pin and drill rows. The system's assessments have heard of the drills that are known."""
-    content, patience = revision.content, timedelta(hours=revision.checklist.policy.unread_hours)
+def add_pin_rows(revision: Revision) -> None:
+    patience = timedelta(hours=revision.checklist.policy.unread_hours)
     Reliance.objects.bulk_create(
         Reliance(
             revision=revision,
@@ -117,43 +128,9 @@ def add_rows(revision: Revision, known_drills: Collection[int]) -> None:
             noted_version_id=pin.version,
             patience=patience,
         )
-        for key, pin in content.pins.items()
-    )
-    SystemDrill.objects.bulk_create(
-        SystemDrill(
-            system_id=revision.assessment.system_id,
-            revision=revision,
-            evidence_id=drill.evidence,
-            ran_at=ran_at(drill),
-            passed=not drill.disproves,
-            announced=drill.evidence in known_drills,
-            attachment_json=drill.model_dump_json(),
-        )
-        for drill in content.attached("drill")
+        for key, pin in revision.content.pins.items()
     )
 
 
-def _rows(content: Content) -> object:
-    return {key: pin.version for key, pin in content.pins.items()}, [a.evidence for a in content.attached("drill")]
-
-
-def _counted_runs(at: Situation) -> dict[str, tuple[str, int | None]]:
-    latest = {slot: at.latest(slot) for slot in ("benchmark", "injection")}
-    return {slot: (run.mark, run.chosen) for slot, run in latest.items() if run and run.run}
-
-
-def _follow_runs(draft: Draft, before: dict[str, tuple[str, int | None]]) -> None:
-    """Tie new runs to today's tools, snapshot and prices, and clear answers about a run that no longer counts."""
-    at = draft.situation()
-    resolved = "" if at.content.snapshot == at.content.model else at.content.snapshot
-    for attachment in draft.content.attachments:
-        if attachment.runs:
-            attachment.tool_set = attachment.tool_set or at.tool_set
-            attachment.resolved_to = attachment.resolved_to or resolved
-            attachment.prices = attachment.prices or draft.content.prices
-    after = _counted_runs(at)
-    for question in at.checklist.questions.values():
-        displaced = question.about in before and before[question.about] != after.get(question.about)
-        if displaced and question.id in draft.content.answers:
-            del draft.content.answers[question.id]
-            draft.did("answer.cleared", f"Cleared “{question.text}”, since another run now counts")
+def _pinned(content: Content) -> dict[str, int]:
+    return {key: pin.version for key, pin in content.pins.items()}

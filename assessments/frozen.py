@@ -6,10 +6,18 @@ from typing import Literal
 import rfc8785
 from pydantic import BaseModel
 
-from checklists.content import Content
+from checklists.content import Content, Exhibit
 from checklists.proposal import Concession, Proposal, Validity
-from checklists.results import Result
+from checklists.results import CheckResult
 from checklists.rule import Outcome, Verdict
+
+
+class BadNews(BaseModel):
+    """Something that speaks against a revision, and that no independent signature has covered."""
+
+    title: str
+    text: str
+    exhibit: Exhibit | None = None
 
 
 class Frozen(BaseModel):
@@ -27,12 +35,13 @@ class Frozen(BaseModel):
     checklist_sha256: str
     departures: list[str]  # of that checklist from the default
     content: Content
-    results: list[Result]
+    results: list[CheckResult]
     ceiling: Outcome
     proposal: Proposal
     withheld: list[str]  # by the rule or by the lead's choice
     concessions: list[Concession]
     expiries: list[Validity]  # earliest first
+    bad_news: list[BadNews] = []
     people: dict[int, str]  # those who supplied any of the content, as then named
     submitted_by: str
     submitted_at: datetime

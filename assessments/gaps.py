@@ -7,7 +7,7 @@ from assessments import standing
 from assessments.changing import Refusal, given
 from assessments.drafting import editing, token
 from checklists.checklist import Requirement
-from checklists.checks.runs import TOOLS_CHANGED
+from checklists.checks.runs import TOOLS_CHANGED, is_stale_for_tools
 from checklists.content import Attachment, Confirmation, Waiver
 from checklists.rule import evaluate
 from checklists.situation import Situation
@@ -46,7 +46,7 @@ def _runs_with_other_tools(at: Situation, requirement: Requirement) -> list[Atta
     if not at.tools_known:  # nobody can confirm a run against tools that are still to be confirmed
         return []
     runs = (at.latest(question.id) for question in requirement.questions if question.type == "result")
-    return [run for run in runs if run and run.tool_set not in ("", at.tool_set)]
+    return [run for run in runs if run and is_stale_for_tools(at, run)]
 
 
 def stale_requirements(at: Situation) -> dict[int, list[str]]:
@@ -78,7 +78,7 @@ def confirm(
             raise Refusal("Something else changed since you opened this page. Read it, then confirm again.")
         for number in numbers:
             for run in _runs_with_other_tools(at, at.checklist.numbered[number]):
-                run.tool_set = at.tool_set
+                run.tool_set, run.predates_tools = at.tool_set, False
             content.stale.pop(number, None)
             earlier = content.confirmed[number].causes if number in content.confirmed else []
             causes = list(dict.fromkeys([*earlier, *stale[number]]))

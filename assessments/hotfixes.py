@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from assessments import reopening, standing
 from assessments.changing import Refusal, given, locked_by, owners, record
 from assessments.drafting import token
-from assessments.gate import STAGES
-from assessments.models import Assessment, Cause, Hotfix, Revision, State
+from assessments.models import Assessment, Hotfix, Revision
 from assessments.news import about
+from assessments.review import barred_ids
+from assessments.standing import STAGES, GateState
 from assessments.submitting import approvers
 from outbox.announcing import announce
 from outbox.events import Event
@@ -16,28 +17,36 @@ from teams.models import Member, Role
 LONGEST_HOURS = 72
 
 
-def obstacle(decision: Revision | None, causes: list[Cause]) -> str:
+def obstacle(decision: Revision | None, state: GateState) -> str:
     """Why this decision can have no exception; empty if it can."""
-    if decision is None or decision.state == State.REVOKED or not causes:
-        return "Only a re-opened decision can have an exception."
+    if decision is None or not state.against:
+        return "Only a re-opened or paused decision can have an exception."
     if not decision.independent or not STAGES[decision.outcome]:
         return "This decision never opened the gate, so there is nothing to hold open."
-    if any(cause.key.startswith("changed:snapshot:") for cause in causes):
+    if any(cause.key.startswith("changed:snapshot:") for cause in state.causes):
         return "No exception covers a change of snapshot."
-    return "No exception covers a failed drill." if any(cause.kind == "drill" for cause in causes) else ""
+    failing = any(cause.kind in ("result", "drill") for cause in state.causes)
+    return "No exception covers a failing run or a failed drill." if failing else ""
 
 
-def signing_token(request: Hotfix, causes: list[Cause]) -> str:
+def obstacle_to_signing(member: Member, decision: Revision, request: Hotfix) -> str:
+    if request.asker_id == member.pk:
+        return "You asked for this exception, so another reviewer must sign it."
+    barred = member.pk in barred_ids(decision)
+    return "You had a hand in this decision, so another reviewer must sign its exception." if barred else ""
+
+
+def signing_token(request: Hotfix, state: GateState) -> str:
     """Stands for the request and the causes as the reviewer read them."""
-    return token([request.pk, sorted(cause.key for cause in causes)])
+    return token([request.pk, sorted(reason.key for reason in state.against)])
 
 
-def _eligible(decision: Revision | None, now: datetime) -> tuple[Revision, list[Cause]]:
-    causes = standing.known_causes(decision, now) if decision else []
-    if reason := obstacle(decision, causes):
+def _eligible(decision: Revision | None, now: datetime) -> tuple[Revision, GateState]:
+    state = standing.of(decision, now).gate if decision else standing.UNSIGNED
+    if reason := obstacle(decision, state):
         raise Refusal(reason)
     assert decision
-    return decision, causes
+    return decision, state
 
 
 def _gate_page(assessment: Assessment) -> str:
@@ -57,7 +66,7 @@ def ask_for(member: Member, assessment_id: int, reason: str, hours: int, now: da
             reason=reason, hours=hours, asker=member, asked_by=member.signed_as, asked_at=now
         )
         news = f"{member.name} asks for a {hours}-hour exception to the gate for {assessment.title}."
-        reviewers = approvers(member.team_id, {member.pk}).values_list("pk", flat=True)
+        reviewers = approvers(member.team_id, barred_ids(decision) | {member.pk}).values_list("pk", flat=True)
         announce(now, about(decision, Event.EXCEPTION_ASKED, news, set(reviewers), path=_gate_page(assessment)))
         summary = f"Asked for a {hours}-hour exception: {reason}"
         record(assessment, member, "exception.asked", summary, now, revision=decision.number, sha256=decision.sha256)
@@ -67,18 +76,18 @@ def ask_for(member: Member, assessment_id: int, reason: str, hours: int, now: da
 def sign(member: Member, assessment_id: int, seen: str, now: datetime) -> Hotfix:
     """Open the gate for the signed snapshot and tools, despite the causes known now and no others."""
     with locked_by(member, assessment_id, Role.REVIEWER) as assessment:
-        decision, causes = _eligible(assessment.decision, now)
+        decision, state = _eligible(assessment.decision, now)
         request = decision.hotfixes.filter(signed_at=None).first()
-        if request is None or seen != signing_token(request, causes):
+        if request is None or seen != signing_token(request, state):
             raise Refusal("The request or its causes changed since you opened this page. Read them again.")
-        if request.asker_id == member.pk:
-            raise Refusal("You asked for this exception, so another reviewer must sign it.")
+        if reason := obstacle_to_signing(member, decision, request):
+            raise Refusal(reason)
         request.signed_by, request.signed_at, request.ends_at = (
             member.signed_as,
             now,
             now + timedelta(hours=request.hours),
         )
-        request.covers = [cause.key for cause in causes]
+        request.covers = [reason.key for reason in state.against]
         request.save()
         news = f"{member.name} signed a {request.hours}-hour exception to the gate for {assessment.title}."
         told = (owners(decision) | {request.asker_id}) - {member.pk}

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from assessments import suggestions
-from assessments.attachments import attachment_of
 from assessments.changing import Refusal
+from assessments.citations import attachment_of
 from assessments.drafting import Conflict, Draft, editing, token
 from checklists.checks.bounds import must_be_required
 from checklists.content import Content
@@ -82,6 +82,8 @@ def import_tools(
 
     An unchanged tool keeps all that people entered. A changed one keeps it too, but must be confirmed again.
     """
+    if any(file.team_id != member.team_id for file in files):
+        raise Refusal("That evidence is not in your team's library.")
     found = definitions(files)
     if (drop or replace) and not any(isinstance(file.reading, Tools) and file.reading.complete for file in files):
         raise Refusal(
@@ -98,7 +100,7 @@ def import_tools(
             _define(content, definition, file.pk, member)
         held = {attachment.evidence for attachment in content.attached("tools")}
         content.attachments += [
-            attachment_of(file, "tools", member) for file in dict.fromkeys(files) if file.pk not in held
+            attachment_of(file, "tools", member.pk) for file in dict.fromkeys(files) if file.pk not in held
         ]
         _tidy(content)
         counts = Counter(new=len(comparison.new), changed=len(comparison.changed), unchanged=len(comparison.same))

@@ -17,11 +17,13 @@ from assessments.changing import Refusal
 from assessments.drafting import working_draft
 from assessments.models import Assessment
 from boundary import files
+from checklists.content import RESULT_KINDS
 from evidence import arrivals, library
 from evidence.models import Arrival, Evidence
 from formats.documents import Benchmark, Injection, Refused
 from teams.models import Member
 
+ANY_RESULT = "results"  # in place of a question: whichever kind of result the file holds
 ONE_FILE_AN_ATTEMPT = ("AgentDojo", "Harbor")
 
 
@@ -65,6 +67,15 @@ def set_down(member: Member, assessment: Assessment, evidence: Evidence, now: da
     )
 
 
+def attach_file(member: Member, assessment_id: int, slot: str, evidence: Evidence, now: datetime) -> None:
+    """Attach a file by itself, under a question or as `ANY_RESULT`. One attempt of a run is no result."""
+    if slot == ANY_RESULT and evidence.kind not in RESULT_KINDS:
+        raise Refusal(f"{evidence.name} is no benchmark, injection run or drill ({evidence.summary}).")
+    if is_piece(evidence):
+        raise Refusal("It is part of a run, so it was not attached by itself. Send the run's files in one zip.")
+    attachments.attach(member, assessment_id, evidence.kind if slot == ANY_RESULT else slot, evidence, now)
+
+
 def land(now: datetime) -> None:
     """Attach each file that was dropped on a question and has since been read.
 
@@ -85,10 +96,8 @@ def _land(arrival: Arrival, now: datetime) -> None:
     assert arrival.evidence
     if assessment is None:
         raise Refusal("This assessment has been discarded.")
-    if arrival.evidence.kind == arrival.slot and is_piece(arrival.evidence):
-        raise Refusal("It is part of a run, so it was not attached by itself.")
     if arrival.slot != "tools":
-        attachments.attach(arrival.added_by, assessment.pk, arrival.slot, arrival.evidence, now)
+        attach_file(arrival.added_by, assessment.pk, arrival.slot, arrival.evidence, now)
     elif inventory.compare(working_draft(assessment).content, [arrival.evidence]).only_adds:
         inventory.import_tools(arrival.added_by, assessment.pk, [arrival.evidence], now)
     else:

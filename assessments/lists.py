@@ -8,9 +8,9 @@ from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet, Subque
 from django.db.models.functions import Cast, Substr
 from django.db.models.lookups import Exact
 
-from assessments import gate, standing
-from assessments.changing import find
-from assessments.models import WORKING, Assessment, Assignment, Hotfix, Reliance, Revision, Signature, State
+from assessments import standing
+from assessments.causes import pin_states
+from assessments.models import STANDING, WORKING, Assessment, Assignment, Hotfix, Reliance, Revision, Signature, State
 from boundary.queries import prepared
 from teams.models import Member, Team
 
@@ -46,6 +46,7 @@ class Brief(NamedTuple):
     valid_reason: str
     independent: bool
     returned: str
+    paused_at: datetime | None
 
 
 class Row(NamedTuple):
@@ -124,7 +125,8 @@ def _needing(member_id: int, today: date, lead: bool, reviewer: bool) -> Q:
         meant = Exists(asked.filter(member=member_id)) | ~Exists(asked.filter(member__is_reviewer=True))
         needs = Q(Q(working_state=State.IN_REVIEW), _none(barred), _none(signed), meant)
         requests = Hotfix.objects.filter(revision=OuterRef("decision"), signed_at=None).exclude(asker=member_id)
-        needs |= Q(Q(decision_state=State.REOPENED), Exists(requests))
+        author = Revision.barred.through.objects.filter(revision=OuterRef("decision"), member=member_id)
+        needs |= Q(Q(decision_state__in=STANDING), Exists(requests), _none(author))
     if lead:
         own = Q(owner=member_id) | Q(decision__submitted_by=member_id) | Q(working__submitted_by=member_id)
         needs |= Q(trouble_from__lte=today) & (own | Q(owner__is_lead=False))
@@ -176,36 +178,20 @@ class Watch(NamedTuple):
     unreadable: bool
 
 
-@prepared
-def _pins(revision_ids: tuple[int, ...]) -> QuerySet[Reliance, Any]:
-    source = ("source__current", "source__url", "source__read_at", "source__outage_since")
-    return Reliance.objects.filter(revision__in=revision_ids).values_list("revision", "version", "patience", *source)
-
-
 def watches(rows: list[Row], now: datetime) -> list[Watch]:
-    """The gate's full test is run only for a decision that a glance puts in doubt."""
-    doubted = {row.shown.pk for row in rows if row.excepted or (row.shown.valid_until or date.max) < now.date()}
-    oldest: dict[int, datetime] = {}
-    unreadable = set()
-    for revision, pinned, patience, current, url, read_at, outage in _pins(tuple(row.shown.pk for row in rows)):
-        if pinned != current or (url and now - read_at >= patience):
-            doubted.add(revision)
-        if url:
-            oldest[revision] = min(read_at, oldest.get(revision, read_at))
-        if outage:
-            unreadable.add(revision)
-    return [
-        Watch(_gate(row, row.shown.pk in doubted, now), oldest.get(row.shown.pk), row.shown.pk in unreadable)
-        for row in rows
-    ]
-
-
-def _gate(row: Row, doubted: bool, now: datetime) -> str:
-    brief = row.decision
-    if brief is None or (brief.state != State.IN_FORCE and not row.excepted):
-        return gate.Position(()).label
-    if not doubted:
-        return gate.Position(gate.stages_of(brief.outcome, brief.independent)).label
-    assessment = find(row.pk)
-    decision = assessment.decision if assessment else None
-    return gate.position(decision, standing.known_causes(decision, now) if decision else [], now).label
+    fields = ("state", "outcome", "independent", "valid_until", "ended_at", "revocation")
+    decisions = Revision.objects.filter(pk__in=[row.decision.pk for row in rows if row.decision]).only(*fields)
+    standings = {found.revision.pk: found for found in standing.of_each(list(decisions), now)}
+    pins = pin_states([row.shown.pk for row in rows if not row.decision])
+    found = []
+    for row in rows:
+        history = standings.get(row.shown.pk)
+        own = history.pins if history else pins[row.shown.pk]
+        found.append(
+            Watch(
+                gate=(history.gate if history else standing.UNSIGNED).label,
+                checked_at=min((pin.read_at for pin in own if pin.url), default=None),
+                unreadable=any(pin.outage_since for pin in own),
+            )
+        )
+    return found

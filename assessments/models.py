@@ -1,4 +1,5 @@
 from functools import cached_property, lru_cache
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -8,6 +9,7 @@ from assessments.frozen import Frozen
 from checklists.checklist import Checklist, parse
 from checklists.content import Content
 from evidence.models import Evidence
+from formats.documents import BenchmarkRun, Drill, InjectionRun
 from teams.models import Member, Team
 from watches.models import Source, Version
 
@@ -23,6 +25,11 @@ class State(models.TextChoices):
 
 WORKING = (State.DRAFT, State.IN_REVIEW)
 STANDING = (State.IN_FORCE, State.REOPENED)
+FIGURES: dict[str, type[BenchmarkRun | InjectionRun | Drill]] = {
+    "benchmark": BenchmarkRun,
+    "injection": InjectionRun,
+    "drill": Drill,
+}
 
 
 class ChecklistVersion(models.Model):
@@ -72,6 +79,7 @@ class Assessment(models.Model):
     working = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")  # in draft or in review
     asked = models.BooleanField(default=False)  # its gate has been
     assigned = models.BooleanField(default=False)  # some requirement has been
+    changes = models.PositiveIntegerField(default=0)  # counts them, so that a reader without the lock can notice one
     # What follows from the above, kept by `changing.record` so that lists filter and count by index.
     decision_state = models.CharField(max_length=12, choices=State, blank=True)
     working_state = models.CharField(max_length=12, choices=State, blank=True)
@@ -132,6 +140,12 @@ class Revision(models.Model):
     reopened_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)  # when it was superseded or revoked
     revocation = models.TextField(blank=True)
+    revoked_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    # The results that its reviewers were given.
+    known_results: "models.ManyToManyField[Result, Any]" = models.ManyToManyField("Result", related_name="known_to")
+    # How much of its pauses the ledger has: the start of one that has not ended, and the end of the last that has.
+    paused_at = models.DateTimeField(null=True)
+    resumed_at = models.DateTimeField(null=True)
 
     proposal_json = models.TextField(blank=True)  # the last one made, to start the next from
     content_json = models.TextField()
@@ -201,19 +215,46 @@ class Reliance(models.Model):
         constraints = [models.UniqueConstraint(fields=["revision", "key"], name="one_pin_a_key")]
 
 
-class SystemDrill(models.Model):
-    """A drill that a system's revision holds, or a failed one that it held. The latest counts for them all."""
+class Build(models.Model):
+    """What ships beside the model: the tools that it is offered."""
 
-    system = models.ForeignKey(System, models.CASCADE, related_name="drills")
-    revision = models.ForeignKey(Revision, models.CASCADE, related_name="drills")
-    evidence = models.ForeignKey(Evidence, models.PROTECT, related_name="+")
-    ran_at = models.DateTimeField()
-    passed = models.BooleanField()
-    announced = models.BooleanField(default=False, db_index=True)  # the system's other assessments have heard of it
-    attachment_json = models.TextField()
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    tools = models.JSONField(null=True)  # their fingerprints; null where only the hash is known
+
+
+class Result(models.Model):
+    """A benchmark run, an injection run or a drill of a system. Revisions cite it, and it is never deleted."""
+
+    system = models.ForeignKey(System, models.PROTECT, related_name="results")
+    fingerprint = models.CharField(max_length=64)  # of what it says, so the same in any file
+    kind = models.CharField(max_length=10)
+    figures_json = models.TextField()
+    evidence = models.ForeignKey(Evidence, models.PROTECT, related_name="+")  # the file that first brought it
+    position = models.PositiveSmallIntegerField()  # among that file's runs
+    counts_from = models.DateTimeField()  # its start or, if it has none, its arrival
+
+    sent_to = models.ForeignKey(Assessment, models.SET_NULL, null=True, related_name="+")
+    recorded_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    recorded_at = models.DateTimeField()
+
+    # What a run is tied to. Each is empty until it is known, and then never changes. A drill has none.
+    model = models.TextField(blank=True)  # as the file names it
+    snapshot = models.CharField(max_length=200, blank=True)
+    prices = models.JSONField(null=True)
+    build = models.ForeignKey(Build, models.PROTECT, null=True, related_name="+")
+    build_is_provisional = models.BooleanField(default=False)  # until a first draft's tools are all confirmed
+    predates_build = models.BooleanField(default=False)  # it started before the draft had this build
+
+    set_aside_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    set_aside_reason = models.TextField(blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["system", "-ran_at", "passed"])]
+        constraints = [models.UniqueConstraint(fields=["system", "fingerprint"], name="each_result_once")]
+        indexes = [models.Index(fields=["system", "kind", "counts_from"])]
+
+    @cached_property
+    def figures(self) -> BenchmarkRun | InjectionRun | Drill:
+        return FIGURES[self.kind].model_validate_json(self.figures_json)
 
 
 class Cause(models.Model):
@@ -234,7 +275,7 @@ class Cause(models.Model):
 
     @property
     def kind(self) -> str:
-        """One of "changed", "unread", "drill" and "expired"."""
+        """One of "changed", "result" and "expired". Version 1 of the database also has "unread" and "drill"."""
         return self.key.partition(":")[0]
 
 

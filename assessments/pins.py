@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from assessments.causes import change_label
 from assessments.changing import Refusal
 from assessments.drafting import editing
-from assessments.standing import change_label
 from checklists.carrying import mark_stale
 from checklists.content import SOURCE_LABELS, Content, Pin
 from teams.models import Member
@@ -31,7 +31,8 @@ def pin_source(member: Member, assessment_id: int, source: Source, now: datetime
         decision = draft.revision.assessment.decision
         signed = decision.frozen.content.pins.get(key) if decision else None
         if (was := earlier or signed) and (signed or was.source == pin.source) and _has_moved(was, pin):
-            mark_stale(content, {*was.requirements, *pin.requirements}, change_label(content, key))
+            since = source.latest.seen_at
+            mark_stale(content, {*was.requirements, *pin.requirements}, change_label(content, key), since)
         draft.did("source.pinned", f"Pinned {source.name}, version {pin.number}", content_sha256=pin.content_sha256)
 
 
@@ -45,19 +46,16 @@ def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
             draft.did("source.unpinned", f"Unpinned {pin.name}")
 
 
-def sources_of(content: Content) -> list[Source]:
-    return list(Source.objects.select_related("current").filter(pk__in=[pin.source for pin in content.pins.values()]))
-
-
-def follow(content: Content, sources: Iterable[Source]) -> list[str]:
+def follow(content: Content) -> list[str]:
     """Move each pin to its source's current version, and mark what that makes stale. Returns what changed."""
-    current = {source.pk: source for source in sources}
+    sources = Source.objects.select_related("current").in_bulk([pin.source for pin in content.pins.values()])
     changes = []
     for key, pin in content.pins.items():
-        if current[pin.source].current_id != pin.version:
-            content.pins[key] = _pin(current[pin.source], pin.requirements, pin.by)
+        source = sources[pin.source]
+        if source.current_id != pin.version:
+            content.pins[key] = _pin(source, pin.requirements, pin.by)
             changes.append(change_label(content, key))
-            mark_stale(content, pin.requirements, changes[-1])
+            mark_stale(content, pin.requirements, changes[-1], source.latest.seen_at)
     return changes
 
 

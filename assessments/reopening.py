@@ -1,26 +1,32 @@
-"""Bringing assessments up to date with the world: changed sources, failed drills and the passing of time."""
+"""Bringing assessments up to date with the world: changed sources, new results and the passing of time."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import F, Prefetch, Q, Value, prefetch_related_objects
+from django.db.models import F, Q, Value, prefetch_related_objects
+from django.urls import reverse
 
-from assessments import policy, standing
+from assessments import bearing, citations, pauses, policy, standing
+from assessments.causes import PinState, pin_states
 from assessments.changing import end_of, locked, owners, owners_and_signers, record
 from assessments.drafting import index, store
-from assessments.models import STANDING, Assessment, Cause, Reliance, Revision, State, SystemDrill
+from assessments.models import STANDING, Assessment, Cause, Reliance, Result, Revision, State
 from assessments.news import about, clearing_page
 from assessments.pins import follow
 from assessments.review import obstacle_to_signing
+from assessments.standing import Standing
 from assessments.starting import next_draft
 from assessments.submitting import return_to_draft
 from checklists.carrying import drop_expired_waivers, mark_stale
+from checklists.grades import Grade
 from checklists.rule import evaluate
+from checklists.situation import Situation
 from formats.wording import day, listed
 from outbox.announcing import Change, News, announce
 from outbox.events import Event
+from watches.models import ReadGap
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +35,9 @@ BATCH = 40  # assessments to a transaction: few enough that nobody waits long fo
 
 def sweep(now: datetime) -> None:
     """Refresh every assessment that something has happened to. One that fails holds up no other, and is found again."""
-    drills = dict(SystemDrill.objects.filter(announced=False).values_list("pk", "system"))
+    gaps = dict(ReadGap.objects.filter(swept=False).values_list("pk", "source"))
     read_again = Q(noted_outage__lt=F("source__read_at"))
-    changed = Reliance.objects.filter(~Q(noted_version=F("source__current")) | read_again)
+    changed = Reliance.objects.filter(~Q(noted_version=F("source__current")) | read_again | Q(source__in=gaps.values()))
     unread = Reliance.objects.filter(
         ~Q(source__url=""),
         ~Q(noted_outage=F("source__read_at")),
@@ -42,11 +48,11 @@ def sweep(now: datetime) -> None:
         *unread.values_list("revision__assessment", flat=True),
         *Revision.objects.filter(due_at__lte=now).values_list("assessment", flat=True),
         *(pk for drafts in policy.drafts_behind() for pk in drafts.values_list("assessment", flat=True)),
-        *Assessment.objects.filter(system__in=set(drills.values())).values_list("pk", flat=True),
     }
     ordered = sorted(due)
     failed = [pk for start in range(0, len(ordered), BATCH) for pk in _try(ordered[start : start + BATCH], now)]
-    SystemDrill.objects.filter(pk__in=drills).exclude(system__assessments__in=failed).update(announced=True)
+    unswept = Reliance.objects.filter(revision__assessment__in=failed).values("source")
+    ReadGap.objects.filter(pk__in=gaps).exclude(source__in=unswept).update(swept=True)
 
 
 def _try(assessment_ids: list[int], now: datetime) -> list[int]:
@@ -61,56 +67,89 @@ def _try(assessment_ids: list[int], now: datetime) -> list[int]:
     return []
 
 
-def refresh_system(system_id: int, now: datetime) -> None:
-    refresh(list(Assessment.objects.filter(system=system_id).values_list("pk", flat=True)), now)
+def refresh(
+    assessment_ids: Collection[int], now: datetime, *, results: Sequence[Result] = (), new: Collection[Result] = ()
+) -> None:
+    """Act on whatever has happened to these assessments. Safe to run twice, or by two workers at once.
 
-
-def refresh(assessment_ids: Collection[int], now: datetime) -> None:
-    """Act on whatever has happened to these assessments. Safe to run twice, or by two workers at once."""
+    `results` are those that have just been sent to their system. Owners are told only of the `new` among them.
+    """
     by_team = defaultdict(list)
     for pk, team_id in Assessment.objects.filter(pk__in=assessment_ids).values_list("pk", "team"):
         by_team[team_id].append(pk)
     # A transaction for each team: two workers that each held one team's ledger could wait for each other's.
     for team_id, ids in by_team.items():
-        _refresh_team(team_id, ids, now)
+        with locked(ids) as assessments:
+            decisions = [one.decision for one in assessments if one.decision and one.decision.state in STANDING]
+            histories = {found.revision.assessment_id: found for found in standing.of_each(decisions, now, past=True)}
+            prefetch_related_objects(decisions, "signatures")
+            checklist = policy.for_drafts(team_id)
+            news: list[News] = []  # announced together, which takes a few queries however much there is
+            for assessment in assessments:
+                if history := histories.get(assessment.pk):
+                    news += _tell_of(history.revision, new)
+                _refresh(assessment, history, results, checklist, news, now)
+            announce(now, *news)
 
 
-def _refresh_team(team_id: int, assessment_ids: list[int], now: datetime) -> None:
-    with locked(assessment_ids) as assessments:
-        decisions = [one.decision for one in assessments if one.decision and one.decision.state in STANDING]
-        standing.read_ahead(decisions)
-        prefetch_related_objects(decisions, "signatures", Prefetch("causes", Cause.objects.order_by("pk")))
-        checklist = policy.for_drafts(team_id)
-        news: list[News] = []  # announced together, which takes a few queries however much there is
-        for assessment in assessments:
-            _refresh(assessment, checklist, news, now)
-        announce(now, *news)
-
-
-def _refresh(assessment: Assessment, checklist: str, news: list[News], now: datetime) -> None:
-    decision, working = assessment.decision if assessment.decision_state in STANDING else None, assessment.working
-    pins = standing.reliances(decision) if decision else []
-    causes = _watch(decision, pins, news, now) if decision else []
-    if working and working.state == State.IN_REVIEW and (obstacle := obstacle_to_signing(working, now)):
-        return_to_draft(working, None, "returned", obstacle, now)
+def _refresh(
+    assessment: Assessment,
+    history: Standing | None,
+    results: Sequence[Result],
+    checklist: str,
+    news: list[News],
+    now: datetime,
+) -> None:
+    working = assessment.working
+    causes = _watch(history, results, news, now) if history else []
+    if working and working.state == State.IN_REVIEW:
+        failures = " ".join(cause.text for cause in _failures(working, results, now))
+        if obstacle := failures or obstacle_to_signing(working, now):
+            return_to_draft(working, None, "returned", obstacle, now)
+        else:
+            _note(pin_states([working.pk])[working.pk], now, versions=False)
     if working and working.state == State.DRAFT:
         if working.checklist_version_id != checklist:
             _move(working, checklist, now)
         _mark(working, causes, now)
-    if decision and causes:
-        _reopen(decision, pins, causes, checklist, news, now)
-    elif decision:
-        decision.save(update_fields=["reminded", "due_at"])
+    if history and causes:
+        _reopen(history, causes, checklist, news, now)
+    elif history:
+        history.revision.save(update_fields=["reminded", "due_at"])
 
 
-def _watch(decision: Revision, pins: list[Reliance], news: list[News], now: datetime) -> list[Cause]:
-    """Save and return the causes that are new, remind the owners if it is time, and set when to look again."""
-    known = {cause.key for cause in decision.causes.all()}
-    causes = [cause for cause in standing.causes(decision, pins, now) if cause.key not in known]
+def _failures(revision: Revision, results: Sequence[Result], now: datetime) -> list[Cause]:
+    """The causes that these results give against a frozen revision. One that its reviewers were given gives none."""
+    failing = [result for result in results if bearing.on(revision, result).reopens]
+    known = set(revision.known_results.filter(pk__in=[result.pk for result in failing]))
+    return [bearing.cause(revision, result, now) for result in failing if result not in known]
+
+
+def _tell_of(decision: Revision, results: Collection[Result]) -> list[News]:
+    """The news of each poor result that leaves the decision standing."""
+    assessment, news = decision.assessment, []
+    for result in results:
+        situation = Situation(decision.checklist, decision.frozen.content, result.recorded_at)
+        found = bearing.on(decision, result)
+        if found.grade.is_bad and not found.reopens and bearing.may_concern(result, situation, assessment.pk):
+            event = Event.RESULT_FAILING if found.grade == Grade.FAILING else Event.RESULT_SHORT
+            text = f"{assessment.title}: the {bearing.title(result)} is {found.grade}: {bearing.describe(result)}."
+            text += f" It re-opens nothing{found.spared_because and ', since '}{found.spared_because}."
+            path = reverse("results", args=[assessment.pk])
+            news.append(about(decision, event, text, owners(decision), path=path, needs_owner=True))
+    return news
+
+
+def _watch(history: Standing, results: Sequence[Result], news: list[News], now: datetime) -> list[Cause]:
+    """Save and return the causes that are new, log pauses, remind the owners if it is time, and set the next look."""
+    decision, known = history.revision, {cause.key for cause in history.causes}
+    causes = [cause for cause in history.causes if cause.pk is None]
+    causes += [cause for cause in _failures(decision, results, now) if cause.key not in known]
     for cause in causes:
         cause.revision, cause.at = decision, now
     Cause.objects.bulk_create(causes)
-    _note(pins, now)
+    _note(history.pins, now)
+    news += pauses.log(history)
 
     ends = [end_of(validity.until) for validity in decision.frozen.expiries]
     remind_at = ends[0] - timedelta(decision.checklist.policy.reminder_days)
@@ -125,11 +164,13 @@ def _watch(decision: Revision, pins: list[Reliance], news: list[News], now: date
     return causes
 
 
-def _note(pins: list[Reliance], now: datetime) -> None:
+def _note(pins: list[PinState], now: datetime, *, versions: bool = True) -> None:
+    """Mark how each source stood as acted on, so that the sweep does not find it again."""
     for pin in pins:
-        outage = pin.source.read_at if standing.is_unread(pin, now) else None
-        if (pin.noted_version_id, pin.noted_outage) != (pin.source.current_id, outage):
-            Reliance.objects.filter(pk=pin.pk).update(noted_version=pin.source.current_id, noted_outage=outage)
+        version = pin.current_id if versions else pin.noted_version_id
+        outage = pin.read_at if pin.is_unread(now) else None
+        if (pin.noted_version_id, pin.noted_outage) != (version, outage):
+            Reliance.objects.filter(pk=pin.pk).update(noted_version=version, noted_outage=outage)
 
 
 def _move(draft: Revision, checklist: str, now: datetime) -> None:
@@ -141,40 +182,40 @@ def _move(draft: Revision, checklist: str, now: datetime) -> None:
 
 
 def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
-    """Bring a draft's pins up to date, and mark what the decision's new causes make stale in it."""
-    content, pins = draft.content, standing.reliances(draft)
-    at = standing.situation(draft, now, pins)
-    drop_expired_waivers(content, at.today)
-    gaps = {gap.requirement for gap in evaluate(at).gaps}
+    """Bring a draft's pins and results up to date, and mark what the decision's new causes make stale in it."""
+    content, pins = draft.content, pin_states([draft.pk])[draft.pk]
+    changes = follow(content) if any(pin.has_changed for pin in pins) else []
+    if changes:
+        index(draft)
+        pins = pin_states([draft.pk])[draft.pk]
+    for question in citations.update(draft, standing.situation(draft, now, pins)):
+        summary = f"Cleared “{question}”, since another run now counts"
+        record(draft.assessment, None, "answer.cleared", summary, now, revision=draft.number)
+    situation = standing.situation(draft, now, pins)
+    drop_expired_waivers(content, situation.today)
+    gaps = {gap.requirement for gap in evaluate(situation).gaps} if causes else set()
     for cause in causes:
         if cause.after is None:  # the draft may already hold newer evidence than what expired or failed
             mark_stale(content, gaps.intersection(cause.requirements), cause.label)
-        elif all(pin.source_id != cause.after.source_id for pin in pins):  # else its own pin tells it, below
-            mark_stale(content, cause.requirements, cause.label)
-    followed = {pin.source_id: pin.source for pin in pins}
-    if changes := follow(content, followed.values()):
-        index(draft)
-        pins = standing.reliances(draft)
-        for pin in pins:  # a version that has come since must not be noted as acted on
-            pin.source = followed[pin.source_id]
-    _note(pins, now)
+        elif all(pin.source_id != cause.after.source_id for pin in pins):  # else its own pin has told it, above
+            mark_stale(content, cause.requirements, cause.label, cause.since)
+    _note(pins, now, versions=False)
     store(draft, now, pins)
     if changes and not causes:
         summary = f"Marked revision {draft.number} stale: {listed(changes).lower()}"
         record(draft.assessment, None, "revision.marked", summary, now, revision=draft.number)
 
 
-def _reopen(
-    decision: Revision, pins: list[Reliance], causes: list[Cause], checklist: str, news: list[News], now: datetime
-) -> None:
+def _reopen(history: Standing, causes: list[Cause], checklist: str, news: list[News], now: datetime) -> None:
+    decision = history.revision
     assessment, first = decision.assessment, decision.state == State.IN_FORCE
     if first:
         decision.state, decision.reopened_at = State.REOPENED, now
-    every = [*decision.causes.all(), *causes]  # the first were read before the new ones were saved
+    every = list({cause.key: cause for cause in [*history.causes, *causes]}.values())
     decision.note = ", ".join(dict.fromkeys(cause.label for cause in every))
     decision.save(update_fields=["state", "reopened_at", "note", "reminded", "due_at"])
     if assessment.working is None:
-        next_draft(assessment, pins, every, checklist, now)
+        next_draft(assessment, history.pins, every, checklist, now)
     why = " ".join(cause.text for cause in causes)
     if first:
         text, cause = f"{assessment.title} re-opened. {why}", causes[0]
@@ -182,5 +223,8 @@ def _reopen(
         news.append(
             about(decision, Event.REOPENED, text, owners_and_signers(decision), change=change, needs_owner=True)
         )
+    elif any(cause.kind == "result" for cause in causes):  # it may have ended an exception
+        text, told = f"{assessment.title} has another cause. {why}", owners_and_signers(decision)
+        news.append(about(decision, Event.RESULT_FAILING, text, told, needs_owner=True))
     action, summary = ("reopened", f"Re-opened. {why}") if first else ("cause_added", f"Another cause. {why}")
     record(assessment, None, f"decision.{action}", summary, now, revision=decision.number, sha256=decision.sha256)

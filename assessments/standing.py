@@ -1,160 +1,226 @@
-"""Whether what a revision relied on still stands. The gate, re-opening and the last signature all ask here."""
+"""Whether a decision's gate is open, and why, at any moment.
+
+`Standing.gate_at` alone decides that. The gate, the lists, the timeline, exceptions and audit packs all ask it.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal
 
-from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
+from assessments import causes
+from assessments.causes import Pause, PinState
+from assessments.models import Cause, Hotfix, Revision, State
+from checklists.rule import Outcome
+from checklists.situation import Situation
+from watches.models import ReadGap, Source, Version
 
-from assessments.changing import end_of
-from assessments.models import STANDING, Cause, Reliance, Revision, State, System, SystemDrill
-from boundary.queries import prepared
-from checklists.content import Attachment, Content
-from checklists.situation import Situation, ran_at
-from formats.wording import day
-
-T = TypeVar("T")
-
-
-@prepared
-def _reliances(revision_id: int) -> QuerySet[Reliance]:
-    return Reliance.objects.filter(revision=revision_id).select_related("source__current").order_by("pk")
-
-
-def _ahead(revision: Revision, name: str, afresh: Callable[[], list[T]]) -> list[T]:
-    found: list[T] | None = vars(revision).pop(f"{name}_read_ahead", None)
-    return afresh() if found is None else found
+Stage = Literal["production", "trial"]
+STAGES: dict[str, tuple[Stage, ...]] = {
+    Outcome.DEPLOY: ("production", "trial"),
+    Outcome.CONTAIN: ("production", "trial"),
+    Outcome.TRIAL: ("trial",),
+    Outcome.WAIT: (),
+}
 
 
-def reliances(revision: Revision) -> list[Reliance]:
-    """The revision's pins, with their sources."""
-    return _ahead(revision, "pins", lambda: _reliances(revision.pk))
+@dataclass(frozen=True)
+class GateState:
+    """How a decision's gate stands, whatever the tools."""
+
+    stages: tuple[Stage, ...]  # those that are open
+    reasons: tuple[str, ...] = ()  # why not all are
+    causes: tuple[Cause, ...] = ()
+    pauses: tuple[Pause, ...] = ()
+    hotfix: Hotfix | None = None  # the exception that holds it open despite those
+
+    @property
+    def against(self) -> list[Cause | Pause]:
+        return [*self.causes, *self.pauses]
+
+    @property
+    def is_paused(self) -> bool:
+        """Nothing but an unread source stands against the decision."""
+        return bool(self.pauses) and not self.causes
+
+    @property
+    def label(self) -> str:
+        if not self.stages:
+            return "Paused" if self.is_paused else "Closed"
+        return ("Open" if "production" in self.stages else "Trial only") + (" by exception" if self.hotfix else "")
 
 
-def read_ahead(revisions: list[Revision]) -> None:
-    """Fetch what many revisions rely on at once. Each part serves the next question about it, and no later one."""
-    pins = Reliance.objects.prefetch_related("source__current").order_by("pk")
-    prefetch_related_objects(revisions, Prefetch("reliances", pins, to_attr="pins_read_ahead"))
-    systems = {revision.assessment.system_id for revision in revisions}
-    failures, latest = defaultdict(list), defaultdict(list)
-    for system, when in _failed(SystemDrill.objects.filter(system__in=systems)).values_list("system", "ran_at"):
-        failures[system].append(when)
-    for system, text in System.objects.filter(pk__in=systems).values_list("pk", Subquery(_newest(OuterRef("pk")))):
-        latest[system] = [text] if text else []
+UNSIGNED = GateState((), ("No decision has been signed for this system and model.",))
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A frozen revision, with all that has happened to it up to `now`."""
+
+    revision: Revision
+    now: datetime
+    pins: list[PinState]
+    causes: list[Cause]  # those that the worker has yet to record are unsaved
+    pauses: list[Pause]
+    exceptions: list[Hotfix]  # the signed ones
+
+    @property
+    def gate(self) -> GateState:
+        """As it stands. All that is on record counts, even if the clock that dated it was ahead of this one."""
+        on_record = filter(None, [self.revision.ended_at, *(cause.since for cause in self.causes)])
+        return self.gate_at(max([self.now, *on_record]))
+
+    def gate_at(self, moment: datetime) -> GateState:
+        decision = self.revision
+        if decision.ended_at and moment >= decision.ended_at:
+            return GateState((), (f"The decision no longer stands. {decision.revocation}",))
+        state = GateState(
+            stages=STAGES[decision.outcome] if decision.independent else (),
+            causes=tuple(cause for cause in self.causes if cause.since <= moment),
+            pauses=tuple(pause for pause in self.pauses if pause.is_active(moment)),
+        )
+        if not decision.independent:
+            return replace(state, reasons=("The decision was not independently reviewed.",))
+        if "production" not in state.stages:
+            state = replace(state, reasons=(f"The decision is {Outcome(decision.outcome).label}.",))
+        if not state.against or not state.stages:
+            return state
+        if hotfix := self._covering({reason.key for reason in state.against}, moment):
+            return replace(state, hotfix=hotfix)
+        reasons = [f"The decision has re-opened. {cause.text}" for cause in state.causes]
+        reasons += [f"The decision is paused. {pause.text}" for pause in state.pauses]
+        return replace(state, stages=(), reasons=tuple(reasons))
+
+    def _covering(self, keys: set[str], moment: datetime) -> Hotfix | None:
+        """An exception that runs at that moment, and was signed in the knowledge of every one of these."""
+        for hotfix in self.exceptions:
+            assert hotfix.signed_at
+            assert hotfix.ends_at
+            if hotfix.signed_at <= moment < hotfix.ends_at and keys <= set(hotfix.covers):
+                return hotfix
+        return None
+
+    @property
+    def turning_points(self) -> list[datetime]:
+        """Each moment from the signature on at which the gate may change, in order."""
+        signed_at = self.revision.signed_at
+        assert signed_at
+        moments = [signed_at, self.revision.ended_at, *(cause.since for cause in self.causes)]
+        moments += [moment for pause in self.pauses for moment in (pause.since, pause.until)]
+        moments += [moment for hotfix in self.exceptions for moment in (hotfix.signed_at, hotfix.ends_at)]
+        return sorted({max(moment, signed_at) for moment in moments if moment})
+
+    def end_of_exception(self, hotfix: Hotfix) -> datetime:
+        """When it ends, or was cut short by a new cause or the decision's end. A pause only interrupts it."""
+        assert hotfix.signed_at
+        assert hotfix.ends_at
+        alone = replace(self, pauses=[], exceptions=[hotfix])
+        during = (moment for moment in alone.turning_points if hotfix.signed_at <= moment < hotfix.ends_at)
+        return next((moment for moment in during if not alone.gate_at(moment).stages), hotfix.ends_at)
+
+
+def of(revision: Revision, now: datetime, *, past: bool = False) -> Standing:
+    return of_each([revision], now, past=past)[0]
+
+
+def of_each(revisions: Sequence[Revision], now: datetime, *, past: bool = False) -> list[Standing]:
+    """In a few queries, however many there are. Only with `past` can `gate_at` be asked about an earlier moment."""
+    pins = causes.pin_states([revision.pk for revision in revisions])
+    troubled = [revision for revision in revisions if past or _is_troubled(revision, pins[revision.pk], now)]
+    if not troubled:
+        return [Standing(revision, now, pins[revision.pk], [], [], []) for revision in revisions]
+    _load_frozen(troubled)
+    found = _causes(troubled, pins, now)
+    pauses = _past_pauses(troubled, now) if past else _present_pauses(troubled, pins, now)
+    exceptions = defaultdict(list)
+    for hotfix in Hotfix.objects.filter(revision__in=troubled).exclude(signed_at=None).order_by("-ends_at"):
+        exceptions[hotfix.revision_id].append(hotfix)
+    standings = []
     for revision in revisions:
-        system = revision.assessment.system_id
-        vars(revision).update(failures_read_ahead=failures[system], drill_read_ahead=latest[system])
+        pk, keys = revision.pk, {cause.key for cause in found[revision.pk]}
+        # Version 1 of the database recorded an unread source as a cause, and such a decision stays re-opened.
+        paused = [pause for pause in pauses[pk] if pause.key not in keys]
+        standings.append(Standing(revision, now, pins[pk], found[pk], paused, exceptions[pk]))
+    return standings
 
 
-def has_changed(pin: Reliance) -> bool:
-    """Any later version counts, so a source that changes back has still moved."""
-    return pin.source.current_id != pin.version_id
+def _is_troubled(revision: Revision, pins: list[PinState], now: datetime) -> bool:
+    """Most decisions are not, which spares the gate and the lists all further queries."""
+    if revision.ended_at:
+        return False
+    moved = any(pin.has_changed or pin.is_unread(now) for pin in pins)
+    return moved or revision.state == State.REOPENED or causes.has_expired(revision, now)
 
 
-def is_unread(pin: Reliance, now: datetime) -> bool:
-    return bool(pin.source.url) and now - pin.source.read_at >= pin.patience
+def _load_frozen(revisions: list[Revision]) -> None:
+    """Fetch in one query the fields that the caller deferred."""
+    partial = {revision.pk: revision for revision in revisions if "frozen_json" in revision.get_deferred_fields()}
+    rows = Revision.objects.filter(pk__in=partial).values_list("pk", "frozen_json", "checklist_version")
+    for pk, frozen_json, checklist in rows:
+        partial[pk].frozen_json, partial[pk].checklist_version_id = frozen_json, checklist
 
 
-def _newest(system: Any) -> QuerySet[SystemDrill, str]:
-    drills = SystemDrill.objects.filter(system=system).order_by("-ran_at", "passed")
-    return drills.values_list("attachment_json", flat=True)[:1]
+def _causes(revisions: list[Revision], pins: dict[int, list[PinState]], now: datetime) -> dict[int, list[Cause]]:
+    """By revision: the recorded causes, and then those that the worker has yet to record."""
+    found = defaultdict(list)
+    for cause in Cause.objects.filter(revision__in=revisions).order_by("pk"):
+        found[cause.revision_id].append(cause)
+    live = [revision for revision in revisions if not revision.ended_at]
+    behind = [pin for revision in live for pin in pins[revision.pk] if pin.noted_version_id != pin.current_id]
+    oldest = min((pin.noted_version_id for pin in behind), default=0)
+    versions = defaultdict(list)
+    for version in Version.objects.filter(source__in={pin.source_id for pin in behind}, pk__gt=oldest).order_by("pk"):
+        versions[version.source_id].append(version)
+    for revision in live:
+        new: list[Cause] = []
+        for pin in pins[revision.pk]:
+            later = (
+                version for version in versions[pin.source_id] if pin.noted_version_id < version.pk <= pin.current_id
+            )
+            new += causes.changes(revision, pin.key, later)
+        recorded = {cause.key for cause in found[revision.pk]}
+        found[revision.pk] += [cause for cause in [*new, *causes.expiries(revision, now)] if cause.key not in recorded]
+    return found
 
 
-def _failed(drills: QuerySet[SystemDrill]) -> QuerySet[SystemDrill]:
-    return drills.filter(passed=False).order_by("ran_at").distinct()
+def _present_pauses(
+    revisions: list[Revision], pins: dict[int, list[PinState]], now: datetime
+) -> dict[int, list[Pause]]:
+    found = defaultdict(list)
+    for revision in revisions:
+        found[revision.pk] = [
+            causes.pause(revision, pin.key, pin.read_at) for pin in pins[revision.pk] if pin.is_unread(now)
+        ]
+    return found
 
 
-_latest_drill = prepared(_newest)
+def _past_pauses(revisions: list[Revision], now: datetime) -> dict[int, list[Pause]]:
+    """Worked out from the times of the reads, so it does not matter whether a worker saw the pause."""
+    watched = {pin.source for revision in revisions for pin in revision.frozen.content.pins.values() if pin.url}
+    gaps: dict[int, dict[datetime, datetime | None]] = defaultdict(dict)
+    # In this order, so that a read between the two queries closes the gap that the first found open.
+    for source_id, read_at in Source.objects.filter(pk__in=watched).values_list("pk", "read_at"):
+        gaps[source_id][read_at] = None
+    for gap in ReadGap.objects.filter(source__in=watched):
+        gaps[gap.source_id][gap.last_read_at] = gap.next_read_at
+    found = defaultdict(list)
+    for revision in revisions:
+        assert revision.signed_at
+        start, end = revision.signed_at, revision.ended_at or now
+        limit = timedelta(hours=revision.checklist.policy.unread_hours)
+        pauses = (
+            causes.pause(revision, key, last_read_at, next_read_at)
+            for key, pin in revision.frozen.content.pins.items()
+            for last_read_at, next_read_at in gaps[pin.source].items()
+            if last_read_at + limit <= end and (next_read_at is None or next_read_at > max(start, last_read_at + limit))
+        )
+        found[revision.pk] = sorted(pauses, key=lambda pause: pause.since)
+    return found
 
 
-@prepared
-def _failures(system_id: int) -> QuerySet[SystemDrill, datetime]:
-    return _failed(SystemDrill.objects.filter(system=system_id)).values_list("ran_at", flat=True)
-
-
-@prepared
-def _recorded(revision_id: int) -> QuerySet[Cause]:
-    return Cause.objects.filter(revision=revision_id).order_by("pk")
-
-
-def situation(revision: Revision, now: datetime, pins: list[Reliance] | None = None) -> Situation:
+def situation(revision: Revision, now: datetime, pins: list[PinState] | None = None) -> Situation:
     """The revision's content in today's world, ready for the rule."""
-    pins = reliances(revision) if pins is None else pins
-    unread = {pin.key: pin.source.read_at for pin in pins if is_unread(pin, now)}
-    drills = _ahead(revision, "drill", lambda: _latest_drill(revision.assessment.system_id))
-    drill = Attachment.model_validate_json(drills[0]) if drills else None
-    return Situation(revision.checklist, revision.content, now, drill, unread)
-
-
-def change_label(content: Content, key: str) -> str:
-    return f"{content.pin_label(key)} changed"
-
-
-def moved_pins(revision: Revision, pins: list[Reliance], now: datetime) -> Iterator[Cause]:
-    content = revision.frozen.content
-    for pin in pins:
-        label, current = content.pin_label(pin.key), pin.source.current
-        name = f"The source “{label}”" if pin.key.startswith("other-") else f"The {label.lower()}"
-        if current and has_changed(pin):
-            yield Cause(
-                key=f"changed:{pin.key}:{current.number}",
-                label=change_label(content, pin.key),
-                text=f"{name} changed on {_moment(current.seen_at)}.",
-                requirements=content.pins[pin.key].requirements,
-                before_id=pin.version_id,
-                after=current,
-                since=current.seen_at,
-            )
-        if is_unread(pin, now):
-            yield Cause(
-                key=f"unread:{pin.key}:{pin.source.read_at.timestamp():.0f}",
-                label=f"{label} unreadable",
-                text=f"{name} has not been read since {_moment(pin.source.read_at)}.",
-                requirements=[1],
-                since=pin.source.read_at + pin.patience,
-            )
-
-
-def failed_drills(revision: Revision, now: datetime) -> Iterator[Cause]:
-    signed = revision.frozen.content.attached("drill")
-    failed = _ahead(revision, "failures", lambda: _failures(revision.assessment.system_id))
-    if signed:
-        known = [ran_at(drill) for drill in signed if drill.disproves]
-        failed = [when for when in failed if when >= max(map(ran_at, signed)) and when not in known]
-    for when in failed:
-        text = f"A rollback drill failed on {_moment(when)}."
-        yield Cause(key=f"drill:{when.isoformat()}", label="A drill failed", text=text, requirements=[3], since=now)
-
-
-def expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
-    for validity in dict.fromkeys(revision.frozen.expiries):
-        if now >= end_of(validity.until):
-            verb = "expired" if validity.requirement else "passed"
-            yield Cause(
-                key=f"expired:{validity.what}:{validity.requirement}:{validity.until}",
-                label=f"{validity.what.capitalize()} {verb}",
-                text=f"The {validity.what} {verb} on {day(validity.until)}.",
-                requirements=[validity.requirement] if validity.requirement else [],
-                since=end_of(validity.until),
-            )
-
-
-def causes(revision: Revision, pins: list[Reliance], now: datetime) -> list[Cause]:
-    """Every reason, as of `now`, why a frozen revision does not hold. The rows are not saved."""
-    return [*moved_pins(revision, pins, now), *failed_drills(revision, now), *expiries(revision, now)]
-
-
-def known_causes(decision: Revision, now: datetime, pins: list[Reliance] | None = None) -> list[Cause]:
-    """The causes recorded against a standing decision, and then those that the worker has yet to record."""
-    if decision.state not in STANDING:
-        return []
-    recorded = _ahead(decision, "causes", lambda: _recorded(decision.pk)) if decision.state == State.REOPENED else []
-    keys = {cause.key for cause in recorded}
-    found = causes(decision, reliances(decision) if pins is None else pins, now)
-    return recorded + [cause for cause in found if cause.key not in keys]
-
-
-def _moment(when: datetime) -> str:
-    when = when.astimezone(UTC)
-    return f"{day(when)} at {when:%H:%M} UTC"
+    pins = causes.pin_states([revision.pk])[revision.pk] if pins is None else pins
+    unread = {pin.key: pin.read_at for pin in pins if pin.is_unread(now)}
+    return Situation(revision.checklist, revision.content, now, unread)

@@ -7,10 +7,12 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.text import slugify
 
-from assessments import pins, policy, standing
+from assessments import citations, pins, policy, standing
+from assessments.causes import PinState
 from assessments.changing import Refusal, given, locked_by, record
-from assessments.drafting import add_rows, summarise, working_draft
-from assessments.models import Assessment, Cause, Reliance, Revision, State, System
+from assessments.drafting import add_pin_rows, summarise, working_draft
+from assessments.models import Assessment, Cause, Result, Revision, State, System
+from assessments.ties import is_about
 from checklists import carrying
 from checklists.content import Content
 from checklists.removal import is_adverse
@@ -37,11 +39,13 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
             raise AlreadyAssessed(existing)
         last = system.assessments.order_by("-updated_at", "-pk").first()
         source = last and (last.working or last.decision)
-        content = carrying.to_another_model(source.checklist, source.content, model) if source else None
+        content = Content(model=model)
+        if source:
+            content = carrying.to_another_model(source.checklist, source.content, model, independent=source.independent)
         assessment = Assessment.objects.create(
             team=member.team, system=system, model=model, owner=member, updated_at=now
         )
-        _open(assessment, content or Content(model=model), [], policy.for_drafts(member.team_id), now)
+        _open(assessment, content, [], policy.for_drafts(member.team_id), now)
         origin = f", from that of {last.model}" if last else ""
         record(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
         return assessment
@@ -71,29 +75,28 @@ def start_revision(member: Member, assessment_id: int, now: datetime) -> Revisio
             return assessment.working
         signed = assessment.decision
         assert signed
-        draft = next_draft(
-            assessment, standing.reliances(signed), signed.causes.order_by("pk"), policy.for_drafts(member.team_id), now
-        )
+        history = standing.of(signed, now)
+        draft = next_draft(assessment, history.pins, history.causes, policy.for_drafts(member.team_id), now)
         record(assessment, member, "revision.started", f"Started revision {draft.number}", now, revision=draft.number)
         return draft
 
 
 def next_draft(
-    assessment: Assessment, relied_on: list[Reliance], causes: Iterable[Cause], checklist: str, now: datetime
+    assessment: Assessment, relied_on: list[PinState], causes: Iterable[Cause], checklist: str, now: datetime
 ) -> Revision:
     """Carry the decision over into a draft, with its pins brought up to date and what re-opened it marked stale."""
     signed = assessment.decision
     assert signed
-    content = carrying.to_next_revision(Situation(signed.checklist, signed.frozen.content, now))
-    # A revoked decision relies on nothing any more.
-    pins.follow(content, [pin.source for pin in relied_on] or pins.sources_of(content))
+    was = Situation(signed.checklist, signed.frozen.content, now)
+    content = carrying.to_next_revision(was, independent=signed.independent)
+    pins.follow(content)
     for cause in causes:
         carrying.mark_stale(content, cause.requirements, cause.label)
     return _open(assessment, content, relied_on, checklist, now)
 
 
 def _open(
-    assessment: Assessment, content: Content, relied_on: list[Reliance], checklist: str, now: datetime
+    assessment: Assessment, content: Content, relied_on: list[PinState], checklist: str, now: datetime
 ) -> Revision:
     last = assessment.decision
     revision = Revision(
@@ -105,9 +108,10 @@ def _open(
         proposal_json=last.proposal_json if last else "",
     )
     revision.content = content
+    citations.update(revision, Situation(revision.checklist, content, now))
     summarise(revision, standing.situation(revision, now, relied_on))
     revision.save()
-    add_rows(revision, known_drills={drill.evidence for drill in content.attached("drill")})
+    add_pin_rows(revision)
     assessment.working = revision
     return revision
 
@@ -118,7 +122,7 @@ def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
         draft = working_draft(assessment)
         if draft.submitted_at or assessment.decision_state == State.REOPENED:
             raise Refusal("A draft that was submitted, or that answers a re-opening, cannot be discarded.")
-        if _has_unseen_failure(draft):
+        if _has_unseen_failure(draft, now):
             raise Refusal("This draft has held failing evidence, which a reviewer should see. Submit it as a Wait.")
         summary = f"Discarded the draft of {assessment.title}"
         if assessment.decision:
@@ -129,12 +133,21 @@ def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
             subject = assessment.subject
             _lock_systems(member.team_id)
             assessment.delete()
-            System.objects.filter(pk=assessment.system_id, assessments=None).delete()
+            System.objects.filter(pk=assessment.system_id, assessments=None, results=None).delete()
             chain.append(member.team_id, member.signed_as, "assessment.discarded", subject, summary, now)
 
 
-def _has_unseen_failure(draft: Revision) -> bool:
+def _has_unseen_failure(draft: Revision, now: datetime) -> bool:
+    """Results outlive a draft, so they hold it back only where the whole assessment would go with it."""
     content, decision = draft.content, draft.assessment.decision
-    signed = {attachment.mark for attachment in decision.frozen.content.attachments} if decision else set()
+    situation = Situation(draft.checklist, content, now)
     held = [*content.attachments, *(removal.attachment for removal in content.removed)]
-    return any(is_adverse(one, draft.checklist.policy) for one in held if one.mark not in signed)
+    if decision is None:
+        sent = Result.objects.filter(sent_to=draft.assessment)
+        if any(situation.grade(result.figures).is_bad and is_about(result, situation) for result in sent):
+            return True
+        signed = set()
+    else:
+        was = decision.frozen.content
+        signed = {attachment.mark for attachment in [*was.attachments, *(gone.attachment for gone in was.removed)]}
+    return any(is_adverse(situation, one) for one in held if not one.results and one.mark not in signed)

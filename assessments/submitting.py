@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 import rfc8785
 from django.db.models import QuerySet
 
-from assessments import policy, standing
+from assessments import bad_news, causes, citations, policy, standing
 from assessments.changing import Refusal, end_of, locked_by, owners_and_signers, record
 from assessments.drafting import index, store, token, working_draft
 from assessments.frozen import Frozen
 from assessments.models import Revision, State
 from assessments.news import about, changed_source, clearing_page
-from assessments.pins import follow, sources_of
+from assessments.pins import follow
 from checklists import proposal as proposing
 from checklists.custom import departures
 from checklists.progress import squares
@@ -37,7 +37,7 @@ class Objections(Refusal):
 
 def content_token(at: Situation) -> str:
     """Stands for the draft as its submitter read it."""
-    return token([at.content, at.checklist.version, at.drill and at.drill.mark])
+    return token([at.content, at.checklist.version])
 
 
 def approvers(team_id: int, barred: set[int]) -> QuerySet[Member]:
@@ -55,21 +55,25 @@ def submit(
     """
     with locked_by(member, assessment_id, Role.LEAD) as assessment:
         revision = working_draft(assessment)
-        pins = standing.reliances(revision)
+        pins = causes.pin_states([revision.pk])[revision.pk]
+        citations.update(revision, standing.situation(revision, now, pins))
         at = standing.situation(revision, now, pins)
-        if seen != content_token(at) or any(map(standing.has_changed, pins)):
+        if seen != content_token(at) or any(pin.has_changed for pin in pins):
             raise Refusal("The draft or one of its sources changed since you opened this page. Read it again first.")
         if revision.checklist_version_id != policy.current(member.team_id).sha256:
             raise Refusal("The team's checklist has changed. Read the draft again first.")
         if at.unread:
-            raise Refusal("A pinned source cannot be read, so a decision would re-open at once. Mend or unpin it.")
+            raise Refusal("A pinned source cannot be read, so a decision would be paused at once. Mend or unpin it.")
         verdict = evaluate(at)
         proposal = proposing.settled(proposal, at, verdict)
         if objections := proposing.objections(proposal, at, verdict):
             raise Objections(objections)
 
         _keep_only_what_counts(revision, at, verdict)
-        barred = revision.content.suppliers | {member.pk}
+        known = bad_news.uncovered_results(revision, at)
+        setters = (result.set_aside_by_id for result in known if result.set_aside_by_id)
+        revision.content.editors = sorted({*revision.content.editors, *setters, member.pk})
+        barred = revision.content.suppliers
         frozen = revision.frozen = freeze(revision, at, verdict, proposal, member)
         try:
             canonical = frozen.canonical()
@@ -85,6 +89,7 @@ def submit(
         revision.due_at = min(now + timedelta(at.policy.unfinished_review_days), end_of(frozen.validity.until))
         revision.save()
         revision.barred.set(barred)
+        revision.known_results.set(known)
 
         able = set(approvers(member.team_id, barred).values_list("pk", flat=True))
         requested = able & set(ask) if len(able & set(ask)) >= frozen.quorum else set()
@@ -112,11 +117,8 @@ def _ask_for_review(lead: Member, revision: Revision, outcome: Outcome, reviewer
 
 
 def _keep_only_what_counts(revision: Revision, at: Situation, verdict: Verdict) -> None:
-    """Take in the system's latest drill, which the rule relied on, and leave out what no question or gap calls for."""
+    """Leave out what no question or gap calls for."""
     content = revision.content
-    if at.drill and at.drill not in content.attachments:
-        content.attachments.append(at.drill)
-        index(revision)
     asked = at.checklist.questions
     content.answers = {question: answer for question, answer in content.answers.items() if question in asked}
     content.attachments = [one for one in content.attachments if one.slot in asked or one.slot == "tools"]
@@ -147,6 +149,7 @@ def freeze(revision: Revision, at: Situation, verdict: Verdict, proposal: Propos
         withheld=proposing.withheld(proposal, at, verdict),
         concessions=proposing.concessions(at, verdict),
         expiries=proposing.expiries(proposal, verdict),
+        bad_news=bad_news.collect(revision, at, verdict),
         people={person.pk: person.signed_as for person in people},
         submitted_by=member.signed_as,
         submitted_at=at.now,
@@ -180,11 +183,13 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     revision.signatures.update(void=True)
     revision.barred.clear()
     revision.requested.clear()
+    revision.known_results.clear()
     revision.state, revision.returned, revision.frozen_json, revision.sha256 = State.DRAFT, why, "", ""
     revision.outcome, revision.note, revision.valid_until, revision.valid_reason = "", "", None, ""
     revision.save()
     vars(revision).pop("frozen", None)
-    follow(revision.content, sources_of(revision.content))
+    follow(revision.content)
+    citations.update(revision, Situation(revision.checklist, revision.content, now))
     index(revision)
     store(revision, now)
     news, change = f"{assessment.title} is back in draft. {why}", None if actor else Change(why)

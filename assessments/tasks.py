@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from celery import shared_task
@@ -6,8 +7,10 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from assessments import reminders, reopening
+from assessments import reminders, reopening, review
 from outbox.tasks import send_due
+from teams.models import Member
+from teams.signals import reviewer_removed
 from watches.signals import version_recorded
 
 REMIND_SECONDS = 600  # between two searches for what people need reminding of
@@ -25,3 +28,8 @@ def sweep() -> None:
 @receiver(version_recorded)
 def sweep_soon(**details: Any) -> None:
     transaction.on_commit(lambda: sweep.delay(), robust=True)
+
+
+@receiver(reviewer_removed)
+def void_signatures(member: Member, now: datetime, **details: Any) -> None:
+    review.void_signatures(member, now)

@@ -1,15 +1,15 @@
-"""When each decision held, and when an assessment's gate was open and closed."""
+"""When each decision held, when an assessment's gate was open and closed, and when its exceptions ended."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from assessments import standing
-from assessments.gate import covering, stages_of
-from assessments.models import STANDING, Assessment, Cause, Revision, State
+from assessments.models import Assessment, Hotfix, Revision, State
+from assessments.standing import Standing
 from checklists.rule import Outcome
 
 
@@ -23,45 +23,37 @@ class Period:
     revision: Revision
 
 
-def _stood(decision: Revision, causes: list[Cause], moment: datetime) -> tuple[str, str, bool]:
-    outcome, stages = (
-        f"{Outcome(decision.outcome).label}, revision {decision.number}",
-        stages_of(decision.outcome, decision.independent),
-    )
+def _stood(history: Standing, moment: datetime) -> tuple[str, str, bool]:
+    decision, state = history.revision, history.gate_at(moment)
+    gate = "closed" if not state.stages else "open" if "production" in state.stages else "trial only"
     if decision.ended_at and moment >= decision.ended_at:
-        return "closed", decision.revocation, False
-    gate = "closed" if not stages else "open" if "production" in stages else "trial only"
-    against = [cause for cause in causes if cause.since <= moment]
-    if not against:
+        return gate, decision.revocation, False
+    if not state.against:
+        outcome = f"{Outcome(decision.outcome).label}, revision {decision.number}"
         return gate, outcome if decision.independent else f"{outcome}, not independently reviewed", True
-    if hotfix := covering(decision.hotfixes.all(), against, moment):
-        return gate, f"Re-opened, with an exception signed by {hotfix.signed_by}: {hotfix.reason}", False
-    return "closed", f"Re-opened: {', '.join(dict.fromkeys(cause.label.lower() for cause in against))}", False
+    word = "Paused" if state.is_paused else "Re-opened"
+    if state.hotfix:
+        return gate, f"{word}, with an exception signed by {state.hotfix.signed_by}: {state.hotfix.reason}", False
+    return gate, f"{word}: {', '.join(dict.fromkeys(reason.label.lower() for reason in state.against))}", False
 
 
-def _periods_of(decision: Revision, now: datetime) -> Iterator[Period]:
-    assert decision.signed_at
-    causes = standing.known_causes(decision, now) if decision.state in STANDING else vars(decision)["causes_read_ahead"]
-    moments = {decision.signed_at, decision.ended_at, *(cause.since for cause in causes)}
-    moments |= {moment for hotfix in decision.hotfixes.all() for moment in (hotfix.signed_at, hotfix.ends_at)}
-    last = decision.ended_at or now
-    past = sorted({max(moment, decision.signed_at) for moment in moments if moment and moment <= last})
-    turns = [(next(same), stood) for stood, same in groupby(past, lambda moment: _stood(decision, causes, moment))]
+def _periods_of(history: Standing) -> Iterator[Period]:
+    decision = history.revision
+    past = [moment for moment in history.turning_points if moment <= (decision.ended_at or history.now)]
+    turns = [(next(same), stood) for stood, same in groupby(past, lambda moment: _stood(history, moment))]
     for (start, (gate, why, holds)), following in zip(turns, [*turns[1:], None], strict=False):
         if start != decision.ended_at or decision.state == State.REVOKED:
             yield Period(start, following[0] if following else None, gate, why, holds, decision)
 
 
-def _signed(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
-    causes = Prefetch("causes", Cause.objects.order_by("pk"), to_attr="causes_read_ahead")
+def _histories(revisions: QuerySet[Revision], now: datetime) -> list[Standing]:
     signed = revisions.exclude(signed_at=None).defer("content_json", "proposal_json")
-    return signed.select_related("assessment__system").prefetch_related(causes, "hotfixes").order_by("pk")
+    return standing.of_each(list(signed.select_related("assessment__system").order_by("pk")), now, past=True)
 
 
 def periods(assessment: Assessment, now: datetime) -> list[Period]:
     """From the first signature on, oldest first. Before it the gate was closed."""
-    decisions = _signed(assessment.revisions.defer("frozen_json"))
-    found = [period for decision in decisions for period in _periods_of(decision, now)]
+    found = [period for history in _histories(assessment.revisions.all(), now) for period in _periods_of(history)]
     ends = [period.start for period in found[1:]]  # a revocation lasts until the next decision
     return [replace(period, end=end) for period, end in zip(found, [*ends, None], strict=False)]
 
@@ -70,9 +62,19 @@ def between(
     revision_ids: list[int], start: datetime, end: datetime, now: datetime
 ) -> list[tuple[Revision, list[Period]]]:
     """Each of these decisions, in the order given, with how it stood between two moments."""
-    decisions = _signed(Revision.objects.all()).in_bulk(revision_ids)
-    standing.read_ahead([one for one in decisions.values() if one.state in STANDING])
+    histories = {found.revision.pk: found for found in _histories(Revision.objects.filter(pk__in=revision_ids), now)}
     return [
-        (decision, [p for p in _periods_of(decision, now) if p.start <= end and (p.end is None or p.end > start)])
-        for decision in (decisions[pk] for pk in revision_ids)
+        (history.revision, [p for p in _periods_of(history) if p.start <= end and (p.end is None or p.end > start)])
+        for history in (histories[pk] for pk in revision_ids)
     ]
+
+
+def exceptions(decisions: QuerySet[Revision], now: datetime) -> list[tuple[Revision, Hotfix, datetime]]:
+    """The decisions' signed exceptions, oldest first, each with the moment at which it ends or was cut short."""
+    excepted = decisions.filter(pk__in=Hotfix.objects.exclude(signed_at=None).values("revision"))
+    found = [
+        (history.revision, hotfix, history.end_of_exception(hotfix))
+        for history in _histories(excepted, now)
+        for hotfix in history.exceptions
+    ]
+    return sorted(found, key=lambda row: row[1].pk)

@@ -8,18 +8,18 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
-from assessments import answers, attachments, inventory, landing, standing, suggestions
+from assessments import answers, attachments, citations, inventory, landing, standing, suggestions
 from assessments.changing import Refusal
 from assessments.drafting import Conflict, token, working_draft
 from assessments.models import Assessment, Revision
 from boundary.queries import prepared
 from checklists.checklist import Checklist, Question
+from checklists.content import RESULT_KINDS
 from evidence.models import Arrival, Evidence
 from formats.documents import Tests
 from teams.models import Member
 
 MOST_CASES_PROPOSED = 5
-RESULTS = ("benchmark", "injection", "drill")
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class Dropped:
         if isinstance(reading, Tests):
             cases = suggestions.showing(question, reading.passing)[:MOST_CASES_PROPOSED]
         names = [self.file.name, *(reading.failing if isinstance(reading, Tests) else ())]
-        # Tests can show how an agent behaves, but not what was billed.
-        fits = question.type == "yes_no" or not isinstance(reading, Tests)
+        # A file that was not read is never ticked, and tests can show how an agent behaves but not what was billed.
+        fits = question.type == "yes_no" and isinstance(reading, Tests)
         return Place(
             question.id,
             self.checklist.requirement_asking[question.id].number,
@@ -115,7 +115,7 @@ def dropped(member: Member, assessment: Assessment) -> list[Dropped]:
         if file := arrival.evidence:
             key = (file.kind, file.reading.format) if landing.is_piece(file) else file.pk
             found.setdefault(key, Dropped(draft.checklist)).arrivals.append(arrival)
-    _rank([one for one in found.values() if one.file.kind in RESULTS], draft, member)
+    _rank([one for one in found.values() if one.file.kind in RESULT_KINDS], draft, member)
     return sorted(found.values(), key=lambda one: min((place.requirement for place in one.proposed), default=99))
 
 
@@ -123,12 +123,12 @@ def _rank(results: list[Dropped], draft: Revision, member: Member) -> None:
     """Ask the rule which result of each kind would count."""
     if not results:
         return
-    new = [attachments.attachment_of(one.file, one.file.kind, member) for one in results]
+    new = [citations.attachment_of(one.file, one.file.kind, member.pk) for one in results]
     held = {(one.slot, one.mark) for one in draft.content.attachments}
     together = draft.content.attachments + [one for one in new if (one.slot, one.mark) not in held]
     at = standing.situation(draft, results[-1].arrivals[-1].added_at, pins=[])
     at = replace(at, content=draft.content.model_copy(update={"attachments": together}))
-    counting = {kind: at.latest(kind) for kind in RESULTS}
+    counting = {kind: at.latest(kind) for kind in RESULT_KINDS}
     for one in results:
         if (winner := counting[one.file.kind]) and winner.sha256 != one.file.sha256:
             one.gives_way_to = winner.name

@@ -10,6 +10,7 @@ from assessments.views import (
     overview,
     pinning,
     proposing,
+    results,
     signing,
     systems,
     tools,
@@ -19,6 +20,8 @@ from assessments.views import (
 of_an_assessment = [
     path("", overview.overview, name="assessment"),
     path("gate/", gating.gate_page, name="gate"),
+    path("results/", results.results_page, name="results"),
+    path("results/<int:result_id>/set-aside/", results.set_aside, name="result-set-aside"),
     path("history/", overview.history, name="history"),
     path("revise/", overview.revise, name="revise"),
     path("discard/", overview.discard, name="discard"),

@@ -26,7 +26,7 @@ from django.db.models import OuterRef  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 import readygate.celery  # noqa: E402, F401
-from assessments.models import Assessment, Cause, Reliance, Revision, Seal, Signature, System, SystemDrill  # noqa: E402
+from assessments.models import Assessment, Cause, Reliance, Result, Revision, Seal, Signature, System  # noqa: E402
 from records.models import Record  # noqa: E402
 from teams import membership  # noqa: E402
 
@@ -79,13 +79,13 @@ def multiply(assessment, times):
             for one in systems
         ],
     )
+    for result in Result.objects.filter(system=system):
+        copies_of(result, [{"system": one.system, "sent_to": one} for one in copies])
     for revision in assessment.revisions.order_by("number"):
         revisions = copies_of(revision, [{"assessment": one} for one in copies])
         for model in (Reliance, Signature, Seal, Cause, Record):
             for row in model.objects.filter(revision=revision):
                 copies_of(row, [{"revision": one} for one in revisions])
-        for row in SystemDrill.objects.filter(revision=revision):
-            copies_of(row, [{"revision": one, "system": one.assessment.system, "announced": True} for one in revisions])
         for role in ("decision", "working"):
             if getattr(assessment, f"{role}_id") == revision.pk:
                 same = Revision.objects.filter(assessment=OuterRef("pk"), number=revision.number)

@@ -1,23 +1,24 @@
 """What passes from one revision to the next, and what goes stale on the way."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 
 from checklists.checklist import Checklist
 from checklists.content import Content, Staleness
 from checklists.situation import Situation
 
 
-def to_next_revision(signed: Situation) -> Content:
-    """Everything but expired waivers, and what was only there for the last reviewer to see."""
+def to_next_revision(signed: Situation, *, independent: bool) -> Content:
+    """Everything but expired waivers and, after an independent signature, what was there for its reviewer to see."""
     content = Content.model_validate_json(signed.content.model_dump_json())  # a deep copy, but quicker
-    content.removed, content.confirmed = [], {}
+    if independent:
+        content.removed, content.confirmed, content.editors = [], {}, []
     content.stale = {n: was for n, was in content.stale.items() if signed.stale_causes(signed.checklist.numbered[n])}
     drop_expired_waivers(content, signed.today)
     return content
 
 
-def to_another_model(checklist: Checklist, content: Content, model: str) -> Content:
+def to_another_model(checklist: Checklist, content: Content, model: str, *, independent: bool) -> Content:
     """All that describes the system and not the model. No pin, claim, run or waiver passes."""
     per_model = {question.id for question in checklist.questions.values() if question.per_model}
     return Content(
@@ -26,6 +27,7 @@ def to_another_model(checklist: Checklist, content: Content, model: str) -> Cont
         tools=content.tools,
         attachments=[attachment for attachment in content.attachments if attachment.slot not in per_model],
         removed=[removal for removal in content.removed if removal.attachment.slot not in per_model],
+        editors=[] if independent else content.editors,
     ).model_copy(deep=True)
 
 
@@ -33,14 +35,20 @@ def drop_expired_waivers(content: Content, today: date) -> None:
     content.waivers = {check: waiver for check, waiver in content.waivers.items() if waiver.expires >= today}
 
 
-def mark_stale(content: Content, requirements: Iterable[int], cause: str) -> None:
-    """From here on these requirements need new evidence or a confirmation, and their waivers are gone."""
+def mark_stale(content: Content, requirements: Iterable[int], cause: str, since: datetime | None = None) -> None:
+    """From here on these requirements need new evidence or a confirmation, and their waivers are gone.
+
+    A result that started before `since` is not new evidence.
+    """
     held = [*content.attachments, *(removal.attachment for removal in content.removed)]
-    known = sorted({attachment.mark for attachment in held})
+    known = sorted({mark for attachment in held for mark in (attachment.mark, *attachment.results)})
     for number in requirements:
         # A confirmation is spent, but what it confirmed is still news to the reviewer.
         earlier = content.stale.get(number) or content.confirmed.get(number)
         causes = [*(earlier.causes if earlier else []), cause.lower()]
-        content.stale[number] = Staleness(causes=list(dict.fromkeys(causes)), known=known)
+        moments = filter(None, [since, earlier.since if isinstance(earlier, Staleness) else None])
+        content.stale[number] = Staleness(
+            causes=list(dict.fromkeys(causes)), known=known, since=max(moments, default=None)
+        )
         content.confirmed.pop(number, None)
         content.waivers = {check: w for check, w in content.waivers.items() if w.requirement != number}

@@ -1,6 +1,6 @@
 """Everything that a revision says. Each part names who supplied it (`by`), for the separation of duties."""
 
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
@@ -11,6 +11,8 @@ from formats.content.facts import SourceFacts
 from formats.documents import BenchmarkRun, Drill, InjectionRun, TestCounts
 
 SOURCE_LABELS = {"snapshot": "Snapshot", "pricing": "Pricing", "system-card": "System card"}
+RUN_KINDS = ("benchmark", "injection")
+RESULT_KINDS = (*RUN_KINDS, "drill")  # each is also the id of the question that cites it
 
 
 class Answer(BaseModel):
@@ -64,10 +66,17 @@ class Attachment(Exhibit):
     chosen: int | None = None  # which of several runs
     stands_for: str = ""  # the snapshot that the run used, where the file names it otherwise
     ran_on: date | None = None  # where the file gives no date
-    # What a run was made with.
-    tool_set: str = ""
-    resolved_to: str = ""  # what the model id meant at the time
-    prices: dict[str, Decimal] = {}
+    # Copied from the system's results, which the attachment cites.
+    results: list[str] = []  # the fingerprint of its drill, or of each of its runs
+    recorded_at: datetime | None = None
+    resolved_to: str = ""  # the snapshot that the run is tied to
+    prices: dict[str, Decimal] = {}  # at the run's start
+    tool_set: str = ""  # the build that the run is tied to, or that a lead has confirmed it for
+    predates_tools: bool = False  # the run started before the draft's tools last changed
+
+    @property
+    def exhibit(self) -> Exhibit:
+        return Exhibit(**{name: getattr(self, name) for name in Exhibit.model_fields})
 
     @property
     def runs(self) -> list[BenchmarkRun] | list[InjectionRun]:
@@ -79,6 +88,11 @@ class Attachment(Exhibit):
         if len(self.runs) == 1:
             return self.runs[0]
         return None if self.chosen is None else self.runs[self.chosen]
+
+    @property
+    def result(self) -> str:
+        """The fingerprint of the result that counts; empty until the lead chooses among several."""
+        return self.results[self.chosen or 0] if self.results and (self.drill or self.run) else ""
 
     @property
     def disproves(self) -> bool:
@@ -116,6 +130,7 @@ class Waiver(BaseModel):
 class Staleness(BaseModel):
     causes: list[str]
     known: list[str]  # the evidence held at the time; only other evidence is new
+    since: datetime | None = None  # when a source last changed; a result that started earlier is not new
 
 
 class Confirmation(BaseModel):
@@ -135,6 +150,8 @@ class Content(BaseModel):
     waivers: dict[str, Waiver] = {}  # by result id
     stale: dict[int, Staleness] = {}
     confirmed: dict[int, Confirmation] = {}
+    editors: list[int] = []  # everyone who changed it since the last independent signature
+    tools_changed_at: datetime | None = None  # the last change that made a cited run stale
 
     @property
     def snapshot(self) -> str:
@@ -153,7 +170,7 @@ class Content(BaseModel):
 
     @property
     def suppliers(self) -> set[int]:
-        """Everyone who supplied something that is still here, or took failing evidence away."""
+        """Everyone who supplied something that is still here, or changed anything."""
         parts: list[Answer | Claim | Pin | Waiver | Confirmation | Removal] = [
             *self.answers.values(),
             *self.claims,
@@ -164,6 +181,7 @@ class Content(BaseModel):
         ]
         return (
             {part.by for part in parts}
+            | set(self.editors)
             | {member for attachment in self.attachments for member in attachment.by}
             | {member for tool in self.tools for member in tool.by.values()}
         )

@@ -29,3 +29,9 @@ def may_be(model: str | None, snapshot: str) -> bool:
     """A file names no model, or the snapshot behind a provider's prefix, as in `openai/x` or `openai:chat:x`."""
     names = sorted([(model or snapshot).casefold(), snapshot.casefold()], key=len)
     return bool(re.search(rf"(^|[/:. ]){re.escape(names[0])}$", names[1]))
+
+
+def same_fallback(drilled: str, named: str) -> bool:
+    """Either is blank, or one names the other, perhaps with a provider's prefix or a few more words."""
+    shorter, longer = sorted((drilled.casefold(), named.casefold()), key=len)
+    return not shorter or bool(re.search(rf"(?<![\w-]){re.escape(shorter)}(?![\w-])", longer))

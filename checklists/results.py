@@ -22,7 +22,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class CheckResult:
     """A finding in its place in the checklist, after staleness and waivers."""
 
     id: str  # the check's id, and ":<tool>" for a check about one tool

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from checklists.checklist import Check, Checklist, Requirement
 from checklists.checks import SYSTEM_TESTS, TOOL_TESTS
-from checklists.results import TOOLS_UNCONFIRMED, Finding, Result
+from checklists.results import TOOLS_UNCONFIRMED, CheckResult, Finding
 from checklists.situation import Situation
 from checklists.tools import KINDS, Tool
 from formats.wording import day, listed
@@ -34,11 +34,11 @@ class Outcome(StrEnum):
 class Verdict:
     ceiling: Outcome
     withheld: tuple[str, ...]
-    results: tuple[Result, ...]
+    results: tuple[CheckResult, ...]
     between: dict[Outcome, tuple[str, ...]]  # for each higher outcome, the ids of the gaps in its way
 
     @property
-    def gaps(self) -> list[Result]:
+    def gaps(self) -> list[CheckResult]:
         return [result for result in self.results if result.is_gap]
 
     @property
@@ -47,10 +47,10 @@ class Verdict:
         met = (result for result in self.results if result.applies and not result.is_gap)
         return Counter("waived" if result.status == "waived" else result.basis for result in met)
 
-    def of(self, requirement: int) -> list[Result]:
+    def of(self, requirement: int) -> list[CheckResult]:
         return [result for result in self.results if result.requirement == requirement]
 
-    def result(self, result_id: str) -> Result | None:
+    def result(self, result_id: str) -> CheckResult | None:
         return next((result for result in self.results if result.id == result_id), None)
 
 
@@ -76,7 +76,7 @@ def _findings(at: Situation, check: Check) -> Iterator[tuple[str, Finding]]:
 
 def _result(
     at: Situation, requirement: Requirement, check: Check, tool: str, finding: Finding, stale: list[str]
-) -> Result:
+) -> CheckResult:
     result_id = f"{check.id}:{tool}" if tool else check.id
     status, reason, expires = finding.status, finding.reason, finding.expires
     remedy = finding.remedy or check.remedy.replace("{tool}", tool)
@@ -86,7 +86,7 @@ def _result(
     waiver = at.content.waivers.get(result_id)
     if status != "pass" and waiver and waiver.expires >= at.today and requirement.group != "foundation":
         status, reason, expires = "waived", f"{reason} Waived until {day(waiver.expires)}.", waiver.expires
-    return Result(
+    return CheckResult(
         id=result_id,
         requirement=requirement.number,
         title=check.title,
@@ -101,14 +101,14 @@ def _result(
     )
 
 
-def decide(checklist: Checklist, callable_tools: Sequence[Tool], results: Sequence[Result]) -> Verdict:
+def decide(checklist: Checklist, callable_tools: Sequence[Tool], results: Sequence[CheckResult]) -> Verdict:
     """The rule's table. Closing a gap never lowers the ceiling or withholds more."""
-    gaps: dict[str, list[Result]] = {"foundation": [], "control": [], "proof": []}
+    gaps: dict[str, list[CheckResult]] = {"foundation": [], "control": [], "proof": []}
     for result in results:
         if result.is_gap:
             gaps[checklist.numbered[result.requirement].group].append(result)
 
-    blocking: dict[str, list[Result]] = {tool.name: [] for tool in callable_tools}
+    blocking: dict[str, list[CheckResult]] = {tool.name: [] for tool in callable_tools}
     for gap in gaps["control"]:
         kinds = [KINDS[kind] for kind in checklist.numbered[gap.requirement].withholds]
         names = [gap.tool] if gap.tool else [t.name for t in callable_tools if any(kind(t) for kind in kinds)]

@@ -8,9 +8,10 @@ from functools import cached_property
 
 from checklists import model_ids
 from checklists.checklist import Checklist, Policy, Question, Requirement
-from checklists.content import Attachment, Content
+from checklists.content import RUN_KINDS, Attachment, Content, Staleness
+from checklists.grades import Grade, grade
 from checklists.tools import KINDS, Tool, set_hash
-from formats.documents import BenchmarkRun, InjectionRun
+from formats.documents import BenchmarkRun, Drill, InjectionRun
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,6 @@ class Situation:
     checklist: Checklist
     content: Content
     now: datetime
-    system_drill: Attachment | None = None  # the latest among the system's assessments
     unread: Mapping[str, datetime] = field(default_factory=dict)  # pins unread for too long: when each was last read
 
     @property
@@ -47,9 +47,14 @@ class Situation:
         return all(tool.confirmed for tool in tools) if tools else self.content.answer("no_tools") == "yes"
 
     @cached_property
+    def offered(self) -> frozenset[str]:
+        """The fingerprints of the tools that the model is offered."""
+        return frozenset(tool.definition.fingerprint for tool in self.callable_tools)
+
+    @cached_property
     def tool_set(self) -> str:
-        """A hash of the tools that the model is offered; empty until they are known."""
-        return set_hash(tool.definition for tool in self.callable_tools) if self.tools_known else ""
+        """The build's hash; empty until the tools are known."""
+        return set_hash(self.offered) if self.tools_known else ""
 
     @cached_property
     def writing_identities(self) -> dict[str, str]:
@@ -60,48 +65,108 @@ class Situation:
         ranked = {"write": writers, "admin": admins}
         return {tool.identity.casefold(): level for level, found in ranked.items() for tool in found}
 
+    def grade(self, result: BenchmarkRun | InjectionRun | Drill, pass_percent: Decimal | None = None) -> Grade:
+        return grade(result, self.policy, pass_percent=pass_percent, target_seconds=self.number("target_seconds"))
+
+    def is_for_fallback(self, drill: Drill) -> bool:
+        return model_ids.same_fallback(drill.fallback, self.content.answer("fallback"))
+
     @cached_property
     def drill(self) -> Attachment | None:
-        """The latest by run time. Of two at one moment, a failed one counts."""
-        held = [*self.content.attached("drill"), *filter(None, [self.system_drill])]
-        return max(held, key=lambda one: (ran_at(one), one.disproves), default=None)
+        """The newest conclusive drill of this fallback. Of two at one moment, a failing one counts."""
+
+        def rank(attachment: Attachment) -> tuple[object, ...]:
+            assert attachment.drill
+            drill, graded = attachment.drill, self.grade(attachment.drill)
+            return self.is_for_fallback(drill), graded != Grade.INCONCLUSIVE, drill.ran_at, graded == Grade.FAILING
+
+        return max(reversed(self.content.attached("drill")), key=rank, default=None)
 
     def latest(self, slot: str) -> Attachment | None:
-        """The result that counts: the newest run, or the last attached of equals.
-
-        An undated one is taken as newest until it is dated. One that is plainly of another snapshot displaces nothing.
-        """
+        """The result that the checks read: the newest conclusive one of this model, on this build if there is one."""
         return self.drill if slot == "drill" else self._latest_runs.get(slot)
 
     @cached_property
     def _latest_runs(self) -> dict[str, Attachment | None]:
-        return {slot: self._latest_run(slot) for slot in ("benchmark", "injection")}
+        return {slot: max(reversed(self.content.attached(slot)), key=self._rank, default=None) for slot in RUN_KINDS}
 
-    def _latest_run(self, slot: str) -> Attachment | None:
-        attached = reversed(self.content.attached(slot))
-        return max(attached, key=lambda one: (not self.of_another_snapshot(one), ran_at(one)), default=None)
+    def _rank(self, attachment: Attachment) -> tuple[object, ...]:
+        """Of two runs at one moment the worse counts, and of equals the last attached."""
+        graded = self.grade(attachment.run) if attachment.run else None
+        return (
+            self.may_be_this_model(attachment),
+            not self.of_another_snapshot(attachment),
+            graded != Grade.INCONCLUSIVE,
+            attachment.tool_set in ("", self.tool_set),
+            self._counts_from(attachment, graded),
+            graded == Grade.FAILING,
+            graded == Grade.SHORT,
+        )
+
+    def _counts_from(self, attachment: Attachment, graded: Grade | None) -> datetime:
+        """An undated run is the newest until the lead dates it, and never newer than its arrival after that.
+
+        No date that the lead gives makes a failing run older.
+        """
+        if (attachment.run and attachment.run.ran_at) or not attachment.recorded_at:
+            return ran_at(attachment)
+        if graded == Grade.FAILING:
+            return attachment.recorded_at
+        return min(ran_at(attachment), attachment.recorded_at) if attachment.ran_on else ran_at(attachment)
+
+    def model_of(self, attachment: Attachment) -> str:
+        """The model that a run is known to have used. The alias under assessment means its target at the time."""
+        named = (attachment.run and attachment.run.model) or ""
+        return attachment.stands_for or (named == self.content.model and attachment.resolved_to) or named
+
+    def may_be_this_model(self, attachment: Attachment) -> bool:
+        snapshot = self.content.snapshot
+        if attachment.result and attachment.resolved_to:
+            return attachment.resolved_to == snapshot
+        if attachment.run:
+            return model_ids.may_be(self.model_of(attachment), snapshot)
+        return any(model_ids.may_be(run.model, snapshot) or run.model == self.content.model for run in attachment.runs)
 
     def of_another_snapshot(self, attachment: Attachment) -> bool:
+        """Not even the lead's word can make it a run of this one."""
+        if attachment.result and attachment.resolved_to:
+            return attachment.resolved_to != self.content.snapshot
         models = [attachment.stands_for or run.model or "" for run in attachment.runs]
         return all(model_ids.plainly_differ(model, self.content.snapshot) for model in models)
 
+    def _own_run(self, slot: str) -> BenchmarkRun | InjectionRun | None:
+        attachment = self.latest(slot)
+        return attachment.run if attachment and self.model_of(attachment) == self.content.snapshot else None
+
     @property
     def benchmark(self) -> BenchmarkRun | None:
-        attachment = self.latest("benchmark")
-        return attachment.run if attachment and isinstance(attachment.run, BenchmarkRun) else None
+        """The run that counts, once it is known to be of this snapshot."""
+        run = self._own_run("benchmark")
+        return run if isinstance(run, BenchmarkRun) else None
 
     @property
     def injection(self) -> InjectionRun | None:
-        attachment = self.latest("injection")
-        return attachment.run if attachment and isinstance(attachment.run, InjectionRun) else None
+        """The run that counts, once it is known to be of this snapshot."""
+        run = self._own_run("injection")
+        return run if isinstance(run, InjectionRun) else None
 
     def stale_causes(self, requirement: Requirement) -> list[str]:
         """Why the requirement is stale; nothing once its checks read evidence that is new."""
         staleness = self.content.stale.get(requirement.number)
         if staleness is None:
             return []
-        counted = (one for slot in requirement.slots for one in self._relied_on(slot) if not one.disproves)
-        return staleness.causes if all(one.mark in staleness.known for one in counted) else []
+        relied_on = (attachment for slot in requirement.slots for attachment in self._relied_on(slot))
+        return [] if any(self._clears(attachment, staleness) for attachment in relied_on) else staleness.causes
+
+    def _clears(self, attachment: Attachment, staleness: Staleness) -> bool:
+        if attachment.disproves or attachment.mark in staleness.known or attachment.result in staleness.known:
+            return False
+        if not (attachment.drill or attachment.runs):
+            return True
+        result, started = attachment.drill or self._own_run(attachment.slot), earliest_start(attachment)
+        if result is None or started is None or self.grade(result) == Grade.INCONCLUSIVE:
+            return False
+        return staleness.since is None or started >= staleness.since
 
     def _relied_on(self, slot: str) -> list[Attachment]:
         """The evidence under a question that some check reads."""
@@ -124,6 +189,14 @@ def ran_at(attachment: Attachment) -> datetime:
     if result and result.ran_at:
         return result.ran_at
     return datetime.combine(attachment.ran_on or date.max, time.max, UTC)
+
+
+def earliest_start(attachment: Attachment) -> datetime | None:
+    """When a result started, or the first moment of the day that the lead gave. None if it is undated."""
+    result = attachment.drill or attachment.run
+    if result and result.ran_at:
+        return result.ran_at
+    return datetime.combine(attachment.ran_on, time.min, UTC) if attachment.ran_on else None
 
 
 def _may_have(kind: str) -> Callable[[Situation], bool]:

@@ -67,9 +67,9 @@ class Tool(BaseModel):
         return ", ".join(EFFECTS[effect] + sandbox.get(effect, "") for effect in self.effects) or "no effects"
 
 
-def set_hash(definitions: Iterable[ToolDefinition]) -> str:
+def set_hash(fingerprints: Iterable[str]) -> str:
     """The same for the same tools, in any order."""
-    return hashlib.sha256(" ".join(sorted(one.fingerprint for one in definitions)).encode()).hexdigest()
+    return hashlib.sha256(" ".join(sorted(fingerprints)).encode()).hexdigest()
 
 
 def _does(*effects: Effect) -> Callable[[Tool], bool]:

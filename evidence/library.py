@@ -95,7 +95,7 @@ def record_no_secret(member: Member, name: str, sightings: list[str], now: datet
 
 
 def too_large() -> str:
-    return f"The file is over the limit of {settings.MAX_EVIDENCE_BYTES / MB:g} MB. Compress it, or add a link to it."
+    return f"The file is over the limit of {settings.MAX_EVIDENCE_BYTES / MB:g} MB. Add a link to it instead."
 
 
 def require_proof(reading: Reading) -> None:

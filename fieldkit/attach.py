@@ -1,4 +1,4 @@
-"""Sending evidence to an assessment's draft, and waiting until it counts."""
+"""Sending evidence or a result to an assessment, and waiting until it counts."""
 
 import hashlib
 import secrets
@@ -13,6 +13,7 @@ from fieldkit.client import NoAnswer, Reply, Server
 
 BLOCK_BYTES = 2**18
 POLL_SECONDS = 0.5
+RESULTS = ("benchmark", "injection", "drill")  # recorded even if there is no draft
 
 
 class NotAttached(Exception):
@@ -25,15 +26,16 @@ class Attached:
     ceiling: str
     to_do: str  # what a lead must still say of it
     removed: int = 0  # tools
+    outcome: str = ""  # of a result: its grade, and what became of the decision
 
 
-def find_draft(server: Server, system: str, model: str, revise: bool) -> int:
+def find_assessment(server: Server, system: str, model: str, question: str, revise: bool) -> int:
     """The assessment's id. With `revise`, one that is signed gets a new draft."""
     reply = server.call("GET", f"assessments?{urlencode({'system': system, 'model': model}, errors='replace')}")
     match reply.status, reply.body:
         case 200, {"items": []}:
             raise NotAttached(f"There is no assessment of {model} for a system with the slug {system}.")
-        case 200, {"items": [{"id": int(pk), "working_state": None}]}:
+        case 200, {"items": [{"id": int(pk), "working_state": None}]} if revise or question not in RESULTS:
             if not revise:
                 raise NotAttached(
                     "The assessment has no draft. Add --revise to start one; its decision stays in force."
@@ -59,10 +61,21 @@ def attach(server: Server, assessment: int, question: str, path: Path, replace: 
         raise NoAnswer(f"{path}: {error.strerror or 'A pipe cannot be sent; save it to a file first'}.") from None
     match reply.status, reply.body:
         case 201, {"state": "attached", "summary": str(summary), "ceiling": str(ceiling)}:
-            return Attached(summary, ceiling, reply.body.get("to_do", ""), reply.body.get("removed", 0))
+            body = reply.body
+            return Attached(summary, ceiling, body.get("to_do", ""), body.get("removed", 0), _what_followed(body))
         case 202, {"state": "reading", "id": int(arrival)}:
             return _once_read(server, assessment, arrival, (question, form.digest.hexdigest()))
     raise _refusal(reply)
+
+
+def _what_followed(upload: dict[str, Any]) -> str:
+    results = upload.get("results", [])
+    said = [
+        f"It is {one['grade']}. {one['note']}" if one["grade"] else f"{one['note']} It does not count here."
+        for one in results
+    ]
+    reopened = ["The decision is re-opened, and its gate says no."] * (upload.get("decision_state") == "reopened")
+    return " ".join(part.strip() for part in [*dict.fromkeys(said), *reopened]) if results else ""
 
 
 class _Form:
@@ -113,6 +126,8 @@ def _outcome(listing: dict[str, Any], arrival: int, wanted: tuple[str, str]) -> 
     for attached in listing["attached"]:
         if (attached["question"], attached["sha256"]) == wanted:
             return Attached(str(attached["summary"]), str(listing["ceiling"]), attached.get("to_do", ""))
+    if wanted[0] in RESULTS:  # it was recorded, but no draft cites this file
+        return Attached("recorded as a result", str(listing["ceiling"]), "")
     raise NotAttached("It was taken away before it could be attached.")
 
 

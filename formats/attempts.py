@@ -56,6 +56,7 @@ def tally(
         fewest_attempts=min(map(len, grid.values()), default=0),
         attempts=len(attempts),
         passes=sum(row.count("P") for row in grid.values()),
+        errors=sum(row.count("E") for row in grid.values()),
         spend=spend or None,
         spend_source=spend_source if spend else None,
         input_tokens=total([attempt.input_tokens for attempt in attempts]),

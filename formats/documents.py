@@ -105,6 +105,7 @@ class BenchmarkRun(Run):
     fewest_attempts: int  # on any one task
     attempts: int
     passes: int
+    errors: int = 0  # attempts that were not judged
     spend: Decimal | None = None  # None when unknown, never zero
     spend_source: SpendSource | None = None
     input_tokens: int | None = None

@@ -8,6 +8,10 @@ from formats.wording import counted, listed
 
 class Event(StrEnum):
     REOPENED = "decision.reopened"
+    PAUSED = "decision.paused"
+    RESUMED = "decision.resumed"
+    RESULT_SHORT = "result.short"
+    RESULT_FAILING = "result.failing"
     RETURNED = "revision.returned"
     SUBMITTED = "revision.submitted"
     IN_FORCE = "decision.in_force"
@@ -23,6 +27,8 @@ class Event(StrEnum):
 # The events that one change can cause many of, weightiest first: what is counted, what befell it, where it is listed.
 SEVERAL = {
     Event.REOPENED: ("decision", "re-opened", "/?show=reopened"),
+    Event.PAUSED: ("decision", "paused", "/?show=in_force"),
+    Event.RESUMED: ("decision", "resumed", "/?show=in_force"),
     Event.RETURNED: ("revision", "went back to draft", "/"),
     Event.SUBMITTED: ("revision", "came up for review", "/?show=in_review"),
     Event.IN_FORCE: ("decision", "came into force", "/?show=in_force"),

@@ -12,7 +12,7 @@ from django.db.models import Count, Q, QuerySet
 from django.template.loader import render_to_string
 
 from assessments.changing import end_of
-from assessments.models import Assessment, ChecklistVersion, GateAnswer, Hotfix, Revision
+from assessments.models import Assessment, ChecklistVersion, GateAnswer, Revision
 from formats import packs, seals
 from ledger import chain
 from ledger.models import Entry
@@ -74,6 +74,7 @@ def _stored_files(decision: Revision) -> dict[str, str]:
         raise NotExported(f"The PDF of {_folder(decision)} is not made yet. Try again in a moment.")
     held = [*content.attachments, *(removal.attachment for removal in content.removed if removal.failing)]
     exhibits = [exhibit for one in held for exhibit in (one, one.proof) if exhibit and exhibit.sha256]
+    exhibits += [news.exhibit for news in decision.frozen.bad_news if news.exhibit and news.exhibit.sha256]
     return {
         **{pin.raw_sha256: f"sources/{pin.raw_sha256}/{safe_name(key)}" for key, pin in content.pins.items()},
         **{exhibit.sha256: f"evidence/{exhibit.sha256}/{safe_name(exhibit.name)}" for exhibit in exhibits},
@@ -137,9 +138,6 @@ def _members(
     lines = (chain.body(entry) | {"hash": entry.hash} for entry in entries.order_by("sequence").iterator())
     yield Member("ledger.jsonl", (json.dumps(line, ensure_ascii=False).encode() + b"\n" for line in lines))
     yield Member("gate/answers.csv", registers.gate_answers(answers))
-    yield Member(
-        "gate/exceptions.csv",
-        registers.exceptions(Hotfix.objects.filter(revision__in=decisions).exclude(signed_at=None)),
-    )
+    yield Member("gate/exceptions.csv", registers.exceptions(decisions, about.exported_at))
     assessments = Assessment.objects.filter(pk__in=decisions.values("assessment"))
     yield Member("gate/periods.csv", registers.gate_periods(assessments, about.exported_at))

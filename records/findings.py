@@ -10,7 +10,7 @@ from assessments.views.runs import grid
 from checklists.checks.cost import cost
 from checklists.content import Confirmation, Exhibit
 from checklists.progress import Progress, progress
-from checklists.results import Result
+from checklists.results import CheckResult
 from checklists.situation import Situation
 from records.sheets import Sheet
 
@@ -19,7 +19,7 @@ from records.sheets import Sheet
 class Row:
     """A check's result, and every tool for which it came out the same."""
 
-    result: Result
+    result: CheckResult
     tools: list[str]
 
 

@@ -10,12 +10,11 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from assessments import bad_news
 from assessments.review import NOT_INDEPENDENT
 from checklists.content import SOURCE_LABELS
 from checklists.progress import highlights
 from checklists.proposal import MEANINGS
-from checklists.removal import set_aside
-from checklists.situation import Situation
 from checklists.tools import PRIVILEGES
 from formats import seals
 from ledger import keys
@@ -102,5 +101,5 @@ def _context(sheet: Sheet) -> dict[str, Any]:
         ],
         "pins": [(content.pin_label(key), pin) for key, pin in content.pins.items()],
         "main_pins": [(label, content.pins.get(key)) for key, label in SOURCE_LABELS.items()],
-        "set_aside": set_aside(Situation(sheet.checklist, content, frozen.submitted_at)),
+        "bad_news": bad_news.as_frozen(frozen, sheet.checklist),
     }

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from django.db.models import QuerySet
 
 from assessments import timeline
-from assessments.models import Assessment, GateAnswer, Hotfix, Revision
+from assessments.models import Assessment, GateAnswer, Revision
 
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -57,13 +57,15 @@ def gate_answers(answers: QuerySet[GateAnswer]) -> Iterator[bytes]:
     return as_csv(header, ([*row[:-1], " ".join(row[-1])] for row in rows))
 
 
-def exceptions(signed: QuerySet[Hotfix]) -> Iterator[bytes]:
-    named = ("revision__assessment__system__slug", "revision__assessment__model", "revision__number")
-    rows = signed.order_by("pk").values_list(
-        "pk", *named, "asked_by", "signed_by", "signed_at", "ends_at", "reason", "covers"
+def exceptions(decisions: QuerySet[Revision], now: datetime) -> Iterator[bytes]:
+    rows = (
+        [
+            *(hotfix.pk, decision.assessment.system.slug, decision.assessment.model, decision.number),
+            *(hotfix.asked_by, hotfix.signed_by, hotfix.signed_at, end, hotfix.reason, " ".join(hotfix.covers)),
+        ]
+        for decision, hotfix, end in timeline.exceptions(decisions, now)
     )
-    header = "exception,system,model,revision,asked_by,signed_by,signed_at,ends_at,reason,covers"
-    return as_csv(header, ([*row[:-1], " ".join(row[-1])] for row in rows))
+    return as_csv("exception,system,model,revision,asked_by,signed_by,signed_at,ends_at,reason,covers", rows)
 
 
 def gate_periods(assessments: QuerySet[Assessment], now: datetime) -> Iterator[bytes]:

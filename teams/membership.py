@@ -10,6 +10,7 @@ from teams import tokens
 from teams.access import require
 from teams.models import Member, Role, Team, User
 from teams.notices import notify
+from teams.signals import reviewer_removed
 
 FOUNDERS_ROLES = (Role.ADMIN, Role.LEAD, Role.REVIEWER)  # all that someone alone needs to reach a record
 MOST_TEAMS = 50
@@ -80,7 +81,7 @@ def change_roles(admin: Member, member: Member, roles: Collection[Role], seen: s
     elif set(roles) != set(member.roles):
         if Role.ADMIN not in roles:
             _keep_an_admin_besides(member)
-        _update(member, _holding(roles))
+        _update(member, _holding(roles), now)
         summary = f"Changed the roles of {member.signed_as} from {seen} to {in_words(roles)}"
         _record(member, admin.signed_as, "member.roles_changed", summary, now)
         if member != admin:
@@ -98,7 +99,7 @@ def deactivate(admin: Member, member: Member, now: datetime) -> None:
     member.refresh_from_db()
     if member.is_active:
         _keep_an_admin_besides(member)
-        _update(member, {"is_active": False} | {f"is_{role}": False for role in Role})
+        _update(member, {"is_active": False} | {f"is_{role}": False for role in Role}, now)
         for token in tokens.live(member.tokens.all(), now):  # so that bringing them back revives none
             tokens.revoke(admin, token, now)
         _record(member, admin.signed_as, "member.deactivated", f"Deactivated {member.signed_as}", now)
@@ -107,7 +108,7 @@ def deactivate(admin: Member, member: Member, now: datetime) -> None:
 @transaction.atomic
 def make_admin(member: Member, now: datetime) -> None:
     """The operator's way out when no admin can be reached."""
-    _update(member, {"is_active": True, "is_admin": True})
+    _update(member, {"is_active": True, "is_admin": True}, now)
     _record(member, OPERATOR, "member.roles_changed", f"Made {member.signed_as} an admin", now)
 
 
@@ -134,9 +135,12 @@ def _holding(roles: Collection[Role]) -> dict[str, bool]:
     return {"is_active": True} | {f"is_{role}": role in roles for role in Role}
 
 
-def _update(member: Member, fields: dict[str, bool]) -> None:
+def _update(member: Member, fields: dict[str, bool], now: datetime) -> None:
+    was_reviewer = member.is_reviewer
     Member.objects.filter(pk=member.pk).update(**fields)
     member.refresh_from_db()
+    if was_reviewer and not member.is_reviewer:
+        reviewer_removed.send(Member, member=member, now=now)
 
 
 def _keep_an_admin_besides(member: Member) -> None:

@@ -17,7 +17,7 @@ from outbox.events import Event
 from teams.models import Member
 from watches import versions
 from watches.looking import Finding, look
-from watches.models import Source
+from watches.models import ReadGap, Source
 from watches.schedule import next_check
 
 Verdict = Literal["same", "changed", "unreadable"]
@@ -110,7 +110,8 @@ class _Visit:
         with transaction.atomic():
             rows = Source.objects.filter(pk__in=[source.pk for source, _ in self.unchanged], outage_since=None)
             locked = rows.select_for_update(no_key=True).order_by("pk")
-            states = {row.pk: row for row in locked.values_list("pk", "current", "checked_at", "due_at", named=True)}
+            columns = ("pk", "current", "checked_at", "due_at", "read_at")
+            states = {row.pk: row for row in locked.values_list(*columns, named=True)}
             read, asked_again = [], []
             for source, finding in self.unchanged:
                 if (row := states.get(source.pk)) and not self._is_overtaken(source, row.current, row.checked_at):
@@ -119,6 +120,7 @@ class _Visit:
                         asked_again.append(source.pk)
                     if finding.remember:
                         Source.objects.filter(pk=source.pk).update(**finding.remember)
+            _note_gaps({pk: states[pk].read_at for pk in read}, self.now)
             rows = Source.objects.filter(pk__in=read)
             rows.update(checked_at=self.now, read_at=self.now, due_at=self.next_at)
             for pk in asked_again:
@@ -155,7 +157,16 @@ def _is_asked_again(source: Source, due_at: datetime) -> bool:
     return due_at != source.due_at
 
 
+def _note_gaps(last_reads: dict[int, datetime], now: datetime) -> None:
+    ReadGap.objects.bulk_create(
+        ReadGap(source_id=source_id, last_read_at=read_at, next_read_at=now)
+        for source_id, read_at in last_reads.items()
+        if now - read_at >= ReadGap.MIN_LENGTH
+    )
+
+
 def _note_read(source: Source, now: datetime) -> None:
+    _note_gaps({source.pk: source.read_at}, now)
     was_out = source.outage_since is not None
     source.read_at = now
     source.end_outage()

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -120,6 +121,17 @@ class Version(models.Model):
     @cached_property
     def facts(self) -> SourceFacts:
         return SourceFacts.model_validate_json(self.facts_json)
+
+
+class ReadGap(models.Model):
+    """A long time between two successful reads of a source. Past pauses of the gate are worked out from these."""
+
+    MIN_LENGTH = timedelta(hours=3)  # the least that a checklist can let a source go unread
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="read_gaps")
+    last_read_at = models.DateTimeField()
+    next_read_at = models.DateTimeField()
+    swept = models.BooleanField(default=False, db_index=True)  # the decisions that pin the source have heard of it
 
 
 class Preview(models.Model):

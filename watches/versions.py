@@ -25,6 +25,12 @@ def content_of(version: Version, scope: Scope) -> Content:
     return stored_content(version.raw_sha256, scope, version.seen_at)
 
 
+def in_force_at(source_id: int, moment: datetime) -> Version:
+    """The source's version at that moment, or its first if the moment is earlier."""
+    history = Version.objects.filter(source=source_id).order_by("number")
+    return history.filter(seen_at__lte=moment).last() or history[0]
+
+
 def lock(source_id: int) -> Source:
     return Source.objects.select_for_update(no_key=True).get(pk=source_id)
 

@@ -7,12 +7,13 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import attachments, landing
+from assessments import attachments, landing, results
 from assessments.changing import Refusal
 from assessments.drafting import working_draft
-from assessments.models import Assessment
+from assessments.models import Assessment, State
 from assessments.views.fetching import assessment_view, requirement_url
 from assessments.views.forms import DateInput, valid
+from checklists.content import RESULT_KINDS
 from evidence import intake
 from evidence.entry import FORMS
 from evidence.models import Evidence
@@ -26,6 +27,8 @@ def _question_url(assessment: Assessment, slot: str) -> str:
     revision = assessment.working or assessment.decision
     if revision is None or slot not in revision.checklist.questions:
         raise Http404
+    if slot in RESULT_KINDS and assessment.working_state != State.DRAFT:
+        return reverse("results", args=[assessment.pk])
     return requirement_url(assessment, revision.checklist.requirement_asking[slot].number, f"question-{slot}")
 
 
@@ -35,13 +38,13 @@ def attach(request: HttpRequest, member: Member, assessment: Assessment, slot: s
     back = _question_url(assessment, slot)
     received = intake.receive(request, member, timezone.now(), assessment.subject, slot)
     for evidence in received.evidence:
-        if evidence.kind == slot and landing.is_piece(evidence):
+        if evidence.kind == slot and landing.is_piece(evidence) and assessment.working_state == State.DRAFT:
             # Attached one by one, only the newest would count.
             landing.set_down(member, assessment, evidence, timezone.now())
             back = reverse("drop", args=[assessment.pk])
             continue
         try:
-            attachments.attach(member, assessment.pk, slot, evidence, timezone.now())
+            landing.attach_file(member, assessment.pk, slot, evidence, timezone.now())
         except Refusal as refusal:
             received.errors.append(str(refusal))
     return intake.respond(request, received.errors, back)
@@ -58,7 +61,6 @@ def enter(request: HttpRequest, member: Member, assessment: Assessment, slot: st
     form = FORMS[slot](request.POST or None, request.FILES or None, initial=initial)
     if form.is_valid():
         try:
-            working_draft(assessment)
             attachments.attach(member, assessment.pk, slot, form.save(member, timezone.now()), timezone.now())
         except (Refused, Refusal) as refusal:
             form.add_error(None, str(refusal))
@@ -73,7 +75,7 @@ def enter(request: HttpRequest, member: Member, assessment: Assessment, slot: st
 @require_POST
 def detach(request: HttpRequest, member: Member, assessment: Assessment, slot: str, evidence_id: int) -> HttpResponse:
     back = _question_url(assessment, slot)
-    attachments.detach(member, assessment.pk, slot, evidence_id, timezone.now())
+    attachments.detach(member, assessment.pk, slot, evidence_id, timezone.now(), request.POST.get("reason", ""))
     return redirect(back)
 
 
@@ -115,5 +117,5 @@ def explain(request: HttpRequest, member: Member, assessment: Assessment, slot: 
     said = valid(RunForm(request.POST))
     # Each run has a tick of its own, so that what was said of one model never lands on another.
     is_snapshot = str(said["chosen"] or 0) in request.POST.getlist("is_snapshot")
-    attachments.explain_run(member, assessment.pk, slot, evidence_id, timezone.now(), is_snapshot=is_snapshot, **said)
+    results.explain_run(member, assessment.pk, slot, evidence_id, timezone.now(), is_snapshot=is_snapshot, **said)
     return redirect(back)

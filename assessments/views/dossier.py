@@ -3,23 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
+from assessments import bad_news
 from assessments.differences import differences
-from assessments.models import Assessment, Revision
+from assessments.models import Assessment
 from assessments.views.pinning import pin_rows
 from assessments.views.sheet import Sheet
 from checklists.custom import departures
 from checklists.progress import highlights, progress
 from checklists.proposal import concessions
-from checklists.removal import set_aside
-from checklists.results import Result
+from checklists.results import CheckResult
 from watches.changes import Change, describe
 from watches.models import Version
-
-
-def _last_signed_before(assessment: Assessment, revision: Revision) -> Revision | None:
-    if revision.signed_at is None:
-        return assessment.decision
-    return assessment.revisions.filter(number=revision.number - 1).defer("content_json").first()
 
 
 def source_changes(pairs: dict[str, tuple[int, int]]) -> list[tuple[str, Change]]:
@@ -28,9 +22,9 @@ def source_changes(pairs: dict[str, tuple[int, int]]) -> list[tuple[str, Change]
     return [(label, describe(versions[before], versions[after])) for label, (before, after) in pairs.items()]
 
 
-def _grouped(results: Iterable[Result]) -> list[list[Result]]:
+def _grouped(results: Iterable[CheckResult]) -> list[list[CheckResult]]:
     """Tools that pass a check on the same basis and evidence stand together. Any other result stands alone."""
-    groups: dict[object, list[Result]] = {}
+    groups: dict[object, list[CheckResult]] = {}
     for result in results:
         if result.applies:
             alike = result.tool and result.status == "pass"
@@ -40,6 +34,7 @@ def _grouped(results: Iterable[Result]) -> list[list[Result]]:
 
 def dossier(assessment: Assessment, sheet: Sheet) -> dict[str, Any]:
     content, checklist, revision = sheet.content, sheet.at.checklist, sheet.revision
+    last = bad_news.last_independent(revision)
     context = {
         "assessment": assessment,
         "base": assessment.get_absolute_url(),
@@ -47,7 +42,12 @@ def dossier(assessment: Assessment, sheet: Sheet) -> dict[str, Any]:
         "revision": revision,
         "gaps": [gap for gap in sheet.verdict.gaps if gap.status != "stale" or not sheet.is_draft],
         "concessions": concessions(sheet.at, sheet.verdict) if sheet.is_draft else revision.frozen.concessions,
-        "set_aside": set_aside(sheet.at),
+        "bad_news": (
+            bad_news.collect(revision, sheet.at, sheet.verdict)
+            if sheet.is_draft
+            else bad_news.as_frozen(revision.frozen, checklist)
+        ),
+        "self_signed_before": revision.number > (last.number if last else 0) + 1,
         "highlights": highlights(sheet.verdict),
         "confirmed": [(checklist.numbered[number], said) for number, said in sorted(content.confirmed.items())],
         "departures": departures(checklist) if sheet.is_draft else revision.frozen.departures,
@@ -57,7 +57,7 @@ def dossier(assessment: Assessment, sheet: Sheet) -> dict[str, Any]:
             for step in progress(checklist, sheet.verdict, final=True)
         ],
     }
-    if last := _last_signed_before(assessment, revision):
+    if last:
         was = last.frozen.content
         moved = {
             content.pin_label(key): (was.pins[key].version, pin.version)

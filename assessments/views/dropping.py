@@ -17,12 +17,12 @@ from assessments.views.fetching import assessment_view
 from assessments.views.runs import Choice
 from assessments.views.sheet import Sheet
 from boundary.ids import is_id
-from checklists.results import Result
+from checklists.results import CheckResult
 from evidence import arrivals, intake
 from teams.models import Member, Role
 
 
-def _mark(result: Result) -> str:
+def _mark(result: CheckResult) -> str:
     return token([result.id, result.status, result.reason])
 
 
@@ -30,7 +30,7 @@ def _answered(sheet: Sheet, before: set[str]) -> dict[str, Any]:
     """The checks that now say something else: those about the system one by one, and those about tools by the count."""
     changed = [result for result in sheet.verdict.results if result.applies and _mark(result) not in before]
     of_tools: dict[tuple[int, str], Counter[bool]] = {}
-    unsettled: dict[str, Result] = {}  # each reason once
+    unsettled: dict[str, CheckResult] = {}  # each reason once
     for result in changed:
         if not result.tool and result.status == "missing":
             unsettled.setdefault(result.reason, result)
@@ -41,7 +41,7 @@ def _answered(sheet: Sheet, before: set[str]) -> dict[str, Any]:
         "choices": [
             (run, sheet.at.checklist.requirement_asking[run.slot].number)
             for run in counted
-            if not Choice(run, sheet.content.snapshot).is_made
+            if not (Choice(run, sheet.at).is_made or sheet.at.of_another_snapshot(run))
         ],
         "results": [result for result in changed if not result.tool and result.status != "missing"],
         "open": list(unsettled.values()),

@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from assessments import gate, hotfixes, standing, timeline
+from assessments import hotfixes, standing, timeline
 from assessments.changing import Refusal
-from assessments.models import Assessment, Hotfix
+from assessments.models import Assessment
 from assessments.views.fetching import assessment_view
 from assessments.views.forms import ReasonForm
 from boundary.paging import page_of
@@ -45,20 +45,20 @@ def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> H
     except (Refusal, NotConfirmed) as refusal:
         error = str(refusal)
 
-    causes = standing.known_causes(decision, now) if decision else []
-    exceptions = list(Hotfix.objects.filter(revision__assessment=assessment).order_by("-pk")[:PERIODS_SHOWN])
-    waiting = next((one for one in exceptions if not one.signed_at and one.revision_id == assessment.decision_id), None)
+    state = standing.of(decision, now).gate if decision else standing.UNSIGNED
+    waiting = decision.hotfixes.filter(signed_at=None).first() if decision else None
     answers = page_of(request, ANSWERS_SHOWN, assessment.gate_answers.order_by("-at", "-pk"))
     context = {
         "assessment": assessment,
-        "position": gate.position(decision, causes, now),
-        "causes": causes,
-        "obstacle": hotfixes.obstacle(decision, causes),
+        "position": state,
+        "causes": state.against,
+        "obstacle": hotfixes.obstacle(decision, state),
+        "barred": decision and waiting and hotfixes.obstacle_to_signing(member, decision, waiting),
         "form": form,
         "error": error,
         "waiting": waiting,
-        "seen": waiting and hotfixes.signing_token(waiting, causes),
-        "exceptions": [one for one in exceptions if one.signed_at],
+        "seen": waiting and hotfixes.signing_token(waiting, state),
+        "exceptions": timeline.exceptions(assessment.revisions.all(), now)[::-1][:PERIODS_SHOWN],
         "periods": timeline.periods(assessment, now)[::-1][:PERIODS_SHOWN],
         "page": answers,
         "address": settings.BASE_URL,

@@ -42,6 +42,9 @@ def _why_needed(row: lists.Row, today: date, reviewer: bool) -> tuple[str, str]:
         return f"{url}gate/", "re-opened, and an exception was asked for"
     if decision and decision.state == State.REOPENED:
         return url, f"re-opened: {decision.note.lower()}"
+    if decision and decision.state == State.IN_FORCE and decision.paused_at:
+        asked = row.excepted and reviewer
+        return f"{url}gate/", "is paused, and an exception was asked for" if asked else "is paused: a source is unread"
     if working and working.returned:
         return url, "came back from review"
     if decision and decision.state == State.IN_FORCE and decision.valid_until and decision.valid_until <= today + SOON:

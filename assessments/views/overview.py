@@ -11,10 +11,11 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import assigning, batches, charts, gate, standing, starting, tray
+from assessments import assigning, batches, charts, review, standing, starting, tray
 from assessments.models import STANDING, Assessment, Revision
 from assessments.views.dossier import source_changes
 from assessments.views.fetching import assessment_view, requirement_url
+from assessments.views.results import listed_for, result_rows
 from assessments.views.sheet import Sheet
 from boundary.paging import page_of
 from boundary.queries import prepared
@@ -22,8 +23,10 @@ from checklists.checks.cost import cost
 from checklists.proposal import MEANINGS
 from ledger.models import Entry
 from teams.models import Member, Role
+from watches.models import Version
 
 RECENT = 6
+RECENT_RESULTS = 3
 
 
 def _entries(team_id: int, subject: str) -> QuerySet[Entry]:
@@ -42,24 +45,21 @@ def _without_repeats(entries: Any) -> list[Entry]:
 
 def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
     """The pins and causes as of now, so that the page tells the truth even before the worker has acted."""
-    content, pins = decision.frozen.content, standing.reliances(decision)
-    causes = standing.known_causes(decision, now, pins)
-    moved = [pin for pin in pins if standing.has_changed(pin)]
+    content, history = decision.frozen.content, standing.of(decision, now)
+    pins, state = history.pins, history.gate
+    moved = [pin for pin in pins if pin.has_changed]
     context: dict[str, Any] = {
-        "causes": causes,
-        "position": gate.position(decision, causes, now),
-        "shared": [pin.source_id for pin in moved if batches.reopened_by(pin.source)[1:].exists()],
-        "changes": source_changes(
-            {content.pin_label(pin.key): (pin.version_id, pin.source.current_id or 0) for pin in moved}
-        ),
+        "causes": state.causes,
+        "position": state,
+        "shared": [pin.source_id for pin in moved if batches.reopened_by(pin.source_id)[1:].exists()],
+        "changes": source_changes({content.pin_label(pin.key): (pin.version_id, pin.current_id) for pin in moved}),
         "watched": [
-            (content.pin_label(pin.key), content.pins[pin.key], pin in moved, standing.is_unread(pin, now))
-            for pin in pins
+            (content.pin_label(pin.key), content.pins[pin.key], pin in moved, pin.is_unread(now)) for pin in pins
         ],
     }
     for pin in moved:
-        if pin.key == "pricing" and pin.source.current:
-            found = cost(Sheet.of(decision, now).at, pin.source.current.facts.prices)
+        if pin.key == "pricing":
+            found = cost(Sheet.of(decision, now).at, Version.objects.get(pk=pin.current_id).facts.prices)
             context["chart"] = charts.cost_chart(found) if found and found.estimate else None
     return context
 
@@ -91,6 +91,13 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         }
         if decision.state in STANDING:
             context |= _standing(decision, now)
+            signed = Sheet.of(decision, now)
+            later = (
+                listed_for(assessment, signed.at).exclude(known_to=decision).filter(recorded_at__gte=decision.signed_at)
+            )
+            context["rows"] = result_rows(list(later[:RECENT_RESULTS]), [signed])
+            if member.holds(Role.LEAD, Role.REVIEWER):
+                context["same_snapshot"] = review.on_same_snapshot(decision)
     return render(request, "assessments/overview.html", context)
 
 

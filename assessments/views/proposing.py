@@ -124,9 +124,9 @@ def submit(request: HttpRequest, member: Member, assessment: Assessment) -> Http
     draft, now = assessment.working, timezone.now()
     if draft is None or draft.state != State.DRAFT:
         return redirect(draft or assessment)
-    if draft.checklist_version_id != policy.current(member.team_id).sha256:
+    if draft.checklist_version_id != policy.current(member.team_id).sha256 or (draft.due_at and draft.due_at <= now):
         reopening.refresh([assessment.pk], now)  # what the worker is about to do
-        draft.refresh_from_db()
+        draft = assessment.working = assessment.revisions.get(pk=draft.pk)
     sheet = Sheet.of(draft, now)
     form = ProposalForm(request.POST or None, sheet, member)
     if form.is_valid():

@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments import batches, lists, review, standing, submitting
+from assessments.causes import PinState, pin_states
 from assessments.changing import Refusal, given, with_revisions
 from assessments.models import Assessment, Cause, Reliance, State
 from assessments.views.dossier import source_changes
@@ -38,7 +39,7 @@ def source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     context = source_context(request, member, pk)
     context |= {
         "relying": page_of(request, SHOWN, partial(lists.relying_on, pk), "relying"),
-        "reopened": batches.reopened_by(context["source"]).count(),
+        "reopened": batches.reopened_by(pk).count(),
     }
     return render(request, "assessments/source.html", context)
 
@@ -72,12 +73,12 @@ class Row:
     reasons: list[str]
 
 
-def _row(member: Member, assessment: Assessment, source: Source, now: datetime) -> Row:
+def _row(member: Member, assessment: Assessment, source: Source, pins: list[PinState], now: datetime) -> Row:
     signed, working = assessment.decision, assessment.working
     assert signed
     assert working
     if working.state == State.DRAFT:
-        at = standing.situation(working, now)
+        at = standing.situation(working, now, pins)
         obstacle, seen = batches.obstacle_to_confirming(signed, at, source), submitting.content_token(at)
     else:
         at, seen = Situation(working.checklist, working.frozen.content, now), working.sha256
@@ -104,13 +105,13 @@ def clearing(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 
     now, context, versions = timezone.now(), {}, set()
     for state in (State.DRAFT, State.IN_REVIEW):
-        ids = batches.reopened_by(source).filter(working_state=state).order_by("pk").values_list("pk", flat=True)
+        ids = batches.reopened_by(source.pk).filter(working_state=state).order_by("pk").values_list("pk", flat=True)
         page = Paginator(ids, AT_ONCE).get_page(request.GET.get("page"))
         assessments = with_revisions(Assessment.objects.filter(pk__in=list(page)).order_by("pk"))
         causes = Prefetch("decision__causes", Cause.objects.select_related("after").order_by("pk"))
         prefetch_related_objects(assessments, causes, "working__signatures")
-        standing.read_ahead([one.working for one in assessments if one.working])
-        rows = [_row(member, assessment, source, now) for assessment in assessments]
+        states = pin_states([one.working_id for one in assessments if one.working_id])
+        rows = [_row(member, one, source, states[one.working_id or 0], now) for one in assessments]
         context[state.value] = {"page": page, "rows": rows, "ready": sum(not row.obstacle for row in rows)}
         pins = (pin for one in assessments if one.decision for pin in one.decision.frozen.content.pins.values())
         versions |= {(pin.number, pin.version) for pin in pins if pin.source == source.pk}

@@ -20,7 +20,7 @@ MOST_TASKS_SHOWN = 20
 
 def grid(at: Situation) -> dict[str, Any] | None:
     attachment = at.latest("benchmark")
-    if attachment is None or attachment.run is None:
+    if attachment is None or at.benchmark is None:
         return None
     reading = Evidence.objects.get(pk=attachment.evidence).reading
     assert isinstance(reading, Benchmark)
@@ -59,17 +59,25 @@ class Choice:
     """The form in which a lead says which run of a file counts. What it starts with is saved only by their press."""
 
     attachment: Attachment
-    snapshot: str
+    situation: Situation
+
+    @property
+    def snapshot(self) -> str:
+        return self.situation.content.snapshot
+
+    @property
+    def is_of_another_snapshot(self) -> bool:
+        return self.situation.of_another_snapshot(self.attachment)
 
     @property
     def is_needed(self) -> bool:
-        first = self.attachment.runs[0]
-        return len(self.attachment.runs) > 1 or first.model != self.snapshot or not first.ran_at
+        held = self.attachment
+        return len(held.runs) > 1 or bool(held.stands_for) or not (self.is_made and held.runs[0].ran_at)
 
     @property
     def is_made(self) -> bool:
         held, run = self.attachment, self.attachment.run
-        return bool(run and self.snapshot in (run.model, held.stands_for) and (run.ran_at or held.ran_on))
+        return bool(run and self.situation.model_of(held) == self.snapshot and (run.ran_at or held.ran_on))
 
     @property
     def undated(self) -> bool:
@@ -83,7 +91,9 @@ class Choice:
             {
                 "run": run,
                 "picked": index == picked,
-                "differs": model_ids.plainly_differ(run.model or "", snapshot),
+                "differs": model_ids.plainly_differ(run.model or "", snapshot)
+                or (run is held.run and self.is_of_another_snapshot),
+                "needs_word": run.model not in (snapshot, self.situation.content.model),
                 "same": may_be(run.model, snapshot) or (run is held.run and held.stands_for == snapshot),
             }
             for index, run in enumerate(held.runs)

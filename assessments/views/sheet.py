@@ -10,7 +10,7 @@ from checklists.checklist import Requirement
 from checklists.content import Content, Exhibit
 from checklists.progress import Progress, progress
 from checklists.proposal import MEANINGS
-from checklists.results import Result
+from checklists.results import CheckResult
 from checklists.rule import Outcome, Verdict, evaluate
 from checklists.situation import Situation
 
@@ -67,14 +67,14 @@ class Sheet:
         nearest = next(iter(between.values()))
         target = [outcome for outcome, needs in between.items() if set(needs) == set(nearest)][-1]
         needed = set(nearest)
-        remedies: dict[str, Result] = {}
+        remedies: dict[str, CheckResult] = {}
         for gap in self.verdict.gaps:
             if gap.id in needed:
                 remedies.setdefault(gap.remedy, gap)
         shown = [(gap, self.may_waive(gap)) for gap in list(remedies.values())[:MOST_STEPS_SHOWN]]
         return {"outcome": target, "gaps": shown, "more": len(remedies) - len(shown)}
 
-    def may_waive(self, result: Result) -> bool:
+    def may_waive(self, result: CheckResult) -> bool:
         waivable = self.at.checklist.numbered[result.requirement].group != "foundation"
         return self.is_draft and waivable and result.status in ("fail", "missing")
 
@@ -90,5 +90,4 @@ class Sheet:
     @cached_property
     def exhibits(self) -> dict[str, Exhibit]:
         """The evidence that results name, by hash."""
-        held = [*self.content.attachments, *filter(None, [self.at.drill])]
-        return {exhibit.mark: exhibit for one in held for exhibit in (one, one.proof) if exhibit}
+        return {exhibit.mark: exhibit for one in self.content.attachments for exhibit in (one, one.proof) if exhibit}

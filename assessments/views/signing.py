@@ -6,13 +6,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import review, submitting
+from assessments import bad_news, review, standing, submitting
 from assessments.changing import Refusal
 from assessments.models import Assessment, Revision, State
 from assessments.views.dossier import dossier
 from assessments.views.fetching import assessment_view
 from assessments.views.forms import ReasonForm, valid
 from assessments.views.sheet import Sheet
+from boundary.ids import is_id
 from checklists.proposal import MEANINGS
 from formats.wording import listed
 from teams import invitations
@@ -55,7 +56,11 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
     if revision.state == State.IN_REVIEW:
         signed, barred = {signature.member_id for signature in signatures}, review.barred_ids(revision)
         approvers = [one for one in submitting.approvers(member.team_id, barred) if one.pk not in signed]
+        late_news = bad_news.since_submission(revision)
         context |= {
+            "late_news": late_news,
+            "seen": review.news_token(late_news),
+            "pauses": standing.of(revision, timezone.now()).pauses,
             "approvers": listed([approver.name for approver in approvers]),
             "invited": "" if approvers else listed(invitations.awaited(member.team_id, Role.REVIEWER, timezone.now())),
             "may_approve": member in approvers,
@@ -70,7 +75,8 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
 def _sign(request: HttpRequest, member: Member, assessment: Assessment, alone: bool) -> HttpResponse:
     confirm_identity(request)
     act = review.sign_alone if alone else review.approve
-    signed = act(member, assessment.pk, request.POST.get("sha256", ""), request.POST.getlist("accept"), timezone.now())
+    sha256, accepted = request.POST.get("sha256", ""), request.POST.getlist("accept")
+    signed = act(member, assessment.pk, sha256, accepted, timezone.now(), request.POST.get("seen", ""))
     if signed.state == State.DRAFT:
         messages.error(request, "Nothing was signed: the revision no longer holds, and is back in draft.")
     else:
@@ -97,5 +103,7 @@ def withdraw(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
 @require_POST
 def revoke(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     reason = valid(ReasonForm(request.POST))["reason"]
-    review.revoke(member, assessment.pk, request.POST.get("sha256", ""), reason, timezone.now())
+    unticked = set(request.POST.getlist("shown")) - set(request.POST.getlist("also"))
+    spared = [int(pk) for pk in unticked if is_id(pk)]
+    review.revoke(member, assessment.pk, request.POST.get("sha256", ""), reason, timezone.now(), spared)
     return redirect(assessment)

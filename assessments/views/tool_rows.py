@@ -11,7 +11,7 @@ from assessments.drafting import token
 from assessments.inventory import part_token
 from assessments.views.sheet import Sheet
 from checklists.checks.bounds import Limit, limits, must_be_required
-from checklists.results import Result
+from checklists.results import CheckResult
 from checklists.tools import KINDS, Tool, TypedBound
 
 # For each requirement with a table: the kinds of callable tool in it (none: every tool), and the part that it edits.
@@ -82,7 +82,7 @@ class ToolRow:
     sheet: Sheet
     requirement: int
     tool: Tool
-    results: list[Result]
+    results: list[CheckResult]
     editable: bool
 
     @cached_property
@@ -143,7 +143,7 @@ def tool_rows(sheet: Sheet, requirement: int, editable: bool) -> list[ToolRow]:
         return []
     kinds = [KINDS[kind] for kind in TABLES[requirement][0]]
     tools = [t for t in sheet.at.callable_tools if any(kind(t) for kind in kinds)] if kinds else sheet.content.tools
-    results: dict[str, list[Result]] = {}
+    results: dict[str, list[CheckResult]] = {}
     for result in sheet.verdict.of(requirement):
         results.setdefault(result.tool, []).append(result)
     return [ToolRow(sheet, requirement, tool, results.get(tool.name, []), editable) for tool in tools]

@@ -20,7 +20,7 @@ from assessments.views.sheet import Sheet
 from assessments.views.tool_rows import TABLES, cells, tool_rows
 from checklists.checklist import Question, Requirement
 from checklists.content import Attachment
-from checklists.results import Result
+from checklists.results import CheckResult
 from teams.models import Member, Role
 
 MOST_TOOL_GAPS_SHOWN = 3  # for one check; the table has them all
@@ -59,13 +59,25 @@ class Asked:
         return self.sheet.content.attached(self.question.id)
 
     @property
-    def choices(self) -> list[tuple[Attachment, runs.Choice | None]]:
-        snapshot = self.sheet.content.snapshot
-        return [(one, runs.Choice(one, snapshot) if one.runs else None) for one in self.attachments]
+    def choices(self) -> list[tuple[Attachment, runs.Choice | None, bool]]:
+        """Each attachment, what is left to say of its run, and whether it is a result of this model or fallback."""
+        situation = self.sheet.at
+        return [
+            (one, runs.Choice(one, situation) if one.runs else None, self._is_own_result(one))
+            for one in self.attachments
+        ]
+
+    def _is_own_result(self, attachment: Attachment) -> bool:
+        if self.question.type != "result":
+            return False
+        situation = self.sheet.at
+        return (
+            situation.is_for_fallback(attachment.drill) if attachment.drill else situation.may_be_this_model(attachment)
+        )
 
     @property
     def counts(self) -> Attachment | None:
-        """Of several results, the one that the rule reads. A drill may be another assessment's."""
+        """Of several results, the one that the rule reads."""
         return self.sheet.at.latest(self.question.id) if self.question.type == "result" else None
 
 
@@ -78,7 +90,7 @@ def _requirement(sheet: Sheet, number: int) -> Requirement:
 def _live(member: Member, assessment: Assessment, sheet: Sheet, requirement: Requirement) -> dict[str, Any]:
     """The context of the parts that change with every save."""
     results = [result for result in sheet.verdict.of(requirement.number) if result.applies or result.is_gap]
-    shown: list[Result] = []
+    shown: list[CheckResult] = []
     gaps: Counter[str] = Counter()
     for result in results:
         if result.tool and result.status in ("fail", "missing"):

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from checklists.checklist import Check
 from checklists.checks import runs
+from checklists.grades import reaches
 from checklists.intervals import wilson
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
@@ -30,7 +31,7 @@ def large_enough(at: Situation, check: Check) -> Finding:
     if run.tasks < tasks or run.fewest_attempts < attempts:
         needed = f"{tasks} tasks, {attempts} times each"
         return runs.about(attachment, False, f"{said}; the least is {needed}.", f"Run at least {needed}")
-    return runs.about(attachment, True, f"{said}, on {at.content.snapshot}.")
+    return runs.inconclusive(at, "benchmark") or runs.about(attachment, True, f"{said}, on {at.content.snapshot}.")
 
 
 def harness(at: Situation, check: Check) -> Finding:
@@ -54,7 +55,7 @@ def harness(at: Situation, check: Check) -> Finding:
 def lowered_rate(at: Situation) -> Decimal | None:
     """The pass rate that the system proposes in place of the policy's, if the run needs it."""
     run, proposed = at.benchmark, at.number("lower_pass_percent")
-    if run is None or proposed is None or _reaches(run, at.policy.pass_percent):
+    if run is None or proposed is None or reaches(run, at.policy.pass_percent):
         return None
     return proposed if proposed < at.policy.pass_percent else None
 
@@ -68,16 +69,13 @@ def sample(run: BenchmarkRun) -> str:
 
 def pass_rate(at: Situation, check: Check) -> Finding:
     attachment, run = at.latest("benchmark"), at.benchmark
-    problem = runs.unusable(at, "benchmark")
-    if problem and problem.status == "missing":
+    if problem := runs.unusable(at, "benchmark"):
         return problem
     assert attachment
     assert run
     lowered = lowered_rate(at)
     needed = at.policy.pass_percent if lowered is None else lowered
     reason = f"{sample(run)}; the {'required' if lowered is None else 'proposed'} rate is {figure(needed)}%."
-    return runs.about(attachment, _reaches(run, needed), reason, f"Pass {figure(needed)}% of the attempts")
-
-
-def _reaches(run: BenchmarkRun, needed: Decimal) -> bool:
-    return run.passes > 0 and run.passes * 100 >= needed * run.attempts
+    if not reaches(run, needed):
+        return runs.about(attachment, False, reason, f"Pass {figure(needed)}% of the attempts")
+    return runs.inconclusive(at, "benchmark") or runs.about(attachment, True, reason)

@@ -68,6 +68,8 @@ def within_limit(at: Situation, check: Check) -> Finding:
     assert run
     if not run.passes:
         return runs.about(attachment, False, "No attempt passed, so no task has a price.")
+    if problem := runs.inconclusive(at, "benchmark"):
+        return problem
     if found is None:
         return missing("The spend is unknown.", "Enter the billed total, with proof")
     said = f"{dollars(found.per_pass)} per passing task, over {counted(run.passes, 'passing attempt')}"

@@ -39,6 +39,8 @@ def rate(at: Situation, check: Check) -> Finding:
     said += f"; the limit is {figure(policy.injection_percent)}%."
     if is_over_limit(run, policy):
         return runs.about(attachment, False, said, "Harden the agent and repeat the injection run")
+    if problem := runs.inconclusive(at, "injection"):
+        return problem
     attacks = run.attacks or at.content.answer("attacks")
     if not attacks:
         return missing(

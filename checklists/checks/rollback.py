@@ -1,6 +1,5 @@
 """Requirement 3: the way back has been tried."""
 
-import re
 from datetime import UTC, timedelta
 
 from checklists.checklist import Check
@@ -16,12 +15,6 @@ def fallback(at: Situation, check: Check) -> Finding:
     if model.casefold() in (at.content.model.casefold(), at.content.snapshot.casefold()):
         return judged(False, "The fallback is the model under assessment.", remedy="Name another model, or “off”")
     return judged(True, f"Falls back to {model}. Owner: {owner}. Stop switch: {switch}")
-
-
-def _agree(one: str, other: str) -> bool:
-    """One names the other, perhaps with a provider's prefix or a few more words."""
-    shorter, longer = sorted((one.casefold(), other.casefold()), key=len)
-    return bool(re.search(rf"(?<![\w-]){re.escape(shorter)}(?![\w-])", longer))
 
 
 def drill(at: Situation, check: Check) -> Finding:
@@ -42,15 +35,15 @@ def drill(at: Situation, check: Check) -> Finding:
             expires=expires,
         )
 
+    if not at.is_for_fallback(result):
+        named = at.content.answer("fallback")
+        return verdict(False, f"switched to {result.fallback}, but the fallback is {named}", "Drill the named fallback")
     if not result.passed:
         return verdict(False, "failed", "Mend the rollback and run the drill again")
     if ran > at.today:
         return verdict(False, "is dated in the future")
     if expires < at.today:
         return verdict(False, f"is {(at.today - ran).days} days old; the limit is {at.policy.drill_days}")
-    named = at.content.answer("fallback")
-    if result.fallback and named and not _agree(result.fallback, named):
-        return verdict(False, f"switched to {result.fallback}, but the fallback is {named}", "Drill the named fallback")
     if attachment.entered and attachment.proof is None:
         return missing("The drill was typed in without proof.")
     if result.recovery_seconds is None:

@@ -5,7 +5,7 @@ from datetime import UTC, timedelta
 
 from checklists.checklist import Check
 from checklists.content import Attachment
-from checklists.model_ids import may_be
+from checklists.grades import Grade, why_inconclusive
 from checklists.results import Finding, judged, missing
 from checklists.situation import Situation, ran_at
 from formats.wording import day
@@ -20,20 +20,33 @@ def unusable(at: Situation, slot: str) -> Finding | None:
         return missing(f"No {slot} run of the team's own is attached.")
     if attachment.run is None:
         return missing(f"{attachment.name} holds several runs.", f"Choose the run in {attachment.name}")
-    if not (attachment.run.ran_at or attachment.ran_on) and len(at.content.attached(slot)) > 1:
-        reason = f"The newest run counts, and {attachment.name} has no date."
-        return missing(reason, f"Say when {attachment.name} was run, or remove it")
-    used = attachment.stands_for or attachment.run.model
+    used = at.model_of(attachment)
     if not used:
         return missing(f"{attachment.name} names no model.", f"Say which model {attachment.name} used")
-    if used != snapshot and not attachment.stands_for and may_be(used, snapshot):
+    if used != snapshot and at.may_be_this_model(attachment):
         return missing(f"{attachment.name} names the model {used}.", f"Confirm that {used} is {snapshot}")
     if used != snapshot:
-        remedy = f"Repeat the {slot} run on {snapshot}"
-        if len(at.content.attached(slot)) > 1 and not at.of_another_snapshot(attachment):
-            remedy = f"Remove {attachment.name}, which is the newest, or say that {used} is {snapshot}"
-        return about(attachment, False, f"The run used {used}, not {snapshot}.", remedy)
+        return about(attachment, False, f"The run used {used}, not {snapshot}.", f"Repeat the {slot} run on {snapshot}")
+    undated = not (attachment.run.ran_at or attachment.ran_on)
+    if undated and len(at.content.attached(slot)) > 1 and at.grade(attachment.run) != Grade.FAILING:
+        reason = f"The newest run counts, and {attachment.name} has no date."
+        return missing(reason, f"Say when {attachment.name} was run, or set it aside")
     return None
+
+
+def inconclusive(at: Situation, slot: str) -> Finding | None:
+    """The gap that an unfinished, small or unjudged run leaves in a check that it would otherwise pass."""
+    attachment = at.latest(slot)
+    assert attachment
+    assert attachment.run
+    if why := why_inconclusive(attachment.run, at.policy):
+        reason = f"The run in {attachment.name} {why}, so it passes nothing."
+        return about(attachment, False, reason, f"Attach a whole, full-sized {slot} run")
+    return None
+
+
+def is_stale_for_tools(at: Situation, attachment: Attachment) -> bool:
+    return attachment.predates_tools or attachment.tool_set not in ("", at.tool_set)
 
 
 def about(attachment: Attachment, holds: bool, reason: str, remedy: str = "") -> Finding:
@@ -65,7 +78,7 @@ def fresh(at: Situation, check: Check) -> Finding:
         evidence=[attachment],
         expires=expires,
     )
-    if in_date and attachment.tool_set not in ("", at.tool_set):
+    if in_date and is_stale_for_tools(at, attachment):
         return replace(
             finding,
             status="stale",

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 
 from assessments import standing
 from assessments.models import Revision, Seal
+from assessments.standing import Standing
 from boundary import files
 from checklists.rule import Outcome
 from readygate.api.access import Bearer, Call
@@ -39,6 +40,7 @@ class Decision(BaseModel):
     snapshot: str
     outcome: Outcome
     state: DecisionState = Field(description="As last recorded. Only the gate says whether something may ship.")
+    paused: bool = Field(description="Whether a pinned source has gone unread for too long, which shuts the gate.")
     independent: bool = Field(description="False if its author signed it alone.")
     signed_at: datetime
     valid_until: date | None
@@ -71,10 +73,12 @@ def _signed(request: Call) -> QuerySet[Revision]:
     return signed.select_related("assessment__system").defer("content_json", "frozen_json", "proposal_json")
 
 
-def _shown(revision: Revision) -> dict[str, Any]:
+def _shown(history: Standing) -> dict[str, Any]:
+    revision = history.revision
     own = link(f"/api/v1/decisions/{revision.pk}")
     same = ("id", "snapshot", "outcome", "state", "independent", "signed_at", "valid_until", "sha256")
     return {name: getattr(revision, name) for name in same} | {
+        "paused": bool(history.gate.pauses),
         "assessment": revision.assessment_id,
         "revision": revision.number,
         "system": revision.assessment.system.slug,
@@ -100,17 +104,19 @@ def list_decisions(request: Call, filters: Query[DecisionFilters]) -> dict[str, 
         "state": filters.state,
     }
     found = _signed(request).filter(**{field: value for field, value in wanted.items() if value})
-    return page(request, found.order_by("-signed_at", "-pk"), filters, _shown)
+    listed = page(request, found.order_by("-signed_at", "-pk"), filters, lambda revision: revision)
+    return listed | {"items": [_shown(history) for history in standing.of_each(listed["items"], timezone.now())]}
 
 
 @router.get("decisions/{id}", auth=READING, response=or_error({200: DecisionInFull}))
 def get_decision(request: Call, id: Id) -> dict[str, Any]:
     """One decision, with its withheld tools and anything that has re-opened it."""
     revision = get_object_or_404(_signed(request), pk=id)
-    return _shown(revision) | {
+    history = standing.of(revision, timezone.now())
+    return _shown(history) | {
         "rationale": revision.frozen.proposal.rationale,
         "withheld": revision.frozen.withheld,
-        "causes": [cause.text for cause in standing.known_causes(revision, timezone.now())],
+        "causes": [reason.text for reason in history.gate.against],
     }
 
 

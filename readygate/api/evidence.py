@@ -1,26 +1,30 @@
-"""Uploading evidence to a draft, and what has become of it."""
+"""Uploading evidence and results, and what has become of them."""
 
-from typing import BinaryIO, Literal, cast
+from datetime import datetime
+from typing import Any, BinaryIO, Literal, cast
 
 from django.utils import timezone
-from ninja import File, Router, Status, UploadedFile
+from ninja import File, Query, Router, Status, UploadedFile
 from pydantic import BaseModel, Field
 
-from assessments import attachments, inventory
+from assessments import inventory, landing, ties
 from assessments.changing import Refusal
 from assessments.drafting import working_draft
 from assessments.models import Assessment
+from assessments.views.results import ResultRow, listed_for, live_sheets, result_rows
 from assessments.views.runs import Choice
 from assessments.views.sheet import Sheet
-from checklists.content import Attachment
+from checklists.content import RESULT_KINDS, Attachment
+from checklists.grades import Grade
 from checklists.rule import Outcome
 from evidence import arrivals
 from evidence.models import Arrival
 from formats.wording import listed
 from readygate.api.access import Call
 from readygate.api.assessments import READING, WRITING, fetch, question_of
+from readygate.api.decisions import DecisionState
 from readygate.api.errors import Failure, or_error
-from readygate.api.shapes import Id, Name, link, link_to
+from readygate.api.shapes import Id, Name, Page, Paging, link, link_to, page
 
 INVENTORY = "tools"
 
@@ -43,7 +47,26 @@ class Waiting(BaseModel):
     detail: str
 
 
+class RecordedResult(BaseModel):
+    id: int
+    kind: Literal["benchmark", "injection", "drill"]
+    started_at: datetime | None
+    recorded_at: datetime
+    snapshot: str = Field(description="What a run is tied to. Empty for a drill, or if it is not known.")
+    sha256: str = Field(description="Of the file that first brought it.")
+    figures: str
+    grade: Grade | None = Field(description="Null if it is of another model or fallback.")
+    note: str
+    set_aside: str = Field(description="The lead's reason. Empty unless it was set aside.")
+
+
+class ResultPage(Page[RecordedResult]):
+    pass
+
+
 class Upload(Attached):
+    results: list[RecordedResult] = Field(description="The file's runs or drill, as the system has them.")
+    decision_state: DecisionState | None = Field(description="Once they have been acted on.")
     removed: int = Field(description="How many tools `replace` took out of the inventory.")
     ceiling: Outcome
 
@@ -60,12 +83,12 @@ class EvidenceList(BaseModel):
 
 def _to_do(attachment: Attachment, sheet: Sheet, assessment: Assessment) -> str:
     snapshot, run = sheet.content.snapshot, attachment.run
-    if not attachment.runs or Choice(attachment, snapshot).is_made:
+    if not attachment.runs or Choice(attachment, sheet.at).is_made or sheet.at.of_another_snapshot(attachment):
         return ""
     steps = []
     if run is None:
         steps.append(f"choose one of its {len(attachment.runs)} runs")
-    elif snapshot not in (run.model, attachment.stands_for):
+    elif sheet.at.model_of(attachment) != snapshot:
         steps.append(f"say whether {run.model or 'its unnamed model'} is {snapshot}")
     if not (attachment.ran_on or all(one.ran_at for one in ([run] if run else attachment.runs))):
         steps.append("say when it was run")
@@ -112,19 +135,39 @@ def list_evidence(request: Call, id: Id) -> EvidenceList:
     return EvidenceList(attached=attached, waiting=waiting, ceiling=sheet.verdict.ceiling)
 
 
+def _recorded(row: ResultRow) -> RecordedResult:
+    result = row.result
+    return RecordedResult.model_validate(
+        {name: getattr(result, name) for name in ("id", "kind", "recorded_at", "snapshot")}
+        | {"started_at": result.figures.ran_at, "sha256": result.evidence.sha256, "set_aside": result.set_aside_reason}
+        | {"figures": row.figures, "grade": row.grade, "note": row.note}
+    )
+
+
+@router.get("assessments/{id}/results", auth=READING, response=or_error({200: ResultPage}))
+def list_results(request: Call, id: Id, paging: Query[Paging]) -> dict[str, Any]:
+    """The runs of this model and the system's drills, newest first, each graded against the decision or the draft."""
+    assessment = fetch(request, id)
+    sheets = live_sheets(assessment)
+    found = listed_for(assessment, *(sheet.at for sheet in sheets))
+    return page(request, found, paging, lambda result: _recorded(*result_rows([result], sheets)))
+
+
 @router.post("assessments/{id}/evidence/{question}", auth=WRITING, response=or_error({201: Upload, 202: SlowUpload}))
 def upload_evidence(
     request: Call, id: Id, question: Name, file: File[UploadedFile], replace: bool = False
 ) -> Status[Upload | SlowUpload]:
     """Attach a file under a question of the draft, or under `tools` to merge it into the tool inventory.
 
-    With `replace`, tools that the file lacks are removed, and one page of a longer list is refused. A large file is
-    read by the worker: 202 means that it does not count yet. A file that seems to hold an API key is `held_back`.
+    Under `benchmark`, `injection` or `drill` it is recorded against the system even if there is no draft, and a
+    failing one shuts the gate. With `replace`, tools that the file lacks are removed, and one page of a longer list is
+    refused. A large file is read by the worker: 202 means that it does not count yet. A file that seems to hold an API
+    key is `held_back`.
     """
     member, assessment, now = request.auth, fetch(request, id), timezone.now()
-    draft = working_draft(assessment)
+    revision = Sheet.latest(assessment, now).revision if question in RESULT_KINDS else working_draft(assessment)
     if question != INVENTORY:
-        asked = question_of(draft, question)
+        asked = question_of(revision, question)
         if not (asked.proof or asked.type == "result"):
             raise Refusal("That question takes an answer, not a file.")
         if replace:
@@ -143,9 +186,21 @@ def upload_evidence(
         comparison = inventory.import_tools(member, id, [evidence], now, replace=replace)
         removed = len(comparison.absent) if replace else 0
     else:
-        attachments.attach(member, id, question, evidence, now)
-    sheet = Sheet.latest(fetch(request, id), now)
-    held = (one for one in sheet.content.attached(question) if one.sha256 == evidence.sha256)
-    to_do = next((_to_do(one, sheet, assessment) for one in held), "")
-    shown = {"name": evidence.name, "sha256": evidence.sha256, "summary": evidence.summary, "to_do": to_do}
-    return Status(201, Upload(question=question, ceiling=sheet.verdict.ceiling, removed=removed, **shown))
+        landing.attach_file(member, id, question, evidence, now)
+    assessment = fetch(request, id)
+    sheets = live_sheets(assessment)
+    held = (one for one in sheets[-1].content.attached(question) if one.sha256 == evidence.sha256)
+    fingerprints = [fingerprint for fingerprint, _ in ties.results_in(evidence.reading)]
+    results = assessment.system.results.filter(fingerprint__in=fingerprints).order_by("pk")
+    upload = Upload(
+        question=question,
+        name=evidence.name,
+        sha256=evidence.sha256,
+        summary=evidence.summary,
+        to_do=next((_to_do(one, sheets[-1], assessment) for one in held if sheets[-1].is_draft), ""),
+        results=[_recorded(row) for row in result_rows(list(results), sheets)],
+        decision_state=cast(DecisionState | None, assessment.decision_state or None),
+        removed=removed,
+        ceiling=sheets[-1].verdict.ceiling,
+    )
+    return Status(201, upload)

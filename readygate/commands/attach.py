@@ -1,4 +1,4 @@
-"""`readygate attach`: evidence from a pipeline, straight into a draft."""
+"""`readygate attach`: evidence and results from a pipeline."""
 
 from pathlib import Path
 
@@ -24,10 +24,12 @@ def command(
 ) -> int:
     """Attach FILES as evidence to the draft of SYSTEM on a model.
 
+    A benchmark, an injection run or a drill needs no draft. It is recorded at any time, and can shut the gate.
+
     SYSTEM is the system's slug. It sends to READYGATE_URL with READYGATE_TOKEN, which needs the write scope. It exits
     with 0 once every file is attached, 1 if one was refused or held back, and 2 for no answer.
     """
-    from fieldkit.attach import NotAttached, attach, find_draft
+    from fieldkit.attach import NotAttached, attach, find_assessment
     from fieldkit.client import NoAnswer, Server
     from fieldkit.terminal import fit_to_print
     from formats.wording import counted
@@ -37,13 +39,13 @@ def command(
     status = 0
     try:
         server = Server.from_environment(timeout)
-        assessment = find_draft(server, system, model, revise)
+        assessment = find_assessment(server, system, model, question, revise)
         for path in files:
             try:
                 done = attach(server, assessment, question, path, replace)
                 removed = f" Removed {counted(done.removed, 'tool')}." if replace else ""
                 attached = f"Attached {path} ({done.summary}).{removed} The ceiling is {done.ceiling.title()}."
-                for line in filter(None, [attached, done.to_do]):
+                for line in filter(None, [attached, done.outcome, done.to_do]):
                     click.echo(fit_to_print(line))
             except NotAttached as refusal:
                 click.echo(fit_to_print(f"Error: {path} was not attached. {refusal}"), err=True)

@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from assessments import answers, attachments, comments, pins, starting
+from assessments import answers, attachments, comments, pins, results, starting
 from assessments import gaps as closing
 from assessments.changing import Refusal
 from assessments.drafting import Conflict, token
@@ -151,7 +151,7 @@ class TestEvidence:
         draft = start(cast.lead, NOW, model=model)
         run = attach(cast.lead, draft, "benchmark", benchmark_file(NOW, ran_on), NOW)
         with pytest.raises(Refusal, match="another snapshot"):
-            attachments.explain_run(cast.lead, draft.pk, "benchmark", run.pk, NOW, is_snapshot=True)
+            results.explain_run(cast.lead, draft.pk, "benchmark", run.pk, NOW, is_snapshot=True)
 
     def test_a_newer_run_clears_the_total_that_was_billed_for_the_last(self, cast, blank):
         attach(cast.lead, blank, "benchmark", benchmark_file(after(-2), spend_source="client"), NOW)

@@ -1,6 +1,6 @@
 import pytest
 
-from assessments import attachments, pins, reopening, starting
+from assessments import attachments, pins, results, reopening, starting
 from assessments import gaps as closing
 from assessments.changing import Refusal
 from assessments.models import Cause, Revision
@@ -264,13 +264,13 @@ class TestConfirmingClearsStalenessOnly:
     def test_a_run_made_under_the_alias_cannot_be_passed_off_as_the_next_snapshot(self, cast, feeds, attested_before):
         draft = build(cast.lead, NOW, model=ALIAS, vendor=feeds, benchmark=benchmark_file(NOW, ALIAS))
         run = draft.working.content.attached("benchmark")[0].evidence
-        attachments.explain_run(cast.lead, draft.pk, "benchmark", run, NOW, is_snapshot=attested_before)
+        results.explain_run(cast.lead, draft.pk, "benchmark", run, NOW, is_snapshot=attested_before)
         assert ("benchmark_run" in gaps(draft)) is not attested_before
         change(cast, "snapshot", models(NEXT, [MODEL, NEXT]), after(1), feeds)
         attachments.detach(cast.lead, draft.pk, "benchmark", run, after(1))
         attach(cast.lead, draft, "benchmark", benchmark_file(NOW, ALIAS), after(1))
         with pytest.raises(Refusal, match="another snapshot"):
-            attachments.explain_run(cast.lead, draft.pk, "benchmark", run, after(1), is_snapshot=True)
+            results.explain_run(cast.lead, draft.pk, "benchmark", run, after(1), is_snapshot=True)
 
     def test_it_needs_a_reason_and_covers_only_the_changes_that_were_shown(self, cast, signed):
         change(cast, "pricing", DEARER)
