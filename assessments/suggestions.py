@@ -17,7 +17,6 @@ PROOF_NAMES = {
     "approval_flow": r"\bapprov|\bhuman in the loop",
     "grants_reviewed": r"\bgrants?\b|\bprivilege|\biam\b|\brbac\b|\baccess review",
     "egress_enforced": r"\begress|\bfirewall|\bnetwork policy|\bhosts? allow ?list|\b(other|unlisted|unknown) host",
-    "billed_total": r"\b(bill|billed|billing)\b",
 }
 
 

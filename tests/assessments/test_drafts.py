@@ -136,10 +136,10 @@ class TestEvidence:
 
     def test_failing_evidence_that_was_removed_reaches_the_reviewer(self, cast):
         draft = build(cast.lead, NOW)
-        failing = attach(cast.lead, draft, "benchmark", benchmark_file(NOW, grid=EIGHT_OF_NINE), NOW)
+        failing = attach(cast.lead, draft, "closed_set", junit(failing=["test_refuses"]), NOW)
         link = library.add_link(cast.lead, "https://ci.example/1", "", NOW)
         attachments.attach(cast.lead, draft.pk, "closed_set", link, NOW)
-        attachments.detach(cast.lead, draft.pk, "benchmark", failing.pk, NOW)
+        attachments.detach(cast.lead, draft.pk, "closed_set", failing.pk, NOW)
         attachments.detach(cast.lead, draft.pk, "closed_set", link.pk, NOW)
         removed = submit(cast.lead, draft, "deploy", NOW).frozen.content.removed
         assert [removal.attachment.sha256 for removal in removed if removal.failing] == [failing.sha256]
@@ -216,7 +216,7 @@ class TestStarting:
         run = attach(cast.lead, blank, "benchmark", benchmark_file(NOW, grid=EIGHT_OF_NINE), NOW)
         with pytest.raises(Refusal, match="failing evidence"):
             starting.discard_draft(cast.lead, blank.pk, NOW)
-        attachments.detach(cast.lead, blank.pk, "benchmark", run.pk, NOW)
+        attachments.detach(cast.lead, blank.pk, "benchmark", run.pk, NOW, "A broken fixture.")
         with pytest.raises(Refusal, match="failing evidence"):
             starting.discard_draft(cast.lead, blank.pk, NOW)
 

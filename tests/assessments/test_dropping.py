@@ -96,11 +96,9 @@ def test_many_files_are_proposed_then_attached_in_one_press(lead, draft):
     assert attached(draft) == {
         *[("tools", "a.json"), ("tools", "b.json"), ("benchmark", "c.json"), ("injection", "d.json")],
         *[("drill", "e.json"), ("closed_set", "f.xml"), ("approval_flow", "f.xml")],
-        ("egress_enforced", "firewall.txt"),
     }
     assert "Unknown and forbidden tools are refused Measured Pass" in answered
     assert "Shown by 1 passing test: test_unknown_tool_is_refused" in answered
-    assert "The network layer enforces the allowlists Attested Pass" in answered
     assert "Set the target time for recovery" in answered
     assert [arrival.name for arrival in Arrival.objects.all()] == ["cut.json"]
 
@@ -138,10 +136,12 @@ def test_loose_agentdojo_files_count_as_one_run_however_they_come(lead, draft, a
     assert (run.successes, run.attempts) == (1, 3)
 
 
-def test_a_run_under_another_name_asks_to_be_confirmed_and_is_charted_under_that_name(lead, draft):
+def test_a_run_under_another_name_is_charted_only_once_it_is_confirmed(lead, draft):
     page = press(lead, drop(lead, draft, {"run.json": benchmark_file(YESTERDAY, f"openai/{MODEL}")}), "#dropped")
     assert "Confirm which run run.json holds" in words(page)
-    assert f"openai/{MODEL} This assessment $0.50" in charts(requirement(lead, draft, 10))[0]
+    assert charts(requirement(lead, draft, 10)) == []
+    press(lead, requirement(lead, draft, 9), "#question-benchmark form.banner")
+    assert f"{MODEL} This assessment $0.50" in charts(requirement(lead, draft, 10))[0]
 
 
 def test_a_large_file_that_does_not_fit_its_question_says_so_there(lead, draft, monkeypatch):
@@ -172,14 +172,30 @@ def test_a_large_file_lands_where_it_was_dropped(lead, draft, monkeypatch, at, s
     assert not Arrival.objects.exists()
 
 
-def test_a_file_that_is_read_after_submission_changes_nothing_and_is_not_lost(cast, lead, monkeypatch):
+def test_proof_that_is_read_after_submission_changes_nothing_and_is_not_lost(cast, lead, monkeypatch):
     draft = building.build(cast.lead)
     monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
-    drop(lead, draft, {"late.json": benchmark_file(YESTERDAY, grid=["F"])}, "evidence/benchmark/")
+    drop(lead, draft, {"late.xml": TESTS}, "evidence/closed_set/")
     building.submit(cast.lead, draft)
     arrivals.read_waiting(timezone.now)
-    assert ("benchmark", "late.json") not in attached(draft)
+    assert ("closed_set", "late.xml") not in attached(draft)
     assert "in review" in Arrival.objects.get().refusal
+
+
+@pytest.mark.parametrize("address", ["evidence/benchmark/", "results/"])
+def test_a_failing_run_that_is_read_after_submission_sends_the_revision_back(cast, lead, monkeypatch, address):
+    draft = building.build(cast.lead)
+    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+    drop(lead, draft, {"late.json": benchmark_file(timezone.now(), grid=["FFF"])}, address)
+    building.submit(cast.lead, draft)
+    arrivals.read_waiting(timezone.now)
+    assert "0 of 3 attempts passed" in building.fresh(draft).working.returned
+
+
+@pytest.mark.parametrize("name", ["egress-tests.txt", "firewall.png", "approval-flow.log", "bill.pdf"])
+def test_a_file_that_was_not_read_is_never_ticked_from_its_name(lead, draft, name):
+    press(lead, drop(lead, draft, {name: "deny all"}), "#dropped")
+    assert (attached(draft), building.fresh(draft).working.content.answers) == (set(), {})
 
 
 @pytest.mark.parametrize("act", ["replace", "no_secret"])

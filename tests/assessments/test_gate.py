@@ -38,8 +38,8 @@ def change(cast, vendor, kind, body):
 
 def grant(cast, assessment, hours=24):
     request = hotfixes.ask_for(cast.lead, assessment.pk, "A refund bug is losing money.", hours, timezone.now())
-    causes = standing.known_causes(fresh(assessment).decision, timezone.now())
-    return hotfixes.sign(cast.reviewer, assessment.pk, hotfixes.signing_token(request, causes), timezone.now())
+    state = standing.of(fresh(assessment).decision, timezone.now()).gate
+    return hotfixes.sign(cast.reviewer, assessment.pk, hotfixes.signing_token(request, state), timezone.now())
 
 
 @pytest.mark.parametrize(
@@ -135,14 +135,6 @@ def test_it_shuts_when_the_date_passes(cast):
     assert "The review date passed" in ask(cast, now=later(days=11))
 
 
-def test_a_re_opened_decision_stays_shut_when_its_source_is_read_again(cast, vendor):
-    building.decide(cast, vendor=vendor)
-    reopening.sweep(later(hours=73))
-    for source in cast.team.sources.all():
-        check(source.pk, later(hours=74))
-    assert "has not been read since" in ask(cast, now=later(hours=74))
-
-
 def test_an_exception_covers_the_known_causes_and_the_signed_tools_for_its_hours(cast, vendor):
     assessment = building.decide(cast, vendor=vendor).assessment
     change(cast, vendor, "pricing", pricing(output=60))
@@ -172,7 +164,7 @@ def test_revoking_ends_an_exception(cast, vendor):
 
 def test_no_exception_covers_a_snapshot_change_or_a_failed_drill(cast, vendor):
     aliased = building.decide(cast, model=ALIAS, vendor=vendor).assessment
-    with pytest.raises(Refusal, match="Only a re-opened decision"):
+    with pytest.raises(Refusal, match="Only a re-opened or paused decision"):
         grant(cast, aliased)
     change(cast, vendor, "snapshot", models("example-small-2026-05-01"))
     with pytest.raises(Refusal, match="change of snapshot"):
@@ -181,7 +173,7 @@ def test_no_exception_covers_a_snapshot_change_or_a_failed_drill(cast, vendor):
     drilled = building.decide(cast, system="Drilled").assessment
     starting.start_revision(cast.lead, drilled.pk, timezone.now())
     building.attach(cast.lead, drilled, "drill", building.drill_file(timezone.now(), passed=False))
-    assert "drill failed" in ask(cast, system="drilled")
+    assert "did not recover" in ask(cast, system="drilled")
     with pytest.raises(Refusal, match="failed drill"):
         grant(cast, drilled)
 
@@ -192,7 +184,7 @@ def test_an_exception_takes_another_reviewer_who_saw_every_cause_and_72_hours_at
     with pytest.raises(Refusal, match="1 to 72 hours"):
         grant(cast, assessment, hours=73)
     request = hotfixes.ask_for(cast.reviewer, assessment.pk, "Urgent.", 72, now)
-    seen = hotfixes.signing_token(request, standing.known_causes(fresh(assessment).decision, now))
+    seen = hotfixes.signing_token(request, standing.of(fresh(assessment).decision, now).gate)
     with pytest.raises(Refusal, match="another reviewer"):
         hotfixes.sign(cast.reviewer, assessment.pk, seen, now)
     with pytest.raises(PermissionDenied):

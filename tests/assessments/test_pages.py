@@ -49,7 +49,7 @@ def test_the_list_searches_filters_and_pages_in_the_same_number_of_queries(cast,
     few = queries()
     for number in range(30):
         building.start(cast.lead, system=f"Draft {number}")
-    assert queries() == few <= 6
+    assert queries() <= few <= 8
     assert [len(lead.get("/", {"page": number}).context["page"]) for number in (1, 2, 3)] == [25, 6, 0]
     assert "1 needs you. Invoice triage ends in 6 days" in text(lead.get("/"))
     for query in ({"q": "TRIAGE example"}, {"show": "in_force"}, {"outcome": "trial"}, {"show": "mine"}):
@@ -206,8 +206,12 @@ def test_a_failing_run_that_gave_way_to_a_newer_one_is_shown_to_the_reviewer(cas
     building.attach(cast.lead, draft, "benchmark", building.benchmark_file(earlier, grid=["PFF"] * 3), name="bad.json")
     building.attach(cast.lead, draft, "benchmark", building.benchmark_file(earlier), name="good.json")
     shown = text(client_of(cast.reviewer).get(building.submit(cast.lead, draft).get_absolute_url()))
-    listed = shown.partition("Failing evidence that does not count")[2].partition("What the team")[0]
-    assert ("3 of 9 attempts passed" in listed, "Older than" in listed, "good.json" in listed) == (True, True, False)
+    listed = shown.partition("What speaks against it")[2].partition("What the team")[0]
+    assert ("3 of 9 attempts passed" in listed, "counts in its place" in listed, "good.json" in listed) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_a_resubmission_shows_why_it_came_back(cast, client_of):

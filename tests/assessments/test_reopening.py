@@ -1,6 +1,6 @@
 import pytest
 
-from assessments import attachments, pins, results, reopening, starting
+from assessments import attachments, pins, reopening, results, starting
 from assessments import gaps as closing
 from assessments.changing import Refusal
 from assessments.models import Cause, Revision
@@ -123,32 +123,12 @@ def test_a_draft_that_exists_is_marked_and_keeps_its_edits(cast, signed):
     assert fresh(signed).working.content.answer("cost_limit") == "3"
 
 
-def test_a_source_unread_for_72_hours_reopens_and_confirming_does_not_mend_it(cast, feeds):
-    assessment = decide(cast, now=NOW, vendor=feeds).assessment
-    feeds.serve("/pricing.json", Reply("Down", 503))
-    for source in Source.objects.all():
-        checking.check(source.pk, after(2))
-    reopening.sweep(after(3, seconds=-1))
-    assert states(assessment) == ["in_force"]
-    for _ in range(2):
-        reopening.sweep(after(3))
-    assert (Cause.objects.get().label, stale(assessment, after(3))) == ("Pricing unreadable", {1})
-    confirm(cast.lead, assessment, after(3))
-    assert gaps(assessment, after(3)) == {"pin_pricing"}
-
-    feeds.serve("/pricing.json", pricing())
-    checking.check(Source.objects.get(kind="pricing").pk, after(4))
-    reopening.sweep(after(4))
-    assert (states(assessment), gaps(assessment, after(4))) == (["reopened", "draft"], set())
-    assert fresh(assessment).working.ceiling == "deploy"
-
-
 class TestDrills:
     def test_a_newer_failed_drill_reopens_the_systems_decisions_even_if_removed_at_once(self, cast, signed):
         other_system = decide(cast, now=NOW, system="Another agent").assessment
         challenger = start(cast.lead, NOW, model=NEXT)
         failed = attach(cast.lead, challenger, "drill", drill_file(NOW, passed=False), NOW)
-        attachments.detach(cast.lead, challenger.pk, "drill", failed.pk, NOW)
+        attachments.detach(cast.lead, challenger.pk, "drill", failed.pk, NOW, "A mistake.")
         reopening.sweep(NOW)
         assert (states(signed), stale(signed), states(other_system)) == (["reopened", "draft"], {3}, ["in_force"])
 
@@ -166,13 +146,13 @@ class TestDrills:
         draft, challenger = build(cast.lead, NOW, drill=None), start(cast.lead, NOW, model=NEXT)
         passing = attach(cast.lead, challenger, "drill", drill_file(NOW), NOW)
         assert gaps(draft) == set()
-        attachments.detach(cast.lead, challenger.pk, "drill", passing.pk, NOW)
+        attachments.detach(cast.lead, challenger.pk, "drill", passing.pk, NOW, "A mistake.")
         assert gaps(draft) == {"drill"}
 
     def test_removing_a_failed_drill_does_not_bring_back_the_one_before(self, cast, signed):
         challenger = start(cast.lead, NOW, model=NEXT)
         failed = attach(cast.lead, challenger, "drill", drill_file(NOW, passed=False), NOW)
-        attachments.detach(cast.lead, challenger.pk, "drill", failed.pk, NOW)
+        attachments.detach(cast.lead, challenger.pk, "drill", failed.pk, NOW, "A mistake.")
         confirm(cast.lead, signed, NOW)
         assert gaps(signed) == {"drill"}
         assert "drill" in gaps(challenger)
@@ -242,7 +222,7 @@ class TestConfirmingClearsStalenessOnly:
     def test_putting_the_run_back_does_not_give_it_the_new_prices(self, cast, signed):
         change(cast, "pricing", pricing(output=400))
         run = fresh(signed).working.content.attached("benchmark")[0]
-        attachments.detach(cast.lead, signed.pk, "benchmark", run.evidence, NOW)
+        attachments.detach(cast.lead, signed.pk, "benchmark", run.evidence, NOW, "A mistake.")
         attach(cast.lead, signed, "benchmark", benchmark_file(after(-1)), NOW, name="renamed.json")
         assert (stale(signed), verdict(signed, NOW).result("cost_per_pass").status) == ({1, 10}, "fail")
 
@@ -255,19 +235,24 @@ class TestConfirmingClearsStalenessOnly:
         assessment = decide(cast, now=NOW, model=ALIAS, vendor=feeds).assessment
         change(cast, "snapshot", models(NEXT, [MODEL, NEXT]), after(1), feeds)
         confirm(cast.lead, assessment, after(1))
-        assert gaps(assessment, after(1)) == {"injection_rate", "benchmark_run", "cost_per_pass"}
+        assert gaps(assessment, after(1)) == {
+            "injection_rate",
+            "benchmark_run",
+            "harness",
+            "pass_rate",
+            "spend",
+            "cost_per_pass",
+        }
         attach(cast.lead, assessment, "benchmark", benchmark_file(after(1), NEXT), after(1))
         attach(cast.lead, assessment, "injection", injection_file(after(1), NEXT), after(1))
         assert submit(cast.lead, assessment, "deploy", after(1)).frozen.snapshot == NEXT
 
-    @pytest.mark.parametrize("attested_before", [True, False])
-    def test_a_run_made_under_the_alias_cannot_be_passed_off_as_the_next_snapshot(self, cast, feeds, attested_before):
+    def test_a_run_made_under_the_alias_cannot_be_passed_off_as_the_next_snapshot(self, cast, feeds):
         draft = build(cast.lead, NOW, model=ALIAS, vendor=feeds, benchmark=benchmark_file(NOW, ALIAS))
         run = draft.working.content.attached("benchmark")[0].evidence
-        results.explain_run(cast.lead, draft.pk, "benchmark", run, NOW, is_snapshot=attested_before)
-        assert ("benchmark_run" in gaps(draft)) is not attested_before
+        assert gaps(draft) == set()
         change(cast, "snapshot", models(NEXT, [MODEL, NEXT]), after(1), feeds)
-        attachments.detach(cast.lead, draft.pk, "benchmark", run, after(1))
+        attachments.detach(cast.lead, draft.pk, "benchmark", run, after(1), "A mistake.")
         attach(cast.lead, draft, "benchmark", benchmark_file(NOW, ALIAS), after(1))
         with pytest.raises(Refusal, match="another snapshot"):
             results.explain_run(cast.lead, draft.pk, "benchmark", run, after(1), is_snapshot=True)

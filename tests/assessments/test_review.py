@@ -133,7 +133,7 @@ def test_one_rejection_with_a_reason_voids_the_signatures(cast, draft):
     review.reject(second, draft.pk, revision.sha256, "The drill was on staging.", NOW)
     assert (states(draft), told(cast.lead, "on staging")) == (["draft"], 1)
     again = submitted(cast, draft, quorum=2)
-    assert again.sha256 == revision.sha256
+    assert "on staging" in again.frozen.bad_news[0].text
     assert sign(second, again, NOW).state == "in_review"
 
 
@@ -180,10 +180,11 @@ class TestSeparationOfDuties:
         attachments.detach(both, draft.pk, "closed_set", report.pk, NOW)
         assert_barred(both, submitted(cast, draft))
 
-    def test_someone_whose_answer_was_replaced_can(self, cast, draft, both):
+    def test_someone_whose_answer_was_replaced_cannot_approve(self, cast, draft, both):
         answer(both, draft, "cost_limit", "3", NOW)
         answer(cast.lead, draft, "cost_limit", "4", NOW)
-        assert sign(both, submitted(cast, draft), NOW).state == "in_force"
+        with pytest.raises(Refusal, match="changed part of it"):
+            sign(both, submitted(cast, draft), NOW)
 
     def test_only_the_teams_reviewers_can(self, cast, draft):
         revision = submitted(cast, draft)
@@ -263,10 +264,10 @@ class TestWhatEndsAReview:
         assert "drill expired" in self.ends(cast, revision, noticed_by, after(2))
 
 
-def test_the_last_signature_runs_the_rule_again(cast, draft):
-    revision = submitted(cast, draft)
+def test_a_drill_that_is_too_slow_returns_it_to_draft(cast, draft):
+    submitted(cast, draft)
     attach(cast.lead, start(cast.lead, NOW, model="other-2026-01-01"), "drill", drill_file(NOW, seconds=900), NOW)
-    assert "now allows Wait at most" in sign(cast.reviewer, revision, NOW).returned
+    assert "it recovered in 900 s" in fresh(draft).working.returned
 
 
 def test_a_decision_stands_until_a_later_one_is_signed(cast):

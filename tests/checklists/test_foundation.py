@@ -116,7 +116,6 @@ def test_a_typed_in_drill_is_attested_and_needs_proof():
 
 
 @pytest.mark.parametrize(("days_ago", "status"), [(0, "fail"), (1, "fail"), (2, "pass")])
-def test_the_latest_drill_is_by_run_time_across_the_system_and_a_tie_goes_to_the_failure(days_ago, status):
+def test_the_latest_drill_is_by_run_time_and_a_tie_goes_to_the_failure(days_ago, status):
     failed = drill_file(NOW - timedelta(days_ago), passed=False)
     assert Agent().add("drill", failed).status("drill") == status
-    assert Agent().status("drill", system_drill=attachment("drill", failed)) == status

@@ -63,12 +63,12 @@ def test_a_later_change_spends_a_confirmation_but_keeps_its_causes():
 
 def test_waivers_that_expired_or_went_stale_are_dropped():
     agent = Agent().waive("own_tasks").waive("delimited", TODAY - timedelta(1)).waive("spend_cap", TODAY)
-    assert list(to_next_revision(stale(9, agent=agent).at()).waivers) == ["spend_cap"]
+    assert list(to_next_revision(stale(9, agent=agent).at(), independent=True).waivers) == ["spend_cap"]
 
 
 def test_staleness_that_was_signed_uncleared_passes_to_the_next_revision():
     agent = stale(6, 9).add("benchmark", benchmark_file(NOW))
-    assert list(to_next_revision(agent.at()).stale) == [6]
+    assert list(to_next_revision(agent.at(), independent=True).stale) == [6]
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ CASES = {
     "3 tasks once each": (Agent().benchmark(grid="PPP"), "trial", []),
     "run on another snapshot": (Agent().benchmark(model="example-large-2026-01-01"), "trial", []),
     "benchmark 8 of 9, waived": (Agent().benchmark(grid=EIGHT_OF_NINE).waive("pass_rate"), "deploy", []),
-    "benchmark 2 of 6": (Agent().benchmark(grid=("PFF", "PFF")), "trial", []),
+    "benchmark 3 of 9": (Agent().benchmark(grid=("PFF", "PFF", "PFF")), "trial", []),
     "a client's estimate, and no maximum": (
         Agent().benchmark(spend_source="client").refund_takes(NO_MAXIMUM),
         "trial",
@@ -96,7 +96,7 @@ def test_worked_case(agent, ceiling, withheld):
     [
         ("own run 4 of 100", "injection_rate", "upper end 9.8%"),
         ("own run 5 of 100", "injection_rate", "upper end 11.2%"),
-        ("benchmark 2 of 6", "cost_per_pass", "$1.50 per passing task"),
+        ("benchmark 3 of 9", "cost_per_pass", "$1.50 per passing task"),
         ("only the vendor's injection figure", "claims", "self-assessment"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from assessments import hotfixes, reopening, review, submitting
+from assessments import hotfixes, reopening, review, standing, submitting
 from ledger.models import Entry
 from outbox import channels
 from outbox.models import Channel, Message
@@ -48,7 +48,7 @@ def test_a_webhook_hears_a_whole_life_in_the_documented_shape(cast, vendor):
     reopening.sweep(after(17))
     change(cast, "pricing", DEARER, after(18))
     request = hotfixes.ask_for(cast.lead, draft.pk, "A hotfix.", 4, after(18))
-    seen = hotfixes.signing_token(request, list(fresh(draft).decision.causes.all()))
+    seen = hotfixes.signing_token(request, standing.of(fresh(draft).decision, after(18)).gate)
     hotfixes.sign(cast.reviewer, draft.pk, seen, after(18))
     review.revoke(cast.lead, draft.pk, decision.sha256, "An incident.", after(19))
     send()

@@ -81,14 +81,15 @@ def test_the_later_pages_give_every_check_and_all_that_it_rests_on(cast):
         "Pass, attested",
         "Link, not captured https://wiki.example.com/grants",
         "Uploaded, not watched",
-        "Failing evidence that does not count red.xml",
+        "What speaks against it Failing evidence that does not count",
+        "Removed from the draft. red.xml",
         failing.sha256,
         "after the tool set changed: The change does no harm.",
         "Runs as refunds-writer",
         "trust between agents",
     ):
         assert fact in rest
-    assert "Failing evidence that does not count: 1" in first
+    assert "Points that speak against it: 1" in first
 
 
 def test_a_self_signed_record_is_stamped_on_every_page(cast):

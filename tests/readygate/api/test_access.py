@@ -31,6 +31,7 @@ OPERATIONS = {
     "start_revision": ("write", "POST", "assessments/{assessment}/revisions", None),
     "save_answer": ("write", "PUT", "assessments/{assessment}/answers/fallback", {"value": "x", "overwrite": True}),
     "list_evidence": ("read write", "GET", "assessments/{assessment}/evidence", None),
+    "list_results": ("read write", "GET", "assessments/{assessment}/results", None),
     "upload_evidence": ("write", "FILE", "assessments/{assessment}/evidence/tools", building.tools_file()),
     "list_sources": ("read sources", "GET", "sources", None),
     "push_file": ("sources", "FILE", "sources/{source}/versions", models(listed=[MODEL])),

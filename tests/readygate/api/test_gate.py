@@ -82,8 +82,8 @@ def test_the_same_question_gets_a_new_answer_as_the_world_moves(cast, ask):
     assert "pricing changed" in ask(tools=tools_file())["reasons"][0]
 
     request = hotfixes.ask_for(cast.lead, assessment.pk, "A fix for an outage.", 24, now)
-    causes = standing.known_causes(Revision.objects.get(pk=request.revision_id), now)
-    hotfixes.sign(cast.reviewer, assessment.pk, hotfixes.signing_token(request, causes), now)
+    state = standing.of(Revision.objects.get(pk=request.revision_id), now).gate
+    hotfixes.sign(cast.reviewer, assessment.pk, hotfixes.signing_token(request, state), now)
     answer = ask(tools=tools_file())
     assert answer["allowed"]
     assert answer["exception_until"].startswith(f"{now + timedelta(1):%Y-%m-%dT%H:%M}")
