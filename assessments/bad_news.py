@@ -27,9 +27,14 @@ def last_independent(revision: Revision) -> Revision | None:
 
 
 def uncovered_results(revision: Revision, situation: Situation) -> list[Result]:
-    """The results that concern a revision, and that no independent signature on its assessment has covered."""
+    """The results that concern a revision, and that no independent signature on its assessment has covered.
+
+    Setting a result aside uncovers it.
+    """
     assessment, decision = revision.assessment, revision.assessment.decision
-    covered = Revision.known_results.through.objects.filter(revision__assessment=assessment, revision__independent=True)
+    covered = Revision.known_results.through.objects.filter(
+        revision__assessment=assessment, revision__independent=True
+    ).exclude(result__in=assessment.newly_set_aside.all())
     found = Result.objects.filter(
         Q(kind="drill") | ties.runs_of(situation.content) | Q(sent_to=assessment), system=assessment.system_id
     ).exclude(pk__in=covered.values("result"))

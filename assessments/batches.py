@@ -9,6 +9,7 @@ from assessments import bad_news, gaps, standing, submitting
 from assessments.changing import Refusal, locked_by
 from assessments.differences import differences
 from assessments.drafting import working_draft
+from assessments.frozen import Frozen
 from assessments.models import Assessment, Reliance, Revision, State
 from checklists import proposal as proposing
 from checklists.content import Content
@@ -70,6 +71,11 @@ def confirm_and_submit(
         submitting.submit(member, assessment_id, signed.frozen.proposal, submitting.content_token(confirmed), now)
 
 
+def _shortfalls(frozen: Frozen) -> set[tuple[str, str]]:
+    """Each check that fails or is waived, paired with each file that it reads."""
+    return {(one.id, mark) for one in frozen.results if one.status in ("fail", "waived") for mark in one.evidence}
+
+
 def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source) -> str:
     """Why a submission needs a page of its own; empty if only this source's change sets it apart from the last."""
     was, now = signed.frozen, submitted.frozen
@@ -77,6 +83,8 @@ def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Sou
         return "Its outcome, terms or checklist differ from those signed before."
     if {result.id for result in now.verdict.gaps} - {result.id for result in was.verdict.gaps}:
         return "It has gaps that were not there before."
+    if _shortfalls(now) - _shortfalls(was):
+        return "A check that fails or is waived now rests on other evidence."
     if not signed.independent:
         return "The decision before it was not independently reviewed."
     if news := [*now.bad_news, *bad_news.since_submission(submitted)]:

@@ -65,7 +65,8 @@ def on(revision: Revision, result: Result) -> Bearing:
     graded = _grade(result, situation, signed)
     if graded != Grade.FAILING:
         return Bearing(graded)
-    started = earliest_start(signed) if signed else None
+    # A fast clock or a misread time zone can date the cited result after its own arrival.
+    started = signed and (said := earliest_start(signed)) and min(said, signed.recorded_at or frozen.submitted_at)
     if not ties.is_about(result, situation):
         why = "it is a drill of another fallback" if result.kind == "drill" else f"it names the model {result.model}"
     elif signed and _is_other_setup(result, signed):

@@ -120,7 +120,9 @@ def _follow(held: Attachment, results: list[Result], situation: Situation) -> No
     elif chosen and held.runs:
         held.recorded_at, held.resolved_to = chosen.recorded_at, chosen.snapshot
         held.prices = {name: Decimal(price) for name, price in (chosen.prices or {}).items()}
-        if not held.tool_set and not chosen.build_is_provisional:  # once set, only a confirmation changes it
+        # A confirmation moves a run to the draft's build, until the draft goes back to the run's own.
+        is_back = held.tool_set != situation.tool_set == chosen.build_id
+        if (is_back or not held.tool_set) and not chosen.build_is_provisional:
             held.tool_set, held.predates_tools = chosen.build_id or "", chosen.predates_build
 
 

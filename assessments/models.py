@@ -80,6 +80,8 @@ class Assessment(models.Model):
     asked = models.BooleanField(default=False)  # its gate has been
     assigned = models.BooleanField(default=False)  # some requirement has been
     changes = models.PositiveIntegerField(default=0)  # counts them, so that a reader without the lock can notice one
+    # The results that have been set aside, where no independent signature on this assessment has covered that.
+    newly_set_aside: "models.ManyToManyField[Result, Any]" = models.ManyToManyField("Result", related_name="+")
     # What follows from the above, kept by `changing.record` so that lists filter and count by index.
     decision_state = models.CharField(max_length=12, choices=State, blank=True)
     working_state = models.CharField(max_length=12, choices=State, blank=True)

@@ -119,9 +119,10 @@ def _refresh(
 
 
 def _failures(revision: Revision, results: Sequence[Result], now: datetime) -> list[Cause]:
-    """The causes that these results give against a frozen revision. One that its reviewers were given gives none."""
+    """The causes that these results give against a frozen revision. One that reviewers have had gives none."""
     failing = [result for result in results if bearing.on(revision, result).reopens]
-    known = set(revision.known_results.filter(pk__in=[result.pk for result in failing]))
+    had = Q(known_to=revision) | Q(known_to__assessment=revision.assessment_id, known_to__independent=True)
+    known = set(Result.objects.filter(had, pk__in=[result.pk for result in failing]))
     return [bearing.cause(revision, result, now) for result in failing if result not in known]
 
 

@@ -113,6 +113,8 @@ def set_aside(member: Member, assessment_id: int, result_ids: Collection[int], r
             result.save(update_fields=["set_aside_by", "set_aside_reason"])
             summary = f"Set aside the {bearing.title(result)} ({bearing.describe(result)}): {reason}"
             record(assessment, member, "result.set_aside", summary, now, sha256=result.evidence.sha256)
+        for each in (assessment, *others):
+            each.newly_set_aside.add(*results)
         reopening.refresh([assessment_id, *(other.pk for other in others)], now)
 
 

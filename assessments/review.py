@@ -153,7 +153,11 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     if source := changed_source(earlier):
         batch = Change(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
     situation = Situation(revision.checklist, revision.frozen.content, now)
-    revision.known_results.add(*bad_news.uncovered_results(revision, situation))
+    shown = bad_news.uncovered_results(revision, situation)
+    revision.known_results.add(*shown)
+    if independent:
+        signers = set(revision.signatures.filter(void=False).values_list("member", flat=True))
+        assessment.newly_set_aside.remove(*(result for result in shown if result.set_aside_by_id not in signers))
     revokers = {one.revoked_by_id for one in bad_news.revocations(revision, revision.snapshot) if one.revoked_by_id}
     if earlier and earlier.state in STANDING:
         _end(earlier, State.SUPERSEDED, now)
