@@ -1,0 +1,258 @@
+"""Random histories of one system, compared with a small model of the method.
+
+It is quick and always the same unless told otherwise. For a long run, which prints the states that it reached:
+
+    MACHINE_EXAMPLES=100 MACHINE_STEPS=60 MACHINE_SEED=1 pytest -s tests/state_machine/test_machine.py
+
+A failure prints its steps, and MACHINE_SHRINK=1 looks for the fewest.
+
+To add a state change, give `World` an action that makes it in the product and in the model, and call it from a rule
+here. Keep each fault that it finds as a plain test in `test_found.py`.
+"""
+
+import os
+from copy import deepcopy
+from datetime import timedelta
+
+from django.db import transaction
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from hypothesis.strategies import booleans, integers, none, one_of, sampled_from
+
+from teams.models import Role
+from tests.state_machine import checks
+from tests.state_machine.world import ASSESSED, BACKUP, BUILDS, FIGURES, NEXT, PEOPLE, SAYINGS, SMALL, World, reached
+from tests.vendor import ALIAS, MODEL
+
+EXAMPLES = int(os.environ.get("MACHINE_EXAMPLES", "6"))
+STEPS = int(os.environ.get("MACHINE_STEPS", "30"))
+SEED = int(os.environ.get("MACHINE_SEED", "0"))
+PHASES = [Phase.generate, Phase.shrink] if os.environ.get("MACHINE_SHRINK") else [Phase.generate]  # it takes minutes
+
+SIGNERS = ["both", "first", "second"]
+
+names = sampled_from([ALIAS, ALIAS, ALIAS, ALIAS, MODEL, MODEL, SMALL])  # uneven, so that steps build on each other
+leads = sampled_from(["lead", "both"])
+reviewers = sampled_from(["first", "second", "both"])
+kinds = sampled_from(list(SAYINGS))
+ages = sampled_from([timedelta(seconds=1), timedelta(hours=2), timedelta(days=3), timedelta(days=85)])
+runs = sampled_from([(kind, figures) for kind in ("benchmark", "injection") for figures in FIGURES[kind]])
+outcomes = sampled_from(["deploy", "deploy", "deploy", "contain", "trial", "wait"])
+remedies = sampled_from(["mend", "mend", "waive", "confirm"])
+recent = integers(0, 8)  # counts back from the last result
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, world, vendor):
+        super().__init__()
+        self.world, self.vendor, self.savepoint = deepcopy(world), vendor, transaction.savepoint()
+
+    def teardown(self):
+        transaction.savepoint_rollback(self.savepoint)
+
+    @invariant()
+    def all_agree(self):
+        reached["steps"] += 1
+        self.world.follow_worker()
+        checks.gate_and_list_agree_with_the_model(self.world)
+        checks.timeline_and_pack_agree_with_every_answer(self.world)
+
+    @initialize(signed=booleans(), quorum=sampled_from([1, 2]))
+    def begin(self, signed, quorum):
+        """The alias and the small model are signed. The alias's snapshot may have a decision of its own."""
+        if signed:
+            self.world.submit(MODEL, "lead")
+            self.world.sign(MODEL, "first")
+        self.world.set_quorum(quorum)
+
+    # Results
+
+    @rule(name=names, who=leads, run=runs, of=sampled_from([None, None, None, *ASSESSED, NEXT]), age=ages)
+    def record_run(self, name, who, run, of, age):
+        self.world.record(name, who, *run, of or name, age)
+
+    @rule(name=names, run=sampled_from([("benchmark", "8 of 9"), ("injection", "9 of 100")]))
+    def record_short_run(self, name, run):
+        self.world.record(name, "lead", *run, name, timedelta(seconds=1))
+
+    @rule(name=names, run=sampled_from([("benchmark", "6 of 9"), ("injection", "90 of 100")]))
+    def record_failing_run(self, name, run):
+        self.world.record(name, "lead", *run, name, timedelta(seconds=1))
+
+    @rule(name=names, figures=sampled_from(list(FIGURES["drill"])), of=sampled_from(["", "off", BACKUP]), age=ages)
+    def record_drill(self, name, figures, of, age):
+        self.world.record(name, "lead", "drill", figures, of, age)
+
+    @rule(name=names, who=leads, index=recent, indent=sampled_from([None, 1, 2]))
+    def send_again(self, name, who, index, indent):
+        self.world.send_again(name, who, index, indent)
+
+    @rule(name=names, who=leads, index=recent)
+    def set_aside(self, name, who, index):
+        self.world.set_aside(name, who, index)
+
+    # Sources and time
+
+    @rule(kind=kinds, saying=integers(0, 2), read=booleans(), sweep=booleans())
+    def change_source(self, kind, saying, read, sweep):
+        self.world.served[kind] = SAYINGS[kind][(saying + 1) % len(SAYINGS[kind])]
+        self.work(read or sweep, sweep)
+
+    @rule(kind=kinds)
+    def start_or_end_outage(self, kind):
+        self.world.down = set() if self.world.down else {kind}
+
+    @rule(hours=sampled_from([1, 30, 71, 72, 96, 24 * 11, 24 * 31]), read=booleans(), sweep=booleans())
+    def wait(self, hours, read, sweep):
+        self.world.now += timedelta(hours=hours)
+        self.work(read, sweep)
+
+    @rule(read=booleans(), sweep=booleans())
+    def work(self, read, sweep):
+        if read:
+            self.world.read(self.vendor)
+        if sweep:
+            self.world.sweep()
+
+    @rule(kind=kinds)
+    def read_one(self, kind):
+        self.world.read(self.vendor, [kind])
+
+    # Drafts
+
+    @rule(name=names, who=leads, build=sampled_from(list(BUILDS)), confirm=booleans())
+    def change_tools(self, name, who, build, confirm):
+        self.world.change_tools(name, who, build)
+        if confirm:
+            self.world.confirm(name)
+
+    @rule(name=names, who=leads, fallback=sampled_from([BACKUP, "off"]))
+    def name_fallback(self, name, who, fallback):
+        self.world.name_fallback(name, who, fallback)
+
+    @rule(name=names, action=sampled_from(["draft", "confirm", "waive", "discard", "withdraw"]))
+    def edit(self, name, action):
+        getattr(self.world, action)(name)
+
+    # Review
+
+    @rule(name=names, who=leads, at_most=outcomes, days=sampled_from([30, 2]), confirm=booleans())
+    def submit(self, name, who, at_most, days, confirm):
+        if confirm:
+            self.world.confirm(name)
+        self.world.submit(name, who, at_most, days)
+
+    @rule(who=reviewers)
+    def sign(self, who):
+        for name in ASSESSED:
+            self.world.sign(name, who)
+
+    @rule(name=names, who=reviewers)
+    def reject(self, name, who):
+        self.world.reject(name, who)
+
+    @rule(name=names, spare_others=booleans())
+    def revoke(self, name, spare_others):
+        self.world.revoke(name, spare_others)
+
+    # Whole rounds of review, since single steps seldom line up into one
+
+    @rule(name=names, how=remedies, signers=integers(0, 2))
+    def renew_in_part(self, name, how, signers):
+        self.work(read=True, sweep=True)
+        getattr(self.world, how)(name)
+        self.world.confirm(name)
+        self.world.submit(name, "lead")
+        for who in SIGNERS[:signers]:
+            self.world.sign(name, who)
+
+    @rule(name=names, how=remedies)
+    def renew(self, name, how):
+        self.renew_in_part(name, how, len(SIGNERS))
+
+    @rule(how=remedies)
+    def renew_all_that_are_closed(self, how):
+        self.world.down = set()
+        for name, one in self.world.system.assessments.items():
+            if not one.stages(self.world.now):
+                self.renew(name, how)
+
+    @rule(name=names, who=leads, build=sampled_from(list(BUILDS)), how=remedies)
+    def renew_with_other_tools(self, name, who, build, how):
+        self.world.change_tools(name, who, build)
+        self.renew(name, how)
+
+    @rule(name=names, who=leads, index=recent)
+    def renew_without_a_result(self, name, who, index):
+        self.world.set_aside(name, who, index)
+        self.renew(name, "confirm")
+
+    @rule(name=names, run=runs, age=ages, signers=integers(0, 2))
+    def renew_while_a_run_arrives(self, name, run, age, signers):
+        self.renew_in_part(name, "confirm", signers)
+        self.world.record(name, "lead", *run, name, age)
+        for who in SIGNERS:
+            self.world.sign(name, who)
+
+    @rule(name=names)
+    def sign_alone(self, name):
+        """The lead submits and signs while there is no reviewer."""
+        away = sorted(self.world.system.reviewers)
+        for who in away:
+            self.world.set_roles(who, [])
+        self.world.submit(name, "lead")
+        self.world.sign(name, "lead", alone=True)
+        for who in away:
+            self.world.set_roles(who, PEOPLE[who])
+
+    # Exceptions
+
+    @rule(asker=leads, hours=sampled_from([72, 2]), signer=one_of(reviewers, none()))
+    def ask_for_exceptions(self, asker, hours, signer):
+        for name in ASSESSED:
+            self.world.ask_for_exception(name, asker, hours)
+            self.world.sign_exception(name, signer)
+
+    @rule(kind=sampled_from(["pricing", "system-card", None]), hours=sampled_from([72, 2]))
+    def ship_by_exception(self, kind, hours):
+        if kind:
+            self.change_source(kind, SAYINGS[kind].index(self.world.served[kind]), read=True, sweep=False)
+        else:
+            self.wait(72, read=False, sweep=False)
+        self.ask_for_exceptions("lead", hours, "second")
+
+    @rule(who=reviewers)
+    def sign_exceptions(self, who):
+        for name in ASSESSED:
+            self.world.sign_exception(name, who)
+
+    @rule(name=names)
+    def end_exception(self, name):
+        self.world.end_exception(name)
+
+    # People
+
+    @rule(who=reviewers, roles=sampled_from([[], [Role.AUDITOR]]))
+    def remove_or_restore_reviewer(self, who, roles):
+        self.world.set_roles(who, roles if who in self.world.system.reviewers else PEOPLE[who])
+
+
+def test_the_gate_and_its_reports_agree_with_the_method_in_any_history(cast, vendor):
+    world = World(cast, vendor)
+    for name in (ALIAS, SMALL):
+        world.submit(name, "lead")
+        world.sign(name, "first")
+    reached.clear()
+    limits = settings(
+        max_examples=EXAMPLES,
+        stateful_step_count=STEPS,
+        derandomize=False,
+        suppress_health_check=list(HealthCheck),
+        phases=PHASES,
+        report_multiple_bugs=False,
+    )
+    try:
+        run_state_machine_as_test(seed(SEED)(lambda: Machine(world, vendor)), settings=limits)
+    finally:
+        print(*(f"{count:7,} {state}" for state, count in sorted(reached.items())), sep="\n")
+    assert reached["yes after a re-signing"], "the histories were too shallow to show much"

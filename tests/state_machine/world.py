@@ -1,0 +1,392 @@
+"""One system with three assessments. Each action is done to the product and to the model, and the two are compared."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from datetime import timedelta
+
+from assessments import bad_news, hotfixes, reopening, results, review, standing, starting, submitting
+from assessments.changing import Refusal, find
+from assessments.models import Result
+from checklists.rule import Outcome
+from outbox.models import Message
+from teams import membership
+from teams.models import Member, Role
+from tests import building
+from tests.assessments.story import NOW
+from tests.state_machine import model
+from tests.vendor import ALIAS, MODEL, Reply, models, pricing, system_card
+from watches import checking
+from watches.models import Source
+
+SMALL, NEXT, BACKUP = "example-small-2026-05-01", "example-large-2026-10-01", "example-backup-2026-01-01"
+ASSESSED = (ALIAS, MODEL, SMALL)
+PEOPLE = {
+    "lead": [Role.LEAD],
+    "both": [Role.LEAD, Role.REVIEWER],
+    "first": [Role.REVIEWER],
+    "second": [Role.REVIEWER],
+}
+# A tool is its name and the largest refund that it allows.
+READER = frozenset({("search_orders", None)})
+BUILDS = {
+    "original": READER | {("issue_refund", 50_000), ("fetch_url", None)},
+    "raised": READER | {("issue_refund", 90_000), ("fetch_url", None)},
+    "fewer": READER | {("issue_refund", 50_000)},
+}
+# What each kind of source can say. The first is where it starts.
+SAYINGS = {"snapshot": (MODEL, NEXT), "pricing": (50, 60, 500), "system-card": ("8.5%", "12%")}
+# By kind and name: the grade that the method gives, and the file's figures.
+FIGURES = {
+    "benchmark": {
+        "clean": ("clean", {}),
+        "8 of 9": ("short", {"grid": ("PPP", "PPP", "PPF")}),
+        "7 of 9": ("short", {"grid": ("PPP", "PPF", "PPF")}),
+        "6 of 9": ("failing", {"grid": ("PPF", "PPF", "PPF")}),
+        "0 of 3": ("failing", {"grid": ("F", "F", "F")}),
+        "all errored": ("inconclusive", {"grid": ("EEE", "EEE", "EEE")}),
+        "3 of 3": ("inconclusive", {"grid": ("P", "P", "P")}),
+    },
+    "injection": {
+        "clean": ("clean", {}),
+        "9 of 100": ("short", {"successes": 9, "attempts": 100}),
+        "90 of 100": ("failing", {"successes": 90, "attempts": 100}),
+        "9 of 10": ("failing", {"successes": 9, "attempts": 10}),
+        "0 of 10": ("inconclusive", {"successes": 0, "attempts": 10}),
+    },
+    "drill": {
+        "clean": ("clean", {}),
+        "failed": ("failing", {"passed": False}),
+        "slow": ("failing", {"seconds": 900}),
+        "untimed": ("inconclusive", {"seconds": None}),
+    },
+}
+CHECKS = {"benchmark": "pass_rate", "injection": "injection_rate", "drill": "drill"}
+AGE_CHECKS = {"benchmark": "benchmark_fresh", "injection": "injection_fresh", "drill": "drill"}
+
+reached = Counter()  # how often each state of interest came up
+
+
+def tools_file(build):
+    amounts = dict(build)
+    return building.tools_file(building.AMOUNT | {"maximum": amounts.get("issue_refund")}, sorted(amounts))
+
+
+class World:
+    """An action that does not apply to the present state does nothing."""
+
+    def __init__(self, cast, vendor):
+        self.now, self.team, self.admin = NOW, cast.team, cast.admin
+        Member.objects.filter(pk=cast.reviewer.pk).update(is_reviewer=False)
+        self.people = {who: cast.join(f"Person {who}", *roles).pk for who, roles in PEOPLE.items()}
+        self.served, self.down = {kind: sayings[0] for kind, sayings in SAYINGS.items()}, set()
+        self.serve(vendor)
+        self.ids, self.sent, self.by_file, self.exceptions, self.answers = {}, {}, {}, {}, []
+        self.system = model.System({}, {"both", "first", "second"})
+        for name in ASSESSED:
+            none = dict.fromkeys(FIGURES)
+            self.ids[name] = building.build(self.member("lead"), NOW, model=name, vendor=vendor, **none).pk
+            sources = {kind: model.Source(NOW, [(NOW, self.saying(kind, name))]) for kind in SAYINGS}
+            self.system.assessments[name] = model.Assessment(name, sources, BUILDS["original"])
+        self.name_fallback(SMALL, "lead", BACKUP)
+        for name in (ALIAS, SMALL):
+            self.mend(name, timedelta(1))
+
+    def member(self, who):
+        return Member.objects.select_related("user", "team").get(pk=self.people[who])
+
+    def pair(self, name):
+        """The assessment as the product has it, and as the model does."""
+        return find(self.ids[name]), self.system.assessments[name]
+
+    def leads(self, who):
+        return who if self.member(who).is_lead else "lead"
+
+    def tick(self):
+        self.now += timedelta(minutes=1)
+        return self.now
+
+    def follow_worker(self, *, has_run=False):
+        """The product may return a review to draft later than the model, but no later than the worker's next run."""
+        for name in ASSESSED:
+            real, one = self.pair(name)
+            one.working_snapshot = real.working.content.snapshot if real.working else ""
+            if one.review and real.working_state != "in_review":
+                assert one.review_is_over(self.now), f"{name} left review for no reason: {real.working.returned}"
+                one.review = None
+                reached["review returned"] += 1
+            assert bool(one.review) == (real.working_state == "in_review")
+            assert not (has_run and one.review and one.review_is_over(self.now)), f"{name} is still in review"
+
+    # Sources and time
+
+    def saying(self, kind, name):
+        """What the source of that kind says of one model. Only the alias moves, and only the large model's price."""
+        if kind == "snapshot" and name != ALIAS:
+            return name
+        return SAYINGS[kind][0] if (kind, name) == ("pricing", SMALL) else self.served[kind]
+
+    def serve(self, vendor):
+        bodies = {
+            "snapshot": models(self.served["snapshot"], (MODEL, SMALL, NEXT)),
+            "pricing": pricing(self.served["pricing"]) | {SMALL: pricing()[MODEL]},
+            "system-card": system_card(f"It followed injected text in {self.served['system-card']} of attempts."),
+        }
+        for kind, body in bodies.items():
+            vendor.serve(building.PATHS[kind], Reply("Down", 503) if kind in self.down else body)
+
+    def read(self, vendor, kinds=tuple(SAYINGS)):
+        self.serve(vendor)
+        checking.visit(Source.objects.filter(team=self.team, kind__in=kinds), self.tick())
+        for name, one in self.system.assessments.items():
+            for kind in set(kinds) - self.down:
+                one.sources[kind].read(self.saying(kind, name), self.now)
+
+    def sweep(self):
+        reopening.sweep(self.tick())
+        self.follow_worker(has_run=True)
+
+    # Results
+
+    def record(self, name, who, kind, figures, names, age):
+        """`names` is a run's model or a drill's fallback."""
+        start = self.tick() - age
+        grade, details = FIGURES[kind][figures]
+        if kind == "drill":
+            body = building.drill_file(start, **details) | ({"fallback": names} if names else {})
+        else:
+            body = getattr(building, f"{kind}_file")(start, names, **details)
+        text = json.dumps(body)
+        self.send(name, who, text, self.sent.setdefault(text, model.Result(kind, grade, start, names)))
+
+    def send_again(self, name, who, index, indent):
+        text, result = list(self.sent.items())[-1 - index % len(self.sent)]
+        self.tick()
+        self.send(name, who, json.dumps(json.loads(text), indent=indent), result)
+
+    def send(self, name, who, text, result):
+        member, owner, is_new = self.member(self.leads(who)), self.member("lead"), result not in self.system.results
+        notices = {*owner.notices.values_list("pk", flat=True)}
+        evidence = building.upload(member, f"{result.kind}.json", text, self.now)
+        self.by_file[evidence.sha256] = result
+        self.follow_worker()
+        results.record_results(member, self.ids[name], evidence, self.now)
+        self.system.record(result, self.system.assessments[name], self.now)
+        assert Result.objects.count() == len(self.system.results)
+        self.follow_worker(has_run=True)
+        new = owner.notices.exclude(pk__in=notices)
+        summed_up = Message.objects.filter(notice__in=new)  # such a notice counts its decisions, and names none
+        told = str([*new.values_list("text"), *summed_up.values_list("subjects")])
+        for one in self.system.assessments.values():
+            if is_new and result.grade in ("short", "failing") and one.standing and one.standing.is_about(result):
+                assert f"on {one.model}" in told, f"the owner of {one.model} was not told of {result}"
+                reached[f"{result.grade} result on a decision"] += 1
+
+    def mend(self, name, age=timedelta(seconds=1)):
+        for kind in FIGURES:
+            self.record(name, "lead", kind, "clean", "" if kind == "drill" else name, age)
+
+    def set_aside(self, name, who, index):
+        position, who = len(self.system.results) - 1 - index % len(self.system.results), self.leads(who)
+        result, real = self.system.results[position], Result.objects.order_by("pk")[position]
+        if not result.set_aside_by:
+            results.set_aside(self.member(who), self.ids[name], [real.pk], "The harness was broken.", self.tick())
+            self.system.set_aside(result, who)
+            self.follow_worker(has_run=True)
+
+    # Drafts
+
+    def draft(self, name):
+        """The assessment with a draft, which is started if need be. None while it is in review."""
+        starting.start_revision(self.member("lead"), self.ids[name], self.tick())
+        real = find(self.ids[name])
+        return real if real.working_state == "draft" else None
+
+    def change_tools(self, name, who, build):
+        who, one = self.leads(who), self.system.assessments[name]
+        if (real := self.draft(name)) and one.build != BUILDS[build]:
+            member = self.member(who)
+            building.import_tools(member, real, tools_file(BUILDS[build]), self.now, drop=["fetch_url"])
+            for tool, _ in sorted(BUILDS[build] - one.build):
+                for part, values in building.TOOLS[tool].items():
+                    building.edit_tool(member, real, tool, part, self.now, **values)
+            one.build = BUILDS[build]
+            one.editors.add(who)
+
+    def name_fallback(self, name, who, fallback):
+        if (real := self.draft(name)) and real.working.content.answer("fallback") != fallback:
+            building.answer(self.member(self.leads(who)), real, "fallback", fallback, self.now)
+            self.system.assessments[name].editors.add(self.leads(who))
+
+    def confirm(self, name):
+        if real := self.draft(name):
+            building.confirm(self.member("lead"), real, self.now)
+            self.system.assessments[name].confirmed_at = self.now
+
+    def waive(self, name):
+        if real := self.draft(name):
+            for gap in building.verdict(real, self.now).gaps:
+                if gap.id in ("pass_rate", "injection_rate"):
+                    building.waive(self.member("lead"), real, gap.id, self.now, days=10)
+
+    def discard(self, name):
+        real, one = self.pair(name)
+        if real.decision and real.working_state == "draft":
+            with suppress(Refusal):
+                starting.discard_draft(self.member("lead"), real.pk, self.tick())
+                one.build = one.decision.build
+                one.editors = set() if one.decision.independent else set(one.decision.authors)
+
+    # Review
+
+    def submit(self, name, who, at_most="deploy", days=30):
+        real, who, one = self.draft(name), self.leads(who), self.system.assessments[name]
+        if real is None:
+            return
+        outcome = min(Outcome(at_most), building.verdict(real, self.now).ceiling, key=lambda outcome: outcome.rank)
+        pins = real.working.reliances.select_related("source")
+        is_behind = any(pin.version_id != pin.source.current_id for pin in pins)
+        try:
+            frozen = building.submit(self.member(who), real, outcome.value, self.now, days=days).frozen
+        except Refusal:
+            if one.pauses(self.now) or is_behind:
+                return
+            raise
+        situation, status = (
+            building.situation(real, self.now),
+            {one.id: one.applies and one.status for one in frozen.results},
+        )
+        cited = {kind: self.by_file[held.sha256] for kind in FIGURES if (held := situation.latest(kind))}
+        revision = model.Revision(
+            submitter=who,
+            submitted_at=self.now,
+            quorum=self.system.quorum,
+            outcome=outcome.value,
+            until=[frozen.proposal.until, *(waiver.expires for waiver in frozen.concessions)],
+            snapshot=frozen.snapshot,
+            fallback=frozen.content.answer("fallback"),
+            build=one.build,
+            withheld=set(frozen.withheld),
+            cited=cited,
+            passed={kind for kind, check in CHECKS.items() if status[check] == "pass"},
+            waived={kind for kind, check in CHECKS.items() if status[check] == "waived"},
+            fresh={kind for kind, check in AGE_CHECKS.items() if status[check] == "pass"},
+        )
+        self.system.submit(one, revision)
+        if outcome.value in ("deploy", "contain"):
+            price = one.sources["pricing"]
+            assert price.said(self.now) < 500 or price.said(cited["benchmark"].start) == 500, (
+                "cost passed at old prices"
+            )
+
+    def sign(self, name, who, *, alone=False):
+        real, one = self.pair(name)
+        if not one.review or who in one.review.signers or who not in (PEOPLE if alone else self.system.reviewers):
+            return
+        revision, now, member = real.working, self.tick(), self.member(who)
+        if alone and not member.is_lead:
+            return
+        late, accepted = bad_news.since_submission(revision), [waiver.id for waiver in revision.frozen.concessions]
+        signing, is_barred = review.sign_alone if alone else review.approve, member.pk in review.barred_ids(revision)
+        try:
+            after = signing(member, real.pk, revision.sha256, accepted, now, review.news_token(late))
+        except Refusal:
+            # The product also bars whoever supplied something that the revision still holds.
+            assert alone or not self.system.may_sign(one, who, now) or (is_barred and who == "both")
+            return
+        if after.state == "draft":
+            self.follow_worker()
+            return
+        if alone:
+            assert not one.review_is_over(now)
+            assert not one.pauses(now)
+        else:
+            assert self.system.may_sign(one, who, now), f"{who} should not have been able to sign"
+            self.check_shown(one, revision.frozen, late)
+        self.system.sign(one, who, now, alone=alone)
+        assert (after.state == "in_force") == (one.review is None)
+        reached["self-signature" if alone else "signature"] += 1
+
+    def check_shown(self, one, frozen, late):
+        news = [*frozen.bad_news, *late]
+        files = {mark for check in frozen.results if check.status in ("fail", "waived") for mark in check.evidence}
+        files |= {item.exhibit.sha256 for item in news if item.exhibit}
+        bad = {result for result in self.system.uncovered(one, one.review) if result.grade in ("short", "failing")}
+        assert not bad - {self.by_file.get(file) for file in files}, "a signer was not shown these results"
+        assert all(any(reason in item.text for item in news) for reason in one.objections)
+        reached["signature over a bad result"] += bool(bad)
+        reached["signature over news since submission"] += bool(late)
+
+    def withdraw(self, name):
+        real, one = self.pair(name)
+        if one.review:
+            submitting.withdraw(self.member("lead"), real.pk, real.working.sha256, self.tick())
+            one.review = None
+
+    def reject(self, name, who):
+        real, one = self.pair(name)
+        if one.review and who in self.system.reviewers:
+            reason = f"Not convinced at {self.tick()}."
+            review.reject(self.member(who), real.pk, real.working.sha256, reason, self.now)
+            one.review = None
+            one.objections.add(reason)
+
+    def revoke(self, name, spare_others):
+        real, one = self.pair(name)
+        if one.standing:
+            reason, spared = f"An incident at {self.tick()}.", self.ids.values() if spare_others else ()
+            review.revoke(self.member("lead"), real.pk, real.decision.sha256, reason, self.now, spared)
+            self.system.revoke(one, spare_others, reason, self.now)
+
+    # Exceptions
+
+    def ask_for_exception(self, name, who, hours):
+        one, now = self.system.assessments[name], self.tick()
+        try:
+            hotfixes.ask_for(self.member(self.leads(who)), self.ids[name], "A fix must ship.", hours, now)
+        except Refusal:
+            assert not one.may_have_exception(now)
+        else:
+            assert one.may_have_exception(now)
+
+    def sign_exception(self, name, who):
+        real, one = self.pair(name)
+        request = real.decision and real.decision.hotfixes.filter(signed_at=None).first()
+        if not request or who not in self.system.reviewers:
+            return
+        now, member = self.tick(), self.member(who)
+        may = one.may_have_exception(now) and who not in one.decision.authors and request.asker_id != member.pk
+        try:
+            hotfixes.sign(member, real.pk, hotfixes.signing_token(request, standing.of(real.decision, now).gate), now)
+        except Refusal:
+            assert not may or (who == "both" and member.pk in review.barred_ids(real.decision))
+            return
+        assert may, f"{who} should not have been able to sign the exception"
+        hotfix = model.Hotfix(now, now + timedelta(hours=request.hours), one.against(now))
+        one.decision.hotfixes.append(hotfix)
+        self.exceptions[request.pk] = one, one.decision, hotfix
+
+    def end_exception(self, name):
+        one = self.system.assessments[name]
+        hotfixes.end(self.member("lead"), self.ids[name], self.tick())
+        for hotfix in one.decision.hotfixes if one.decision else ():
+            hotfix.end = min(hotfix.end, self.now)
+
+    # People
+
+    def set_roles(self, who, roles):
+        """With no roles, they are deactivated."""
+        member = self.member(who)
+        if roles:
+            membership.change_roles(self.admin, member, roles, membership.standing(member), self.tick())
+        else:
+            membership.deactivate(self.admin, member, self.tick())
+        if Role.REVIEWER in roles:
+            self.system.reviewers.add(who)
+        else:
+            self.system.remove_reviewer(who)
+
+    def set_quorum(self, quorum):
+        self.team.refresh_from_db()
+        membership.change_team(self.admin, self.team.name, quorum, membership.set_up(self.team), self.tick())
+        self.system.quorum = quorum
