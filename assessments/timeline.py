@@ -34,7 +34,8 @@ def _stood(history: Standing, moment: datetime) -> tuple[str, str, bool]:
     word = "Paused" if state.is_paused else "Re-opened"
     if state.hotfix:
         return gate, f"{word}, with an exception signed by {state.hotfix.signed_by}: {state.hotfix.reason}", False
-    return gate, f"{word}: {', '.join(dict.fromkeys(reason.label.lower() for reason in state.against))}", False
+    labels = dict.fromkeys(reason.label.lower() for reason in state.causes or state.pauses)
+    return gate, f"{word}: {', '.join(labels)}", False
 
 
 def _periods_of(history: Standing) -> Iterator[Period]:

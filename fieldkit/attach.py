@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
@@ -62,20 +62,23 @@ def attach(server: Server, assessment: int, question: str, path: Path, replace: 
     match reply.status, reply.body:
         case 201, {"state": "attached", "summary": str(summary), "ceiling": str(ceiling)}:
             body = reply.body
-            return Attached(summary, ceiling, body.get("to_do", ""), body.get("removed", 0), _what_followed(body))
+            outcome = _what_followed(body.get("results", []), body.get("decision_state"))
+            return Attached(summary, ceiling, body.get("to_do", ""), body.get("removed", 0), outcome)
         case 202, {"state": "reading", "id": int(arrival)}:
             return _once_read(server, assessment, arrival, (question, form.digest.hexdigest()))
     raise _refusal(reply)
 
 
-def _what_followed(upload: dict[str, Any]) -> str:
-    results = upload.get("results", [])
+def _what_followed(results: list[dict[str, Any]], decision_state: str | None) -> str:
+    """Each result's grade, and whether the decision is re-opened."""
     said = [
-        f"It is {one['grade']}. {one['note']}" if one["grade"] else f"{one['note']} It does not count here."
-        for one in results
+        f"It is {result['grade']}. {result['note']}" if result["grade"] else f"{result['note']} It does not count here."
+        for result in results
     ]
-    reopened = ["The decision is re-opened, and its gate says no."] * (upload.get("decision_state") == "reopened")
-    return " ".join(part.strip() for part in [*dict.fromkeys(said), *reopened]) if results else ""
+    said += [f"It stays set aside: {result['set_aside']}" for result in results if result["set_aside"]]
+    if results and decision_state == "reopened":
+        said.append("The decision is re-opened, and its gate says no.")
+    return " ".join(sentence.strip() for sentence in dict.fromkeys(said))
 
 
 class _Form:
@@ -108,13 +111,19 @@ def _once_read(server: Server, assessment: int, arrival: int, wanted: tuple[str,
         time.sleep(POLL_SECONDS)
         reply = server.call("GET", f"assessments/{assessment}/evidence")
         try:
-            if outcome := _outcome(reply.body, arrival, wanted):
-                return outcome
+            if attached := _outcome(reply.body, arrival, wanted):
+                return _with_grades(server, assessment, wanted[1], attached) if wanted[0] in RESULTS else attached
         except (KeyError, TypeError):
             raise reply.unexpected() from None
     raise NoAnswer(
         f"After {server.timeout:g} s it is still being read. It will be attached once it has been, if it can."
     )
+
+
+def _with_grades(server: Server, assessment: int, sha256: str, attached: Attached) -> Attached:
+    recent = server.call("GET", f"assessments/{assessment}/results").body["items"]
+    state = server.call("GET", f"assessments/{assessment}").body["decision_state"]
+    return replace(attached, outcome=_what_followed([found for found in recent if found["sha256"] == sha256], state))
 
 
 def _outcome(listing: dict[str, Any], arrival: int, wanted: tuple[str, str]) -> Attached | None:

@@ -92,7 +92,8 @@ def started(*arguments, data=None, env=None, command=READYGATE):
 
 def running(*arguments, demo=False, **options):
     """A whole server on a free port, as `started` gives it. `arguments` add to its command line."""
-    return started("serve", "--port", "0", *(["--demo"] if demo else []), *arguments, **options)
+    port = [] if "--port" in arguments else ["--port", "0"]
+    return started("serve", *port, *(["--demo"] if demo else []), *arguments, **options)
 
 
 def finished(*arguments, data, env=None):

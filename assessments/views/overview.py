@@ -26,7 +26,8 @@ from teams.models import Member, Role
 from watches.models import Version
 
 RECENT = 6
-RECENT_RESULTS = 3
+RESULTS_READ = 20
+RESULTS_SHOWN = 3
 
 
 def _entries(team_id: int, subject: str) -> QuerySet[Entry]:
@@ -95,7 +96,8 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
             later = (
                 listed_for(assessment, signed.at).exclude(known_to=decision).filter(recorded_at__gte=decision.signed_at)
             )
-            context["rows"] = result_rows(list(later[:RECENT_RESULTS]), [signed])
+            graded = [row for row in result_rows(list(later[:RESULTS_READ]), [signed]) if row.grade]
+            context["rows"] = sorted(graded, key=lambda row: not (row.grade and row.grade.is_bad))[:RESULTS_SHOWN]
             if member.holds(Role.LEAD, Role.REVIEWER):
                 context["same_snapshot"] = review.on_same_snapshot(decision)
     return render(request, "assessments/overview.html", context)

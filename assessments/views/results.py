@@ -63,7 +63,7 @@ def result_row(result: Result, revision: Revision, situation: Situation) -> Resu
         return ResultRow(result, None, f"{'For the fallback' if result.kind == 'drill' else 'A run of'} {other}.")
     if citations.cites(situation.latest(result.kind), result):
         graded = situation.grade(result.figures, lowered_rate(situation))
-        return ResultRow(result, graded, f"It counts in revision {revision.number}.")
+        return ResultRow(result, graded, f"Revision {revision.number} cites it.")
     if not revision.sha256:
         return ResultRow(result, situation.grade(result.figures, lowered_rate(situation)), "")
     found = bearing.on(revision, result)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -19,11 +19,20 @@ from assessments.views.pinning import pin_rows
 from assessments.views.sheet import Sheet
 from assessments.views.tool_rows import TABLES, cells, tool_rows
 from checklists.checklist import Question, Requirement
+from checklists.checks.benchmark import lowered_rate
 from checklists.content import Attachment
+from checklists.grades import Grade
 from checklists.results import CheckResult
 from teams.models import Member, Role
 
 MOST_TOOL_GAPS_SHOWN = 3  # for one check; the table has them all
+
+
+class AttachmentRow(NamedTuple):
+    attachment: Attachment
+    choice: runs.Choice | None  # what is left to say of its run
+    is_own_result: bool  # of this model or fallback
+    grade: Grade | None
 
 
 @dataclass(frozen=True)
@@ -59,13 +68,14 @@ class Asked:
         return self.sheet.content.attached(self.question.id)
 
     @property
-    def choices(self) -> list[tuple[Attachment, runs.Choice | None, bool]]:
-        """Each attachment, what is left to say of its run, and whether it is a result of this model or fallback."""
-        situation = self.sheet.at
-        return [
-            (one, runs.Choice(one, situation) if one.runs else None, self._is_own_result(one))
-            for one in self.attachments
-        ]
+    def rows(self) -> list[AttachmentRow]:
+        situation, rows = self.sheet.at, []
+        for attachment in self.attachments:
+            own, result = self._is_own_result(attachment), attachment.drill or attachment.run
+            grade = situation.grade(result, lowered_rate(situation)) if own and result else None
+            choice = runs.Choice(attachment, situation) if attachment.runs else None
+            rows.append(AttachmentRow(attachment, choice, own, grade))
+        return rows
 
     def _is_own_result(self, attachment: Attachment) -> bool:
         if self.question.type != "result":

@@ -17,7 +17,7 @@ def prepare(vendor_url: str) -> None:
     """Build the demo unless it is there. The folder `vendor/` must already be served at `vendor_url`."""
     if not Team.objects.exists():
         _build(vendor_url, timezone.now())
-    # Before the worker's first sweep, which would re-open everything in a demo that had been off for three days.
+    story.pretend_watched_until(timezone.now())
     story.read_sources(timezone.now())
     shell.write_env(timezone.now())
 

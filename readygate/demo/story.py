@@ -17,9 +17,15 @@ UNREAD_DAYS = 3
 def play(stage: Stage, systems: dict[str, DemoSystem], today: datetime) -> None:
     for days_ago, scene in SCENES.items():
         stage.now = today.replace(hour=9, minute=0) - timedelta(days_ago)
+        pretend_watched_until(stage.now)
         scene(stage, systems)
         read_at = stage.now if days_ago > UNREAD_DAYS else None
         Notice.objects.filter(created_at__gt=stage.now).update(created_at=stage.now, read_at=read_at)
+
+
+def pretend_watched_until(now: datetime) -> None:
+    """No watcher runs between the scenes, or while the demo is off. Without this its decisions would be paused."""
+    Source.objects.update(read_at=now)
 
 
 def read_sources(now: datetime) -> None:

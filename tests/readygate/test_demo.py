@@ -66,6 +66,7 @@ def test_an_interrupted_start_leaves_nothing_and_the_next_builds_every_state_onc
     reopening.sweep(timezone.now())
 
     assert Entry.objects.count() == entries
+    assert not Entry.objects.filter(action="decision.paused").exists()
     assert set(
         Assessment.objects.values_list("system__name", "decision__outcome", "decision_state", "working_state")
     ) == {

@@ -27,7 +27,8 @@ def has_ended(pid):
 
 
 def refusal(data, *arguments, env=None):
-    done = finished("serve", "--port", "0", *arguments, data=data, env=env)
+    port = [] if "--port" in arguments else ["--port", "0"]
+    done = finished("serve", *port, *arguments, data=data, env=env)
     assert done.returncode != 0
     [line] = done.stderr.splitlines()
     return line
