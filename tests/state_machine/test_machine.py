@@ -1,6 +1,6 @@
 """Random histories of one system, compared with a small model of the method.
 
-It is quick and always the same unless told otherwise. For a long run, which prints the states that it reached:
+It is quick and seeded. For a long run, which prints the states that it reached:
 
     MACHINE_EXAMPLES=100 MACHINE_STEPS=60 MACHINE_SEED=1 pytest -s tests/state_machine/test_machine.py
 
@@ -113,6 +113,12 @@ class Machine(RuleBasedStateMachine):
             self.world.read(self.vendor)
         if sweep:
             self.world.sweep()
+
+    @rule(sweep_first=booleans())
+    def stop_for_four_days(self, sweep_first):
+        self.wait(96, read=False, sweep=sweep_first)
+        self.all_agree()
+        self.work(read=True, sweep=True)
 
     @rule(kind=kinds)
     def read_one(self, kind):
