@@ -70,6 +70,15 @@ def as_frozen(frozen: Frozen, checklist: Checklist) -> list[BadNews]:
     return frozen.bad_news or in_content(Situation(checklist, frozen.content, frozen.submitted_at))
 
 
+def shown_at_signing(revision: Revision) -> list[BadNews]:
+    """What came up during its review, and was shown to those who signed it."""
+    found: list[BadNews] = []
+    for signature in revision.signatures.all():
+        shown = [] if signature.void else map(BadNews.model_validate, signature.late_news)
+        found += [news for news in shown if news not in found]
+    return found
+
+
 def in_content(situation: Situation) -> list[BadNews]:
     return [
         BadNews(title="Failing evidence that does not count", text=f"{held.summary}. {why}.", exhibit=held.exhibit)
@@ -117,8 +126,11 @@ def _results(results: list[Result], situation: Situation, verdict: Verdict) -> I
             why = f"Set aside by {result.set_aside_by.name}: {result.set_aside_reason}"
         elif not ties.is_about(result, situation):
             why = "It is a drill of another fallback." if result.kind == "drill" else f"It names {result.model}."
+        elif counts or counting is None:
+            why = "No check reads it."
         else:
-            why = "No check reads it." if counts or counting is None else f"{counting.name} counts in its place."
+            tools = "It ran with other tools. " if result.build_id not in (None, situation.tool_set) else ""
+            why = f"{tools}The checks read {counting.name}."
         yield BadNews(
             title=f"{graded.capitalize()} {bearing.title(result)}",
             text=f"{bearing.describe(result).capitalize()}. {why}",

@@ -38,7 +38,7 @@ def describe(result: Result) -> str:
         case Drill(passed=True, recovery_seconds=seconds):
             return "it shows no recovery time" if seconds is None else f"it recovered in {duration(seconds)}"
         case Drill():
-            return "the system did not recover"
+            return "it did not pass"
         case InjectionRun():
             said = f"{figures.successes:,} of {counted(figures.attempts, 'attack')} worked"
         case BenchmarkRun():
@@ -62,9 +62,9 @@ def on(revision: Revision, result: Result) -> Bearing:
     frozen = revision.frozen
     situation = Situation(revision.checklist, frozen.content, frozen.submitted_at)
     signed, check = situation.latest(result.kind), frozen.verdict.result(CHECKS[result.kind])
-    graded = _grade(result, situation, signed)
-    if graded != Grade.FAILING:
-        return Bearing(graded)
+    graded = situation.grade(result.figures, lowered_rate(situation))
+    if not _fails(result, situation, signed, graded):
+        return Bearing(graded, "it does not fail at the signed tasks" if graded == Grade.FAILING else "")
     # A fast clock or a misread time zone can date the cited result after its own arrival.
     started = signed and (said := earliest_start(signed)) and min(said, signed.recorded_at or frozen.submitted_at)
     if not ties.is_about(result, situation):
@@ -72,29 +72,24 @@ def on(revision: Revision, result: Result) -> Bearing:
     elif signed and _is_other_setup(result, signed):
         why = "the signed run was of another set-up or scorer, which its file also holds"
     elif not _is_on_build(result, situation):
-        why = "it ran with other tools than the signed ones"
+        why = "it is taken to have run with a draft's tools, and not the signed ones"
     elif check is None or check.status != "pass":
         why = "its check did not pass in the revision either"
     elif started and result.counts_from < started:
         why = "it started before the one that the revision cites"
     else:
         why = ""
-    return Bearing(graded, why)
+    return Bearing(Grade.FAILING, why)
 
 
-def _grade(result: Result, situation: Situation, signed: Attachment | None) -> Grade:
-    """A benchmark is failing only by its judged attempts at the signed tasks."""
+def _fails(result: Result, situation: Situation, signed: Attachment | None, graded: Grade) -> bool:
+    """A benchmark fails a revision only by its judged attempts at the signed tasks."""
     run, required = result.figures, lowered_rate(situation) or situation.policy.pass_percent
-    graded = situation.grade(run, required)
     if not (isinstance(run, BenchmarkRun) and run.passes < run.attempts and signed and situation.benchmark):
-        return graded
+        return graded == Grade.FAILING
     tasks = _grid(Evidence.objects.get(pk=signed.evidence), signed.chosen or 0)
     letters = "".join(row for task, row in _grid(result.evidence, result.position).items() if task in tasks)
-    if is_failing_benchmark(letters.count("P"), len(letters) - letters.count("E"), required):
-        return Grade.FAILING
-    if graded == Grade.FAILING:
-        return Grade.SHORT
-    return graded
+    return is_failing_benchmark(letters.count("P"), len(letters) - letters.count("E"), required)
 
 
 def _grid(evidence: Evidence, position: int) -> dict[str, str]:

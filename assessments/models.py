@@ -186,6 +186,7 @@ class Signature(models.Model):
     sha256 = models.CharField(max_length=64)  # of the frozen revision
     meaning = models.TextField()
     accepted = models.JSONField(default=list)  # the ids of the concessions
+    late_news = models.JSONField(default=list)  # the bad news since submission that the signer was shown
     at = models.DateTimeField()
     void = models.BooleanField(default=False)
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from datetime import UTC, date, datetime
 
+from django.db.models import QuerySet
+
 from assessments import bearing, citations, reopening, ties
 from assessments.changing import Refusal, end_of, given, record, system_locked_by
 from assessments.drafting import Draft, editing
@@ -23,30 +25,33 @@ def record_results(member: Member, assessment_id: int, evidence: Evidence, now: 
 
     In the same transaction its draft cites the file, and each of the system's assessments acts on what it says: a
     failing result re-opens a decision or returns a revision to draft. A result that is already known is not recorded
-    again, though one that was set aside comes back.
+    again, and one that was set aside stays so.
     """
     if evidence.team_id != member.team_id:
         raise Refusal("That evidence is not in your team's library.")
     with system_locked_by(member, assessment_id, Role.LEAD) as (assessment, others):
         results, new = _store(member, assessment, others, evidence, now)
-        if assessment.working_state == State.DRAFT:
+        if assessment.working_state == State.DRAFT and not all(result.set_aside_by_id for result in results):
             with editing(member, assessment_id, now) as draft:
                 _cite(draft, citations.attachment_of(evidence, evidence.kind, member.pk))
         reopening.refresh([assessment_id, *(other.pk for other in others)], now, results=results, new=new)
         return results
 
 
+def stored_for(assessment: Assessment, evidence: Evidence) -> QuerySet[Result]:
+    """The system's results that a file holds."""
+    fingerprints = [fingerprint for fingerprint, _ in ties.results_in(evidence.reading)]
+    return assessment.system.results.filter(fingerprint__in=fingerprints).order_by("pk")
+
+
 def _store(
     member: Member, assessment: Assessment, others: list[Assessment], evidence: Evidence, now: datetime
 ) -> tuple[list[Result], list[Result]]:
     """The file's results, and those of them that are new."""
-    found = ties.results_in(evidence.reading)
-    stored = assessment.system.results.filter(fingerprint__in=[fingerprint for fingerprint, _ in found])
-    results, new = {result.fingerprint: result for result in stored}, []
+    results, new = {result.fingerprint: result for result in stored_for(assessment, evidence)}, []
     own, rest = _live(assessment, now), [_live(other, now) for other in others]
-    for position, (fingerprint, figures) in enumerate(found):
+    for position, (fingerprint, figures) in enumerate(ties.results_in(evidence.reading)):
         if fingerprint in results:
-            _bring_back(member, assessment, results[fingerprint], now)
             continue
         result = results[fingerprint] = Result(
             system=assessment.system,
@@ -92,11 +97,21 @@ def _cite(draft: Draft, new: Attachment) -> None:
     draft.did("evidence.attached", f"Attached {new.name} ({new.summary})", sha256=new.sha256)
 
 
-def _bring_back(member: Member, assessment: Assessment, result: Result, now: datetime) -> None:
-    if result.set_aside_by_id:
+def bring_back(member: Member, assessment_id: int, result_id: int, now: datetime) -> None:
+    """Let a result that was set aside count again."""
+    with system_locked_by(member, assessment_id, Role.LEAD) as (assessment, others):
+        result = assessment.system.results.filter(pk=result_id).exclude(set_aside_by=None).first()
+        if result is None:
+            raise Refusal("That result is not set aside.")
         result.set_aside_by, result.set_aside_reason = None, ""
         result.save(update_fields=["set_aside_by", "set_aside_reason"])
-        record(assessment, member, "result.restored", f"Brought back the {bearing.title(result)}", now)
+        summary = f"Brought back the {bearing.title(result)}"
+        if assessment.working_state == State.DRAFT:
+            with editing(member, assessment_id, now) as draft:
+                draft.did("result.restored", summary)
+        else:
+            record(assessment, member, "result.restored", summary, now)
+        reopening.refresh([assessment_id, *(other.pk for other in others)], now)
 
 
 def set_aside(member: Member, assessment_id: int, result_ids: Collection[int], reason: str, now: datetime) -> None:

@@ -94,6 +94,7 @@ def _sign(
             sha256=sha256,
             meaning=meaning,
             accepted=[concession.id for concession in frozen.concessions],
+            late_news=[news.model_dump(mode="json") for news in late_news],
             at=now,
         )
         summary = f"{'Self-signed' if alone else 'Approved'} revision {revision.number}: {outcome}"

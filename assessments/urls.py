@@ -22,6 +22,7 @@ of_an_assessment = [
     path("gate/", gating.gate_page, name="gate"),
     path("results/", results.results_page, name="results"),
     path("results/<int:result_id>/set-aside/", results.set_aside, name="result-set-aside"),
+    path("results/<int:result_id>/bring-back/", results.bring_back, name="result-bring-back"),
     path("history/", overview.history, name="history"),
     path("revise/", overview.revise, name="revise"),
     path("discard/", overview.discard, name="discard"),

@@ -11,6 +11,7 @@ from hashlib import sha256
 from django.db.models import Count, Q, QuerySet
 from django.template.loader import render_to_string
 
+from assessments import bad_news
 from assessments.changing import end_of
 from assessments.models import Assessment, ChecklistVersion, GateAnswer, Revision
 from formats import packs, seals
@@ -74,7 +75,8 @@ def _stored_files(decision: Revision) -> dict[str, str]:
         raise NotExported(f"The PDF of {_folder(decision)} is not made yet. Try again in a moment.")
     held = [*content.attachments, *(removal.attachment for removal in content.removed if removal.failing)]
     exhibits = [exhibit for one in held for exhibit in (one, one.proof) if exhibit and exhibit.sha256]
-    exhibits += [news.exhibit for news in decision.frozen.bad_news if news.exhibit and news.exhibit.sha256]
+    shown = [*decision.frozen.bad_news, *bad_news.shown_at_signing(decision)]
+    exhibits += [news.exhibit for news in shown if news.exhibit and news.exhibit.sha256]
     return {
         **{pin.raw_sha256: f"sources/{pin.raw_sha256}/{safe_name(key)}" for key, pin in content.pins.items()},
         **{exhibit.sha256: f"evidence/{exhibit.sha256}/{safe_name(exhibit.name)}" for exhibit in exhibits},

@@ -101,5 +101,5 @@ def _context(sheet: Sheet) -> dict[str, Any]:
         ],
         "pins": [(content.pin_label(key), pin) for key, pin in content.pins.items()],
         "main_pins": [(label, content.pins.get(key)) for key, label in SOURCE_LABELS.items()],
-        "bad_news": bad_news.as_frozen(frozen, sheet.checklist),
+        "bad_news": [*bad_news.as_frozen(frozen, sheet.checklist), *sheet.late_news],
     }

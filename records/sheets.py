@@ -1,11 +1,12 @@
 """All that a PDF is made from: a frozen revision, the checklist that it names, its signatures and its seal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from assessments import sealing, standing
-from assessments.frozen import Frozen
+from assessments import bad_news, sealing, standing
+from assessments.frozen import BadNews, Frozen
 from assessments.models import Revision, State
 from assessments.submitting import freeze
 from checklists.checklist import Checklist
@@ -32,6 +33,7 @@ class Sheet:
     signatures: tuple[seals.SealedSignature, ...] = ()
     self_signed: bool = False
     seal: Sealed | None = None
+    late_news: Sequence[BadNews] = ()  # what came up during the review
 
 
 def signed(revision: Revision) -> Sheet:
@@ -41,13 +43,17 @@ def signed(revision: Revision) -> Sheet:
     sealed = Sealed(bundle, frozen, statement.predicate)
     signatures = statement.predicate.signatures
     self_signed = not statement.predicate.independent
-    return Sheet("signed", revision.frozen, revision.checklist, revision.sha256, signatures, self_signed, sealed)
+    late_news = bad_news.shown_at_signing(revision)
+    return Sheet(
+        "signed", revision.frozen, revision.checklist, revision.sha256, signatures, self_signed, sealed, late_news
+    )
 
 
 def preview(revision: Revision, member: Member, now: datetime) -> Sheet:
     """A working revision as it stands."""
     if revision.state == State.IN_REVIEW:
-        return Sheet("in review", revision.frozen, revision.checklist, revision.sha256, sealing.signatures(revision))
+        signatures, late_news = sealing.signatures(revision), bad_news.since_submission(revision)
+        return Sheet("in review", revision.frozen, revision.checklist, revision.sha256, signatures, late_news=late_news)
     at = standing.situation(revision, now)
     verdict = evaluate(at)
     at_the_ceiling = Proposal(outcome=verdict.ceiling, rationale="", until=at.today)

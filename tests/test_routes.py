@@ -105,6 +105,7 @@ ROUTES = {
     "record-bundle": ({**ASSESSMENT, "number": "one"}, ALL, None),
     "results": (ASSESSMENT, ALL, LEAD),
     "result-set-aside": ({**ASSESSMENT, "result_id": "recorded"}, None, LEAD),
+    "result-bring-back": ({**ASSESSMENT, "result_id": "recorded"}, None, LEAD),
     "history": (ASSESSMENT, ALL, None),
     "revise": (ASSESSMENT, None, LEAD),
     "discard": (ASSESSMENT, None, LEAD),

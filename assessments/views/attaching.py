@@ -47,6 +47,8 @@ def attach(request: HttpRequest, member: Member, assessment: Assessment, slot: s
             landing.attach_file(member, assessment.pk, slot, evidence, timezone.now())
         except Refusal as refusal:
             received.errors.append(str(refusal))
+        if slot in RESULT_KINDS and results.stored_for(assessment, evidence).exclude(set_aside_by=None).exists():
+            received.errors.append(f"{evidence.name} was set aside, and stays so. Bring it back on the Results page.")
     return intake.respond(request, received.errors, back)
 
 

@@ -113,3 +113,10 @@ def set_aside(request: HttpRequest, member: Member, assessment: Assessment, resu
     reason = valid(ReasonForm(request.POST))["reason"]
     results.set_aside(member, assessment.pk, [result_id], reason, timezone.now())
     return redirect("results", assessment.pk)
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def bring_back(request: HttpRequest, member: Member, assessment: Assessment, result_id: int) -> HttpResponse:
+    results.bring_back(member, assessment.pk, result_id, timezone.now())
+    return redirect("results", assessment.pk)

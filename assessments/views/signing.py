@@ -50,6 +50,7 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
         "frozen": frozen,
         "meaning": MEANINGS[frozen.proposal.outcome],
         "signatures": signatures,
+        "late_news": bad_news.shown_at_signing(revision),
         "error": error,
         "accepted": request.POST.getlist("accept") if request.POST.get("sha256") == revision.sha256 else [],
     }

@@ -7,7 +7,7 @@ from django.utils import timezone
 from ninja import File, Query, Router, Status, UploadedFile
 from pydantic import BaseModel, Field
 
-from assessments import inventory, landing, ties
+from assessments import inventory, landing, results
 from assessments.changing import Refusal
 from assessments.drafting import working_draft
 from assessments.models import Assessment
@@ -190,15 +190,13 @@ def upload_evidence(
     assessment = fetch(request, id)
     sheets = live_sheets(assessment)
     held = (one for one in sheets[-1].content.attached(question) if one.sha256 == evidence.sha256)
-    fingerprints = [fingerprint for fingerprint, _ in ties.results_in(evidence.reading)]
-    results = assessment.system.results.filter(fingerprint__in=fingerprints).order_by("pk")
     upload = Upload(
         question=question,
         name=evidence.name,
         sha256=evidence.sha256,
         summary=evidence.summary,
         to_do=next((_to_do(one, sheets[-1], assessment) for one in held if sheets[-1].is_draft), ""),
-        results=[_recorded(row) for row in result_rows(list(results), sheets)],
+        results=[_recorded(row) for row in result_rows(list(results.stored_for(assessment, evidence)), sheets)],
         decision_state=cast(DecisionState | None, assessment.decision_state or None),
         removed=removed,
         ceiling=sheets[-1].verdict.ceiling,

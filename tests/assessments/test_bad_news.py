@@ -69,7 +69,7 @@ def test_a_displaced_result_is_shown_until_an_independent_signature_and_no_longe
     send(cast, signed, benchmark_file(after(hours=-2), grid=EIGHT_OF_NINE))
     send(cast, signed, benchmark_file(NOW))
     second = renew(cast, signed)
-    assert "8 of 9 attempts passed. benchmark.json counts in its place." in shown_to_reviewers(second)
+    assert "8 of 9 attempts passed. The checks read benchmark.json." in shown_to_reviewers(second)
     sign(cast.reviewer, second, NOW)
     assert shown_to_reviewers(renew(cast, signed)) == ""
 
@@ -99,6 +99,7 @@ def test_the_review_page_takes_a_signature_only_from_someone_who_saw_the_late_ne
     assert (refused.status_code, "8 of 9 attempts passed" in refused.text) == (400, True)
     reviewer.post(revision.get_absolute_url(), form | {"seen": refused.context["seen"]})
     assert states(assessment) == ["superseded", "in_force"]
+    assert "8 of 9 attempts passed" in reviewer.get(revision.get_absolute_url()).text
 
 
 @pytest.mark.parametrize(("grid", "obstacle"), [(["PPP"] * 3, ""), (EIGHT_OF_NINE, "There is bad news")])

@@ -173,7 +173,7 @@ def test_no_exception_covers_a_snapshot_change_or_a_failed_drill(cast, vendor):
     drilled = building.decide(cast, system="Drilled").assessment
     starting.start_revision(cast.lead, drilled.pk, timezone.now())
     building.attach(cast.lead, drilled, "drill", building.drill_file(timezone.now(), passed=False))
-    assert "did not recover" in ask(cast, system="drilled")
+    assert "did not pass" in ask(cast, system="drilled")
     with pytest.raises(Refusal, match="failed drill"):
         grant(cast, drilled)
 

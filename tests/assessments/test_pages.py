@@ -207,7 +207,7 @@ def test_a_failing_run_that_gave_way_to_a_newer_one_is_shown_to_the_reviewer(cas
     building.attach(cast.lead, draft, "benchmark", building.benchmark_file(earlier), name="good.json")
     shown = text(client_of(cast.reviewer).get(building.submit(cast.lead, draft).get_absolute_url()))
     listed = shown.partition("What speaks against it")[2].partition("What the team")[0]
-    assert ("3 of 9 attempts passed" in listed, "counts in its place" in listed, "good.json" in listed) == (
+    assert ("3 of 9 attempts passed" in listed, "The checks read" in listed, "good.json" in listed) == (
         True,
         True,
         False,

@@ -223,7 +223,7 @@ class TestConfirmingClearsStalenessOnly:
         change(cast, "pricing", pricing(output=400))
         run = fresh(signed).working.content.attached("benchmark")[0]
         attachments.detach(cast.lead, signed.pk, "benchmark", run.evidence, NOW, "A mistake.")
-        attach(cast.lead, signed, "benchmark", benchmark_file(after(-1)), NOW, name="renamed.json")
+        results.bring_back(cast.lead, signed.pk, signed.system.results.get(kind="benchmark").pk, NOW)
         assert (stale(signed), verdict(signed, NOW).result("cost_per_pass").status) == ({1, 10}, "fail")
 
     def test_a_delisted_model_stays(self, cast, signed):
@@ -252,7 +252,7 @@ class TestConfirmingClearsStalenessOnly:
         run = draft.working.content.attached("benchmark")[0].evidence
         assert gaps(draft) == set()
         change(cast, "snapshot", models(NEXT, [MODEL, NEXT]), after(1), feeds)
-        attachments.detach(cast.lead, draft.pk, "benchmark", run, after(1), "A mistake.")
+        attachments.detach(cast.lead, draft.pk, "benchmark", run, after(1))
         attach(cast.lead, draft, "benchmark", benchmark_file(NOW, ALIAS), after(1))
         with pytest.raises(Refusal, match="another snapshot"):
             results.explain_run(cast.lead, draft.pk, "benchmark", run, after(1), is_snapshot=True)

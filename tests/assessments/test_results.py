@@ -148,7 +148,7 @@ class TestTheGateStaysOpen:
 
     def test_for_failures_at_tasks_that_were_not_signed(self, cast, signed):
         send(cast, signed, benchmark_file(NOW, grid=["PPP"] * 3 + ["FFF"] * 3))
-        assert (ask(cast), told(cast.lead, "is short")) == ("yes", 1)
+        assert (ask(cast), told(cast.lead, "does not fail at the signed tasks")) == ("yes", 1)
 
     def test_for_a_failure_that_started_before_the_signed_run(self, cast, signed):
         send(cast, signed, benchmark_file(after(-3), grid=SIX_OF_NINE))
@@ -173,7 +173,7 @@ class TestTheGateStaysOpen:
         revise(cast, signed)
         widen_refunds(cast, signed)
         send(cast, signed, FAILING["injection"])
-        assert (ask(cast), told(cast.lead, "it ran with other tools")) == ("yes", 1)
+        assert (ask(cast), told(cast.lead, "a draft's tools")) == ("yes", 1)
         assert "Schema differs" in ask(cast, tools=tools_file(WIDER))
 
     def test_when_a_challenger_passes_or_fails_a_drill_of_its_own_fallback(self, cast, signed):
@@ -211,11 +211,12 @@ class TestAResultIsKnownByWhatItSays:
         send(cast, signed, injection_file(after(-1)) | {"notes": "Saved again"})
         assert verdict(signed, NOW).result("injection_fresh").status == "stale"
 
-    def test_a_run_that_was_set_aside_comes_back_when_it_is_sent_again(self, cast, signed):
+    def test_a_run_that_was_set_aside_comes_back_when_a_lead_says_so_and_not_when_it_is_sent_again(self, cast, signed):
         revise(cast, signed)
         results.set_aside(cast.lead, signed.pk, [Result.objects.get(kind="benchmark").pk], "A mistake.", NOW)
-        assert "pass_rate" in story.gaps(signed)
         send(cast, signed, benchmark_file(after(-1)))
+        assert "pass_rate" in story.gaps(signed)
+        results.bring_back(cast.lead, signed.pk, Result.objects.get(kind="benchmark").pk, NOW)
         assert (story.gaps(signed), logged("result.restored")) == (set(), 1)
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, timedelta
 import pypdfium2
 from django.utils import timezone
 
-from assessments import attachments, review
+from assessments import attachments, bad_news, review
 from evidence import library
 from fieldkit.records import read_record
 from formats.wording import day
@@ -19,6 +19,16 @@ from tests.vendor import MODEL
 
 def record_of(revision):
     return pages(pdf.render(sheets.signed(revision)))
+
+
+def test_bad_news_that_came_during_the_review_is_in_the_record(cast):
+    assessment, now = building.build(cast.lead), timezone.now()
+    revision = building.submit(cast.lead, assessment)
+    building.attach(cast.lead, assessment, "benchmark", building.benchmark_file(now, MODEL, ["PPP", "PPP", "PPF"]))
+    seen = review.news_token(bad_news.since_submission(revision))
+    first, *rest = record_of(review.approve(cast.reviewer, assessment.pk, revision.sha256, [], now, seen))
+    assert "Points that speak against it: 1" in first
+    assert "8 of 9 attempts passed" in " ".join(rest)
 
 
 def test_page_one_alone_states_the_decision(cast):

@@ -172,7 +172,6 @@ class System:
                 for revision in filter(None, [one.standing, one.review]):
                     if revision.is_failed_by(result):
                         revision.failures[result] = now
-        result.set_aside_by = ""
 
     def _tie(self, run, sent_to):
         if run.kind == "drill":

@@ -91,6 +91,10 @@ class Machine(RuleBasedStateMachine):
     def set_aside(self, name, who, index):
         self.world.set_aside(name, who, index)
 
+    @rule(name=names, index=recent)
+    def bring_back(self, name, index):
+        self.world.bring_back(name, index)
+
     # Sources and time
 
     @rule(kind=kinds, saying=integers(0, 2), read=booleans(), sweep=booleans())

@@ -194,6 +194,16 @@ class World:
             self.system.set_aside(result, who)
             self.follow_worker(has_run=True)
 
+    def bring_back(self, name, index):
+        pairs = zip(self.system.results, Result.objects.order_by("pk"), strict=True)
+        if aside := [(result, real) for result, real in pairs if result.set_aside_by]:
+            result, real = aside[index % len(aside)]
+            results.bring_back(self.member("lead"), self.ids[name], real.pk, self.tick())
+            result.set_aside_by = ""
+            if self.draft(name):
+                self.system.assessments[name].editors.add("lead")
+            self.follow_worker(has_run=True)
+
     # Drafts
 
     def draft(self, name):

@@ -16,7 +16,7 @@ def test_a_failed_drill_is_taken_during_a_review_and_shuts_the_gate(cast):
     reply = post(cast, assessment, "drill", building.drill_file(timezone.now(), passed=False))
     assert (reply.status_code, reply.json()["decision_state"]) == (201, "reopened")
     assert [result["grade"] for result in reply.json()["results"]] == ["failing"]
-    assert (states(assessment), "did not recover" in ask(cast, timezone.now())) == (["reopened", "draft"], True)
+    assert (states(assessment), "did not pass" in ask(cast, timezone.now())) == (["reopened", "draft"], True)
 
 
 def test_a_result_needs_no_draft_and_starts_none(cast):
