@@ -1,4 +1,4 @@
-"""The one settings file. Everything an operator may change comes from the environment: see docs/settings.md."""
+"""The one settings file. Everything an operator may change comes from the environment: see docs/operating.md."""
 
 import re
 from pathlib import Path

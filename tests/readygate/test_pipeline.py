@@ -18,7 +18,7 @@ from tests.vendor import Reply, Vendor
 
 TOKEN = "rg_" + "made-up-for-a-test"
 YES = {"allowed": True, "reasons": [], "system": "agent", "model": "m", "stage": "production"}
-MANUAL = Path(__file__).parents[2] / "docs" / "gate.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "pipelines.md"
 
 
 def run(*command, env, cwd):

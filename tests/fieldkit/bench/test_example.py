@@ -30,7 +30,7 @@ def test_the_example_measures_requirements_9_and_10(tmp_path):
             )
         finally:
             server.kill()
-    assert "\n".join(printed.splitlines()[-4:]) in (ROOT / "docs/bench.md").read_text()
+    assert "\n".join(printed.splitlines()[-4:]) in (ROOT / "docs/field-kit.md").read_text()
 
     def results(model):
         agent = Agent(model).replace("benchmark", json.loads((tmp_path / f"{model}.json").read_text()))
@@ -51,7 +51,7 @@ def test_the_manuals_plan_runs_with_pytest_as_the_check(bench, gateway):
     agent = bench.root / "my-agent"
     agent.write_text(f"#!/bin/sh\n{spending('0.25')}; {FIX}; PYTHONDONTWRITEBYTECODE= pytest -q")
     agent.chmod(0o755)
-    plan = (ROOT / "docs/bench.md").read_text().split("```toml")[1].split("```")[0]
+    plan = (ROOT / "docs/field-kit.md").read_text().split("```toml")[1].split("```")[0]
     plan = plan.replace("3f2a9c1", commit(bench.repo)).replace("attempts = 3", "attempts = 1")
     plan = plan.replace('"http://localhost:4000"', f'"{gateway.url("")}"\nsettle_seconds = 0.1')
     (bench.here / "bench.toml").write_text(plan)
