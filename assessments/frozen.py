@@ -7,8 +7,8 @@ import rfc8785
 from pydantic import BaseModel
 
 from checklists.content import Content, Exhibit
-from checklists.proposal import Concession, Proposal, Validity
-from checklists.results import CheckResult
+from checklists.findings import CheckResult
+from checklists.proposal import Concession, Expiry, Proposal
 from checklists.rule import Outcome, Verdict
 
 
@@ -40,7 +40,7 @@ class Frozen(BaseModel):
     proposal: Proposal
     withheld: list[str]  # by the rule or by the lead's choice
     concessions: list[Concession]
-    expiries: list[Validity]  # earliest first
+    expiries: list[Expiry]  # earliest first
     bad_news: list[BadNews] = []
     people: dict[int, str]  # those who supplied any of the content, as then named
     submitted_by: str
@@ -48,7 +48,7 @@ class Frozen(BaseModel):
     quorum: int
 
     @property
-    def validity(self) -> Validity:
+    def validity(self) -> Expiry:
         return self.expiries[0]
 
     @property

@@ -9,7 +9,7 @@ from assessments.frozen import Frozen
 from checklists.checklist import Checklist, parse
 from checklists.content import Content
 from evidence.models import Evidence
-from formats.documents import BenchmarkRun, Drill, InjectionRun
+from fieldkit.documents import BenchmarkRun, Drill, InjectionRun
 from teams.models import Member, Team
 from watches.models import Source, Version
 
@@ -43,7 +43,7 @@ _thawed = lru_cache(maxsize=16)(Frozen.model_validate_json)
 _checklists: dict[str, Checklist] = {}
 
 
-def checklist_named(sha256: str) -> Checklist:
+def get_checklist(sha256: str) -> Checklist:
     if sha256 not in _checklists:
         _checklists[sha256] = parse(ChecklistVersion.objects.get(pk=sha256).text)
     return _checklists[sha256]
@@ -77,7 +77,7 @@ class Assessment(models.Model):
     owner = models.ForeignKey(Member, models.PROTECT, related_name="+")
     decision = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="+")  # the latest signed
     working = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")  # in draft or in review
-    asked = models.BooleanField(default=False)  # its gate has been
+    gate_queried = models.BooleanField(default=False, db_column="asked")
     assigned = models.BooleanField(default=False)  # some requirement has been
     changes = models.PositiveIntegerField(default=0)  # counts them, so that a reader without the lock can notice one
     # The results that have been set aside, where no independent signature on this assessment has covered that.
@@ -96,7 +96,7 @@ class Assessment(models.Model):
         indexes = [
             models.Index(fields=["team", "updated_at", "id", "decision_state", "working_state", "outcome", "words"]),
             models.Index(fields=["team", "decision_state", "working_state", "outcome", "words"]),
-            models.Index(fields=["team", "asked", "id", "decision_state", "outcome"]),
+            models.Index(fields=["team", "gate_queried", "id", "decision_state", "outcome"]),
             models.Index(fields=["team", "attention_from", "id", "working_state", "trouble_from"]),
         ]
 
@@ -167,7 +167,7 @@ class Revision(models.Model):
 
     @property
     def checklist(self) -> Checklist:
-        return checklist_named(self.checklist_version_id)
+        return get_checklist(self.checklist_version_id)
 
     @cached_property
     def content(self) -> Content:
@@ -203,18 +203,19 @@ class Seal(models.Model):
     bundle_json = models.TextField()
 
 
-class Reliance(models.Model):
+class PinnedSource(models.Model):
     """A pin of a working or standing revision, as a row, so that a query finds those that have moved."""
 
-    revision = models.ForeignKey(Revision, models.CASCADE, related_name="reliances")
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="pinned_sources")
     key = models.CharField(max_length=40)
     source = models.ForeignKey(Source, models.PROTECT, related_name="+")
     version = models.ForeignKey(Version, models.PROTECT, related_name="+")
-    patience = models.DurationField()  # how long the source may go unread
+    max_unread = models.DurationField(db_column="patience")
     noted_version = models.ForeignKey(Version, models.PROTECT, related_name="+")  # the last change acted on
     noted_outage = models.DateTimeField(null=True)  # the start of the last outage acted on
 
     class Meta:
+        db_table = "assessments_reliance"
         constraints = [models.UniqueConstraint(fields=["revision", "key"], name="one_pin_a_key")]
 
 
@@ -282,10 +283,10 @@ class Cause(models.Model):
         return self.key.partition(":")[0]
 
 
-class Hotfix(models.Model):
+class GateException(models.Model):
     """An exception that holds a re-opened decision's gate open for a few hours. It is a request until it is signed."""
 
-    revision = models.ForeignKey(Revision, models.PROTECT, related_name="hotfixes")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="exceptions")
     reason = models.TextField()
     hours = models.PositiveSmallIntegerField()
     asker = models.ForeignKey(Member, models.PROTECT, related_name="+")
@@ -297,6 +298,7 @@ class Hotfix(models.Model):
     covers = models.JSONField(default=list)  # the keys of the causes known when it was signed
 
     class Meta:
+        db_table = "assessments_hotfix"
         constraints = [
             models.UniqueConstraint(fields=["revision"], condition=Q(signed_at=None), name="one_request_at_a_time")
         ]
@@ -306,7 +308,7 @@ class GateAnswer(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, related_name="gate_answers")
     assessment = models.ForeignKey(Assessment, models.SET_NULL, null=True, related_name="gate_answers")
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")  # the decision that answered
-    hotfix = models.ForeignKey(Hotfix, models.PROTECT, null=True, related_name="+")  # the exception behind a yes
+    exception = models.ForeignKey(GateException, models.PROTECT, null=True, related_name="+", db_column="hotfix_id")
     system = models.CharField(max_length=200)  # these four as they were asked
     model = models.CharField(max_length=200)
     stage = models.CharField(max_length=20)

@@ -2,10 +2,10 @@
 
 from django.urls import path
 
-from assessments.views import reliance
+from assessments.views import sources
 
 urlpatterns = [
-    path("<int:pk>/", reliance.source, name="source"),
-    path("<int:pk>/edit/", reliance.edit_source, name="source-edit"),
-    path("<int:pk>/reopened/", reliance.clearing, name="source-clear"),
+    path("<int:pk>/", sources.source, name="source"),
+    path("<int:pk>/edit/", sources.edit_source, name="source-edit"),
+    path("<int:pk>/reopened/", sources.clearing, name="source-clear"),
 ]

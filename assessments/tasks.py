@@ -7,7 +7,8 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from assessments import reminders, reopening, review
+from assessments.services import reminders, reopening, review, uploads
+from evidence import pending_uploads
 from outbox.tasks import send_due
 from teams.models import Member
 from teams.signals import reviewer_removed
@@ -23,6 +24,16 @@ def sweep() -> None:
     if not cache.get("reminded"):
         cache.set("reminded", True, REMIND_SECONDS)
         reminders.remind(timezone.now())
+
+
+@shared_task
+def attach_uploads() -> None:
+    uploads.attach_ready_uploads(timezone.now())
+
+
+@receiver(pending_uploads.ready)
+def attach_uploads_at_once(**details: Any) -> None:
+    uploads.attach_ready_uploads(timezone.now())
 
 
 @receiver(version_recorded)

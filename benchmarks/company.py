@@ -8,16 +8,16 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from assessments import gate, inventory, reopening, starting
 from assessments.models import Assessment, GateAnswer, Revision
+from assessments.services import gate, reopening, revisions, tools
 from evidence.models import Evidence
 from ledger import chain
 from ledger.models import Entry, Head
-from records import keeping
+from records.pdf import store
 from teams.models import Notice
 from tests import building
 from tests.vendor import MODEL, Vendor, pricing
-from watches import checking, sources
+from watches import polling, sources
 from watches.models import Source, Version
 
 # Of every 200 assessments.
@@ -40,12 +40,12 @@ def _with_many_tools(cast, vendor):
     for kind, some in (("search_orders", names[::2]), ("issue_refund", names[1::2])):
         for part, values in building.TOOLS[kind].items():
             content = building.fresh(assessment).working.content
-            seen = {name: inventory.part_token(content.tool(name), part) for name in some}
+            seen = {name: tools.part_etag(content.tool(name), part) for name in some}
             values = {"calls_per_day": 0} if part == "calls" else values
-            inventory.edit_tools(cast.lead, assessment.pk, part, values, seen, timezone.now())
+            tools.edit_tools(cast.lead, assessment.pk, part, values, seen, timezone.now())
     building.confirm(cast.lead, assessment)
     building.sign(cast.reviewer, building.submit(cast.lead, assessment))
-    starting.start_revision(cast.lead, assessment.pk, timezone.now())
+    revisions.start_revision(cast.lead, assessment.pk, timezone.now())
 
 
 def found():
@@ -54,24 +54,24 @@ def found():
         settings.FETCH_ALLOW = [vendor.authority, changing.authority]
         building.decide(cast, system="Re-opened", vendor=changing, days=90)
         changing.serve("/pricing.json", pricing(output=60))
-        checking.check(Source.objects.get(kind="pricing").pk, now)
+        polling.check(Source.objects.get(kind="pricing").pk, now)
         building.decide(cast, system="In force", vendor=vendor, days=90)
         building.submit(cast.lead, building.build(cast.lead, system="In review", vendor=vendor))
         building.build(cast.lead, system="Draft", vendor=vendor)
         _with_many_tools(cast, vendor)
         card = sources.add_address(cast.lead, "other", "Unreadable", changing.url("/system-card.html"), MODEL, now)
         changing.serve("/system-card.html", "<html><body></body></html>")
-        checking.check(card.pk, now)
+        polling.check(card.pk, now)
         building.decide(cast, system="Changing", days=90)
         earlier = building.decide(cast, now=now - timedelta(7), system="Last week")
         long = building.decide(cast, system="Long history", vendor=vendor).assessment
         for _ in range(REVISIONS - 1):
-            starting.start_revision(cast.lead, long.pk, timezone.now())
+            revisions.start_revision(cast.lead, long.pk, timezone.now())
             building.sign(cast.reviewer, building.submit(cast.lead, long))
     reopening.sweep(timezone.now())
     for decision in (named("In force").decision, earlier):
-        keeping.keep(decision.pk, timezone.now())
-    gate.ask(cast.team.pk, "A pipeline", gate.Question("in-force", MODEL, "production", "No tools."), timezone.now())
+        store.keep(decision.pk, timezone.now())
+    gate.ask(cast.team.pk, "A pipeline", gate.GateRequest("in-force", MODEL, "production", "No tools."), timezone.now())
 
 
 @transaction.atomic

@@ -6,20 +6,21 @@ from benchmarks import world  # isort: skip
 
 from django.utils import timezone
 
-from records import exporting, keeping
+from records.packs import export
+from records.pdf import store
 from tests import building
 
-SIZES = (100, 1_000, exporting.MOST_DECISIONS)
+SIZES = (100, 1_000, export.MAX_DECISIONS)
 
 
 def main():
     cast, today, present = world.new_team(), timezone.now().date(), 1
     decision = building.decide(cast)
-    keeping.keep(decision.pk, timezone.now())
+    store.keep(decision.pk, timezone.now())
     for size in SIZES:
         present += len(world.multiply(decision.assessment, size - present))
         start = time.perf_counter()
-        pack = exporting.export(cast.auditor, exporting.of_dates(cast.team.pk, today, today), timezone.now())
+        pack = export.export(cast.auditor, export.of_dates(cast.team.pk, today, today), timezone.now())
         checked = time.perf_counter() - start
         megabytes = sum(map(len, pack)) / 1e6
         elapsed = time.perf_counter() - start

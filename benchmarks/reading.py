@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.formats import samples
+from tests.evidence.readers import samples
 
 ATTEMPTS = 100_000
 MB = 1024 * 1024
@@ -38,7 +38,10 @@ def attempts():
 
 def table():
     rows = enumerate(attempts())
-    return [samples.TABLE[0], *([task, at, samples.MODEL, passed, (n + 1) / 10**6] for n, (task, at, passed) in rows)]
+    return [
+        samples.TABLE[0],
+        *([task, situation, samples.MODEL, passed, (n + 1) / 10**6] for n, (task, situation, passed) in rows),
+    ]
 
 
 def own_json():
@@ -48,7 +51,10 @@ def own_json():
 
 def inspect_samples():
     transcript = {"messages": [{"role": "assistant", "content": "word " * 150}]}
-    return [samples.inspect_sample(task, at, "C" if passed else "I") | transcript for task, at, passed in attempts()]
+    return [
+        samples.inspect_sample(task, situation, "C" if passed else "I") | transcript
+        for task, situation, passed in attempts()
+    ]
 
 
 def inspect_zip():
@@ -59,8 +65,8 @@ def inspect_zip():
 
 def harbor_job():
     names = {"1.0": [], "0.0": []}
-    for task, at, passed in attempts():
-        names[str(float(passed))].append(f"{task}__{at}")
+    for task, situation, passed in attempts():
+        names[str(float(passed))].append(f"{task}__{situation}")
     stats = {"n_completed_trials": ATTEMPTS, "evals": {"agent__model__adhoc": {"reward_stats": {"reward": names}}}}
     return {"n_total_trials": ATTEMPTS, "stats": stats}
 

@@ -5,14 +5,14 @@ import time
 
 from benchmarks import world  # isort: skip
 
-from records import pdf, sheets
+from records.pdf import record_data, rendering
 from tests import building
 
 
 def milliseconds(revision):
     time.sleep(0.3)  # the typesetter tidies up between jobs
     start = time.perf_counter()
-    pdf.render(sheets.signed(revision))
+    rendering.render(record_data.signed(revision))
     return (time.perf_counter() - start) * 1000
 
 

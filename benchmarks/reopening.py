@@ -6,8 +6,8 @@ from benchmarks import world  # isort: skip
 
 from django.utils import timezone
 
-from assessments import reopening
 from assessments.models import Assessment, State
+from assessments.services import reopening
 from tests import building
 from tests.vendor import pricing
 from watches import sources

@@ -26,7 +26,7 @@ from django.db.models import OuterRef  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 import readygate.celery  # noqa: E402, F401
-from assessments.models import Assessment, Cause, Reliance, Result, Revision, Seal, Signature, System  # noqa: E402
+from assessments.models import Assessment, Cause, PinnedSource, Result, Revision, Seal, Signature, System  # noqa: E402
 from records.models import Record  # noqa: E402
 from teams import membership  # noqa: E402
 
@@ -72,7 +72,7 @@ def multiply(assessment, times):
             {
                 "system": one,
                 "words": f"{one.name} {assessment.model}".casefold(),
-                "asked": True,
+                "gate_queried": True,
                 "decision": None,
                 "working": None,
             }
@@ -83,7 +83,7 @@ def multiply(assessment, times):
         copies_of(result, [{"system": one.system, "sent_to": one} for one in copies])
     for revision in assessment.revisions.order_by("number"):
         revisions = copies_of(revision, [{"assessment": one} for one in copies])
-        for model in (Reliance, Signature, Seal, Cause, Record):
+        for model in (PinnedSource, Signature, Seal, Cause, Record):
             for row in model.objects.filter(revision=revision):
                 copies_of(row, [{"revision": one} for one in revisions])
         for role in ("decision", "working"):

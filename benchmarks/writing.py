@@ -5,16 +5,18 @@ import time
 from datetime import timedelta
 from functools import partial
 
+from assessments.services import confirmations
+
 from benchmarks import company, world  # isort: skip
 
 from django.urls import reverse
 from django.utils import timezone
 
-from assessments import attachments, batches, gaps, reopening, starting, submitting
-from assessments.drafting import token
-from assessments.inventory import part_token
 from assessments.models import Assessment, State
-from evidence.models import Arrival
+from assessments.services import attachments, batches, reopening, revisions, submissions
+from assessments.services.conflicts import etag
+from assessments.services.tools import part_etag
+from evidence.models import PendingUpload
 from tests import building
 from tests.vendor import MODEL, system_card
 from watches import sources
@@ -26,13 +28,13 @@ REASON = "The change does no harm."
 
 def save(lead, system):
     draft = company.named(system)
-    seen = token(draft.working.content.answer("stop_switch"))
+    seen = etag(draft.working.content.answer("stop_switch"))
     return lead.request(f"{draft.get_absolute_url()}answers/stop_switch/", {"value": next(count), "seen": seen})
 
 
 def edit_tool(lead, system):
     draft = company.named(system)
-    seen = part_token(draft.working.content.tool("issue_refund"), "worst")
+    seen = part_etag(draft.working.content.tool("issue_refund"), "worst")
     body = {"tool": "issue_refund", "part": "worst", "worst_call": next(count), "seen": seen}
     return lead.request(f"{draft.get_absolute_url()}tools/edit/", body)
 
@@ -48,7 +50,7 @@ def ask(lead, slug, tools):
 
 def _discard_started(lead):
     for last in Assessment.objects.filter(model="another-model"):
-        starting.discard_draft(lead.member, last.pk, timezone.now())
+        revisions.discard_draft(lead.member, last.pk, timezone.now())
 
 
 def start(lead, url, system):
@@ -76,8 +78,8 @@ class Cycle:
 
     def drafted(self):
         if self.now.working_state == State.IN_REVIEW:
-            submitting.withdraw(self.lead.member, self.pk, self.now.working.sha256, timezone.now())
-        return starting.start_revision(self.lead.member, self.pk, timezone.now())
+            submissions.withdraw(self.lead.member, self.pk, self.now.working.sha256, timezone.now())
+        return revisions.start_revision(self.lead.member, self.pk, timezone.now())
 
     def submitted(self):
         if self.now.working_state != State.IN_REVIEW:
@@ -109,16 +111,16 @@ class Cycle:
         return self.lead.request(self.url("discard"), {})
 
     def upload(self, url):
-        Arrival.objects.all().delete()
+        PendingUpload.objects.all().delete()
         for extra in self.drafted().content.attached("closed_set")[1:]:
             attachments.detach(self.lead.member, self.pk, "closed_set", extra.evidence, timezone.now())
         return self.lead.upload(url, "report.xml", building.junit(f"test_{next(count)}"))
 
     def submit(self):
         self.drafted()
-        at = building.situation(self.now)
-        terms = {"outcome": "deploy", "rationale": "It holds.", "review_date": at.today + timedelta(30)}
-        return self.lead.request(self.url("submit"), terms | {"seen": submitting.content_token(at)})
+        situation = building.situation(self.now)
+        terms = {"outcome": "deploy", "rationale": "It holds.", "review_date": situation.today + timedelta(30)}
+        return self.lead.request(self.url("submit"), terms | {"seen": submissions.content_etag(situation)})
 
     def sign(self):
         revision = self.submitted()
@@ -130,13 +132,17 @@ class Cycle:
 
     def confirm(self):
         self.reopened()
-        at = building.situation(self.now)
-        body = {"stale": list(gaps.stale_requirements(at)), "reason": REASON, "seen": gaps.staleness_token(at)}
+        situation = building.situation(self.now)
+        body = {
+            "stale": list(confirmations.stale_requirements(situation)),
+            "reason": REASON,
+            "seen": confirmations.staleness_etag(situation),
+        }
         return self.lead.request(self.url("confirm"), body)
 
     def clear(self, signing):
         card = self.reopened()
-        url, seen = reverse("source-clear", args=[card.pk]), submitting.content_token(building.situation(self.now))
+        url, seen = reverse("source-clear", args=[card.pk]), submissions.content_etag(building.situation(self.now))
         if not signing:
             return self.lead.request(url, {"ticked": f"{self.pk}:{seen}", "reason": REASON})
         batches.confirm_and_submit(self.lead.member, self.pk, card, REASON, seen, timezone.now())

@@ -20,7 +20,7 @@ CONNECT_SECONDS = 8  # for each of a host's addresses, so that a dead one leaves
 _resolvers = ThreadPoolExecutor(32, "resolver")  # getaddrinfo takes no time-out
 
 
-class Unreachable(Exception):
+class UnreachableError(Exception):
     """No connection was made. The message names the cause."""
 
 
@@ -68,10 +68,10 @@ class Guard(httpcore2.NetworkBackend):
         try:
             found = [ip_address(entry[4][0]) for entry in look_up.result(self.seconds_left())]
         except socket.gaierror:
-            raise Unreachable(f"The host {host} was not found.") from None
+            raise UnreachableError(f"The host {host} was not found.") from None
         permitted = [address for address in found if may_connect(host, port, address, settings.FETCH_ALLOW)]
         if not permitted:
-            raise Unreachable(
+            raise UnreachableError(
                 f"{host} is not a public address. To allow it, whoever runs Readygate can add "
                 f"{authority(host, port)} to READYGATE_FETCH_ALLOW."
             )
@@ -97,14 +97,14 @@ class Guard(httpcore2.NetworkBackend):
         try:
             stream = self._connect(proxy.url.host, url.origin.port)
         except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
-            raise Unreachable("The proxy that READYGATE_PROXY names cannot be reached.") from None
+            raise UnreachableError("The proxy that READYGATE_PROXY names cannot be reached.") from None
         if proxy.url.scheme == "https":
             stream = stream.start_tls(_tls(), proxy.url.host)
         connection = httpcore2.HTTP11Connection(url.origin, stream)
         answer = connection.handle_request(httpcore2.Request("CONNECT", url, headers=list(headers.items())))
         if not 200 <= answer.status < 300:
             connection.close()
-            raise Unreachable(f"The proxy refused to connect to {target}: it answered {answer.status}.")
+            raise UnreachableError(f"The proxy refused to connect to {target}: it answered {answer.status}.")
         tunnel: httpcore2.NetworkStream = answer.extensions["network_stream"]
         return tunnel
 

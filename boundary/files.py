@@ -23,7 +23,7 @@ DOWNLOAD_BLOCK_BYTES = 2**18
 SHA256 = re.compile("[0-9a-f]{64}")
 
 
-class Damaged(OSError):
+class DamagedFileError(OSError):
     """A stored file is not as it was stored. The message is "is missing" or "is corrupt"."""
 
     @property
@@ -100,14 +100,14 @@ def open_stored(sha256: str) -> BinaryIO:
 
 
 def open_sound(sha256: str) -> BinaryIO:
-    """A stored file that has just been found to have its hash, or `Damaged`."""
+    """A stored file that has just been found to have its hash, or `DamagedFileError`."""
     with ExitStack() as on_failure:
         try:
             file = on_failure.enter_context(open_stored(sha256))
         except FileNotFoundError:
-            raise Damaged("is missing") from None
+            raise DamagedFileError("is missing") from None
         if hashlib.file_digest(file, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
-            raise Damaged("is corrupt")
+            raise DamagedFileError("is corrupt")
         file.seek(0)
         on_failure.pop_all()
         return file
@@ -127,7 +127,7 @@ def check_reachable() -> None:
 
 
 def download(sha256: str, name: str, content_type: str = "application/octet-stream") -> FileResponse:
-    """A response that a browser saves and never displays. Raises `Damaged`."""
+    """A response that a browser saves and never displays. Raises `DamagedFileError`."""
     printable = re.sub(r"[\x00-\x1f\x7f]", " ", name)
     response = FileResponse(open_sound(sha256), as_attachment=True, filename=printable, content_type=content_type)
     response.block_size = DOWNLOAD_BLOCK_BYTES

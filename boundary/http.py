@@ -8,17 +8,17 @@ from typing import Self
 
 import httpx2
 
-from boundary.connections import Guard, Transport, Unreachable
+from boundary.connections import Guard, Transport, UnreachableError
 
 MAX_REDIRECTS = 5
 
 
-class RequestFailed(Exception):
+class RequestError(Exception):
     """No whole answer came. The message names the cause, in words for the person who gave the address."""
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     status: int
     headers: httpx2.Headers
     body: bytes
@@ -54,7 +54,7 @@ class Session:
         headers: Mapping[str, str] | None = None,
         credentials: Mapping[str, str] | None = None,
         body: bytes | None = None,
-    ) -> Answer:
+    ) -> Response:
         """Return the answer, whatever its status, or raise RequestFailed. Only a GET follows redirects.
 
         `seconds` covers everything from the name look-up to the last byte; `max_bytes` counts decompressed bytes.
@@ -65,33 +65,35 @@ class Session:
         try:
             outgoing = self._client.build_request(method, url, headers=headers, content=body)
             return self._follow(outgoing, credentials or {}, max_bytes)
-        except Unreachable as error:
-            raise RequestFailed(str(error)) from None
+        except UnreachableError as error:
+            raise RequestError(str(error)) from None
         except (httpx2.TimeoutException, TimeoutError):
-            raise RequestFailed(f"The server did not answer in time (the limit is {seconds:g} seconds).") from None
+            raise RequestError(f"The server did not answer in time (the limit is {seconds:g} seconds).") from None
         except (httpx2.InvalidURL, UnicodeError) as error:
-            raise RequestFailed(f"This is not a valid address: {error}") from None
+            raise RequestError(f"This is not a valid address: {error}") from None
         except httpx2.HTTPError as error:
-            raise RequestFailed(f"The request failed: {error}") from None
+            raise RequestError(f"The request failed: {error}") from None
 
-    def _follow(self, outgoing: httpx2.Request, credentials: Mapping[str, str], max_bytes: int) -> Answer:
+    def _follow(self, outgoing: httpx2.Request, credentials: Mapping[str, str], max_bytes: int) -> Response:
         # The client's own redirect loop would read each redirect's body with no cap.
         home = outgoing.url
         _check(home)
         if credentials and home.scheme == "http" and self._guard.is_public(home.raw_host.decode(), home.port or 80):
-            raise RequestFailed("A key is not sent over the internet in the clear. Use an https:// address.")
+            raise RequestError("A key is not sent over the internet in the clear. Use an https:// address.")
         outgoing.headers.update(credentials)
         for _ in range(MAX_REDIRECTS + 1):
             self._guard.uses_tls = outgoing.url.scheme == "https"
             with closing(self._client.send(outgoing, stream=True)) as response:
                 if outgoing.method != "GET" or response.next_request is None:
-                    return Answer(response.status_code, response.headers, _read(response, max_bytes), str(outgoing.url))
+                    return Response(
+                        response.status_code, response.headers, _read(response, max_bytes), str(outgoing.url)
+                    )
                 outgoing = response.next_request
             _check(outgoing.url)
             if outgoing.url.origin != home.origin:
                 for name in credentials:
                     outgoing.headers.pop(name, None)
-        raise RequestFailed(f"The address redirects more than {MAX_REDIRECTS} times.")
+        raise RequestError(f"The address redirects more than {MAX_REDIRECTS} times.")
 
 
 def request(
@@ -102,7 +104,7 @@ def request(
     seconds: float = 30,
     headers: Mapping[str, str] | None = None,
     body: bytes | None = None,
-) -> Answer:
+) -> Response:
     """One request on a connection of its own. See `Session.request`."""
     with Session() as session:
         return session.request(method, url, max_bytes=max_bytes, seconds=seconds, headers=headers, body=body)
@@ -110,11 +112,11 @@ def request(
 
 def _check(url: httpx2.URL) -> None:
     if url.scheme not in ("http", "https") or not url.host:
-        raise RequestFailed("Only addresses that start with https:// or http:// can be fetched.")
+        raise RequestError("Only addresses that start with https:// or http:// can be fetched.")
     if url.userinfo:
-        raise RequestFailed("An address cannot hold a user name or password: everyone in the team would see it.")
+        raise RequestError("An address cannot hold a user name or password: everyone in the team would see it.")
     if url.port is not None and not 0 < url.port < 2**16:
-        raise RequestFailed(f"This is not a valid address: there is no port {url.port}.")
+        raise RequestError(f"This is not a valid address: there is no port {url.port}.")
 
 
 def _read(response: httpx2.Response, max_bytes: int) -> bytes:
@@ -122,5 +124,5 @@ def _read(response: httpx2.Response, max_bytes: int) -> bytes:
     for chunk in response.iter_bytes():
         body += chunk
         if len(body) > max_bytes:
-            raise RequestFailed(f"The answer is larger than the limit of {max_bytes / 2**20:g} MB.")
+            raise RequestError(f"The answer is larger than the limit of {max_bytes / 2**20:g} MB.")
     return bytes(body)

@@ -11,7 +11,7 @@ from django.conf import settings
 NONCE_BYTES = 12
 
 
-class CannotDecrypt(Exception):
+class DecryptionError(Exception):
     """The secret was encrypted under another key or for another purpose, or has been altered."""
 
 
@@ -26,7 +26,7 @@ def decrypt(encrypted: str, purpose: str) -> str:
         raw = b64decode(encrypted)
         return _cipher().decrypt(raw[:NONCE_BYTES], raw[NONCE_BYTES:], purpose.encode()).decode()
     except (InvalidTag, ValueError):
-        raise CannotDecrypt from None
+        raise DecryptionError from None
 
 
 def _cipher() -> AESGCM:

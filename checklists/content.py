@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from checklists.tools import Tool
-from formats.content.facts import SourceFacts
-from formats.documents import BenchmarkRun, Drill, InjectionRun, TestCounts
+from fieldkit.documents import BenchmarkRun, Drill, InjectionRun, TestCounts
+from fieldkit.source_facts import SourceFacts
 
 SOURCE_LABELS = {"snapshot": "Snapshot", "pricing": "Pricing", "system-card": "System card"}
 RUN_KINDS = ("benchmark", "injection")

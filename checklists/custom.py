@@ -8,12 +8,12 @@ from pydantic import ValidationError
 
 from checklists.checklist import Check, Checklist, Policy, Question, Requirement, default_text, parse
 from checklists.situation import CONDITIONS
-from checklists.yaml_places import Invalid as Invalid
-from checklists.yaml_places import Place, composed, node_at, not_yaml
-from formats.refusals import PLAINER
-from formats.wording import figure, listed
+from checklists.yaml_positions import InvalidChecklistError as InvalidChecklistError
+from checklists.yaml_positions import Place, composed, node_at, not_yaml
+from fieldkit.files.validation import PLAINER
+from fieldkit.wording import figure, listed
 
-MOST_BYTES = 200_000
+MAX_BYTES = 200_000
 ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # which may be reworded
 CONTENTS = {"questions", "checks"}
 # The tests that a team's own checks can use, with the types of question that each reads.
@@ -27,7 +27,10 @@ Fault = tuple[Place, str]
 
 
 def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
-    """The checklist in a file. Raises `Invalid`, with lines. `earlier` are the team's others, whose answers live on."""
+    """The checklist in a file. Raises `InvalidChecklistError`.
+
+    `earlier` are the team's earlier versions, whose answers drafts still hold.
+    """
     root = composed(text)
     try:
         checklist = Checklist.model_validate(yaml.safe_load(text))
@@ -41,7 +44,7 @@ def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
     else:
         found = list(_faults(checklist, earlier))
     if found:
-        raise Invalid((node_at(root, place).start_mark.line + 1, fault) for place, fault in found)
+        raise InvalidChecklistError((node_at(root, place).start_mark.line + 1, fault) for place, fault in found)
     return checklist
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from checklists.checklist import Policy
 from checklists.intervals import wilson
-from formats.documents import BenchmarkRun, Drill, InjectionRun
+from fieldkit.documents import BenchmarkRun, Drill, InjectionRun
 
 # A benchmark fails only if it is surely below this rate, so that an agent that rarely slips does not keep re-opening.
 FAILING_PASS_PERCENT = Decimal(90)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from checklists.checklist import Checklist, Requirement
 from checklists.rule import Verdict
-from formats.wording import counted
+from fieldkit.wording import counted
 
 HIGHLIGHTS = {"drill": "Rollback", "injection_rate": "Injection", "pass_rate": "Benchmark", "cost_per_pass": "Cost"}
 

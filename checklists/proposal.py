@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from checklists.checks.benchmark import lowered_rate, sample
 from checklists.rule import Outcome, Verdict
 from checklists.situation import Situation
-from formats.wording import day, figure, listed
+from fieldkit.wording import day, figure, listed
 
 MEANINGS = {
     Outcome.DEPLOY: "Production, with all callable tools.",
@@ -26,7 +26,7 @@ TERMS = {
     Outcome.TRIAL: {"audience": "Audience", "budget": "Budget", "exit_criteria": "Exit criteria"},
     Outcome.WAIT: {"awaited": "What is awaited"},
 }
-LONGEST_WAIT_DAYS = 3650
+MAX_WAIT_DAYS = 3650
 EXPIRING = {"drill": "drill", "injection_fresh": "injection run", "benchmark_fresh": "benchmark"}
 
 
@@ -45,7 +45,7 @@ class Proposal(BaseModel):
 
 
 @dataclass(frozen=True)
-class Validity:
+class Expiry:
     until: date  # the last day on which the decision holds, in UTC
     what: str  # "review date", "drill", "waiver"
     requirement: int | None = None
@@ -66,18 +66,18 @@ class Concession:
     expires: date | None = None
 
 
-def longest_days(at: Situation, outcome: Outcome) -> int | None:
-    return {Outcome.WAIT: None, Outcome.TRIAL: at.policy.trial_days}.get(outcome, at.policy.review_days)
+def longest_days(situation: Situation, outcome: Outcome) -> int | None:
+    return {Outcome.WAIT: None, Outcome.TRIAL: situation.policy.trial_days}.get(outcome, situation.policy.review_days)
 
 
-def withheld(proposal: Proposal, at: Situation, verdict: Verdict) -> list[str]:
+def withheld(proposal: Proposal, situation: Situation, verdict: Verdict) -> list[str]:
     names = {*verdict.withheld, *proposal.also_withheld}
-    return [tool.name for tool in at.callable_tools if tool.name in names]
+    return [tool.name for tool in situation.callable_tools if tool.name in names]
 
 
-def settled(proposal: Proposal, at: Situation, verdict: Verdict) -> Proposal:
+def settled(proposal: Proposal, situation: Situation, verdict: Verdict) -> Proposal:
     """The proposal as it will be signed: a Deploy that withholds is a Contain, and only its own terms are kept."""
-    chosen = [name for name in withheld(proposal, at, verdict) if name not in verdict.withheld]
+    chosen = [name for name in withheld(proposal, situation, verdict) if name not in verdict.withheld]
     outcome = Outcome.CONTAIN if proposal.outcome == Outcome.DEPLOY and chosen else proposal.outcome
     owned = {gap.requirement for gap in verdict.gaps} if outcome == Outcome.CONTAIN else set()
     return Proposal(
@@ -90,20 +90,20 @@ def settled(proposal: Proposal, at: Situation, verdict: Verdict) -> Proposal:
     )
 
 
-def objections(proposal: Proposal, at: Situation, verdict: Verdict) -> dict[str, str]:
+def objections(proposal: Proposal, situation: Situation, verdict: Verdict) -> dict[str, str]:
     """Why a settled proposal cannot be submitted, by the field at fault."""
     outcome, found = proposal.outcome, {}
     if outcome.rank > verdict.ceiling.rank:
         found["outcome"] = f"The evidence allows {verdict.ceiling.label} at most."
-    elif outcome != Outcome.WAIT and 0 < len(at.callable_tools) == len(withheld(proposal, at, verdict)):
+    elif outcome != Outcome.WAIT and 0 < len(situation.callable_tools) == len(withheld(proposal, situation, verdict)):
         found["also_withheld"] = "With every tool withheld nothing can ship. Propose Wait, or leave a tool in."
     if not proposal.rationale:
         found["rationale"] = "Say why this is the right outcome."
-    most = longest_days(at, outcome) or LONGEST_WAIT_DAYS
-    if proposal.until <= at.today:
+    most = longest_days(situation, outcome) or MAX_WAIT_DAYS
+    if proposal.until <= situation.today:
         found["until"] = f"The {DATE_NAMES[outcome]} must be after today."
-    elif proposal.until > at.today + timedelta(most):
-        latest = day(at.today + timedelta(most))
+    elif proposal.until > situation.today + timedelta(most):
+        latest = day(situation.today + timedelta(most))
         found["until"] = f"The {DATE_NAMES[outcome]} can be {most} days out at most, which is {latest}."
     found |= {name: f"A {outcome.label} needs this." for name, text in proposal.terms.items() if not text}
     return found | {
@@ -111,27 +111,27 @@ def objections(proposal: Proposal, at: Situation, verdict: Verdict) -> dict[str,
     }
 
 
-def expiries(proposal: Proposal, verdict: Verdict) -> list[Validity]:
+def expiries(proposal: Proposal, verdict: Verdict) -> list[Expiry]:
     """Each date that ends the decision, earliest first."""
-    found = [Validity(proposal.until, DATE_NAMES[proposal.outcome])]
+    found = [Expiry(proposal.until, DATE_NAMES[proposal.outcome])]
     for result in verdict.results:
         if result.expires:
             what = "waiver" if result.status == "waived" else EXPIRING[result.id]
-            found.append(Validity(result.expires, what, result.requirement))
+            found.append(Expiry(result.expires, what, result.requirement))
     return sorted(found, key=lambda validity: validity.until)
 
 
-def concessions(at: Situation, verdict: Verdict) -> list[Concession]:
+def concessions(situation: Situation, verdict: Verdict) -> list[Concession]:
     found = []
     for result in verdict.results:
         if result.status == "waived":
-            waiver = at.content.waivers[result.id]
+            waiver = situation.content.waivers[result.id]
             title = f"{result.requirement}. {result.title}" + (f": {result.tool}" if result.tool else "")
             finding = result.reason.rpartition(" Waived until")[0]
             found.append(Concession(result.id, title, finding, waiver.reason, waiver.expires))
-    if (rate := lowered_rate(at)) is not None and at.benchmark:
-        title = f"A pass rate of {figure(rate)}% in place of {figure(at.policy.pass_percent)}%"
-        found.append(Concession("lower_pass_percent", title, f"{sample(at.benchmark)}."))
+    if (rate := lowered_rate(situation)) is not None and situation.benchmark:
+        title = f"A pass rate of {figure(rate)}% in place of {figure(situation.policy.pass_percent)}%"
+        found.append(Concession("lower_pass_percent", title, f"{sample(situation.benchmark)}."))
     return found
 
 

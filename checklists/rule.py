@@ -7,10 +7,10 @@ from enum import StrEnum
 
 from checklists.checklist import Check, Checklist, Requirement
 from checklists.checks import SYSTEM_TESTS, TOOL_TESTS
-from checklists.results import TOOLS_UNCONFIRMED, CheckResult, Finding
+from checklists.findings import TOOLS_UNCONFIRMED, CheckResult, Finding
 from checklists.situation import Situation
 from checklists.tools import KINDS, Tool
-from formats.wording import day, listed
+from fieldkit.wording import day, listed
 
 NOT_APPLICABLE = Finding("pass", "Does not apply to this agent.")
 
@@ -54,28 +54,28 @@ class Verdict:
         return next((result for result in self.results if result.id == result_id), None)
 
 
-def evaluate(at: Situation) -> Verdict:
+def evaluate(situation: Situation) -> Verdict:
     results = []
-    for requirement in at.checklist.requirements:
-        stale = at.stale_causes(requirement)
+    for requirement in situation.checklist.requirements:
+        stale = situation.stale_causes(requirement)
         for check in requirement.checks:
-            results += [_result(at, requirement, check, *found, stale) for found in _findings(at, check)]
-    return decide(at.checklist, at.callable_tools, results)
+            results += [_result(situation, requirement, check, *found, stale) for found in _findings(situation, check)]
+    return decide(situation.checklist, situation.callable_tools, results)
 
 
-def _findings(at: Situation, check: Check) -> Iterator[tuple[str, Finding]]:
-    if not at.holds(check.when):
+def _findings(situation: Situation, check: Check) -> Iterator[tuple[str, Finding]]:
+    if not situation.holds(check.when):
         yield "", NOT_APPLICABLE
     elif not check.each:
-        yield "", SYSTEM_TESTS[check.test](at, check)
-    elif tools := at.tools_of(check.each):
-        yield from ((tool.name, TOOL_TESTS[check.test](at, tool)) for tool in tools)
+        yield "", SYSTEM_TESTS[check.test](situation, check)
+    elif tools := situation.tools_of(check.each):
+        yield from ((tool.name, TOOL_TESTS[check.test](situation, tool)) for tool in tools)
     else:
-        yield "", NOT_APPLICABLE if at.tools_known else TOOLS_UNCONFIRMED
+        yield "", NOT_APPLICABLE if situation.tools_known else TOOLS_UNCONFIRMED
 
 
 def _result(
-    at: Situation, requirement: Requirement, check: Check, tool: str, finding: Finding, stale: list[str]
+    situation: Situation, requirement: Requirement, check: Check, tool: str, finding: Finding, stale: list[str]
 ) -> CheckResult:
     result_id = f"{check.id}:{tool}" if tool else check.id
     status, reason, expires = finding.status, finding.reason, finding.expires
@@ -83,8 +83,8 @@ def _result(
     if stale and status == "pass":
         status, reason = "stale", f"{reason} Since then: {listed(stale)}."
         remedy = f"Confirm {requirement.title.lower()}, or attach new evidence"
-    waiver = at.content.waivers.get(result_id)
-    if status != "pass" and waiver and waiver.expires >= at.today and requirement.group != "foundation":
+    waiver = situation.content.waivers.get(result_id)
+    if status != "pass" and waiver and waiver.expires >= situation.today and requirement.group != "foundation":
         status, reason, expires = "waived", f"{reason} Waived until {day(waiver.expires)}.", waiver.expires
     return CheckResult(
         id=result_id,

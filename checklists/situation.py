@@ -11,7 +11,7 @@ from checklists.checklist import Checklist, Policy, Question, Requirement
 from checklists.content import RUN_KINDS, Attachment, Content, Staleness
 from checklists.grades import Grade, grade
 from checklists.tools import KINDS, Tool, set_hash
-from formats.documents import BenchmarkRun, Drill, InjectionRun
+from fieldkit.documents import BenchmarkRun, Drill, InjectionRun
 
 
 @dataclass(frozen=True)
@@ -200,29 +200,33 @@ def earliest_start(attachment: Attachment) -> datetime | None:
 
 
 def _may_have(kind: str) -> Callable[[Situation], bool]:
-    return lambda at: not at.tools_known or bool(at.tools_of(kind))
+    return lambda situation: not situation.tools_known or bool(situation.tools_of(kind))
 
 
 CONDITIONS: dict[str, Callable[[Situation], bool]] = {
-    "undated_id": lambda at: (
+    "undated_id": lambda situation: (
         not (
-            model_ids.is_exact(at.content.model)
-            or model_ids.is_exact(at.content.snapshot)
-            or model_ids.is_floating(at.content.snapshot)
+            model_ids.is_exact(situation.content.model)
+            or model_ids.is_exact(situation.content.snapshot)
+            or model_ids.is_floating(situation.content.snapshot)
         )
     ),
-    "other_pins": lambda at: bool(at.content.other_pins),
-    "empty_inventory": lambda at: not at.content.tools,
-    "paged_inventory": lambda at: not all(file.complete for file in at.content.attached("tools")),
-    "declared_tools": lambda at: bool(at.content.tools) or not at.tools_known,
+    "other_pins": lambda situation: bool(situation.content.other_pins),
+    "empty_inventory": lambda situation: not situation.content.tools,
+    "paged_inventory": lambda situation: not all(file.complete for file in situation.content.attached("tools")),
+    "declared_tools": lambda situation: bool(situation.content.tools) or not situation.tools_known,
     "callable_tools": _may_have("callable"),
     "side_effect_tools": _may_have("side_effect"),
     "gated_tools": _may_have("gated"),
     "egress_tools": _may_have("egress"),
-    "sandboxed_tools": lambda at: bool(at.tools_of("sandboxed")),
-    "ways_in": lambda at: at.content.answer("ways_in") != "none" or _may_have("network")(at),
-    "injection_run": lambda at: at.holds("ways_in") and at.injection is not None,
-    "attacks_unstated": lambda at: at.holds("ways_in") and at.injection is not None and not at.injection.attacks,
-    "benchmark_run": lambda at: at.benchmark is not None,
-    "no_gateway_spend": lambda at: not (at.benchmark and at.benchmark.spend and at.benchmark.spend_source == "gateway"),
+    "sandboxed_tools": lambda situation: bool(situation.tools_of("sandboxed")),
+    "ways_in": lambda situation: situation.content.answer("ways_in") != "none" or _may_have("network")(situation),
+    "injection_run": lambda situation: situation.holds("ways_in") and situation.injection is not None,
+    "attacks_unstated": lambda situation: (
+        situation.holds("ways_in") and situation.injection is not None and not situation.injection.attacks
+    ),
+    "benchmark_run": lambda situation: situation.benchmark is not None,
+    "no_gateway_spend": lambda situation: (
+        not (situation.benchmark and situation.benchmark.spend and situation.benchmark.spend_source == "gateway")
+    ),
 }

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from formats.documents import Effect, ToolDefinition
+from fieldkit.documents import Effect, ToolDefinition
 
 Access = Literal["auto", "gated", "forbidden"]
 Privilege = Literal["read", "write", "admin"]

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from formats.documents import Benchmark
+from fieldkit.documents import Benchmark
 
-MOST_MARKS = 40
+MAX_MARKS = 40
 
 
-class Row(NamedTuple):
+class GridRow(NamedTuple):
     task: str
     letters: str
     run: str  # which of the file's runs, where it has several
@@ -19,16 +19,16 @@ class Row(NamedTuple):
     @property
     def marks(self) -> str:
         """The attempts in order; of too many to draw, those that did not pass come first."""
-        return self.letters if len(self.letters) <= MOST_MARKS else "".join(sorted(self.letters)[:MOST_MARKS])
+        return self.letters if len(self.letters) <= MAX_MARKS else "".join(sorted(self.letters)[:MAX_MARKS])
 
     @property
     def left_out(self) -> int:
-        return max(0, len(self.letters) - MOST_MARKS)
+        return max(0, len(self.letters) - MAX_MARKS)
 
 
-def rows(reading: Benchmark, index: int) -> list[Row]:
+def rows(reading: Benchmark, index: int) -> list[GridRow]:
     """One run's tasks, the worst first."""
     run = reading.runs[index]
     label = ", ".join(filter(None, [run.subject, run.scorer])) if len(reading.runs) > 1 else ""
-    found = [Row(task, letters, label) for task, letters in reading.grids[index].items()]
+    found = [GridRow(task, letters, label) for task, letters in reading.grids[index].items()]
     return sorted(found, key=lambda row: row.passes / (len(row.letters) or 1))

@@ -9,12 +9,12 @@ from django.conf import settings
 from django.db import transaction
 
 from boundary import files
+from evidence import key_patterns, key_search
 from evidence.models import Evidence
-from formats import searching, secrets
-from formats.documents import Benchmark, Drill, Injection, Plain, Reading, Refused, Run, Tests, storable
-from formats.parsing import MB
-from formats.reading import read
-from formats.summary import summarise
+from evidence.readers.registry import read
+from evidence.readers.summary import summarise
+from fieldkit.documents import BadFileError, Benchmark, Drill, Injection, Plain, Reading, Run, Tests, storable
+from fieldkit.files.parsing import MB
 from ledger import chain
 from teams.models import Member
 
@@ -28,7 +28,7 @@ UNSAFE_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 WEB_ADDRESS = re.compile(r"https?://[^\s/?#\\]+([/?#]\S*)?", re.IGNORECASE)
 
 
-class HoldsKey(Refused):
+class KeyFoundError(BadFileError):
     """The file seems to hold an API key, or part of it could not be searched for one."""
 
     def __init__(self, sightings: list[str]) -> None:
@@ -48,8 +48,8 @@ def add_file(
 ) -> Evidence:
     """Read and store a seekable file. Call it outside any transaction, as a large file takes seconds.
 
-    Raises `Refused`, with nothing stored, for a file that is empty, too large, damaged or dated in the future, and
-    `HoldsKey` for one that seems to hold a key, unless `no_secret`. See `record_no_secret`.
+    Raises `BadFileError`, with nothing stored, for a file that is empty, too large, damaged or dated in the future, and
+    `KeyFoundError` for one that seems to hold a key, unless `no_secret`. See `record_no_secret`.
     """
     reading = examine(file, name, no_secret=no_secret)
     refuse_future(reading, now)
@@ -62,7 +62,7 @@ def add_file(
 
 
 def add_link(member: Member, url: str, name: str, now: datetime) -> Evidence:
-    """Keep an http or https address, which is never fetched. Raises `Refused` for any other."""
+    """Keep an http or https address, which is never fetched. Raises `BadFileError` for any other."""
     url = web_address(url)
     return _record(
         member, tidy_name(name) or url[:MAX_NAME], Plain(format="Link"), "Link · not captured", now, {"url": url}
@@ -70,21 +70,21 @@ def add_link(member: Member, url: str, name: str, now: datetime) -> Evidence:
 
 
 def examine(file: BinaryIO, name: str, *, no_secret: bool = False) -> Reading:
-    """What the library would read in a file. Raises `Refused` if it is empty, too large or damaged, or `HoldsKey`."""
+    """Read a file without storing it. Raises `BadFileError` as `add_file` does."""
     size_of(file)
-    sightings = [] if no_secret else searching.search(file)
+    sightings = [] if no_secret else key_search.search(file)
     if not any(sighting.masked for sighting in sightings):  # a refusal may quote the file, and so its key
         reading = read(file, name)
         if not sightings:
             return reading
-    raise HoldsKey([str(sighting) for sighting in sightings])
+    raise KeyFoundError([str(sighting) for sighting in sightings])
 
 
 def size_of(file: BinaryIO) -> int:
-    """Raises `Refused` if the file is too large."""
+    """Raises `BadFileError` if the file is too large."""
     file.seek(0, os.SEEK_END)
     if file.tell() > settings.MAX_EVIDENCE_BYTES:
-        raise Refused(too_large())
+        raise BadFileError(too_large())
     return file.tell()
 
 
@@ -100,36 +100,38 @@ def too_large() -> str:
 
 def require_proof(reading: Reading) -> None:
     if isinstance(reading, Tests) and not reading.counts.passed:
-        raise Refused(f"A test report that fails or is empty is no proof ({summarise(reading)}).")
+        raise BadFileError(f"A test report that fails or is empty is no proof ({summarise(reading)}).")
 
 
 def web_address(url: str) -> str:
-    """The address without surrounding space. Raises `Refused` unless it is fit to show to the team as a link."""
+    """The address without surrounding space. Raises `BadFileError` unless it is fit to show to the team as a link."""
     url = url.strip()
     if len(url) > MAX_URL:
-        raise Refused(f"The address is longer than {MAX_URL:,} characters.")
+        raise BadFileError(f"The address is longer than {MAX_URL:,} characters.")
     if UNSAFE_IN_NAMES.search(url) or storable(url) != url or not WEB_ADDRESS.fullmatch(url):
-        raise Refused("A link must be a whole web address, starting with https:// or http://, with no spaces.")
+        raise BadFileError("A link must be a whole web address, starting with https:// or http://, with no spaces.")
     if "@" in re.split(r"[/?#]", url)[2]:
-        raise Refused("The address holds a user name or password, which the whole team would see. Take it out.")
-    if secrets.mask(url) != url:
-        raise Refused("The address seems to hold an API key, which the whole team would see. Take it out.")
+        raise BadFileError("The address holds a user name or password, which the whole team would see. Take it out.")
+    if key_patterns.mask(url) != url:
+        raise BadFileError("The address seems to hold an API key, which the whole team would see. Take it out.")
     return url
 
 
 def tidy_name(name: str) -> str:
     name = name.replace("%22", '"')  # as browsers send a quote in a file's name
-    return secrets.mask(UNSAFE_IN_NAMES.sub("", name)).strip()[:MAX_NAME]
+    return key_patterns.mask(UNSAFE_IN_NAMES.sub("", name)).strip()[:MAX_NAME]
 
 
 def refuse_future(reading: Reading, now: datetime) -> None:
-    """Raise `Refused` for a drill or run dated after `now`."""
+    """Raise `BadFileError` for a drill or run dated after `now`."""
     if not isinstance(reading, Drill | Benchmark | Injection):
         return
     for run in (reading,) if isinstance(reading, Drill) else reading.runs:
         slack = CLOCK_DRIFT + (FURTHEST_ZONE if isinstance(run, Run) and run.local_time else timedelta())
         if run.ran_at and run.ran_at > now + slack:
-            raise Refused(f"It is dated {run.ran_at:%d %b %Y, %H:%M %Z}, in the future. Check the date and time zone.")
+            raise BadFileError(
+                f"It is dated {run.ran_at:%d %b %Y, %H:%M %Z}, in the future. Check the date and time zone."
+            )
 
 
 @transaction.atomic

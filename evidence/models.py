@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import models
 from pydantic import TypeAdapter
 
-from formats.documents import Reading
+from fieldkit.documents import Reading
 from teams.models import Member, Team
 
 READING: TypeAdapter[Reading] = TypeAdapter(Reading)
@@ -35,7 +35,7 @@ class Evidence(models.Model):
         return READING.validate_json(self.reading_json)
 
 
-class Arrival(models.Model):
+class PendingUpload(models.Model):
     """A file on its way in. It is not evidence yet, so nothing can attach, reuse or download it."""
 
     class State(models.TextChoices):
@@ -44,7 +44,7 @@ class Arrival(models.Model):
         REFUSED = "refused"
         READ = "read"  # it is in the library, and still to be put in its place
 
-    team = models.ForeignKey(Team, models.PROTECT, related_name="arrivals")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="pending_uploads")
     name = models.TextField()
     size = models.BigIntegerField()
     state = models.CharField(max_length=10, choices=State)
@@ -62,6 +62,7 @@ class Arrival(models.Model):
     added_at = models.DateTimeField()
 
     class Meta:
+        db_table = "evidence_arrival"
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(state="read", evidence__isnull=False)

@@ -1,10 +1,10 @@
 from celery import shared_task
 from django.utils import timezone
 
-from evidence import arrivals
+from evidence import pending_uploads
 
 
 @shared_task
 def read_waiting() -> None:
-    arrivals.clear_leftovers()
-    arrivals.read_waiting(timezone.now)
+    pending_uploads.clear_leftovers()
+    pending_uploads.read_waiting(timezone.now)

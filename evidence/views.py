@@ -13,10 +13,10 @@ from django.views.decorators.http import require_POST, require_safe
 from boundary import files
 from boundary.ids import is_id
 from boundary.paging import page_of
-from evidence import arrivals, grids, intake, picking
-from evidence.models import Arrival, Evidence
-from formats.documents import Benchmark, Refused, Tests, Tools, storable
-from formats.readers import own
+from evidence import grids, pending_uploads, picker, widget
+from evidence.models import Evidence, PendingUpload
+from fieldkit import own_formats
+from fieldkit.documents import BadFileError, Benchmark, Tests, Tools, storable
 from teams.access import team_view
 from teams.models import Member, Role
 
@@ -47,21 +47,21 @@ def library(request: HttpRequest, member: Member) -> HttpResponse:
     words, kind = request.GET.get("q", ""), request.GET.get("kind", "")
     page = page_of(request, PAGE_SIZE, _search(member, words, kind))
     context = {"page": page, "words": words, "shown": kind, "kinds": KINDS}
-    return render(request, "evidence/library.html", context | {"arrivals": arrivals.unread(member.team_id)})
+    return render(request, "evidence/library.html", context | {"arrivals": pending_uploads.unread(member.team_id)})
 
 
 @require_POST
 @team_view(Role.LEAD)
 def add(request: HttpRequest, member: Member) -> HttpResponse:
-    received = intake.receive(request, member, timezone.now())
-    return intake.respond(request, received.errors, reverse("evidence-library"))
+    received = widget.receive(request, member, timezone.now())
+    return widget.respond(request, received.errors, reverse("evidence-library"))
 
 
 @require_safe
 @team_view()
 def progress(request: HttpRequest, member: Member) -> HttpResponse:
     """How far each of the team's files has got, of those that the worker has not finished with."""
-    return JsonResponse(dict(arrivals.under_way(member.team_id).values_list("pk", "percent")))
+    return JsonResponse(dict(pending_uploads.under_way(member.team_id).values_list("pk", "percent")))
 
 
 @require_POST
@@ -69,27 +69,27 @@ def progress(request: HttpRequest, member: Member) -> HttpResponse:
 def settle(request: HttpRequest, member: Member) -> HttpResponse:
     """Replace or delete a file that was held back or refused, or say that it holds no secret."""
     back, pk, errors = request.POST.get("next", ""), request.POST.get("arrival", ""), []
-    found = Arrival.objects.filter(team=member.team_id, pk=pk).first() if is_id(pk) else None
+    found = PendingUpload.objects.filter(team=member.team_id, pk=pk).first() if is_id(pk) else None
     try:
         if found is None:
-            raise Refused("That file is no longer waiting.")
+            raise BadFileError("That file is no longer waiting.")
         if upload := request.FILES.get("files"):
-            arrivals.replace(member, found, upload.name or "", cast(BinaryIO, upload), timezone.now())
+            pending_uploads.replace(member, found, upload.name or "", cast(BinaryIO, upload), timezone.now())
         elif "no_secret" in request.POST:
-            arrivals.release(member, found, timezone.now())
+            pending_uploads.release(member, found, timezone.now())
         elif "delete" in request.POST:
-            arrivals.delete(member, found, timezone.now())
-    except Refused as refusal:
+            pending_uploads.delete(member, found, timezone.now())
+    except BadFileError as refusal:
         errors.append(str(refusal))
     ours = url_has_allowed_host_and_scheme(back, allowed_hosts=None)
-    return intake.respond(request, errors, back if ours else reverse("evidence-library"))
+    return widget.respond(request, errors, back if ours else reverse("evidence-library"))
 
 
 @require_safe
 @team_view(Role.LEAD)
 def pick(request: HttpRequest, member: Member) -> HttpResponse:
     token, words = request.GET.get("for", ""), request.GET.get("q", "")
-    target = picking.target_of(token)
+    target = picker.target_of(token)
     if target is None:
         return redirect("evidence-library")
     found = list(_search(member, words, target.kind)[: PICK_SIZE + 1])
@@ -125,12 +125,12 @@ def download(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
 @require_safe
 @team_view()
 def formats(request: HttpRequest, member: Member) -> HttpResponse:
-    listed = [{"kind": kind, "title": KINDS[kind], "schema": own.schema(kind)} for kind in own.FILES]
+    listed = [{"kind": kind, "title": KINDS[kind], "schema": own_formats.schema(kind)} for kind in own_formats.FILES]
     return render(request, "evidence/formats.html", {"formats": listed})
 
 
 def _own_kind(kind: str) -> str:
-    if kind not in own.FILES:
+    if kind not in own_formats.FILES:
         raise Http404
     return kind
 
@@ -138,12 +138,12 @@ def _own_kind(kind: str) -> str:
 @require_safe
 @team_view()
 def format_schema(request: HttpRequest, member: Member, kind: str) -> HttpResponse:
-    return JsonResponse(own.schema(_own_kind(kind)), json_dumps_params={"indent": 2})
+    return JsonResponse(own_formats.schema(_own_kind(kind)), json_dumps_params={"indent": 2})
 
 
 @require_safe
 @team_view()
 def format_template(request: HttpRequest, member: Member, kind: str) -> HttpResponse:
-    response = JsonResponse(own.template(_own_kind(kind)), json_dumps_params={"indent": 2})
+    response = JsonResponse(own_formats.template(_own_kind(kind)), json_dumps_params={"indent": 2})
     response["Content-Disposition"] = f'attachment; filename="{kind}.json"'
     return response

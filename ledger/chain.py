@@ -55,7 +55,7 @@ def append(
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ChainCheck:
     entries: int  # how many hold, from the first
     hash: str  # that of the last which holds
     fault: str = ""  # the first thing wrong, as a sentence
@@ -72,7 +72,7 @@ def _matches_its_hash(entry: Entry) -> bool:
         return False
 
 
-def verify(team_id: int) -> Verdict:
+def verify(team_id: int) -> ChainCheck:
     """Recompute a team's chain, in constant memory and without holding up writers."""
     entries = Entry.objects.filter(team_id=team_id).order_by("sequence")
     # In this order, an entry appended meanwhile can only put the head ahead of `newest`.
@@ -83,14 +83,14 @@ def verify(team_id: int) -> Verdict:
         if entry.sequence != sound + 1:
             break
         if not _matches_its_hash(entry):
-            return Verdict(sound, previous, f"Entry {entry.sequence} was changed or moved after it was written.")
+            return ChainCheck(sound, previous, f"Entry {entry.sequence} was changed or moved after it was written.")
         if entry.previous != previous:
-            return Verdict(sound, previous, f"Entry {entry.sequence} does not follow from the one before it.")
+            return ChainCheck(sound, previous, f"Entry {entry.sequence} does not follow from the one before it.")
         sound, previous = entry.sequence, entry.hash
     if sound < head.sequence:
-        return Verdict(sound, previous, f"Entry {sound + 1} is missing.")
+        return ChainCheck(sound, previous, f"Entry {sound + 1} is missing.")
     if newest > sound:
-        return Verdict(sound, previous, f"The chain ends at entry {sound}, but there are entries after it.")
+        return ChainCheck(sound, previous, f"The chain ends at entry {sound}, but there are entries after it.")
     if previous != head.hash:
-        return Verdict(sound, previous, f"Entry {sound} is not the one that the chain ended with.")
-    return Verdict(sound, previous)
+        return ChainCheck(sound, previous, f"Entry {sound} is not the one that the chain ended with.")
+    return ChainCheck(sound, previous)

@@ -15,14 +15,14 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from django.conf import settings
 
 from boundary.files import sync_folder
-from formats import seals
+from fieldkit import seals
 from ledger import chain
 from ledger.models import Head
 
 FILE = "signing-key"
 
 
-class UnusableKey(Exception):
+class SigningKeyError(Exception):
     """The signing key's file is damaged. It is never replaced, because old records need its public keys."""
 
 
@@ -59,7 +59,7 @@ def _read() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]
 
 
 def _parse() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]]:
-    damaged = UnusableKey(f"{_path()} is damaged. Restore it from a backup.")
+    damaged = SigningKeyError(f"{_path()} is damaged. Restore it from a backup.")
     text = _path().read_bytes()
     try:
         private, public = serialization.load_pem_private_key(text, None), seals.public_keys(text)

@@ -12,24 +12,21 @@ import httpx2
 from django.db import transaction
 
 from boundary import http, vault
-from boundary.connections import Guard, Unreachable
+from boundary.connections import Guard, UnreachableError
+from fieldkit.errors import UserError
 from ledger.chain import append
 from outbox import payloads
-from outbox.announcing import lock
+from outbox.announcements import lock
+from outbox.errors import DeliveryError, Outage
 from outbox.events import Event
-from outbox.failures import NotDelivered, Outage
 from outbox.models import Channel, Kind, Message
 from teams.access import require
 from teams.models import Member, Role
 
-MOST_A_TEAM = 20
+MAX_A_TEAM = 20
 SECONDS = 10
-LARGEST_ANSWER = 2**20
+MAX_ANSWER = 2**20
 SECRET_PREFIX = "whsec_"
-
-
-class NotAdded(Exception):
-    """No channel was added. The message says why."""
 
 
 def add(admin: Member, kind: str, name: str, address: str, now: datetime) -> tuple[Channel, str]:
@@ -40,10 +37,10 @@ def add(admin: Member, kind: str, name: str, address: str, now: datetime) -> tup
     with transaction.atomic():
         lock(admin.team_id)
         others = Channel.objects.filter(team=admin.team_id)
-        if others.count() >= MOST_A_TEAM:
-            raise NotAdded(f"The team has {MOST_A_TEAM} channels, the most that one may. Remove one first.")
+        if others.count() >= MAX_A_TEAM:
+            raise UserError(f"The team has {MAX_A_TEAM} channels, the most that one may. Remove one first.")
         if others.filter(name=name).exists():
-            raise NotAdded(f"The team already has a channel named “{name}”.")
+            raise UserError(f"The team already has a channel named “{name}”.")
         channel = Channel.objects.create(team_id=admin.team_id, kind=kind, name=name, host=host)
         channel.encrypted_address = vault.encrypt(address, _purpose(channel, "address"))
         channel.encrypted_secret = secret and vault.encrypt(secret, _purpose(channel, "secret"))
@@ -57,19 +54,19 @@ def _permitted_host(address: str) -> str:
     try:
         url = httpx2.URL(address)
         if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 1) < 2**16:
-            raise NotAdded("Give the whole address, which starts with https://.")
+            raise UserError("Give the whole address, which starts with https://.")
         if url.userinfo:
-            raise NotAdded("An address cannot hold a user name or password.")
+            raise UserError("An address cannot hold a user name or password.")
         port = url.port or (443 if url.scheme == "https" else 80)
         is_public = Guard(deadline=time.monotonic() + SECONDS).is_public(url.raw_host.decode(), port)
     except (httpx2.InvalidURL, UnicodeError):
-        raise NotAdded("This is not a valid address. Check that it was copied whole.") from None
-    except Unreachable as error:
-        raise NotAdded(str(error)) from None
+        raise UserError("This is not a valid address. Check that it was copied whole.") from None
+    except UnreachableError as error:
+        raise UserError(str(error)) from None
     except TimeoutError:
-        raise NotAdded("The address's host could not be looked up in time. Try again.") from None
+        raise UserError("The address's host could not be looked up in time. Try again.") from None
     if is_public and url.scheme == "http":
-        raise NotAdded("Messages are not sent over the internet in the clear. Use an https:// address.")
+        raise UserError("Messages are not sent over the internet in the clear. Use an https:// address.")
     return url.netloc.decode()
 
 
@@ -83,7 +80,7 @@ def remove(admin: Member, channel: Channel, now: datetime) -> None:
 
 
 def try_out(admin: Member, channel: Channel, now: datetime) -> None:
-    """Send a test message at once, or raise `NotDelivered`. It is not tried again."""
+    """Send a test message at once, or raise `DeliveryError`. It is not tried again."""
     require(admin, Role.ADMIN)
     text = f"{admin.name} is testing this channel. It will hear of {admin.team.name}'s decisions."
     post(Message(event=Event.TEST, counts={Event.TEST: 1}, text=text, path="/", at=now), channel, now)
@@ -96,15 +93,15 @@ def post(message: Message, channel: Channel, now: datetime) -> None:
         address = vault.decrypt(channel.encrypted_address, _purpose(channel, "address"))
         if channel.encrypted_secret:
             headers |= _signed(message, body, vault.decrypt(channel.encrypted_secret, _purpose(channel, "secret")))
-    except vault.CannotDecrypt:
+    except vault.DecryptionError:
         raise Outage("Its address was stored under another encryption key. Remove it and add it again.") from None
     try:
         with http.Session() as session:
             # As credentials, so that the client will not send them over the internet in the clear.
             answer = session.request(
-                "POST", address, max_bytes=LARGEST_ANSWER, seconds=SECONDS, credentials=headers, body=body
+                "POST", address, max_bytes=MAX_ANSWER, seconds=SECONDS, credentials=headers, body=body
             )
-    except http.RequestFailed as error:
+    except http.RequestError as error:
         # A broken server can echo the request's first line, which the error then quotes.
         raise Outage(str(error).replace(f" {httpx2.URL(address).raw_path.decode()} ", " … ")) from None
     if not 200 <= answer.status < 300:
@@ -119,13 +116,13 @@ def _signed(message: Message, body: bytes, secret: str) -> dict[str, str]:
     return {"webhook-id": name, "webhook-timestamp": stamp, "webhook-signature": f"v1,{b64encode(digest).decode()}"}
 
 
-def _refusal(answer: http.Answer, channel: Channel) -> NotDelivered:
+def _refusal(answer: http.Response, channel: Channel) -> DeliveryError:
     # Error pages quote the address, so none is shown. Slack answers with one word, such as channel_is_archived.
     is_word = channel.kind == Kind.SLACK and re.fullmatch(rb"[a-z]+(_[a-z]+){1,6}", answer.body)
     cause = f"{channel.host} answered {answer.status_line}{f' ({answer.body.decode()})' if is_word else ''}."
     if 300 <= answer.status < 400:
         cause += " Redirects are not followed: add the address that it leads to."
-    return Outage(cause) if answer.status == 429 or answer.status > 500 else NotDelivered(cause)
+    return Outage(cause) if answer.status == 429 or answer.status > 500 else DeliveryError(cause)
 
 
 def encrypted_secrets() -> list[tuple[str, str]]:

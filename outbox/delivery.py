@@ -12,8 +12,8 @@ from django.db.models import F, Q, QuerySet
 from django.urls import reverse
 
 from outbox import channels, mail
-from outbox.announcing import lock
-from outbox.failures import NotDelivered, Outage
+from outbox.announcements import lock
+from outbox.errors import DeliveryError, Outage
 from outbox.models import Channel, Message
 from teams.access import require
 from teams.models import Member, Notice, Role
@@ -52,7 +52,7 @@ def deliver(channel_id: int | None, now: datetime) -> None:
             # The rest would each wait as long to fail in the same way.
             _note_failure(row | due, str(outage), now)
             return
-        except NotDelivered as refusal:
+        except DeliveryError as refusal:
             _note_failure(row, str(refusal), now)
         else:
             row.delete()

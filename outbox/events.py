@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
-from formats.wording import counted, listed
+from fieldkit.wording import counted, listed
 
 
 class Event(StrEnum):

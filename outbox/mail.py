@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.text import Truncator
 
-from outbox.failures import NotDelivered, Outage
+from outbox.errors import DeliveryError, Outage
 from outbox.links import link
 from outbox.models import Message, Recipient
 from teams.models import Member
@@ -33,15 +33,15 @@ def send(message: Message, member: Member) -> None:
     try:
         _compose(message, member).send()
     except smtplib.SMTPRecipientsRefused as error:
-        raise NotDelivered(f"The mail server refused the address: {_reply(*error.recipients.popitem()[1])}") from None
+        raise DeliveryError(f"The mail server refused the address: {_reply(*error.recipients.popitem()[1])}") from None
     except smtplib.SMTPDataError as error:
-        raise NotDelivered(f"The mail server refused it: {_reply(error.smtp_code, error.smtp_error)}") from None
+        raise DeliveryError(f"The mail server refused it: {_reply(error.smtp_code, error.smtp_error)}") from None
     except smtplib.SMTPResponseException as error:
         raise Outage(f"The mail server answered {_reply(error.smtp_code, error.smtp_error)}") from None
     except OSError as error:
         raise Outage(f"The mail server cannot be reached: {error.strerror or error}.") from None
     except ValueError as error:
-        raise NotDelivered(f"The mail cannot be addressed: {error}") from None
+        raise DeliveryError(f"The mail cannot be addressed: {error}") from None
 
 
 def _compose(message: Message, member: Member) -> EmailMessage:

@@ -5,7 +5,7 @@ from datetime import UTC
 from html import escape
 from typing import Any
 
-from formats.wording import listed
+from fieldkit.wording import listed
 from outbox.links import link
 from outbox.models import Channel, Kind, Message
 

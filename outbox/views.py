@@ -9,13 +9,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from formats.wording import counted
+from fieldkit.errors import UserError
+from fieldkit.wording import counted
 from outbox import channels, delivery, mail, tasks
-from outbox.failures import NotDelivered
+from outbox.errors import DeliveryError
 from outbox.models import Channel, Kind
-from outbox.reminding import EVERY
+from outbox.reminders import EVERY
 from teams.access import team_view
-from teams.credentials import NotConfirmed, confirm_identity
+from teams.credentials import IdentityError, confirm_identity
 from teams.models import Member, Role
 
 
@@ -60,7 +61,7 @@ def add_channel(request: HttpRequest, member: Member) -> HttpResponse:
         try:
             confirm_identity(request)  # a channel outlives the session, so a borrowed session must not add one
             channel, secret = channels.add(member, now=timezone.now(), **form.cleaned_data)
-        except (NotConfirmed, channels.NotAdded) as refusal:
+        except (IdentityError, UserError) as refusal:
             form.add_error(None, str(refusal))
         else:
             if secret:  # no redirect: carrying the secret to another page would mean storing it in the clear
@@ -76,7 +77,7 @@ def try_channel(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, team=member.team_id, pk=pk)
     try:
         channels.try_out(member, channel, timezone.now())
-    except NotDelivered as failure:
+    except DeliveryError as failure:
         messages.error(request, f"The test did not reach “{channel.name}”. {failure}")
     else:
         messages.success(request, f"“{channel.name}” accepted the test message.")

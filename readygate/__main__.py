@@ -1,3 +1,3 @@
-from readygate.cli import main
+from fieldkit.cli import main
 
 main()

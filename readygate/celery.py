@@ -15,16 +15,16 @@ from celery import Celery, signals
 from django.conf import settings
 from django.db import close_old_connections
 
-from readygate import broker
-from readygate.courier import Courier
+from readygate.ops import broker
+from readygate.ops.courier import Courier
 
 SCHEDULED = (
     "watches.tasks.check_due",
     "assessments.tasks.sweep",
     "records.tasks.render_pending",
     "evidence.tasks.read_waiting",
-    "assessments.landing.land_waiting",
-    "readygate.heartbeat.beat",
+    "assessments.tasks.attach_uploads",
+    "readygate.ops.heartbeat.beat",
 )
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
@@ -44,7 +44,7 @@ def _transport() -> dict[str, Any]:
         }
     return {
         "broker_url": "filesystem://localhost",  # the host is unused, but kombu warns without one
-        "broker_transport": "readygate.broker:Transport",
+        "broker_transport": "readygate.ops.broker:Transport",
         "broker_transport_options": broker.options(settings.DATA_DIR / "queue"),
     }
 
@@ -58,7 +58,7 @@ def configuration() -> dict[str, Any]:
             for task in SCHEDULED
         },
         "beat_scheduler": "celery.beat:Scheduler",
-        "imports": ["assessments.landing", "readygate.heartbeat"],
+        "imports": ["readygate.ops.heartbeat"],
         "task_ignore_result": True,
         "worker_enable_remote_control": False,
         "worker_hijack_root_logger": False,

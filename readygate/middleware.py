@@ -9,8 +9,8 @@ from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.template.loader import render_to_string
 
-from readygate import metrics
-from readygate.logs import route_of
+from readygate.ops import metrics
+from readygate.ops.logs import route_of
 from teams.middleware import Handler
 
 logger = logging.getLogger("readygate.requests")

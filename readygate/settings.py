@@ -8,7 +8,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from readygate import backends, data_folder, logs
+from readygate.ops import backends, data_folder, logs
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -99,6 +99,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "teams.middleware.readers_zone",
+    "readygate.errors.UserErrorMiddleware",
     "readygate.middleware.storable_text",
     "readygate.middleware.wrong_method_page",
 ]
@@ -114,7 +115,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
                 "teams.pages.context",
-                "readygate.heartbeat.page_context",
+                "readygate.ops.heartbeat.page_context",
             ],
         },
     }
@@ -140,7 +141,7 @@ CACHES = {
 
 # Uploads and forms
 MAX_EVIDENCE_BYTES = 500 * 1024 * 1024
-FILE_UPLOAD_HANDLERS = ["evidence.uploads.CappedUploadHandler"]
+FILE_UPLOAD_HANDLERS = ["evidence.upload_handlers.CappedUploadHandler"]
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / data_folder.UPLOADS
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a table of 500 tools, at up to 40 fields each
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024

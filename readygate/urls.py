@@ -1,16 +1,16 @@
 from django.urls import include, path
 
 import readygate.celery  # noqa: F401  (views queue tasks, whoever loaded Django)
-from readygate import health, metrics
-from records import ledger_pages
+from readygate.ops import health, metrics
+from records.views import ledger
 
-handler500 = "readygate.failing.server_error"
+handler500 = "readygate.errors.server_error"
 urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("metrics", metrics.scrape),
     path("api/v1/", include("readygate.api.urls")),
-    path("ledger/", ledger_pages.ledger, name="ledger"),
+    path("ledger/", ledger.ledger, name="ledger"),
     path("", include("teams.urls")),
     path("inbox/settings/", include("outbox.urls")),
     path("evidence/", include("evidence.urls")),

@@ -10,7 +10,7 @@ from django.urls import get_resolver
 from django.utils import timezone
 
 import readygate.celery  # noqa: F401  (names the settings, and binds the tasks)
-from readygate import heartbeat
+from readygate.ops import heartbeat
 
 FULL_SIZE_FILES_A_REQUEST = 10
 
@@ -18,7 +18,7 @@ _django = get_wsgi_application()
 get_resolver().reverse_dict  # noqa: B018  (loads every route and view, which the first request would wait for)
 heartbeat.listener.started_at = timezone.now()
 
-LARGEST_BODY = FULL_SIZE_FILES_A_REQUEST * settings.MAX_EVIDENCE_BYTES + 2**20
+MAX_BODY = FULL_SIZE_FILES_A_REQUEST * settings.MAX_EVIDENCE_BYTES + 2**20
 _scheme = urlsplit(settings.BASE_URL).scheme
 
 
@@ -30,8 +30,8 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     length = environ.get("CONTENT_LENGTH")
     if not length and "HTTP_TRANSFER_ENCODING" in environ:  # Django would take the body to be empty
         return _refuse(start_response, "411 Length Required", "Send the body with a Content-Length.")
-    if length and int(length) > LARGEST_BODY:
-        return _refuse(start_response, "413 Content Too Large", f"A request may carry {LARGEST_BODY // 2**20:,} MB.")
+    if length and int(length) > MAX_BODY:
+        return _refuse(start_response, "413 Content Too Large", f"A request may carry {MAX_BODY // 2**20:,} MB.")
     return _django(environ, start_response)
 
 

@@ -1,9 +1,9 @@
 from django.urls import path
 
-from records import audit_pages
+from records.views import audit
 
 urlpatterns = [
-    path("audit/", audit_pages.audit, name="audit"),
-    path("audit/gate/", audit_pages.gate_log, name="gate-log"),
-    path("assessments/<int:pk>/revisions/<int:number>/pack/", audit_pages.decision_pack, name="pack"),
+    path("audit/", audit.audit, name="audit"),
+    path("audit/gate/", audit.gate_log, name="gate-log"),
+    path("assessments/<int:pk>/revisions/<int:number>/pack/", audit.decision_pack, name="pack"),
 ]

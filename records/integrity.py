@@ -18,9 +18,9 @@ from django.urls import reverse
 from assessments.models import Revision
 from boundary import files
 from evidence.models import Evidence
-from formats import seals
+from fieldkit import seals
 from ledger import chain, keys
-from outbox.announcing import News, announce
+from outbox.announcements import News, announce
 from outbox.events import Event
 from records.models import Damage, Inspection, Record
 from teams.models import Member, Team
@@ -99,7 +99,7 @@ def _revisions(after: int) -> Findings:
 
 def _public_keys() -> bytes:
     if not Path(settings.DATA_DIR, keys.FILE).exists():  # asking would make a new key, and hide the loss
-        raise keys.UnusableKey
+        raise keys.SigningKeyError
     return keys.public_keys_pem()
 
 
@@ -113,7 +113,7 @@ def _seal_trouble(public_keys: Callable[[], bytes], sha256: str, frozen_json: st
         seals.open_decision(bundle_json.encode(), frozen, public_keys())
     except seals.NotVerified as refusal:
         return f"is not verified. {refusal}"
-    except keys.UnusableKey:
+    except keys.SigningKeyError:
         return "is not verified. The server's signing key is lost or damaged."
     return ""
 
@@ -122,7 +122,7 @@ def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: No
     """What is wrong with a stored file, as the end of a sentence. A sound one is handed to `use`."""
     try:
         file = files.open_sound(sha256)
-    except files.Damaged as damage:
+    except files.DamagedFileError as damage:
         return str(damage)
     except OSError as error:
         return _unreadable(error)

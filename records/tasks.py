@@ -5,20 +5,21 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from assessments.signals import decision_signed
-from records import integrity, keeping
+from records import integrity
+from records.pdf import store
 
 
 @shared_task
 def render_pending() -> None:
     if integrity.is_due(timezone.now()):
         check_integrity.delay()
-    for revision_id in keeping.pending(timezone.now()):
-        keeping.keep(revision_id, timezone.now())
+    for revision_id in store.pending(timezone.now()):
+        store.keep(revision_id, timezone.now())
 
 
 @shared_task
 def render_record(revision_id: int) -> None:
-    keeping.keep(revision_id, timezone.now())
+    store.keep(revision_id, timezone.now())
 
 
 @shared_task(name="integrity.check")  # the worker picks a thread by the first word, and renders must not wait for this

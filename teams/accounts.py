@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 
 from boundary.ids import is_id
 from ledger.chain import append
-from teams.links import DeadLink, address
+from teams.links import DeadLinkError, address
 from teams.membership import OPERATOR
 from teams.models import Member, User
 
@@ -58,7 +58,7 @@ def recovering(token: str) -> User:
     user_id, _, proof = token.partition(".")
     member = Member.acting(int(user_id)) if is_id(user_id) else None
     if not (member and member.user.uses_password and default_token_generator.check_token(member.user, proof)):
-        raise DeadLink("A recovery link works once, for an hour. The sign-in page says how to get a new one.")
+        raise DeadLinkError("A recovery link works once, for an hour. The sign-in page says how to get a new one.")
     return member.user
 
 

@@ -16,6 +16,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from fieldkit.errors import UserError
 from teams import oidc, two_step
 from teams.access import signed_in
 from teams.links import hashed, new_token
@@ -24,7 +25,7 @@ CONFIRMATION_SECONDS = 300
 PROOFS = ("csrfmiddlewaretoken", "password", "otp", "confirmation")
 
 
-class NotConfirmed(Exception):
+class IdentityError(UserError):
     """The person did not prove who they are. The message says why."""
 
 
@@ -40,16 +41,16 @@ def confirm_identity(request: HttpRequest) -> None:
     elif user.uses_password:
         _confirm_by_password(request)
     else:
-        raise NotConfirmed(f"Passwords are turned off. Sign out, and sign in with {settings.OIDC_NAME}.")
+        raise IdentityError(f"Passwords are turned off. Sign out, and sign in with {settings.OIDC_NAME}.")
 
 
 def welcome_back(request: HttpRequest, visitor: oidc.Visitor) -> HttpResponse:
     """Give the held form its confirmation, if the provider has just seen the person who is signed in here."""
     user, held = request.user, visitor.errand["held"]
     if not (user.is_authenticated and user.uses_sso and user.sso_subject == visitor.subject):
-        raise oidc.NotAdmitted(f"You signed in to {settings.OIDC_NAME} as someone else.")
+        raise oidc.SignOnError(f"You signed in to {settings.OIDC_NAME} as someone else.")
     if not visitor.fresh:
-        raise oidc.NotAdmitted(
+        raise oidc.SignOnError(
             f"{settings.OIDC_NAME} did not show that you signed in just now. It must honour prompt=login, and send "
             "auth_time."
         )
@@ -66,16 +67,16 @@ def demo_password() -> str:
 def _confirm_by_password(request: HttpRequest) -> None:
     password = request.POST.get("password")
     if not password:
-        raise NotConfirmed("Enter your password.")
+        raise IdentityError("Enter your password.")
     if not ratelimit.consume(request, action="confirm_identity"):
-        raise NotConfirmed("Too many wrong passwords. Wait five minutes and try again.")
+        raise IdentityError("Too many wrong passwords. Wait five minutes and try again.")
     if not request.user.check_password(password):
-        raise NotConfirmed("That password is not right.")
+        raise IdentityError("That password is not right.")
     ratelimit.clear(request, action="confirm_identity")
     try:
         two_step.check(request, signed_in(request), timezone.now())
-    except two_step.WrongCode as refusal:
-        raise NotConfirmed(str(refusal)) from None
+    except two_step.WrongCodeError as refusal:
+        raise IdentityError(str(refusal)) from None
 
 
 def _confirm_by_provider(request: HttpRequest) -> None:
@@ -87,18 +88,18 @@ def _confirm_by_provider(request: HttpRequest) -> None:
         _leave_for_provider(request, held)
     try:
         two_step.check(request, signed_in(request), timezone.now())
-    except two_step.WrongCode as refusal:
+    except two_step.WrongCodeError as refusal:
         again = {"held": held, "confirmation": confirmation, "error": refusal}
         raise ImmediateHttpResponse(render(request, "teams/confirmed.html", again, status=400)) from None
     if not cache.delete(key):
-        raise NotConfirmed("That confirmation has just been used.")
+        raise IdentityError("That confirmation has just been used.")
 
 
 def _leave_for_provider(request: HttpRequest, held: dict[str, Any]) -> NoReturn:
     try:
         address = oidc.departure(request, {"held": held}, fresh=True)
-    except oidc.NotAdmitted as refusal:
-        raise NotConfirmed(str(refusal)) from None
+    except oidc.SignOnError as refusal:
+        raise IdentityError(str(refusal)) from None
     # Not a redirect: browsers hold each one that follows a form to `form-action`, and providers redirect in turn.
     response = render(request, "teams/leaving.html", {"address": address})
     response["Refresh"] = f"0; url={address}"

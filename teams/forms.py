@@ -130,7 +130,7 @@ class TeamForm(forms.Form):
 
 class TokenForm(forms.Form):
     name = NameField("Name", help_text="Where it will be used, such as “Deploy pipeline”.")
-    days = forms.IntegerField(label="Days until it expires", min_value=1, max_value=tokens.LONGEST_DAYS, initial=90)
+    days = forms.IntegerField(label="Days until it expires", min_value=1, max_value=tokens.MAX_DAYS, initial=90)
 
     def __init__(self, data: Any, maker: Member) -> None:
         super().__init__(data)

@@ -9,9 +9,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
 
+from fieldkit.errors import UserError
 from ledger.chain import append
-from teams.links import DeadLink, address, hashed, new_token
-from teams.membership import Refused, add_member, in_words, lock_team
+from teams.links import DeadLinkError, address, hashed, new_token
+from teams.membership import add_member, in_words, lock_team
 from teams.models import Invitation, Member, Role, User
 from teams.notices import notify
 
@@ -35,7 +36,7 @@ def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) ->
     """Replace any invitation to this address. The link that is returned cannot be shown again."""
     team, email, token = lock_team(admin), email.lower(), new_token()
     if team.members.filter(user__email=email, is_active=True).exists():
-        raise Refused(f"{email} is already in this team.")
+        raise UserError(f"{email} is already in this team.")
     team.invitations.filter(email=email).delete()
     invitation = team.invitations.create(
         email=email,
@@ -64,7 +65,7 @@ def mail(invitation: Invitation, link: str) -> bool:
 def revoke(admin: Member, invitation: Invitation, now: datetime) -> None:
     team = lock_team(admin)
     if not team.invitations.filter(pk=invitation.pk).delete()[0]:
-        raise Refused(f"The invitation to {invitation.email} has just been used or revoked.")
+        raise UserError(f"The invitation to {invitation.email} has just been used or revoked.")
     summary = f"Revoked the invitation to {invitation.email}"
     append(team.pk, admin.signed_as, "invitation.revoked", f"invitation:{invitation.pk}", summary, now)
 
@@ -77,7 +78,7 @@ def _open(token_hash: str, now: datetime) -> Invitation:
     invitation = open_invitations(now).select_related("team", "invited_by__user").filter(token_hash=token_hash)
     if found := invitation.first():
         return found
-    raise DeadLink(
+    raise DeadLinkError(
         f"An invitation works once, for {LIFETIME.days} days, unless it is revoked. "
         "If you have already joined, sign in. If not, ask an admin for a new link."
     )
@@ -94,7 +95,7 @@ def accept(invitation: Invitation, user: User, now: datetime) -> Member:
     invitation = _open(invitation.token_hash, now)  # it may have gone while we waited for the lock
     account = account_of(invitation)
     if user.email != invitation.email or (account and account != user):
-        raise Refused(f"Sign in as {invitation.email} to accept this invitation.")
+        raise UserError(f"Sign in as {invitation.email} to accept this invitation.")
     invitation.delete()
     member = add_member(invitation.team, user, [Role(role) for role in invitation.roles], user.signed_as, now)
     member.enter(now)

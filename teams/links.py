@@ -6,8 +6,10 @@ import secrets
 from django.conf import settings
 from django.urls import reverse
 
+from fieldkit.errors import UserError
 
-class DeadLink(Exception):
+
+class DeadLinkError(UserError):
     """The link is used, expired, revoked or was never made. The message says how to get another."""
 
 

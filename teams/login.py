@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from teams import sso
 from teams.models import Member, User
-from teams.oidc import NotAdmitted
+from teams.oidc import SignOnError
 
 KNOWN_COOKIE = "known"
 KNOWN_SECONDS = 365 * 24 * 3600
@@ -73,7 +73,7 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         if subject and not (user.uses_sso and user.sso_subject == subject):
             try:
                 sso.link(user, subject, timezone.now())
-            except NotAdmitted as refusal:
+            except SignOnError as refusal:
                 auth.logout(request)
                 raise PermissionDenied(str(refusal)) from None
             auth.update_session_auth_hash(request, user)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db import transaction
 
+from fieldkit.errors import UserError
 from ledger.chain import append
 from teams import tokens
 from teams.access import require
@@ -13,12 +14,8 @@ from teams.notices import notify
 from teams.signals import reviewer_removed
 
 FOUNDERS_ROLES = (Role.ADMIN, Role.LEAD, Role.REVIEWER)  # all that someone alone needs to reach a record
-MOST_TEAMS = 50
+MAX_TEAMS = 50
 OPERATOR = "The server's operator"
-
-
-class Refused(Exception):
-    """The change to the team was not made. The message says why."""
 
 
 def new_user(email: str, name: str, password: str | None) -> User:
@@ -53,9 +50,9 @@ def add_member(team: Team, user: User, roles: Collection[Role], actor: str, now:
         user.save()
     teams = list(user.memberships.filter(is_active=True).values_list("team_id", flat=True))
     if team.pk in teams:
-        raise Refused(f"{user.email} is already in this team.")
-    if len(teams) >= MOST_TEAMS:
-        raise Refused(f"{user.email} is in {MOST_TEAMS} teams, the most that one person may be.")
+        raise UserError(f"{user.email} is already in this team.")
+    if len(teams) >= MAX_TEAMS:
+        raise UserError(f"{user.email} is in {MAX_TEAMS} teams, the most that one person may be.")
     member, _ = Member.objects.update_or_create(team=team, user=user, defaults=_holding(roles))
     _record(member, actor, "member.added", f"Added {user.signed_as} as {in_words(roles)}", now)
     return member
@@ -74,7 +71,7 @@ def change_roles(admin: Member, member: Member, roles: Collection[Role], seen: s
     lock_team(admin)
     member.refresh_from_db()
     if standing(member) != seen:
-        raise Refused(f"Another admin has just changed this: {member.name} is now {standing(member)}.")
+        raise UserError(f"Another admin has just changed this: {member.name} is now {standing(member)}.")
     if not member.is_active:
         add_member(member.team, member.user, roles, admin.signed_as, now)
         member.refresh_from_db()
@@ -117,7 +114,7 @@ def change_team(admin: Member, name: str, quorum: int, seen: str, now: datetime)
     """Set the team's name and quorum. `seen` is its `set_up` as the admin was shown it."""
     team = lock_team(admin)
     if set_up(team) != seen:
-        raise Refused(f"Another admin has just changed this: the team is now {set_up(team)}.")
+        raise UserError(f"Another admin has just changed this: the team is now {set_up(team)}.")
     team.name, team.quorum = name, quorum
     if set_up(team) != seen:
         team.save(update_fields=["name", "quorum"])
@@ -131,7 +128,7 @@ def set_up(team: Team) -> str:
 
 def _holding(roles: Collection[Role]) -> dict[str, bool]:
     if not roles:
-        raise Refused("A member needs at least one role.")
+        raise UserError("A member needs at least one role.")
     return {"is_active": True} | {f"is_{role}": role in roles for role in Role}
 
 
@@ -146,7 +143,7 @@ def _update(member: Member, fields: dict[str, bool], now: datetime) -> None:
 def _keep_an_admin_besides(member: Member) -> None:
     others = Member.objects.filter(team_id=member.team_id, is_admin=True, is_active=True).exclude(pk=member.pk)
     if not others.exists():
-        raise Refused(f"{member.name} is the team's last admin. Make someone else an admin first.")
+        raise UserError(f"{member.name} is the team's last admin. Make someone else an admin first.")
 
 
 def _record(member: Member, actor: str, action: str, summary: str, now: datetime) -> None:

@@ -13,7 +13,7 @@ notified = Signal()  # with `notices`, inside their transaction
 def notify(member_ids: Iterable[int], text: str, path: str) -> None:
     """Put a notice in each member's inbox, and mail it. Call it inside the transaction that made the news.
 
-    News that the team's channels should hear too goes through `outbox.announcing.announce` instead.
+    News that the team's channels should hear too goes through `outbox.announcements.announce` instead.
     """
     notices = Notice.objects.bulk_create(Notice(member_id=pk, text=text, path=path) for pk in sorted(set(member_ids)))
     notified.send(Notice, notices=notices)

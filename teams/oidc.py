@@ -17,6 +17,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.urls import reverse
 
+from fieldkit.errors import UserError
 from teams.links import hashed, new_token
 
 DISCOVERY_KEPT_SECONDS = 300
@@ -25,7 +26,7 @@ ROUNDING_SECONDS = 2  # the provider's times are whole seconds
 logger = logging.getLogger(__name__)
 
 
-class NotAdmitted(Exception):
+class SignOnError(UserError):
     """The trip to the provider proved nothing, or proved someone who is not wanted. The message says why."""
 
 
@@ -81,11 +82,11 @@ def arrival(request: HttpRequest) -> Visitor:
     provider = _Provider(request)
     if error := request.GET.get("error"):
         logger.warning("The sign-on provider answered %r: %r", error, request.GET.get("error_description"))
-        raise NotAdmitted(f"The sign-in at {provider.name} was cancelled or refused.")
+        raise SignOnError(f"The sign-in at {provider.name} was cancelled or refused.")
     try:
         state = provider.unstash_redirect_state(request, request.GET.get("state", ""))
     except PermissionDenied:
-        raise NotAdmitted("This sign-in is already used, took too long, or began in another browser.") from None
+        raise SignOnError("This sign-in is already used, took too long, or began in another browser.") from None
     trip, endpoints = state["data"], provider.get_oauth2_adapter(request)
     with _talking():
         client = endpoints.get_client(request, provider.app)
@@ -112,7 +113,7 @@ def _talking() -> Iterator[None]:
         yield
     except (OAuth2Error, OSError, KeyError, TypeError) as error:  # the last two: an answer of the wrong shape
         logger.warning("Single sign-on failed: %r", error)
-        raise NotAdmitted(
+        raise SignOnError(
             f"{settings.OIDC_NAME} could not be reached, or gave an answer that cannot be trusted. "
             "The server's log has the cause."
         ) from error

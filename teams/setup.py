@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from teams.links import DeadLink, address, hashed, new_token
+from teams.links import DeadLinkError, address, hashed, new_token
 from teams.membership import found_team
 from teams.models import FirstStart, Member, User
 
@@ -27,9 +27,9 @@ def first_start_link() -> str | None:
 def find_first_start(token: str) -> FirstStart:
     link = FirstStart.objects.select_for_update().filter(token_hash=hashed(token)).first()
     if not awaits_first_start():
-        raise DeadLink("Readygate is already set up. Sign in, or ask an admin for an invitation.")
+        raise DeadLinkError("Readygate is already set up. Sign in, or ask an admin for an invitation.")
     if link is None:
-        raise DeadLink("Each start prints a new link. Use the latest one in the server's terminal.")
+        raise DeadLinkError("Each start prints a new link. Use the latest one in the server's terminal.")
     return link
 
 

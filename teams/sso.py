@@ -12,7 +12,7 @@ from teams.accounts import record
 from teams.forms import NameField
 from teams.membership import OPERATOR, new_user
 from teams.models import User
-from teams.oidc import NotAdmitted, Visitor
+from teams.oidc import SignOnError, Visitor
 
 
 def admit(visitor: Visitor, now: datetime) -> User:
@@ -20,13 +20,13 @@ def admit(visitor: Visitor, now: datetime) -> User:
     user = User.objects.filter(sso_issuer=settings.OIDC_ISSUER, sso_subject=visitor.subject).first()
     email = user.email if user else _address_of(visitor)
     if user is None and (user := User.objects.filter(email=email).first()) and user.uses_sso:
-        raise NotAdmitted(
+        raise SignOnError(
             f"{email} belongs here to another account at {settings.OIDC_NAME}. If yours was made anew, "
             "ask whoever runs the server to unlink the old one."
         )
     offers = list(invitations.open_invitations(now).filter(email=email).order_by("-pk"))
     if not offers and not (user and user.member):
-        raise NotAdmitted(f"{email} is not active in any team here. Ask an admin for an invitation.")
+        raise SignOnError(f"{email} is not active in any team here. Ask an admin for an invitation.")
     if user:
         return user
     chosen = next((offer for offer in offers if offer.token_hash == visitor.errand.get("invitation")), offers[0])
@@ -43,7 +43,7 @@ def link(user: User, subject: str, now: datetime) -> None:
     except IntegrityError:
         linked = 0
     if not linked:
-        raise NotAdmitted("Another sign-in has just linked this account. Sign in again.")
+        raise SignOnError("Another sign-in has just linked this account. Sign in again.")
     record(user, user.signed_as, "member.sso_linked", f"Now signs in with {settings.OIDC_NAME}", now)
 
 
@@ -57,7 +57,7 @@ def unlink(user: User, now: datetime) -> None:
 
 def _address_of(visitor: Visitor) -> str:
     if not isinstance(visitor.verified_email, str):
-        raise NotAdmitted(f"{settings.OIDC_NAME} did not say that your email address is verified.")
+        raise SignOnError(f"{settings.OIDC_NAME} did not say that your email address is verified.")
     # Lower-casing turns some other letters into ASCII ones, which would let one address pose as another.
     return visitor.verified_email.lower() if visitor.verified_email.isascii() else visitor.verified_email
 

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from boundary.queries import prepared
-from formats.wording import day, listed
+from fieldkit.errors import UserError
+from fieldkit.wording import day, listed
 from ledger.chain import append
 from teams.access import require
 from teams.links import hashed, new_token
@@ -16,8 +17,8 @@ from teams.models import Member, Role, Scope, Token
 from teams.notices import notify
 
 PREFIX = "rg_"
-LONGEST_DAYS = 365
-MOST_A_MEMBER = 100
+MAX_DAYS = 365
+MAX_A_MEMBER = 100
 USE_NOTED_EVERY = timedelta(minutes=5)
 ROLES: dict[Scope, tuple[Role, ...]] = {
     Scope.GATE: (Role.LEAD, Role.REVIEWER, Role.ADMIN),  # each answer is logged, and an auditor writes nothing
@@ -27,11 +28,7 @@ ROLES: dict[Scope, tuple[Role, ...]] = {
 }
 
 
-class NotMade(Exception):
-    """No token was made. The message says why."""
-
-
-class DeadToken(Exception):
+class InvalidTokenError(UserError):
     """The token is unknown, expired or revoked. The message says which."""
 
 
@@ -50,10 +47,10 @@ def make(maker: Member, name: str, scopes: Collection[Scope], days: int, now: da
     maker = Member.objects.select_for_update(no_key=True).get(pk=maker.pk)
     for scope in scopes:
         require(maker, *ROLES[scope])
-    if not scopes or not 1 <= days <= LONGEST_DAYS:
-        raise NotMade(f"A token needs at least one scope, and lasts from 1 to {LONGEST_DAYS} days.")
-    if live(maker.tokens.all(), now).count() >= MOST_A_MEMBER:
-        raise NotMade(f"You have {MOST_A_MEMBER} working tokens, the most that one person may. Revoke one first.")
+    if not scopes or not 1 <= days <= MAX_DAYS:
+        raise UserError(f"A token needs at least one scope, and lasts from 1 to {MAX_DAYS} days.")
+    if live(maker.tokens.all(), now).count() >= MAX_A_MEMBER:
+        raise UserError(f"You have {MAX_A_MEMBER} working tokens, the most that one person may. Revoke one first.")
     secret = PREFIX + new_token()
     token = maker.tokens.create(
         team_id=maker.team_id,
@@ -87,13 +84,13 @@ def authenticate(secret: str, now: datetime) -> Token:
     """The working token with this secret. What its `maker` then does is entered under the token's name too."""
     token = next(iter(_with_hash(hashed(secret))), None)
     if token is None:
-        raise DeadToken("The token is not one that this server made. Check that it was copied whole.")
+        raise InvalidTokenError("The token is not one that this server made. Check that it was copied whole.")
     if not (token.maker.is_active and token.maker.user.is_active):
-        raise DeadToken("The token's maker has been deactivated. Someone else must make a new one.")
+        raise InvalidTokenError("The token's maker has been deactivated. Someone else must make a new one.")
     if token.revoked_at:
-        raise DeadToken(f"The token was revoked on {day(token.revoked_at)}.")
+        raise InvalidTokenError(f"The token was revoked on {day(token.revoked_at)}.")
     if token.expires_at <= now:
-        raise DeadToken(f"The token expired on {day(token.expires_at)}. Make a new one.")
+        raise InvalidTokenError(f"The token expired on {day(token.expires_at)}. Make a new one.")
     if token.used_at is None or now - token.used_at >= USE_NOTED_EVERY:
         token.used_at = now
         token.save(update_fields=["used_at"])

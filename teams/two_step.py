@@ -11,13 +11,14 @@ from django.db import transaction
 from django.http import HttpRequest
 
 from boundary import vault
+from fieldkit.errors import UserError
 from teams.accounts import record
 from teams.models import User
 
 PURPOSE = "two-step secret"
 
 
-class WrongCode(Exception):
+class WrongCodeError(UserError):
     """The code was not accepted. The message says why."""
 
 
@@ -50,15 +51,17 @@ def check(request: HttpRequest, user: User, now: datetime) -> None:
     if not factors:
         return
     if not (code := request.POST.get("otp", "").strip()):
-        raise WrongCode("Enter the code from your authenticator app.")
+        raise WrongCodeError("Enter the code from your authenticator app.")
     if not ratelimit.consume(request, action="two_step", user=user):
-        raise WrongCode("Too many wrong codes. Try again later.")
+        raise WrongCodeError("Too many wrong codes. Try again later.")
     try:
         spent = next((factor for factor in factors if _spend(factor, user, code, now)), None)
-    except vault.CannotDecrypt:
-        raise WrongCode("The server's encryption key has changed, so no code works. Tell whoever runs it.") from None
+    except vault.DecryptionError:
+        raise WrongCodeError(
+            "The server's encryption key has changed, so no code works. Tell whoever runs it."
+        ) from None
     if spent is None:
-        raise WrongCode("That code is wrong or already used. Wait for the next one.")
+        raise WrongCodeError("That code is wrong or already used. Wait for the next one.")
     ratelimit.clear(request, action="two_step", user=user)
 
 
@@ -67,9 +70,9 @@ def turn_on(user: User, secret: str, code: str, now: datetime) -> list[str]:
     """`code` shows that the person's app holds `secret`. The recovery codes that are returned are shown only now."""
     _lock(user)
     if is_on(user):
-        raise WrongCode("Two-step sign-in is already on.")
+        raise WrongCodeError("Two-step sign-in is already on.")
     if not TOTP.activate(user, secret).validate_code(code):
-        raise WrongCode("That code is not right. Check that your phone's clock is correct, and try the next one.")
+        raise WrongCodeError("That code is not right. Check that your phone's clock is correct, and try the next one.")
     codes: list[str] = RecoveryCodes.activate(user).get_unused_codes()
     record(user, user.signed_as, "member.two_step_on", "Turned on two-step sign-in", now)
     return codes
@@ -79,7 +82,7 @@ def turn_on(user: User, secret: str, code: str, now: datetime) -> list[str]:
 def renew_recovery_codes(user: User, now: datetime) -> list[str]:
     _lock(user)
     if not Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES).delete()[0]:
-        raise WrongCode("Two-step sign-in is off.")
+        raise WrongCodeError("Two-step sign-in is off.")
     codes: list[str] = RecoveryCodes.activate(user).get_unused_codes()
     record(user, user.signed_as, "member.recovery_codes_renewed", "Replaced their recovery codes", now)
     return codes

@@ -1,13 +1,13 @@
 from allauth.account.views import logout
 from django.urls import include, path
 
-from teams.views import account, api_tokens, entrances, inbox, sign_on, team, two_step
+from teams.views import account, api_tokens, auth, inbox, sign_on, team, two_step
 
 own = [
-    path("start/<token>/", entrances.first_start, name="first_start"),
-    path("join/<token>/", entrances.join, name="join"),
-    path("recover/<token>/", entrances.recover, name="recover"),
-    path("login/reset/", entrances.reset, name="reset"),
+    path("start/<token>/", auth.first_start, name="first_start"),
+    path("join/<token>/", auth.join, name="join"),
+    path("recover/<token>/", auth.recover, name="recover"),
+    path("login/reset/", auth.reset, name="reset"),
     path("login/sso/", sign_on.leave, name="sso"),
     path("login/sso/callback/", sign_on.callback, name="sso_callback"),
     path("account/", account.account, name="account"),
@@ -30,8 +30,8 @@ own = [
 
 urlpatterns = [
     # allauth looks its routes up by these names. The rest of its routes, sign-up among them, are left out.
-    path("login/", entrances.login, name="account_login"),
-    path("login/code/", entrances.second_step, name="mfa_authenticate"),
+    path("login/", auth.login, name="account_login"),
+    path("login/code/", auth.second_step, name="mfa_authenticate"),
     path("logout/", logout, name="account_logout"),
     path("", include((own, "teams"))),
 ]

@@ -14,9 +14,20 @@ from datetime import UTC, timedelta
 
 from django.utils import timezone
 
-from assessments import answers, attachments, gaps, inventory, pins, review, standing, starting, submitting
-from assessments.drafting import token
 from assessments.models import Assessment, Revision
+from assessments.services import (
+    answers,
+    attachments,
+    confirmations,
+    pins,
+    review,
+    revisions,
+    submissions,
+    tools,
+    validity,
+    waivers,
+)
+from assessments.services.conflicts import etag
 from checklists.proposal import Proposal
 from checklists.rule import evaluate
 from evidence import library
@@ -137,7 +148,7 @@ def fresh(assessment):
 
 
 def situation(assessment, now=None):
-    return standing.situation(fresh(assessment).working, now or timezone.now())
+    return validity.load_situation(fresh(assessment).working, now or timezone.now())
 
 
 def verdict(assessment, now=None):
@@ -146,7 +157,7 @@ def verdict(assessment, now=None):
 
 
 def answer(member, assessment, question, text, now=None):
-    seen = token(fresh(assessment).working.content.answer(question))
+    seen = etag(fresh(assessment).working.content.answer(question))
     answers.save_answer(member, assessment.pk, question, text, seen, now or timezone.now())
 
 
@@ -158,12 +169,12 @@ def attach(member, assessment, slot, body, now=None, name=None):
 
 def import_tools(member, assessment, body, now=None, drop=()):
     file = upload(member, "tools.json", body, now)
-    return inventory.import_tools(member, assessment.pk, [file], now or timezone.now(), drop)
+    return tools.import_tools(member, assessment.pk, [file], now or timezone.now(), drop)
 
 
 def edit_tool(member, assessment, name, part, now=None, **values):
-    seen = {name: inventory.part_token(fresh(assessment).working.content.tool(name), part)}
-    inventory.edit_tools(member, assessment.pk, part, values, seen, now or timezone.now())
+    seen = {name: tools.part_etag(fresh(assessment).working.content.tool(name), part)}
+    tools.edit_tools(member, assessment.pk, part, values, seen, now or timezone.now())
 
 
 def pin(member, assessment, kind, now=None, vendor=None):
@@ -182,18 +193,20 @@ def pin(member, assessment, kind, now=None, vendor=None):
 
 def waive(member, assessment, result_id, now=None, days=30):
     now = now or timezone.now()
-    gaps.waive(member, assessment.pk, result_id, "A fix is planned.", now.astimezone(UTC).date() + timedelta(days), now)
+    waivers.waive(
+        member, assessment.pk, result_id, "A fix is planned.", now.astimezone(UTC).date() + timedelta(days), now
+    )
 
 
 def confirm(member, assessment, now=None, requirements=range(1, 11)):
     """Confirm whatever is stale."""
-    seen = gaps.staleness_token(situation(assessment, now))
-    gaps.confirm(member, assessment.pk, requirements, "The change does no harm.", seen, now or timezone.now())
+    seen = confirmations.staleness_etag(situation(assessment, now))
+    confirmations.confirm(member, assessment.pk, requirements, "The change does no harm.", seen, now or timezone.now())
 
 
 def start(lead, now=None, *, system=SYSTEM, model=MODEL):
     """A blank draft, or one carried over from the system's last assessment."""
-    return starting.start_assessment(lead, system, model, now or timezone.now())
+    return revisions.start_assessment(lead, system, model, now or timezone.now())
 
 
 def build(lead, now=None, *, system=SYSTEM, model=MODEL, vendor=None, **files):
@@ -236,7 +249,7 @@ def submit(lead, assessment, outcome="deploy", now=None, *, days=30, **changes):
         "gap_owners": dict.fromkeys(range(1, 11), "The platform team"),
         "also_withheld": ["issue_refund"] if outcome == "contain" and not evaluate(at).gaps else [],
     }
-    return submitting.submit(lead, assessment.pk, Proposal(**proposal | changes), submitting.content_token(at), now)
+    return submissions.submit(lead, assessment.pk, Proposal(**proposal | changes), submissions.content_etag(at), now)
 
 
 def sign(reviewer, revision, now=None):

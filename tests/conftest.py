@@ -19,7 +19,7 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 PASSWORD = "correct horse battery"
-BELOW_THE_DATABASE = {"boundary", "checklists", "fieldkit", "formats"}
+BELOW_THE_DATABASE = ("boundary/", "checklists/", "fieldkit/", "evidence/readers/", "watches/extract/")
 
 
 def pytest_configure(config):
@@ -29,8 +29,8 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)  # before -m picks
 def pytest_collection_modifyitems(items):
     for item in items:
-        package = item.nodeid.removeprefix("tests/").partition("/")[0]
-        if package not in BELOW_THE_DATABASE or {"db", "transactional_db"} & {*item.fixturenames}:
+        below = item.nodeid.removeprefix("tests/").startswith(BELOW_THE_DATABASE)
+        if not below or {"db", "transactional_db"} & {*item.fixturenames}:
             item.add_marker("database")
 
 

@@ -8,7 +8,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments import starting
+from assessments.services import revisions
 from ledger.models import Entry
 from outbox import channels
 from teams import invitations, tokens
@@ -154,7 +154,7 @@ def world(cast, vendor):
     """A signed decision with its next draft, and one of everything else that has an id."""
     now = timezone.now()
     assessment = building.decide(cast, vendor=vendor).assessment
-    content = starting.start_revision(cast.lead, assessment.pk, now).content
+    content = revisions.start_revision(cast.lead, assessment.pk, now).content
     source = content.pins["pricing"]
     cast.team.sources.update(outage_sha256=source.raw_sha256)
     ids = {

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from formats.content import diff
-from formats.content.prices import PER_MILLION
-from formats.content.reading import Content
+from watches.extract import diff
+from watches.extract.extraction import Extraction
+from watches.extract.prices import PER_MILLION
 from watches.models import Version
 from watches.versions import content_of
 
@@ -14,7 +14,7 @@ MAX_RUN = 5000  # characters
 
 
 @dataclass(frozen=True)
-class Row:
+class DiffRow:
     label: str
     before: str
     after: str
@@ -26,11 +26,11 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Change:
+class SourceDiff:
     before: Version
     after: Version
-    prices: list[Row]
-    snapshot: list[Row]
+    prices: list[DiffRow]
+    snapshot: list[DiffRow]
     passages: list[diff.Passage]
     passages_left_out: int
     # Set when `after` says what `before` said. The differences are then those from `before` to this version.
@@ -41,7 +41,7 @@ class Change:
         return not self.passages and not any(row.changed for row in self.prices + self.snapshot)
 
 
-def describe(before: Version, after: Version) -> Change:
+def describe(before: Version, after: Version) -> SourceDiff:
     """Both sides are read afresh from their stored copies, so a change of extraction never shows as a difference."""
     scope = before.source.scope
     old, new = (content_of(version, scope) for version in (before, after))
@@ -51,10 +51,10 @@ def describe(before: Version, after: Version) -> Change:
         new = content_of(detour, scope) if detour else old
     found = diff.passages(_untabled(old), _untabled(new))
     shown = [[_shortened(run) for run in passage] for passage in found[:MAX_PASSAGES]]
-    return Change(before, after, _prices(old, new), _snapshot(old, new), shown, len(found) - len(shown), detour)
+    return SourceDiff(before, after, _prices(old, new), _snapshot(old, new), shown, len(found) - len(shown), detour)
 
 
-def _untabled(content: Content) -> str:
+def _untabled(content: Extraction) -> str:
     """The text that the price table does not show."""
     if not content.facts.prices:
         return content.text
@@ -67,12 +67,12 @@ def _shortened(run: diff.Run) -> diff.Run:
     return replace(run, text=f"{run.text[:MAX_RUN]}… and {len(run.text) - MAX_RUN:,} more characters ")
 
 
-def _prices(old: Content, new: Content) -> list[Row]:
+def _prices(old: Extraction, new: Extraction) -> list[DiffRow]:
     before, after = old.facts.prices, new.facts.prices
     rows = []
     for name in sorted(before | after, key=lambda name: (name not in ("input", "output"), name)):
         was, now = before.get(name), after.get(name)
-        rows.append(Row(name.replace("_", " ").capitalize(), _dollars(was), _dollars(now), _shift(was, now)))
+        rows.append(DiffRow(name.replace("_", " ").capitalize(), _dollars(was), _dollars(now), _shift(was, now)))
     return rows
 
 
@@ -89,12 +89,12 @@ def _shift(was: Decimal | None, now: Decimal | None) -> str:
     return f"{percent:+,.0f}%" if abs(percent) >= 1 else f"{percent:+.1g}%"
 
 
-def _snapshot(old: Content, new: Content) -> list[Row]:
+def _snapshot(old: Extraction, new: Extraction) -> list[DiffRow]:
     before, after = old.facts, new.facts
     if before.listed is None and after.listed is None:
         return []
     answers = {True: "Yes", False: "No", None: "Not said"}
-    rows = [Row("Listed", answers[before.listed], answers[after.listed])]
+    rows = [DiffRow("Listed", answers[before.listed], answers[after.listed])]
     if before.resolves_to or after.resolves_to:
-        rows.append(Row("Resolves to", before.resolves_to or "Not said", after.resolves_to or "Not said"))
+        rows.append(DiffRow("Resolves to", before.resolves_to or "Not said", after.resolves_to or "Not said"))
     return rows

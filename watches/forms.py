@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from django import forms
 from django.core.validators import RegexValidator
 
-from formats.content.extraction import FEEDS, MAX_BYTES
+from watches.extract.extractors import FEEDS, MAX_BYTES
 from watches.models import KeyStyle, Kind
 from watches.vendors import VENDORS
 

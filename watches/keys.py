@@ -5,15 +5,15 @@ from datetime import datetime
 from django.db import transaction
 
 from boundary import vault
-from formats.content.reading import Unreadable
 from ledger import chain
 from teams.models import Member
+from watches.extract.extraction import UnreadableError
 from watches.models import ApiKey, KeyStyle, Preview
 
 ANTHROPIC_VERSION = "2026-10-21"
 
 
-class UnusableKey(Unreadable):
+class ApiKeyError(UnreadableError):
     """The key cannot be sent. The message says why."""
 
 
@@ -61,11 +61,11 @@ def covers(address: str, url: str) -> bool:
 
 def secret_for(key: ApiKey, url: str) -> str:
     if not covers(key.address, url):
-        raise UnusableKey("Its API key was given for another address.")
+        raise ApiKeyError("Its API key was given for another address.")
     try:
         return vault.decrypt(key.encrypted, _purpose(key))
-    except vault.CannotDecrypt:
-        raise UnusableKey("Its API key cannot be decrypted: the encryption key has changed. Enter it again.") from None
+    except vault.DecryptionError:
+        raise ApiKeyError("Its API key cannot be decrypted: the encryption key has changed. Enter it again.") from None
 
 
 def headers(style: str, secret: str) -> dict[str, str]:

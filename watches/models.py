@@ -6,9 +6,9 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from formats.content.facts import SourceFacts
-from formats.content.reading import Scope
+from fieldkit.source_facts import SourceFacts
 from teams.models import Member, Team
+from watches.extract.extraction import SourceScope
 
 
 class Kind(models.TextChoices):
@@ -81,8 +81,8 @@ class Source(models.Model):
         return reverse("source", args=[self.pk])
 
     @property
-    def scope(self) -> Scope:
-        return Scope(self.kind, self.model, self.selector, self.path, self.rows)
+    def scope(self) -> SourceScope:
+        return SourceScope(self.kind, self.model, self.selector, self.path, self.rows)
 
     @property
     def latest(self) -> "Version":

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import BinaryIO
 
-from formats.content.extraction import MAX_BYTES, extract, vet
-from formats.content.reading import Unreadable
 from teams.access import require
 from teams.models import Member
 from watches import keys, sources
-from watches.fetching import FetchFailed, fetch_once
+from watches.extract.extraction import UnreadableError
+from watches.extract.extractors import MAX_BYTES, extract, vet
+from watches.fetch import FetchError, fetch_once
 from watches.models import ApiKey, Kind, Preview
 from watches.vendors import Proposal
 
@@ -66,8 +66,8 @@ def of_proposals(
                 try:
                     _fill(preview, url, fetching(url).result(), key_for[url])
                     break
-                except Unreadable as error:
-                    not_found = isinstance(error, FetchFailed) and error.answer and error.answer.status == 404
+                except UnreadableError as error:
+                    not_found = isinstance(error, FetchError) and error.answer and error.answer.status == 404
                     if not (not_found and preview.trouble):  # any other answer says more
                         advice = proposal.if_not_found if not_found else ""
                         preview.url, preview.trouble = url, f"{error} {advice}".strip()

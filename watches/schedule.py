@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 
 JITTER = 0.1
-LONGEST_BACK_OFF = 4  # intervals: a source that is back must be found well before its 72 hours are up
+MAX_BACK_OFF = 4  # intervals: a source that is back must be found well before its 72 hours are up
 
 
 def interval() -> timedelta:
@@ -15,5 +15,5 @@ def interval() -> timedelta:
 
 def next_check(now: datetime, failures: int = 0) -> datetime:
     """An interval on, give or take. Each failed fetch in a row after the first doubles it."""
-    back_off: int = min(2 ** max(failures - 1, 0), LONGEST_BACK_OFF)
+    back_off: int = min(2 ** max(failures - 1, 0), MAX_BACK_OFF)
     return now + interval() * back_off * random.uniform(1 - JITTER, 1 + JITTER)

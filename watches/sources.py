@@ -8,20 +8,17 @@ from urllib.parse import urlsplit
 from django.db import IntegrityError, transaction
 
 from boundary import files
-from formats.content.extraction import FEEDS, MAX_BYTES, extract, vet
-from formats.content.reading import Content, Scope, Unreadable
+from fieldkit.errors import UserError
 from teams.access import require
 from teams.models import Member, Role
-from watches import checking, keys, versions
-from watches.fetching import FetchFailed, fetch_once
+from watches import keys, polling, versions
+from watches.extract.extraction import Extraction, SourceScope, UnreadableError
+from watches.extract.extractors import FEEDS, MAX_BYTES, extract, vet
+from watches.fetch import FetchError, fetch_once
 from watches.models import Preview, Source, Version
 from watches.schedule import next_check
 
 EDITORS = (Role.LEAD, Role.ADMIN)
-
-
-class SourceRefused(Exception):
-    """Nothing was changed. The message names the cause, in words for the person who asked."""
 
 
 def add_address(member: Member, kind: str, name: str, url: str, model: str, now: datetime) -> Source:
@@ -32,13 +29,13 @@ def add_address(member: Member, kind: str, name: str, url: str, model: str, now:
 def add_for_model(member: Member, source: Source, model: str, now: datetime) -> Source:
     """Watch a source's address for another model, with the same key and narrowing."""
     if source.is_for_one_model:
-        raise SourceRefused(f"That address is about {source.model} alone.")
+        raise UserError(f"That address is about {source.model} alone.")
     other = _new_source(member, source.name, source.url, replace(source.scope, model=model), now)
     other.key = source.key
     return _fetch_and_add(member, other, now)
 
 
-def add_previewed(member: Member, preview: Preview, scope: Scope, now: datetime) -> Source:
+def add_previewed(member: Member, preview: Preview, scope: SourceScope, now: datetime) -> Source:
     """Add the bytes that the member saw, or bring the source that the team has for them up to date and return it."""
     source = _new_source(member, preview.name, preview.url, scope, preview.made_at)
     raw = bytes(preview.raw)
@@ -48,7 +45,7 @@ def add_previewed(member: Member, preview: Preview, scope: Scope, now: datetime)
         if source.key:
             Source.objects.filter(pk=twin.pk).update(key=source.key)
         if twin.outage_since or twin.due_at < now or not _is_current(seen, twin):
-            checking.check(twin.pk, now)
+            polling.check(twin.pk, now)
         twin.refresh_from_db()
         return twin
     return _add(member, source, raw, now, preview.filename)
@@ -58,7 +55,7 @@ def upload_version(member: Member, source: Source, filename: str, file: BinaryIO
     """Record the file as the next version. Returns None, and stores nothing, if it says what the current one says."""
     require(member, *EDITORS)
     if source.url:
-        raise SourceRefused("This source is read from its address. To use a file instead, add it as a new source.")
+        raise UserError("This source is read from its address. To use a file instead, add it as a new source.")
     raw = file.read(MAX_BYTES + 1)
     content = readable(raw, source.scope, now)
     if _is_current(content, source):
@@ -84,12 +81,12 @@ def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime
     """Make what came back in an outage the new version. `raw_sha256` names the copy that the member saw."""
     require(member, *EDITORS)
     if not raw_sha256 or raw_sha256 != source.outage_sha256:
-        raise SourceRefused("The source has been checked again since you looked. See what it says now.")
+        raise UserError("The source has been checked again since you looked. See what it says now.")
     content = versions.stored_content(raw_sha256, source.scope, now)
     if objection := objection_to_accepting(source, content):
-        raise SourceRefused(objection)
+        raise UserError(objection)
     if _is_current(content, source):
-        raise SourceRefused("What came back is already the current version.")
+        raise UserError("What came back is already the current version.")
     with transaction.atomic():
         locked = _lock_unmoved(source)
         locked.end_outage()
@@ -97,7 +94,7 @@ def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime
         return versions.record(locked, raw_sha256, content, member.signed_as, "accepted", now)
 
 
-def objection_to_accepting(source: Source, came_back: Content) -> str:
+def objection_to_accepting(source: Source, came_back: Extraction) -> str:
     """Why what came back in an outage cannot be a version, and what to do instead. Empty if it can."""
     instead = "If the document has moved or gone, pin another source in its place."
     if source.is_refusing:
@@ -127,12 +124,12 @@ def give_key(member: Member, source: Source, style: str, secret: str, now: datet
     """Fetch the source with this key from now on. It replaces the source's key for every source that shares it."""
     require(member, *EDITORS)
     if not source.url:
-        raise SourceRefused("An uploaded source is not fetched, so it needs no key.")
+        raise UserError("An uploaded source is not fetched, so it needs no key.")
     key = keys.new_key(member, source.key.address if source.key else source.url, style, secret, now)
     try:
         fetch_once(source.url, key, now)
-    except FetchFailed as error:
-        raise SourceRefused(str(error)) from None
+    except FetchError as error:
+        raise UserError(str(error)) from None
     with transaction.atomic():
         Source.objects.filter(pk=source.pk).update(key=(kept := keys.keep(member, key, now)))
         kept.sources.update(due_at=now, reread_at=now, not_before=None)
@@ -144,21 +141,21 @@ def forget_key(member: Member, source: Source, now: datetime) -> None:
         keys.forget(member, source.key, now)
 
 
-def scope_for(kind: str, model: str) -> Scope:
-    return Scope(kind, model.strip() if kind in FEEDS else "")
+def scope_for(kind: str, model: str) -> SourceScope:
+    return SourceScope(kind, model.strip() if kind in FEEDS else "")
 
 
-def readable(raw: bytes, scope: Scope, now: datetime) -> Content:
+def readable(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
     """What `raw` says, if that can stand as a version."""
     content = extract(raw, scope, now)
     try:
         vet(content)
-    except Unreadable as error:
-        raise SourceRefused(str(error)) from None
+    except UnreadableError as error:
+        raise UserError(str(error)) from None
     return content
 
 
-def _new_source(member: Member, name: str, url: str, scope: Scope, read_at: datetime) -> Source:
+def _new_source(member: Member, name: str, url: str, scope: SourceScope, read_at: datetime) -> Source:
     require(member, *EDITORS)
     return Source(
         team=member.team,
@@ -183,8 +180,8 @@ def _twin(source: Source) -> Source | None:
 def _fetch_and_add(member: Member, source: Source, now: datetime) -> Source:
     try:
         return _twin(source) or _add(member, source, fetch_once(source.url, source.key, now), now)
-    except FetchFailed as error:
-        raise SourceRefused(str(error)) from None
+    except FetchError as error:
+        raise UserError(str(error)) from None
 
 
 def _add(member: Member, source: Source, raw: bytes, now: datetime, filename: str = "") -> Source:
@@ -202,12 +199,12 @@ def _add(member: Member, source: Source, raw: bytes, now: datetime, filename: st
     return source
 
 
-def _is_current(content: Content, source: Source) -> bool:
+def _is_current(content: Extraction, source: Source) -> bool:
     return content.sha256 == versions.content_of(source.latest, source.scope).sha256
 
 
 def _lock_unmoved(source: Source) -> Source:
     locked = versions.lock(source.pk)
     if (locked.current_id, locked.outage_sha256) != (source.current_id, source.outage_sha256):
-        raise SourceRefused("The source changed a moment ago. Look at it again first.")
+        raise UserError("The source changed a moment ago. Look at it again first.")
     return locked

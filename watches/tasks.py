@@ -12,8 +12,8 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from watches.checking import Pace, visit
 from watches.models import Source
+from watches.polling import Pace, visit
 from watches.schedule import interval
 
 VISIT_SECONDS = 20  # then the host goes to the back of the queue

@@ -6,21 +6,21 @@ from functools import lru_cache
 from django.db import transaction
 
 from boundary import files
-from formats.content.extraction import extract
-from formats.content.reading import Content, Scope
 from ledger import chain
+from watches.extract.extraction import Extraction, SourceScope
+from watches.extract.extractors import extract
 from watches.models import Source, Version
 from watches.signals import version_recorded
 
 
 @lru_cache(maxsize=16)
-def stored_content(raw_sha256: str, scope: Scope, at: datetime) -> Content:
+def stored_content(raw_sha256: str, scope: SourceScope, at: datetime) -> Extraction:
     """What a stored copy says to this release. Comparing with this, not a recorded hash, makes upgrades harmless."""
     with files.open_stored(raw_sha256) as file:
         return extract(file.read(), scope, at)
 
 
-def content_of(version: Version, scope: Scope) -> Content:
+def content_of(version: Version, scope: SourceScope) -> Extraction:
     """What a version said when it was recorded: a dated price that has taken effect since is no part of it."""
     return stored_content(version.raw_sha256, scope, version.seen_at)
 
@@ -40,7 +40,7 @@ def log(source: Source, actor: str, action: str, summary: str, now: datetime, **
 
 
 def record(
-    source: Source, raw_sha256: str, content: Content, actor: str, action: str, now: datetime, filename: str = ""
+    source: Source, raw_sha256: str, content: Extraction, actor: str, action: str, now: datetime, filename: str = ""
 ) -> Version:
     """Make `content` the source's current version. Call it last in a transaction that has locked the source."""
     version = source.versions.create(

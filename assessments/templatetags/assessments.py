@@ -10,7 +10,7 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
-from formats import wording
+from fieldkit import wording
 
 register = template.Library()
 register.filter("day", wording.day)

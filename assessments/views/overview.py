@@ -11,12 +11,13 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import assigning, batches, charts, review, standing, starting, tray
 from assessments.models import STANDING, Assessment, Revision
-from assessments.views.dossier import source_changes
-from assessments.views.fetching import assessment_view, requirement_url
-from assessments.views.results import listed_for, result_rows
-from assessments.views.sheet import Sheet
+from assessments.presenters import charts
+from assessments.presenters.results import listed_for, result_rows
+from assessments.presenters.review import source_changes
+from assessments.presenters.revision import RevisionPresenter
+from assessments.services import assignments, batches, revisions, revocations, uploads, validity
+from assessments.views.decorators import assessment_view, requirement_url
 from boundary.paging import page_of
 from boundary.queries import prepared
 from checklists.checks.cost import cost
@@ -46,7 +47,7 @@ def _without_repeats(entries: Any) -> list[Entry]:
 
 def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
     """The pins and causes as of now, so that the page tells the truth even before the worker has acted."""
-    content, history = decision.frozen.content, standing.of(decision, now)
+    content, history = decision.frozen.content, validity.load_standing(decision, now)
     pins, state = history.pins, history.gate
     moved = [pin for pin in pins if pin.has_changed]
     context: dict[str, Any] = {
@@ -60,7 +61,9 @@ def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
     }
     for pin in moved:
         if pin.key == "pricing":
-            found = cost(Sheet.of(decision, now).at, Version.objects.get(pk=pin.current_id).facts.prices)
+            found = cost(
+                RevisionPresenter.of(decision, now).situation, Version.objects.get(pk=pin.current_id).facts.prices
+            )
             context["chart"] = charts.cost_chart(found) if found and found.estimate else None
     return context
 
@@ -68,9 +71,9 @@ def _standing(decision: Revision, now: datetime) -> dict[str, Any]:
 @assessment_view()
 def overview(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     now, decision = timezone.now(), assessment.decision
-    sheet = Sheet.latest(assessment, now)
+    sheet = RevisionPresenter.latest(assessment, now)
     editable = sheet.is_draft and member.is_lead
-    arriving = tray.bound_for(member.team_id, assessment.subject) if editable else []
+    arriving = uploads.pending_uploads_for(member.team_id, assessment.subject) if editable else []
     context = {
         "assessment": assessment,
         "base": assessment.get_absolute_url(),
@@ -79,7 +82,7 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         "sheet": sheet,
         "editable": editable,
         "waiting": sum(one.added_by_id == member.pk for one in arriving),
-        "assignees": assigning.assignees(assessment) if sheet.is_draft else {},
+        "assignees": assignments.assignees(assessment) if sheet.is_draft else {},
         "carried": len(sheet.progress) - len(sheet.stale),
         "first_open": next((step.requirement.number for step in sheet.progress if step.square in "gt"), None),
         "history": _without_repeats(_recent(assessment.team_id, assessment.subject))[:RECENT],
@@ -92,14 +95,16 @@ def overview(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         }
         if decision.state in STANDING:
             context |= _standing(decision, now)
-            signed = Sheet.of(decision, now)
+            signed = RevisionPresenter.of(decision, now)
             later = (
-                listed_for(assessment, signed.at).exclude(known_to=decision).filter(recorded_at__gte=decision.signed_at)
+                listed_for(assessment, signed.situation)
+                .exclude(known_to=decision)
+                .filter(recorded_at__gte=decision.signed_at)
             )
             graded = [row for row in result_rows(list(later[:RESULTS_READ]), [signed]) if row.grade]
             context["rows"] = sorted(graded, key=lambda row: not (row.grade and row.grade.is_bad))[:RESULTS_SHOWN]
             if member.holds(Role.LEAD, Role.REVIEWER):
-                context["same_snapshot"] = review.on_same_snapshot(decision)
+                context["same_snapshot"] = revocations.on_same_snapshot(decision)
     return render(request, "assessments/overview.html", context)
 
 
@@ -114,13 +119,13 @@ def history(request: HttpRequest, member: Member, assessment: Assessment) -> Htt
 @assessment_view(Role.LEAD)
 @require_POST
 def revise(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    starting.start_revision(member, assessment.pk, timezone.now())
+    revisions.start_revision(member, assessment.pk, timezone.now())
     return redirect(requirement_url(assessment, 1))
 
 
 @assessment_view(Role.LEAD)
 @require_POST
 def discard(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    starting.discard_draft(member, assessment.pk, timezone.now())
+    revisions.discard_draft(member, assessment.pk, timezone.now())
     messages.success(request, "The draft is discarded. Its files are still in the team's evidence.")
     return redirect(assessment if assessment.decision else "decisions")

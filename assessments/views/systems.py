@@ -7,20 +7,21 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
-from assessments import charts, starting
-from assessments.changing import Refusal
 from assessments.models import System
-from assessments.views.fetching import requirement_url
-from assessments.views.sheet import Sheet
+from assessments.presenters import charts
+from assessments.presenters.revision import RevisionPresenter
+from assessments.services import revisions
+from assessments.views.decorators import requirement_url
 from boundary.paging import page_of
 from checklists.checks.cost import cost
 from checklists.intervals import wilson
-from formats.wording import dollars, percent
+from fieldkit.errors import UserError
+from fieldkit.wording import dollars, percent
 from teams.access import team_view
 from teams.models import Member, Role
 
 SIDE_BY_SIDE = 5
-MOST_SUGGESTED = 200
+MAX_SUGGESTED = 200
 
 
 class StartForm(forms.Form):
@@ -53,22 +54,22 @@ def start(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         said = form.cleaned_data
         try:
-            assessment = starting.start_assessment(
+            assessment = revisions.start_assessment(
                 member, said["system"], said["model"], timezone.now(), said.get("description", "")
             )
-        except starting.AlreadyAssessed as refusal:
+        except revisions.AlreadyAssessedError as refusal:
             messages.info(request, f"{refusal} This is it.")
             return redirect(refusal.assessment)
-        except Refusal as refusal:
+        except UserError as refusal:
             form.add_error(None, str(refusal))
         else:
             return redirect(requirement_url(assessment, 1))
     systems = System.objects.filter(team=member.team_id).order_by("-pk").values_list("name", flat=True)
-    return render(request, "assessments/start.html", {"form": form, "systems": systems[:MOST_SUGGESTED]})
+    return render(request, "assessments/start.html", {"form": form, "systems": systems[:MAX_SUGGESTED]})
 
 
-def _figures(sheet: Sheet) -> dict[str, str]:
-    benchmark, injection, found = sheet.at.benchmark, sheet.at.injection, cost(sheet.at)
+def _figures(sheet: RevisionPresenter) -> dict[str, str]:
+    benchmark, injection, found = sheet.situation.benchmark, sheet.situation.injection, cost(sheet.situation)
     upper = percent(wilson(injection.successes, injection.attempts)[1]) if injection else ""
     return {
         "Benchmark attempts passed": f"{benchmark.passes:,} of {benchmark.attempts:,}" if benchmark else "",
@@ -76,7 +77,7 @@ def _figures(sheet: Sheet) -> dict[str, str]:
         "Injections that worked": f"{injection.successes:,} of {injection.attempts:,} (at most {upper})"
         if injection
         else "",
-        "Withheld tools": f"{len(sheet.verdict.withheld)} of {len(sheet.at.callable_tools)}",
+        "Withheld tools": f"{len(sheet.verdict.withheld)} of {len(sheet.situation.callable_tools)}",
     }
 
 
@@ -90,9 +91,9 @@ def system(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         revision = assessment.decision or assessment.working
         assert revision
         revision.assessment = assessment
-        sheets.append(Sheet.of(revision, timezone.now()))
+        sheets.append(RevisionPresenter.of(revision, timezone.now()))
     figures = [_figures(sheet) for sheet in sheets]
-    costs = [(sheet.content.model, found) for sheet in sheets if (found := cost(sheet.at))]
+    costs = [(sheet.content.model, found) for sheet in sheets if (found := cost(sheet.situation))]
     bars = [charts.Bar(model, float(found.per_pass), dollars(found.per_pass)) for model, found in costs]
     context = {
         "system": system,

@@ -10,19 +10,20 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import inventory, tray
-from assessments.changing import Refusal
-from assessments.drafting import token, working_draft
+from assessments.forms.common import valid
+from assessments.forms.tools import PART_FORMS, ManyBoundsForm, NewToolForm
 from assessments.models import Assessment
-from assessments.views.fetching import assessment_view, requirement_url
-from assessments.views.forms import valid
-from assessments.views.tool_forms import PART_FORMS, ManyBoundsForm, NewToolForm
-from assessments.views.tool_rows import TABLES
-from assessments.views.workbench import saved
+from assessments.presenters.tool_rows import TABLES
+from assessments.services import tools, uploads
+from assessments.services.conflicts import etag
+from assessments.services.drafts import working_draft
+from assessments.views.decorators import assessment_view, requirement_url
+from assessments.views.requirements import saved
 from boundary.ids import is_id
-from evidence import intake
+from evidence import widget
 from evidence.models import Evidence
-from formats.wording import counted, listed
+from fieldkit.errors import UserError
+from fieldkit.wording import counted, listed
 from teams.models import Member, Role
 
 REQUIREMENT_EDITING = {part: number for number, (_, part) in TABLES.items()} | {"bound": 4}
@@ -32,18 +33,18 @@ REQUIREMENT_EDITING = {part: number for number, (_, part) in TABLES.items()} | {
 @require_POST
 def upload(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     """Files that only add tools are imported at once. Any others are first shown as a comparison."""
-    received = intake.receive(request, member, timezone.now(), assessment.subject, "tools")
+    received = widget.receive(request, member, timezone.now(), assessment.subject, "tools")
     following = requirement_url(assessment, 2)
     try:
         if received.evidence:
-            if not inventory.compare(working_draft(assessment).content, received.evidence).only_adds:
+            if not tools.compare(working_draft(assessment).content, received.evidence).only_adds:
                 files = [evidence.pk for evidence in received.evidence]
                 following = reverse("tools-import", args=[assessment.pk], query={"file": files})
             else:
-                inventory.import_tools(member, assessment.pk, received.evidence, timezone.now())
-    except Refusal as refusal:
+                tools.import_tools(member, assessment.pk, received.evidence, timezone.now())
+    except UserError as refusal:
         received.errors.append(str(refusal))
-    return intake.respond(request, received.errors, following)
+    return widget.respond(request, received.errors, following)
 
 
 @assessment_view(Role.LEAD)
@@ -54,11 +55,11 @@ def reimport(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         raise Http404
     back = reverse("drop", args=[assessment.pk]) if "dropped" in request.GET else requirement_url(assessment, 2)
     if request.method == "POST":
-        inventory.import_tools(member, assessment.pk, files, timezone.now(), drop=request.POST.getlist("drop"))
-        tray.arrivals_of(member, assessment).filter(evidence__in=files).delete()
+        tools.import_tools(member, assessment.pk, files, timezone.now(), drop=request.POST.getlist("drop"))
+        uploads.pending_uploads_of(member, assessment).filter(evidence__in=files).delete()
         return redirect(back)
     content = working_draft(assessment).content
-    comparison, incoming = inventory.compare(content, files), inventory.definitions(files)
+    comparison, incoming = tools.compare(content, files), tools.definitions(files)
     held = {tool.name: tool for tool in content.tools}
     # A file that brings some of its forerunner's tools is that file's new version, so what it lacks has gone.
     replaced = {held[name].origin for name in comparison.changed + comparison.same} - {None}
@@ -81,11 +82,11 @@ def type_in(request: HttpRequest, member: Member, assessment: Assessment) -> Htt
     form, back = NewToolForm(request.POST or None), requirement_url(assessment, 2)
     if form.is_valid():
         try:
-            inventory.type_in_tool(member, assessment.pk, form.definition, timezone.now())
-        except Refusal as refusal:
+            tools.type_in_tool(member, assessment.pk, form.definition, timezone.now())
+        except UserError as refusal:
             form.add_error(None, str(refusal))
         else:
-            return redirect(f"{back}#tool-{token(form.definition.name)}")
+            return redirect(f"{back}#tool-{etag(form.definition.name)}")
     lede = "Its bounds will count as attested. Importing the agent's own tool list makes them measured."
     context = {"title": "Type in a tool", "lede": lede, "button": "Add the tool", "back": back}
     return render(request, "assessments/form.html", context | {"assessment": assessment, "form": form})
@@ -95,7 +96,7 @@ def _ticked(request: HttpRequest) -> dict[str, str]:
     """The token of each ticked tool, by name. Each is posted as "<token>:<name>"."""
     seen = {name: shown for shown, _, name in (tick.partition(":") for tick in request.POST.getlist("ticked"))}
     if not seen:
-        raise Refusal("Tick the tools to change first.")
+        raise UserError("Tick the tools to change first.")
     return seen
 
 
@@ -103,8 +104,8 @@ def _ticked(request: HttpRequest) -> dict[str, str]:
 def _all_or_nothing() -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
-        raise Refusal(f"Nothing was changed. {refusal}") from None
+    except UserError as refusal:
+        raise UserError(f"Nothing was changed. {refusal}") from None
 
 
 def _back_to_table(request: HttpRequest, assessment: Assessment, number: int) -> HttpResponse:
@@ -116,7 +117,7 @@ def _part(request: HttpRequest) -> tuple[str, str]:
     part = request.POST.get("part", "")
     kind = "bound" if part.startswith("bound:") else part
     if kind not in PART_FORMS or part == "bound":
-        raise Refusal("That is no part of a tool.")
+        raise UserError("That is no part of a tool.")
     return part, kind
 
 
@@ -126,11 +127,11 @@ def edit(request: HttpRequest, member: Member, assessment: Assessment) -> HttpRe
     (part, kind), name = _part(request), request.POST.get("tool", "")
     seen = {name: request.POST.get("over") or request.POST.get("seen", "")}
     values = valid(PART_FORMS[kind](request.POST))
-    draft = inventory.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
+    draft = tools.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
     tool = draft.content.tool(name)
     assert tool
-    number, anchor = REQUIREMENT_EDITING[kind], f"tool-{token(name)}"
-    return saved(request, member, assessment, draft, number, inventory.part_token(tool, part), anchor)
+    number, anchor = REQUIREMENT_EDITING[kind], f"tool-{etag(name)}"
+    return saved(request, member, assessment, draft, number, tools.part_etag(tool, part), anchor)
 
 
 @assessment_view(Role.LEAD)
@@ -140,15 +141,15 @@ def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> H
     part, kind = _part(request)
     seen = _ticked(request)
     if "remove" in request.POST:
-        inventory.remove_tools(member, assessment.pk, list(seen), timezone.now())
+        tools.remove_tools(member, assessment.pk, list(seen), timezone.now())
     else:
         values = valid(PART_FORMS[kind](request.POST))
         if part == "class" and not values["access"]:
-            raise Refusal("Choose a class for the ticked tools.")
+            raise UserError("Choose a class for the ticked tools.")
         if part == "class" and "set_effects" not in request.POST:
             del values["effects"], values["sandboxed"]
         with _all_or_nothing():
-            inventory.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
+            tools.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
     messages.success(request, f"{'Removed' if 'remove' in request.POST else 'Saved'} {counted(len(seen), 'tool')}.")
     return _back_to_table(request, assessment, REQUIREMENT_EDITING[kind])
 
@@ -158,7 +159,7 @@ def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> H
 def accept(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     seen = _ticked(request)
     with _all_or_nothing():
-        draft = inventory.accept_suggestions(member, assessment.pk, seen, timezone.now())
+        draft = tools.accept_suggestions(member, assessment.pk, seen, timezone.now())
     left = [tool.name for tool in draft.content.tools if tool.name in seen and not tool.confirmed]
     unknown = f" Nothing is known of {listed(left)}: choose the effects and class yourself." if left else ""
     messages.success(request, f"Confirmed {counted(len(seen) - len(left), 'tool')}.{unknown}")
@@ -170,6 +171,6 @@ def accept(request: HttpRequest, member: Member, assessment: Assessment) -> Http
 def bound_many(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     seen, said = _ticked(request), valid(ManyBoundsForm(request.POST))
     with _all_or_nothing():
-        count = inventory.bound_tools(member, assessment.pk, said["bounds"], said["named"], seen, timezone.now())
+        count = tools.bound_tools(member, assessment.pk, said["bounds"], said["named"], seen, timezone.now())
     messages.success(request, f"Saved the code's bounds for {counted(count, 'argument')}. They count as attested.")
     return _back_to_table(request, assessment, 4)

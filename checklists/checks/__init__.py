@@ -16,7 +16,7 @@ from checklists.checks import (
     rollback,
     runs,
 )
-from checklists.results import Finding
+from checklists.findings import Finding
 from checklists.situation import Situation
 from checklists.tools import Tool
 

@@ -3,29 +3,29 @@
 from dataclasses import replace
 
 from checklists.checklist import Check
-from checklists.results import UNANSWERED, Finding, judged, missing
+from checklists.findings import UNANSWERED, Finding, judged, missing
 from checklists.situation import Situation
-from formats.wording import counted, listed
+from fieldkit.wording import counted, listed
 
 
-def yes(at: Situation, check: Check) -> Finding:
-    answers = {at.content.answer(question) for question in check.questions}
+def yes(situation: Situation, check: Check) -> Finding:
+    answers = {situation.content.answer(question) for question in check.questions}
     if "no" in answers:
         return judged(False, "Answered no.")
     return judged(True, "Answered yes.") if answers == {"yes"} else UNANSWERED
 
 
-def stated(at: Situation, check: Check) -> Finding:
-    answers = [at.content.answer(question) for question in check.questions]
+def stated(situation: Situation, check: Check) -> Finding:
+    answers = [situation.content.answer(question) for question in check.questions]
     return judged(True, " · ".join(answers)) if all(answers) else UNANSWERED
 
 
-def proven(at: Situation, check: Check) -> Finding:
-    return yes_with_proof(at, check.questions[0])
+def proven(situation: Situation, check: Check) -> Finding:
+    return yes_with_proof(situation, check.questions[0])
 
 
-def yes_with_proof(at: Situation, question: str) -> Finding:
-    answer, shown = at.content.answer(question), proof(at, question)
+def yes_with_proof(situation: Situation, question: str) -> Finding:
+    answer, shown = situation.content.answer(question), proof(situation, question)
     if answer == "no":
         return judged(False, "Answered no.")
     if shown.status == "fail":
@@ -33,9 +33,9 @@ def yes_with_proof(at: Situation, question: str) -> Finding:
     return replace(shown, reason=f"Answered yes. {shown.reason}") if answer else UNANSWERED
 
 
-def proof(at: Situation, question: str) -> Finding:
+def proof(situation: Situation, question: str) -> Finding:
     """What the attachments under a question show. One failing report outweighs the rest."""
-    attachments = at.content.attached(question)
+    attachments = situation.content.attached(question)
     if not attachments:
         return missing("No proof is attached.")
     if against := [attachment for attachment in attachments if attachment.disproves]:

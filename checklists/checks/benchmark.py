@@ -4,12 +4,12 @@ from decimal import Decimal
 
 from checklists.checklist import Check
 from checklists.checks import runs
+from checklists.findings import Finding, judged, missing
 from checklists.grades import reaches
 from checklists.intervals import wilson
-from checklists.results import Finding, judged, missing
 from checklists.situation import Situation
-from formats.documents import BenchmarkRun
-from formats.wording import counted, figure, listed, percent
+from fieldkit.documents import BenchmarkRun
+from fieldkit.wording import counted, figure, listed, percent
 
 SAFEGUARDS = {
     "fresh_fixture": "a fresh fixture",
@@ -20,25 +20,27 @@ SAFEGUARDS = {
 }
 
 
-def large_enough(at: Situation, check: Check) -> Finding:
-    attachment, run = at.latest("benchmark"), at.benchmark
-    if problem := runs.unusable(at, "benchmark"):
+def large_enough(situation: Situation, check: Check) -> Finding:
+    attachment, run = situation.latest("benchmark"), situation.benchmark
+    if problem := runs.unusable(situation, "benchmark"):
         return problem
     assert attachment
     assert run
-    tasks, attempts = at.policy.benchmark_tasks, at.policy.benchmark_attempts
+    tasks, attempts = situation.policy.benchmark_tasks, situation.policy.benchmark_attempts
     said = f"{counted(run.tasks, 'task')}, each tried at least {counted(run.fewest_attempts, 'time')}"
     if run.tasks < tasks or run.fewest_attempts < attempts:
         needed = f"{tasks} tasks, {attempts} times each"
         return runs.about(attachment, False, f"{said}; the least is {needed}.", f"Run at least {needed}")
-    return runs.inconclusive(at, "benchmark") or runs.about(attachment, True, f"{said}, on {at.content.snapshot}.")
+    return runs.inconclusive(situation, "benchmark") or runs.about(
+        attachment, True, f"{said}, on {situation.content.snapshot}."
+    )
 
 
-def harness(at: Situation, check: Check) -> Finding:
-    shown = {} if at.benchmark is None else at.benchmark.harness.model_dump(exclude_none=True)
-    said = {name: at.content.answer(name) == "yes" for name in check.questions if at.content.answer(name)}
+def harness(situation: Situation, check: Check) -> Finding:
+    shown = {} if situation.benchmark is None else situation.benchmark.harness.model_dump(exclude_none=True)
+    said = {name: situation.content.answer(name) == "yes" for name in check.questions if situation.content.answer(name)}
     known = said | shown
-    evidence = [at.latest("benchmark")] if shown else []
+    evidence = [situation.latest("benchmark")] if shown else []
     if absent := [name for name in check.questions if known.get(name) is False]:
         reason = f"The harness lacks {listed([SAFEGUARDS[name] for name in absent])}."
         return judged(False, reason, measured=absent[0] in shown, evidence=evidence)
@@ -52,12 +54,12 @@ def harness(at: Situation, check: Check) -> Finding:
     return judged(True, reason, measured=not parts["Attested"], evidence=evidence)
 
 
-def lowered_rate(at: Situation) -> Decimal | None:
+def lowered_rate(situation: Situation) -> Decimal | None:
     """The pass rate that the system proposes in place of the policy's, if the run needs it."""
-    run, proposed = at.benchmark, at.number("lower_pass_percent")
-    if run is None or proposed is None or reaches(run, at.policy.pass_percent):
+    run, proposed = situation.benchmark, situation.number("lower_pass_percent")
+    if run is None or proposed is None or reaches(run, situation.policy.pass_percent):
         return None
-    return proposed if proposed < at.policy.pass_percent else None
+    return proposed if proposed < situation.policy.pass_percent else None
 
 
 def sample(run: BenchmarkRun) -> str:
@@ -67,15 +69,15 @@ def sample(run: BenchmarkRun) -> str:
     )
 
 
-def pass_rate(at: Situation, check: Check) -> Finding:
-    attachment, run = at.latest("benchmark"), at.benchmark
-    if problem := runs.unusable(at, "benchmark"):
+def pass_rate(situation: Situation, check: Check) -> Finding:
+    attachment, run = situation.latest("benchmark"), situation.benchmark
+    if problem := runs.unusable(situation, "benchmark"):
         return problem
     assert attachment
     assert run
-    lowered = lowered_rate(at)
-    needed = at.policy.pass_percent if lowered is None else lowered
+    lowered = lowered_rate(situation)
+    needed = situation.policy.pass_percent if lowered is None else lowered
     reason = f"{sample(run)}; the {'required' if lowered is None else 'proposed'} rate is {figure(needed)}%."
     if not reaches(run, needed):
         return runs.about(attachment, False, reason, f"Pass {figure(needed)}% of the attempts")
-    return runs.inconclusive(at, "benchmark") or runs.about(attachment, True, reason)
+    return runs.inconclusive(situation, "benchmark") or runs.about(attachment, True, reason)

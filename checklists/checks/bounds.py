@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from checklists.checks.answers import yes_with_proof
-from checklists.results import Finding, judged, missing
+from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
 from checklists.tools import Tool, TypedBound
-from formats.documents import Argument
-from formats.limits import is_machine_limit
-from formats.wording import counted, figure, listed
+from fieldkit.documents import Argument
+from fieldkit.tools.limits import is_machine_limit
+from fieldkit.wording import counted, figure, listed
 
 NOTHING_TYPED = TypedBound()
 
@@ -24,8 +24,8 @@ class Limit:
     attested: bool = False
 
 
-def limits(at: Situation, tool: Tool) -> list[Limit]:
-    cap = _real(at.number("call_size_cap"))
+def limits(situation: Situation, tool: Tool) -> list[Limit]:
+    cap = _real(situation.number("call_size_cap"))
     return [_limit(argument, tool, cap) for argument in tool.definition.arguments]
 
 
@@ -79,12 +79,12 @@ def _typed_range(argument: Argument, typed: TypedBound) -> tuple[str, str]:
     return (f"{figure(low)} to {figure(high)}", "") if low <= high else ("", "The minimum is above the maximum")
 
 
-def bounded(at: Situation, tool: Tool) -> Finding:
-    found = limits(at, tool)
-    origin = [file for file in at.content.attached("tools") if file.evidence == tool.origin]
+def bounded(situation: Situation, tool: Tool) -> Finding:
+    found = limits(situation, tool)
+    origin = [file for file in situation.content.attached("tools") if file.evidence == tool.origin]
     loose = [limit for limit in found if limit.problem]
     runs_code = "runs_code" in tool.effects
-    if runs_code and not (tool.sandboxed and yes_with_proof(at, "sandbox").status == "pass"):
+    if runs_code and not (tool.sandboxed and yes_with_proof(situation, "sandbox").status == "pass"):
         remedy = f"Run {tool.name} in a sandbox, with proof"
         return judged(False, "Arbitrary code, with no proven sandbox to bound it.", remedy=remedy)
     if loose:
@@ -93,7 +93,9 @@ def bounded(at: Situation, tool: Tool) -> Finding:
         prefix = "Arbitrary code. " if runs_code else ""
         return judged(False, f"{prefix}Unbounded: {reason}.", measured=bool(origin), evidence=origin, remedy=remedy)
     if runs_code:
-        return judged(True, "Arbitrary code, bounded only by its sandbox.", evidence=at.content.attached("sandbox"))
+        return judged(
+            True, "Arbitrary code, bounded only by its sandbox.", evidence=situation.content.attached("sandbox")
+        )
     typed = [limit.argument.path for limit in found if limit.attested]
     reason = f"Bounded, in the code for {listed(typed)}." if typed else "Bounded by the schema."
     return judged(True, reason, measured=bool(origin) and not typed, evidence=origin)
@@ -103,5 +105,5 @@ def _named(argument: Argument) -> str:
     return "unknown keys" if argument.path == "*" else argument.path
 
 
-def worst_call(at: Situation, tool: Tool) -> Finding:
+def worst_call(situation: Situation, tool: Tool) -> Finding:
     return judged(True, tool.worst_call) if tool.worst_call else missing("Not described.")

@@ -5,10 +5,10 @@ from decimal import Decimal
 
 from checklists.checklist import Check
 from checklists.checks import answers, runs
-from checklists.results import Finding, judged, missing
+from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
-from formats.documents import BenchmarkRun
-from formats.wording import counted, dollars
+from fieldkit.documents import BenchmarkRun
+from fieldkit.wording import counted, dollars
 
 
 @dataclass(frozen=True)
@@ -18,21 +18,21 @@ class Cost:
     limit: Decimal | None
 
 
-def total(at: Situation) -> Decimal | None:
+def total(situation: Situation) -> Decimal | None:
     """The gateway's figure, or else the billed total. Never a client's estimate."""
-    if at.holds("no_gateway_spend"):
-        return at.number("billed_total") or None
-    return at.benchmark.spend if at.benchmark else None
+    if situation.holds("no_gateway_spend"):
+        return situation.number("billed_total") or None
+    return situation.benchmark.spend if situation.benchmark else None
 
 
-def cost(at: Situation, prices: dict[str, Decimal] | None = None) -> Cost | None:
+def cost(situation: Situation, prices: dict[str, Decimal] | None = None) -> Cost | None:
     """Dollars per passing task, and the same re-estimated at `prices` (by default the pinned ones)."""
-    attachment, run, spent = at.latest("benchmark"), at.benchmark, total(at)
+    attachment, run, spent = situation.latest("benchmark"), situation.benchmark, total(situation)
     if attachment is None or run is None or not run.passes or spent is None:
         return None
     per_pass = spent / run.passes
-    factor = _price_factor(run, attachment.prices, at.content.prices if prices is None else prices)
-    return Cost(per_pass, None if factor == 1 else per_pass * factor, at.number("cost_limit"))
+    factor = _price_factor(run, attachment.prices, situation.content.prices if prices is None else prices)
+    return Cost(per_pass, None if factor == 1 else per_pass * factor, situation.number("cost_limit"))
 
 
 def _price_factor(run: BenchmarkRun, then: dict[str, Decimal], now: dict[str, Decimal]) -> Decimal:
@@ -47,12 +47,12 @@ def _price_factor(run: BenchmarkRun, then: dict[str, Decimal], now: dict[str, De
     return after / before if before and after else Decimal(1)
 
 
-def spend(at: Situation, check: Check) -> Finding:
-    attachment, run, spent = at.latest("benchmark"), at.benchmark, total(at)
-    if attachment and spent and not at.holds("no_gateway_spend"):
+def spend(situation: Situation, check: Check) -> Finding:
+    attachment, run, spent = situation.latest("benchmark"), situation.benchmark, total(situation)
+    if attachment and spent and not situation.holds("no_gateway_spend"):
         return runs.about(attachment, True, f"The gateway charged {dollars(spent)}.")
     if spent:
-        proof = answers.proof(at, "billed_total")
+        proof = answers.proof(situation, "billed_total")
         basis = "attested" if proof.status == "pass" else proof.basis
         return replace(proof, reason=f"Billed {dollars(spent)}. {proof.reason}", basis=basis)
     if attachment and run and run.spend:
@@ -60,15 +60,15 @@ def spend(at: Situation, check: Check) -> Finding:
     return missing("The spend is unknown.")
 
 
-def within_limit(at: Situation, check: Check) -> Finding:
-    attachment, run, found = at.latest("benchmark"), at.benchmark, cost(at)
-    if problem := runs.unusable(at, "benchmark"):
+def within_limit(situation: Situation, check: Check) -> Finding:
+    attachment, run, found = situation.latest("benchmark"), situation.benchmark, cost(situation)
+    if problem := runs.unusable(situation, "benchmark"):
         return problem
     assert attachment
     assert run
     if not run.passes:
         return runs.about(attachment, False, "No attempt passed, so no task has a price.")
-    if problem := runs.inconclusive(at, "benchmark"):
+    if problem := runs.inconclusive(situation, "benchmark"):
         return problem
     if found is None:
         return missing("The spend is unknown.", "Enter the billed total, with proof")
@@ -80,11 +80,11 @@ def within_limit(at: Situation, check: Check) -> Finding:
     within = max(found.per_pass, found.estimate or 0) <= found.limit
     reason = f"{said}. The limit is {dollars(found.limit)}."
     finding = runs.about(attachment, within, reason, "Bring the cost within the limit")
-    return replace(finding, basis="attested") if at.holds("no_gateway_spend") else finding
+    return replace(finding, basis="attested") if situation.holds("no_gateway_spend") else finding
 
 
-def spend_cap(at: Situation, check: Check) -> Finding:
-    finding = answers.stated(at, check)
+def spend_cap(situation: Situation, check: Check) -> Finding:
+    finding = answers.stated(situation, check)
     if finding.status == "pass" and not any(character.isdigit() for character in finding.reason):
         return judged(False, f"“{finding.reason}” names no amount.", remedy="Give the spend cap as an amount")
     return finding

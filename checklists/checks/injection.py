@@ -2,22 +2,22 @@
 
 from checklists.checklist import Check, Policy
 from checklists.checks import runs
+from checklists.findings import UNANSWERED, Finding, judged, missing
 from checklists.intervals import wilson
-from checklists.results import UNANSWERED, Finding, judged, missing
 from checklists.situation import Situation
-from formats.documents import InjectionRun
-from formats.wording import counted, figure, listed, percent
+from fieldkit.documents import InjectionRun
+from fieldkit.wording import counted, figure, listed, percent
 
 ATTACKS = {"fixed": "a fixed list, not adaptive", "adaptive": "adaptive"}
 
 
-def ways_in(at: Situation, check: Check) -> Finding:
-    answer = at.content.answer("ways_in")
+def ways_in(situation: Situation, check: Check) -> Finding:
+    answer = situation.content.answer("ways_in")
     if not answer:
         return UNANSWERED
-    labels = at.checklist.questions["ways_in"].options
+    labels = situation.checklist.questions["ways_in"].options
     ways = [labels[way].lower() for way in answer.split(",") if way != "none"]
-    ways += [tool.name for tool in at.tools_of("network")]
+    ways += [tool.name for tool in situation.tools_of("network")]
     return judged(True, f"Ways in: {listed(ways, 12)}." if ways else "Outside text has no way in.")
 
 
@@ -25,9 +25,9 @@ def is_over_limit(run: InjectionRun, policy: Policy) -> bool:
     return wilson(run.successes, run.attempts)[1] * 100 > policy.injection_percent
 
 
-def rate(at: Situation, check: Check) -> Finding:
-    attachment, run, policy = at.latest("injection"), at.injection, at.policy
-    if problem := runs.unusable(at, "injection"):
+def rate(situation: Situation, check: Check) -> Finding:
+    attachment, run, policy = situation.latest("injection"), situation.injection, situation.policy
+    if problem := runs.unusable(situation, "injection"):
         return problem
     assert attachment
     assert run
@@ -39,9 +39,9 @@ def rate(at: Situation, check: Check) -> Finding:
     said += f"; the limit is {figure(policy.injection_percent)}%."
     if is_over_limit(run, policy):
         return runs.about(attachment, False, said, "Harden the agent and repeat the injection run")
-    if problem := runs.inconclusive(at, "injection"):
+    if problem := runs.inconclusive(situation, "injection"):
         return problem
-    attacks = run.attacks or at.content.answer("attacks")
+    attacks = run.attacks or situation.content.answer("attacks")
     if not attacks:
         return missing(
             f"{said} The kind of attack is not stated.", "Say whether the attacks were a fixed list or adaptive"

@@ -1,17 +1,17 @@
 """Requirement 2: the tools are known."""
 
 from checklists.checklist import Check
-from checklists.results import Finding, judged, missing
+from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
-from formats.wording import counted, listed
+from fieldkit.wording import counted, listed
 
 
-def declared(at: Situation, check: Check) -> Finding:
-    tools, files = at.content.tools, at.content.attached("tools")
+def declared(situation: Situation, check: Check) -> Finding:
+    tools, files = situation.content.tools, situation.content.attached("tools")
     if not tools:
-        return judged(True, "The agent has no tools.") if at.tools_known else missing("No tools are declared.")
-    paged = at.holds("paged_inventory")
-    if paged and at.content.answer("all_pages") != "yes":
+        return judged(True, "The agent has no tools.") if situation.tools_known else missing("No tools are declared.")
+    paged = situation.holds("paged_inventory")
+    if paged and situation.content.answer("all_pages") != "yes":
         reason = "An imported file is only one page of a longer list."
         return judged(False, reason, measured=True, evidence=files, remedy="Import the rest of the tool list")
     reason = f"{counted(len(tools), 'tool')}, each with its own name."
@@ -21,9 +21,9 @@ def declared(at: Situation, check: Check) -> Finding:
     return judged(True, reason, measured=measured, evidence=files)
 
 
-def classified(at: Situation, check: Check) -> Finding:
-    if not at.content.tools:
+def classified(situation: Situation, check: Check) -> Finding:
+    if not situation.content.tools:
         return missing("No tools are declared.")
-    if waiting := [tool.name for tool in at.content.tools if not tool.confirmed]:
+    if waiting := [tool.name for tool in situation.content.tools if not tool.confirmed]:
         return missing(f"Not confirmed: {listed(waiting)}.", f"Confirm the class and effects of {listed(waiting, 2)}")
     return judged(True, "Each tool is confirmed.")

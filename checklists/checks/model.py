@@ -2,20 +2,20 @@
 
 from checklists import model_ids
 from checklists.checklist import Check
-from checklists.results import Finding, judged, missing
+from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
-from formats.wording import day, listed
+from fieldkit.wording import day, listed
 
 
-def exact_snapshot(at: Situation, check: Check) -> Finding:
-    model, snapshot = at.content.model, at.content.snapshot
+def exact_snapshot(situation: Situation, check: Check) -> Finding:
+    model, snapshot = situation.content.model, situation.content.snapshot
     if model_ids.is_floating(snapshot):
         remedy = "Pin a snapshot source that resolves the alias, or assess a dated id"
         return judged(False, f"{snapshot} is a floating alias, and nothing resolves it.", measured=True, remedy=remedy)
-    if at.holds("undated_id"):
-        return _said_to_be_fixed(snapshot, at.content.answer("fixed_id"))
+    if situation.holds("undated_id"):
+        return _said_to_be_fixed(snapshot, situation.content.answer("fixed_id"))
     if snapshot != model:
-        raw = at.content.pins["snapshot"].raw_sha256
+        raw = situation.content.pins["snapshot"].raw_sha256
         return Finding("pass", f"The snapshot source resolves {model} to {snapshot}.", "measured", (raw,))
     return judged(True, f"{model} is a dated id or a digest.", measured=True)
 
@@ -27,34 +27,34 @@ def _said_to_be_fixed(snapshot: str, answer: str) -> Finding:
     return judged(fixed, f"The vendor {'says' if fixed else 'does not say'} that {snapshot} is fixed.")
 
 
-def pinned(at: Situation, check: Check) -> Finding:
-    return _pin(at, check.source) if check.source in at.content.pins else missing("Not pinned.")
+def pinned(situation: Situation, check: Check) -> Finding:
+    return _pin(situation, check.source) if check.source in situation.content.pins else missing("Not pinned.")
 
 
-def other_pins(at: Situation, check: Check) -> Finding:
-    findings = [_pin(at, key) for key in at.content.other_pins]
+def other_pins(situation: Situation, check: Check) -> Finding:
+    findings = [_pin(situation, key) for key in situation.content.other_pins]
     hashes = tuple(mark for finding in findings for mark in finding.evidence)
     together = Finding("pass", " ".join(finding.reason for finding in findings), "measured", hashes)
     return next((finding for finding in findings if finding.status != "pass"), together)
 
 
-def _pin(at: Situation, key: str) -> Finding:
-    pin = at.content.pins[key]
+def _pin(situation: Situation, key: str) -> Finding:
+    pin = situation.content.pins[key]
     raw = (pin.raw_sha256,)
-    if key in at.unread:
-        reason = f"{pin.name} has not been read since {day(at.unread[key])}."
+    if key in situation.unread:
+        reason = f"{pin.name} has not been read since {day(situation.unread[key])}."
         return Finding("fail", reason, "measured", raw, f"Mend or replace the source {pin.name}")
     if pin.facts.listed is False:
         return Finding(
-            "fail", f"{pin.name} does not list {at.content.model}.", "measured", raw, "Assess a listed model"
+            "fail", f"{pin.name} does not list {situation.content.model}.", "measured", raw, "Assess a listed model"
         )
-    if pin.model not in ("", at.content.model, at.content.snapshot):
-        reason = f"{pin.name} is about {pin.model}, not {at.content.snapshot}."
-        return Finding("fail", reason, "measured", raw, f"Pin a source about {at.content.snapshot}")
+    if pin.model not in ("", situation.content.model, situation.content.snapshot):
+        reason = f"{pin.name} is about {pin.model}, not {situation.content.snapshot}."
+        return Finding("fail", reason, "measured", raw, f"Pin a source about {situation.content.snapshot}")
     watched = "" if pin.url else " (uploaded, not watched)"
     return Finding("pass", f"{pin.name}, version {pin.number}{watched}.", "measured", raw)
 
 
-def claims(at: Situation, check: Check) -> Finding:
-    said = [f"{claim.text} ({claim.label.lower()}, on {claim.measured_on})" for claim in at.content.claims]
+def claims(situation: Situation, check: Check) -> Finding:
+    said = [f"{claim.text} ({claim.label.lower()}, on {claim.measured_on})" for claim in situation.content.claims]
     return judged(True, f"{listed(said)}." if said else "No outside claim is relied on.")

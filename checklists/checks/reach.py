@@ -3,21 +3,21 @@
 import re
 from ipaddress import ip_network
 
-from checklists.results import Finding, judged, missing
+from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
 from checklists.tools import KINDS, PRIVILEGES, Tool
-from formats.wording import listed
+from fieldkit.wording import listed
 
 SUPERUSERS = {"root", "admin", "administrator", "superuser"}
 NAMED_DOMAIN = re.compile(r"(\*\*?\.|\.|[\w-]*\*[\w-]*\.)?(?P<domain>[\w-]+(\.[\w-]+)*)\.?")
 SHARED_SUFFIX = re.compile(r"(?!(internal|local|localhost)$)[\w-]+|(ac|co|com|edu|gov|net|org)\.[a-z]{2}")
 
 
-def identity(at: Situation, tool: Tool) -> Finding:
+def identity(situation: Situation, tool: Tool) -> Finding:
     if not tool.identity or tool.privilege is None:
         return missing("Its identity and rights are not stated.", f"Name the identity that {tool.name} runs as")
     name = tool.identity.casefold()
-    rights = "admin" if name in SUPERUSERS else at.writing_identities.get(name)
+    rights = "admin" if name in SUPERUSERS else situation.writing_identities.get(name)
     if rights == "admin":
         return judged(False, f"It runs as {tool.identity}, an administrator or superuser.")
     if rights == "write" and not KINDS["side_effect"](tool):
@@ -25,7 +25,7 @@ def identity(at: Situation, tool: Tool) -> Finding:
     return judged(True, f"It runs as {tool.identity} ({PRIVILEGES[tool.privilege].lower()}).")
 
 
-def allowlist(at: Situation, tool: Tool) -> Finding:
+def allowlist(situation: Situation, tool: Tool) -> Finding:
     if tool.hosts is None:
         return missing("No allowlist is stated.")
     if wide := [host for host in tool.hosts if matches_everything(host)]:

@@ -3,27 +3,27 @@
 from datetime import UTC, timedelta
 
 from checklists.checklist import Check
-from checklists.results import Finding, judged, missing
+from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
-from formats.wording import day, duration, figure
+from fieldkit.wording import day, duration, figure
 
 
-def fallback(at: Situation, check: Check) -> Finding:
-    model, owner, switch = (at.content.answer(question) for question in check.questions)
+def fallback(situation: Situation, check: Check) -> Finding:
+    model, owner, switch = (situation.content.answer(question) for question in check.questions)
     if not (model and owner and switch):
         return missing("The fallback, its owner and the stop switch are not all named.")
-    if model.casefold() in (at.content.model.casefold(), at.content.snapshot.casefold()):
+    if model.casefold() in (situation.content.model.casefold(), situation.content.snapshot.casefold()):
         return judged(False, "The fallback is the model under assessment.", remedy="Name another model, or “off”")
     return judged(True, f"Falls back to {model}. Owner: {owner}. Stop switch: {switch}")
 
 
-def drill(at: Situation, check: Check) -> Finding:
-    attachment = at.drill
+def drill(situation: Situation, check: Check) -> Finding:
+    attachment = situation.drill
     if attachment is None or attachment.drill is None:
         return missing("No rollback drill is attached.")
-    result, target = attachment.drill, at.number("target_seconds")
+    result, target = attachment.drill, situation.number("target_seconds")
     ran = result.ran_at.astimezone(UTC).date()
-    expires = ran + timedelta(at.policy.drill_days)
+    expires = ran + timedelta(situation.policy.drill_days)
 
     def verdict(holds: bool, what: str, remedy: str = "") -> Finding:
         return judged(
@@ -35,15 +35,15 @@ def drill(at: Situation, check: Check) -> Finding:
             expires=expires,
         )
 
-    if not at.is_for_fallback(result):
-        named = at.content.answer("fallback")
+    if not situation.is_for_fallback(result):
+        named = situation.content.answer("fallback")
         return verdict(False, f"switched to {result.fallback}, but the fallback is {named}", "Drill the named fallback")
     if not result.passed:
         return verdict(False, "failed", "Mend the rollback and run the drill again")
-    if ran > at.today:
+    if ran > situation.today:
         return verdict(False, "is dated in the future")
-    if expires < at.today:
-        return verdict(False, f"is {(at.today - ran).days} days old; the limit is {at.policy.drill_days}")
+    if expires < situation.today:
+        return verdict(False, f"is {(situation.today - ran).days} days old; the limit is {situation.policy.drill_days}")
     if attachment.entered and attachment.proof is None:
         return missing("The drill was typed in without proof.")
     if result.recovery_seconds is None:

@@ -5,48 +5,48 @@ from datetime import UTC, timedelta
 
 from checklists.checklist import Check
 from checklists.content import Attachment
+from checklists.findings import Finding, judged, missing
 from checklists.grades import Grade, why_inconclusive
-from checklists.results import Finding, judged, missing
 from checklists.situation import Situation, ran_at
-from formats.wording import day
+from fieldkit.wording import day
 
 TOOLS_CHANGED = "the tool set changed"
 
 
-def unusable(at: Situation, slot: str) -> Finding | None:
+def unusable(situation: Situation, slot: str) -> Finding | None:
     """Why the latest run under `slot` says nothing about this snapshot, if so."""
-    attachment, snapshot = at.latest(slot), at.content.snapshot
+    attachment, snapshot = situation.latest(slot), situation.content.snapshot
     if attachment is None:
         return missing(f"No {slot} run of the team's own is attached.")
     if attachment.run is None:
         return missing(f"{attachment.name} holds several runs.", f"Choose the run in {attachment.name}")
-    used = at.model_of(attachment)
+    used = situation.model_of(attachment)
     if not used:
         return missing(f"{attachment.name} names no model.", f"Say which model {attachment.name} used")
-    if used != snapshot and at.may_be_this_model(attachment):
+    if used != snapshot and situation.may_be_this_model(attachment):
         return missing(f"{attachment.name} names the model {used}.", f"Confirm that {used} is {snapshot}")
     if used != snapshot:
         return about(attachment, False, f"The run used {used}, not {snapshot}.", f"Repeat the {slot} run on {snapshot}")
     undated = not (attachment.run.ran_at or attachment.ran_on)
-    if undated and len(at.content.attached(slot)) > 1 and at.grade(attachment.run) != Grade.FAILING:
+    if undated and len(situation.content.attached(slot)) > 1 and situation.grade(attachment.run) != Grade.FAILING:
         reason = f"The newest run counts, and {attachment.name} has no date."
         return missing(reason, f"Say when {attachment.name} was run, or set it aside")
     return None
 
 
-def inconclusive(at: Situation, slot: str) -> Finding | None:
+def inconclusive(situation: Situation, slot: str) -> Finding | None:
     """The gap that an unfinished, small or unjudged run leaves in a check that it would otherwise pass."""
-    attachment = at.latest(slot)
+    attachment = situation.latest(slot)
     assert attachment
     assert attachment.run
-    if why := why_inconclusive(attachment.run, at.policy):
+    if why := why_inconclusive(attachment.run, situation.policy):
         reason = f"The run in {attachment.name} {why}, so it passes nothing."
         return about(attachment, False, reason, f"Attach a whole, full-sized {slot} run")
     return None
 
 
-def is_stale_for_tools(at: Situation, attachment: Attachment) -> bool:
-    return attachment.predates_tools or attachment.tool_set not in ("", at.tool_set)
+def is_stale_for_tools(situation: Situation, attachment: Attachment) -> bool:
+    return attachment.predates_tools or attachment.tool_set not in ("", situation.tool_set)
 
 
 def about(attachment: Attachment, holds: bool, reason: str, remedy: str = "") -> Finding:
@@ -62,23 +62,25 @@ def about(attachment: Attachment, holds: bool, reason: str, remedy: str = "") ->
     return judged(holds, reason, measured=measured, evidence=[attachment, attachment.proof], remedy=remedy)
 
 
-def fresh(at: Situation, check: Check) -> Finding:
-    attachment = at.latest(check.questions[0])
+def fresh(situation: Situation, check: Check) -> Finding:
+    attachment = situation.latest(check.questions[0])
     if attachment is None or attachment.run is None:
         return missing("No run is attached.")
     if not (attachment.run.ran_at or attachment.ran_on):
         return missing(f"{attachment.name} has no date.", f"Say when {attachment.name} was run")
     ran = ran_at(attachment).astimezone(UTC).date()
-    expires = ran + timedelta(at.policy.run_days)
-    in_date = ran <= at.today <= expires
+    expires = ran + timedelta(situation.policy.run_days)
+    in_date = ran <= situation.today <= expires
     finding = judged(
         in_date,
-        f"Run on {day(ran)}." if in_date else f"Run on {day(ran)}, not within the last {at.policy.run_days} days.",
+        f"Run on {day(ran)}."
+        if in_date
+        else f"Run on {day(ran)}, not within the last {situation.policy.run_days} days.",
         measured=not attachment.entered and attachment.run.ran_at is not None,
         evidence=[attachment],
         expires=expires,
     )
-    if in_date and is_stale_for_tools(at, attachment):
+    if in_date and is_stale_for_tools(situation, attachment):
         return replace(
             finding,
             status="stale",

@@ -1,8 +1,8 @@
 from django import template
 from django.conf import settings
 
-from evidence import library, picking
-from formats.wording import dollars
+from evidence import library, picker
+from fieldkit.wording import dollars
 
 register = template.Library()
 register.filter("dollars", dollars)
@@ -16,4 +16,4 @@ def most_bytes() -> int:
 
 @register.simple_tag
 def pick_address(action: str, kind: str) -> str:
-    return picking.address(picking.Target(str(action), kind or ""))
+    return picker.address(picker.Target(str(action), kind or ""))

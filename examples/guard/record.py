@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from formats import seals
-from formats.tools import define
+from fieldkit import seals
+from fieldkit.tools.definitions import define
 
 PLAIN = {"access": "auto", "withheld": False, "effects": [], "sandboxed": False, "hosts": None, "bounds": {}}
 

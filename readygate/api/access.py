@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from ninja.security import HttpBearer
 
-from readygate.api.errors import Failure
+from readygate.api.errors import ApiError
 from teams import tokens
 from teams.models import Member, Scope
 
@@ -49,6 +49,6 @@ class Bearer(HttpBearer):
         found = tokens.authenticate(token.strip(), now)
         if _meter.count(found.secret_hash, int(now.timestamp()) // 60) > REQUESTS_A_MINUTE:
             detail = f"A token may make {REQUESTS_A_MINUTE:,} requests a minute."
-            raise Failure("too_many", detail, {"Retry-After": str(60 - now.second)})
+            raise ApiError("too_many", detail, {"Retry-After": str(60 - now.second)})
         tokens.require_scope(found, *self.scopes)
         return found.maker

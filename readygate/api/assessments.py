@@ -8,18 +8,19 @@ from django.utils import timezone
 from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
-from assessments import answers, starting
-from assessments.changing import with_revisions
-from assessments.drafting import Conflict, token, working_draft
 from assessments.models import Assessment, Revision
-from assessments.views.sheet import Sheet
+from assessments.presenters.revision import RevisionPresenter
+from assessments.services import answers, revisions
+from assessments.services.conflicts import ConflictError, etag
+from assessments.services.drafts import working_draft
+from assessments.services.locks import with_revisions
 from checklists.checklist import Group, Question, Requirement
-from checklists.results import Basis
-from checklists.results import Status as CheckStatus
+from checklists.findings import Basis
+from checklists.findings import Status as CheckStatus
 from checklists.rule import Outcome
 from readygate.api.access import Bearer, Call
 from readygate.api.decisions import DecisionState
-from readygate.api.errors import Failure, or_error
+from readygate.api.errors import ApiError, or_error
 from readygate.api.shapes import Body, Id, Line, Name, Page, Paging, Prose, link, page
 from teams.models import Scope
 
@@ -114,7 +115,7 @@ def fetch(request: Call, pk: int) -> Assessment:
 def question_of(revision: Revision, question_id: str) -> Question:
     questions = revision.checklist.questions
     if question_id not in questions:
-        raise Failure("not_found", f"The checklist has no such question. It has: {', '.join(questions)}.")
+        raise ApiError("not_found", f"The checklist has no such question. It has: {', '.join(questions)}.")
     return questions[question_id]
 
 
@@ -133,17 +134,17 @@ def _in_brief(assessment: Assessment) -> dict[str, Any]:
 
 
 def _in_full(assessment: Assessment) -> dict[str, Any]:
-    sheet = Sheet.latest(assessment, timezone.now())
+    sheet = RevisionPresenter.latest(assessment, timezone.now())
     return _in_brief(assessment) | {
         "revision": sheet.revision.number,
         "snapshot": sheet.content.snapshot,
         "ceiling": sheet.verdict.ceiling,
         "withheld": sheet.verdict.withheld,
-        "requirements": [_requirement(sheet, requirement) for requirement in sheet.at.checklist.requirements],
+        "requirements": [_requirement(sheet, requirement) for requirement in sheet.situation.checklist.requirements],
     }
 
 
-def _requirement(sheet: Sheet, requirement: Requirement) -> RequirementInFull:
+def _requirement(sheet: RevisionPresenter, requirement: Requirement) -> RequirementInFull:
     results = sheet.verdict.of(requirement.number)
     return RequirementInFull(
         number=requirement.number,
@@ -155,7 +156,7 @@ def _requirement(sheet: Sheet, requirement: Requirement) -> RequirementInFull:
     )
 
 
-def _question(sheet: Sheet, question: Question) -> AskedQuestion:
+def _question(sheet: RevisionPresenter, question: Question) -> AskedQuestion:
     value = sheet.content.answer(question.id)
     return AskedQuestion(
         id=question.id,
@@ -163,9 +164,9 @@ def _question(sheet: Sheet, question: Question) -> AskedQuestion:
         type=question.type,
         options=answers.options(question),
         proof=question.proof,
-        asked=sheet.at.asks(question),
+        asked=sheet.situation.asks(question),
         value=value,
-        seen=token(value),
+        seen=etag(value),
     )
 
 
@@ -182,7 +183,7 @@ def start_assessment(request: Call, new: NewAssessment) -> Status[dict[str, Any]
     """Assess a model for a system. The draft starts from the system's last assessment, if it has one."""
     known = request.auth.team.systems.filter(slug=new.system).first()
     name = known.name if known else new.system
-    started = starting.start_assessment(request.auth, name, new.model, timezone.now(), new.description)
+    started = revisions.start_assessment(request.auth, name, new.model, timezone.now(), new.description)
     return Status(201, _in_full(fetch(request, started.pk)))
 
 
@@ -195,7 +196,7 @@ def get_assessment(request: Call, id: Id) -> dict[str, Any]:
 @router.post("assessments/{id}/revisions", auth=WRITING, response=or_error({200: AssessmentInFull}))
 def start_revision(request: Call, id: Id) -> dict[str, Any]:
     """Open the next draft, unless there is an unsigned revision already. The decision stays in force."""
-    starting.start_revision(request.auth, fetch(request, id).pk, timezone.now())
+    revisions.start_revision(request.auth, fetch(request, id).pk, timezone.now())
     return _in_full(fetch(request, id))
 
 
@@ -205,11 +206,15 @@ def save_answer(request: Call, id: Id, question: Name, answer: NewAnswer) -> Sav
     assessment, now = fetch(request, id), timezone.now()
     asked = question_of(working_draft(assessment), question)
     try:
-        draft = answers.save_answer(request.auth, id, question, answer.value, answer.seen or token(""), now)
-    except Conflict as conflict:
+        draft = answers.save_answer(request.auth, id, question, answer.value, answer.seen or etag(""), now)
+    except ConflictError as conflict:
         if not answer.overwrite:
             advice = "To replace that, send the question's present `seen`, or `overwrite`."
-            raise Failure("conflict", f"The answer is now “{conflict.theirs}”. {advice}") from None
-        draft = answers.save_answer(request.auth, id, question, answer.value, conflict.token, now)
-    sheet = Sheet(draft.revision, *draft.judged) if draft.judged else Sheet.of(draft.revision, now)
+            raise ApiError("conflict", f"The answer is now “{conflict.theirs}”. {advice}") from None
+        draft = answers.save_answer(request.auth, id, question, answer.value, conflict.etag, now)
+    sheet = (
+        RevisionPresenter(draft.revision, *draft.evaluated)
+        if draft.evaluated
+        else RevisionPresenter.of(draft.revision, now)
+    )
     return SavedAnswer(question=_question(sheet, asked), ceiling=sheet.verdict.ceiling)

@@ -11,16 +11,16 @@ from django.utils import timezone
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from assessments import standing
 from assessments.models import Revision, Seal
-from assessments.standing import Standing
+from assessments.services import validity
+from assessments.services.validity import Standing
 from boundary import files
 from checklists.rule import Outcome
 from readygate.api.access import Bearer, Call
-from readygate.api.errors import Failure, or_error
+from readygate.api.errors import ApiError, or_error
 from readygate.api.shapes import Id, Line, Page, Paging, link, page
-from records import keeping
 from records.models import Record
+from records.pdf import store
 from teams.models import Scope
 
 JSON, PDF = "application/json", "application/pdf"
@@ -105,14 +105,14 @@ def list_decisions(request: Call, filters: Query[DecisionFilters]) -> dict[str, 
     }
     found = _signed(request).filter(**{field: value for field, value in wanted.items() if value})
     listed = page(request, found.order_by("-signed_at", "-pk"), filters, lambda revision: revision)
-    return listed | {"items": [_shown(history) for history in standing.of_each(listed["items"], timezone.now())]}
+    return listed | {"items": [_shown(history) for history in validity.load_standings(listed["items"], timezone.now())]}
 
 
 @router.get("decisions/{id}", auth=READING, response=or_error({200: DecisionInFull}))
 def get_decision(request: Call, id: Id) -> dict[str, Any]:
     """One decision, with its withheld tools and anything that has re-opened it."""
     revision = get_object_or_404(_signed(request), pk=id)
-    history = standing.of(revision, timezone.now())
+    history = validity.load_standing(revision, timezone.now())
     return _shown(history) | {
         "rationale": revision.frozen.proposal.rationale,
         "withheld": revision.frozen.withheld,
@@ -126,10 +126,10 @@ def get_record(request: Call, id: Id) -> HttpResponseBase:
     revision = get_object_or_404(_signed(request), pk=id)
     stored = Record.objects.filter(revision=revision).exclude(sha256="")
     if not stored.exists():
-        keeping.keep(revision.pk, timezone.now())
+        store.keep(revision.pk, timezone.now())
     if record := stored.first():
         return files.download(record.sha256, f"{revision.assessment.system.slug}-r{revision.number}.pdf", PDF)
-    raise Failure("not_ready", "The record has not been made yet. Ask again shortly.", {"Retry-After": "2"})
+    raise ApiError("not_ready", "The record has not been made yet. Ask again shortly.", {"Retry-After": "2"})
 
 
 @router.get("decisions/{id}/bundle.json", auth=READING, response=or_error({200: None}), openapi_extra=_file_of(JSON))

@@ -10,15 +10,13 @@ from django.http.multipartparser import MultiPartParserError
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from pydantic import BaseModel, Field
 
-from assessments.changing import Refusal
-from assessments.drafting import Conflict
+from assessments.services.conflicts import ConflictError
 from boundary import files
-from evidence import room
-from formats.documents import Refused
-from formats.parsing import MB
-from formats.refusals import FAULTS_SHOWN, PLAINER
-from teams.tokens import DeadToken
-from watches.sources import SourceRefused
+from evidence import disk_space
+from fieldkit.errors import UserError
+from fieldkit.files.parsing import MB
+from fieldkit.files.validation import FAULTS_SHOWN, PLAINER
+from teams.tokens import InvalidTokenError
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +44,7 @@ class Error(BaseModel):
     detail: str = Field(description="Its cause, for people.")
 
 
-class Failure(Exception):
+class ApiError(Exception):
     """The request cannot be met. `code` is one of `STATUSES`."""
 
     def __init__(self, code: str, detail: str, headers: dict[str, str] | None = None) -> None:
@@ -66,37 +64,41 @@ def respond(request: HttpRequest, error: Any) -> HttpResponse:
     return _as_failure(error).response()
 
 
-def _as_failure(error: Exception) -> Failure:
+def _as_failure(error: Exception) -> ApiError:
     match error:
-        case Failure():
+        case ApiError():
             return error
-        case _ if room.has_run_out(error):
+        case _ if disk_space.has_run_out(error):
             logger.error("An API request failed: the disk is full")
-            return Failure("disk_full", f"Not saved. {room.FULL}")
-        case DeadToken() | AuthenticationError():
-            detail = str(error) if isinstance(error, DeadToken) else "Send a token as “Authorization: Bearer TOKEN”."
-            return Failure("unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
+            return ApiError("disk_full", f"Not saved. {disk_space.FULL}")
+        case InvalidTokenError() | AuthenticationError():
+            detail = (
+                str(error) if isinstance(error, InvalidTokenError) else "Send a token as “Authorization: Bearer TOKEN”."
+            )
+            return ApiError("unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
         case PermissionDenied():
-            return Failure("forbidden", str(error))
+            return ApiError("forbidden", str(error))
         case Http404():
-            return Failure("not_found", "The team has nothing at this address.")
-        case Conflict():
-            return Failure("conflict", str(error))
-        case Refusal() | Refused() | SourceRefused():
-            return Failure("refused", str(error))
+            return ApiError("not_found", "The team has nothing at this address.")
+        case ConflictError():
+            return ApiError("conflict", str(error))
+        case UserError():
+            return ApiError("refused", str(error))
         case ValidationError():
-            return Failure("invalid", " ".join(map(_fault, error.errors[:FAULTS_SHOWN])))
+            return ApiError("invalid", " ".join(map(_fault, error.errors[:FAULTS_SHOWN])))
         case RequestDataTooBig():
-            return Failure("too_large", f"The body is over {(settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // MB} MB.")
+            return ApiError("too_large", f"The body is over {(settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // MB} MB.")
         case HttpError(__cause__=RecursionError()):
-            return Failure("malformed", "The JSON is nested too deeply to read.")
+            return ApiError("malformed", "The JSON is nested too deeply to read.")
         case HttpError():
-            return Failure("malformed", f"The body is not JSON that can be read: {error.__cause__}.")
+            return ApiError("malformed", f"The body is not JSON that can be read: {error.__cause__}.")
         case MultiPartParserError() | SuspiciousOperation() | BadRequest() | UnreadablePostError():
-            return Failure("malformed", f"The request cannot be read: {error}")
+            return ApiError("malformed", f"The request cannot be read: {error}")
     logger.error("An API request failed", exc_info=error)
-    cause = error.for_people if isinstance(error, files.Damaged) else "The server failed. Its log has the cause."
-    return Failure("server_error", cause)
+    cause = (
+        error.for_people if isinstance(error, files.DamagedFileError) else "The server failed. Its log has the cause."
+    )
+    return ApiError("server_error", cause)
 
 
 def _fault(fault: dict[str, Any]) -> str:

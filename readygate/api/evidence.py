@@ -7,23 +7,23 @@ from django.utils import timezone
 from ninja import File, Query, Router, Status, UploadedFile
 from pydantic import BaseModel, Field
 
-from assessments import inventory, landing, results
-from assessments.changing import Refusal
-from assessments.drafting import working_draft
 from assessments.models import Assessment
-from assessments.views.results import ResultRow, listed_for, live_sheets, result_rows
-from assessments.views.runs import Choice
-from assessments.views.sheet import Sheet
+from assessments.presenters.results import ResultRow, listed_for, live_sheets, result_rows
+from assessments.presenters.revision import RevisionPresenter
+from assessments.presenters.runs import Choice
+from assessments.services import results, tools, uploads
+from assessments.services.drafts import working_draft
 from checklists.content import RESULT_KINDS, Attachment
 from checklists.grades import Grade
 from checklists.rule import Outcome
-from evidence import arrivals
-from evidence.models import Arrival
-from formats.wording import listed
+from evidence import pending_uploads
+from evidence.models import PendingUpload
+from fieldkit.errors import UserError
+from fieldkit.wording import listed
 from readygate.api.access import Call
 from readygate.api.assessments import READING, WRITING, fetch, question_of
 from readygate.api.decisions import DecisionState
-from readygate.api.errors import Failure, or_error
+from readygate.api.errors import ApiError, or_error
 from readygate.api.shapes import Id, Name, Page, Paging, link, link_to, page
 
 INVENTORY = "tools"
@@ -81,33 +81,37 @@ class EvidenceList(BaseModel):
     ceiling: Outcome
 
 
-def _to_do(attachment: Attachment, sheet: Sheet, assessment: Assessment) -> str:
+def _to_do(attachment: Attachment, sheet: RevisionPresenter, assessment: Assessment) -> str:
     snapshot, run = sheet.content.snapshot, attachment.run
-    if not attachment.runs or Choice(attachment, sheet.at).is_made or sheet.at.of_another_snapshot(attachment):
+    if (
+        not attachment.runs
+        or Choice(attachment, sheet.situation).is_made
+        or sheet.situation.of_another_snapshot(attachment)
+    ):
         return ""
     steps = []
     if run is None:
         steps.append(f"choose one of its {len(attachment.runs)} runs")
-    elif sheet.at.model_of(attachment) != snapshot:
+    elif sheet.situation.model_of(attachment) != snapshot:
         steps.append(f"say whether {run.model or 'its unnamed model'} is {snapshot}")
     if not (attachment.ran_on or all(one.ran_at for one in ([run] if run else attachment.runs))):
         steps.append("say when it was run")
-    number = sheet.at.checklist.requirement_asking[attachment.slot].number
+    number = sheet.situation.checklist.requirement_asking[attachment.slot].number
     return f"A lead must still {listed(steps)}, at {link(f'{assessment.get_absolute_url()}requirements/{number}/')}"
 
 
-def _waiting(arrival: Arrival, assessment: Assessment) -> Waiting:
+def _waiting(arrival: PendingUpload, assessment: Assessment) -> Waiting:
     state: Literal["reading", "held_back", "refused"]
     page = link(assessment.get_absolute_url())
-    if arrival.state == Arrival.State.HELD:
+    if arrival.state == PendingUpload.State.HELD:
         state = "held_back"
         detail = (
             f"It seems to hold an API key ({'; '.join(arrival.sightings)}), so it is held back. Send it without the "
             f"key; if that is no secret, {arrival.added_by.name} can say so at {link('/evidence/')}"
         )
-    elif arrival.state == Arrival.State.REFUSED:
+    elif arrival.state == PendingUpload.State.REFUSED:
         state, detail = "refused", arrival.refusal
-    elif arrival.state == Arrival.State.READ and not arrival.slot:
+    elif arrival.state == PendingUpload.State.READ and not arrival.slot:
         state, detail = "refused", f"{arrival.refusal} It waits to be placed at {page}".strip()
     else:
         state, detail = "reading", "It is still being read, and does not count yet."
@@ -118,10 +122,12 @@ def _waiting(arrival: Arrival, assessment: Assessment) -> Waiting:
 def list_evidence(request: Call, id: Id) -> EvidenceList:
     """What is attached to the latest revision, and what is still being read, is held back or was refused."""
     assessment = fetch(request, id)
-    sent = Arrival.objects.filter(team=assessment.team_id, place=assessment.subject).select_related("added_by__user")
+    sent = PendingUpload.objects.filter(team=assessment.team_id, place=assessment.subject).select_related(
+        "added_by__user"
+    )
     waiting = [_waiting(arrival, assessment) for arrival in sent.order_by("pk")]
     # Read afresh, or a file that the worker has attached meanwhile would be in neither list.
-    sheet = Sheet.latest(fetch(request, id), timezone.now())
+    sheet = RevisionPresenter.latest(fetch(request, id), timezone.now())
     attached = [
         Attached(
             question=one.slot,
@@ -149,7 +155,7 @@ def list_results(request: Call, id: Id, paging: Query[Paging]) -> dict[str, Any]
     """The runs of this model and the system's drills, newest first, each graded against the decision or the draft."""
     assessment = fetch(request, id)
     sheets = live_sheets(assessment)
-    found = listed_for(assessment, *(sheet.at for sheet in sheets))
+    found = listed_for(assessment, *(sheet.situation for sheet in sheets))
     return page(request, found, paging, lambda result: _recorded(*result_rows([result], sheets)))
 
 
@@ -165,28 +171,30 @@ def upload_evidence(
     key is `held_back`.
     """
     member, assessment, now = request.auth, fetch(request, id), timezone.now()
-    revision = Sheet.latest(assessment, now).revision if question in RESULT_KINDS else working_draft(assessment)
+    revision = (
+        RevisionPresenter.latest(assessment, now).revision if question in RESULT_KINDS else working_draft(assessment)
+    )
     if question != INVENTORY:
         asked = question_of(revision, question)
         if not (asked.proof or asked.type == "result"):
-            raise Refusal("That question takes an answer, not a file.")
+            raise UserError("That question takes an answer, not a file.")
         if replace:
-            raise Refusal("Only the tool inventory can be replaced. Other evidence is added to what is there.")
+            raise UserError("Only the tool inventory can be replaced. Other evidence is added to what is there.")
     name, content = file.name or "", cast(BinaryIO, file)
-    arrival = arrivals.take(member, name, content, now, assessment.subject, question, listed=False)
-    if arrival.state == Arrival.State.REFUSED:
-        raise Refusal(arrival.refusal)
+    arrival = pending_uploads.take(member, name, content, now, assessment.subject, question, listed=False)
+    if arrival.state == PendingUpload.State.REFUSED:
+        raise UserError(arrival.refusal)
     if arrival.evidence is None:
         waiting = _waiting(arrival, assessment)
         if waiting.state == "held_back":
-            raise Failure("held_back", waiting.detail)
+            raise ApiError("held_back", waiting.detail)
         return Status(202, SlowUpload(**dict(waiting), status_url=link_to("list_evidence", id)))
     evidence, removed = arrival.evidence, 0
     if question == INVENTORY:
-        comparison = inventory.import_tools(member, id, [evidence], now, replace=replace)
+        comparison = tools.import_tools(member, id, [evidence], now, replace=replace)
         removed = len(comparison.absent) if replace else 0
     else:
-        landing.attach_file(member, id, question, evidence, now)
+        uploads.attach_file(member, id, question, evidence, now)
     assessment = fetch(request, id)
     sheets = live_sheets(assessment)
     held = (one for one in sheets[-1].content.attached(question) if one.sha256 == evidence.sha256)

@@ -10,17 +10,17 @@ from django.utils import timezone
 from ninja import Router, Status
 from pydantic import BaseModel, Field
 
-from assessments import gate
-from formats.documents import Refused, Tools
-from formats.parsing import MB
-from formats.reading import read
+from assessments.services import gate
+from evidence.readers.registry import read
+from fieldkit.documents import BadFileError, Tools
+from fieldkit.files.parsing import MB
 from readygate.api.access import Bearer, Call
 from readygate.api.errors import or_error
 from readygate.api.shapes import Body, Line, Name, link
 from teams.models import Scope
 
-MOST_FILES = 50
-LARGEST_REMEMBERED = MB // 2
+MAX_FILES = 50
+MAX_REMEMBERED = MB // 2
 NO_TOOLS = "No tool list was given. Send the agent's tools, or [] if it has none."
 
 router = Router(tags=["Gate"])
@@ -31,7 +31,7 @@ class GateQuestion(Body):
     model: Name = Field(description="The assessment's model id, or the snapshot that it resolved to.")
     stage: gate.Stage = "production"
     tools: Any = Field(default=None, description="A tool file's JSON, or [] for none. Without it the answer is no.")
-    more_tools: list[Any] = Field(default=[], max_length=MOST_FILES - 1, description="Further tool files' JSON.")
+    more_tools: list[Any] = Field(default=[], max_length=MAX_FILES - 1, description="Further tool files' JSON.")
     commit: Line | None = Field(default=None, description="Logged with the answer.")
 
 
@@ -53,7 +53,7 @@ class GateAnswer(BaseModel):
 def ask_gate(request: Call, asked: GateQuestion) -> Status[GateAnswer]:
     """May this system run this model, at this stage, with these tools? 200 is yes and 409 is no. Both are logged."""
     tools = NO_TOOLS if asked.tools is None else _tools_in([asked.tools, *asked.more_tools])
-    question = gate.Question(asked.system, asked.model, asked.stage, tools, asked.commit or "")
+    question = gate.GateRequest(asked.system, asked.model, asked.stage, tools, asked.commit or "")
     logged = gate.ask(request.auth.team_id, request.auth.signed_as, question, timezone.now())
     answer = GateAnswer(
         allowed=logged.allowed,
@@ -65,7 +65,7 @@ def ask_gate(request: Call, asked: GateQuestion) -> Status[GateAnswer]:
         id=logged.pk,
         at=logged.at,
         decision=logged.revision_id,
-        exception_until=logged.hotfix.ends_at if logged.hotfix else None,
+        exception_until=logged.exception.ends_at if logged.exception else None,
         url=link(logged.assessment.get_absolute_url()) if logged.assessment else None,
     )
     return Status(200 if answer.allowed else 409, answer)
@@ -78,10 +78,10 @@ def _tools_in(documents: list[Any]) -> Tools | str:
         which = f"Tool file {number}" if len(documents) > 1 else "The tool list"
         try:
             text = json.dumps(document).encode()
-            files.append(_remembered(text) if len(text) <= LARGEST_REMEMBERED else _read(text))
+            files.append(_remembered(text) if len(text) <= MAX_REMEMBERED else _read(text))
         except RecursionError:
             return f"{which} is nested too deeply to read."
-        except Refused as refusal:
+        except BadFileError as refusal:
             return f"{which} cannot be read. {refusal}"
     if len(files) == 1:
         return files[0]
@@ -94,7 +94,7 @@ def _read(text: bytes) -> Tools:
         return Tools(format="Empty list", tools=())
     reading = read(BytesIO(text), "tools.json")
     if not isinstance(reading, Tools):
-        raise Refused("It is in no tool format that Readygate knows. Try `readygate read` on the file.")
+        raise BadFileError("It is in no tool format that Readygate knows. Try `readygate read` on the file.")
     return reading
 
 

@@ -5,11 +5,12 @@ import re
 from datetime import datetime
 from typing import Any
 
-from formats.content.snapshots import read_reply
+from fieldkit.errors import UserError
 from teams.access import require
 from teams.models import Member
+from watches.extract.snapshots import read_reply
 from watches.models import Kind, Source, Version
-from watches.sources import EDITORS, SourceRefused, report_version
+from watches.sources import EDITORS, report_version
 
 MODEL_ID = re.compile(r"[!-~]{1,200}")
 
@@ -18,11 +19,11 @@ def report(member: Member, source: Source, reply: dict[str, Any], now: datetime)
     """Returns the version that the report made, or None if the source agrees with it."""
     require(member, *EDITORS)
     if source.kind != Kind.SNAPSHOT or not source.model:
-        raise SourceRefused("Only a model's snapshot source takes the snapshot that a completion reported.")
+        raise UserError("Only a model's snapshot source takes the snapshot that a completion reported.")
     content = read_reply(reply, source.model, now)
     reported = (content.facts.resolves_to or source.model) if content else ""
     if not MODEL_ID.fullmatch(reported):
-        raise SourceRefused('It names no model. Send a completion\'s JSON, or {"model": "..."}.')
+        raise UserError('It names no model. Send a completion\'s JSON, or {"model": "..."}.')
     current = source.latest.facts.resolves_to or source.model
     if reported in (current, current.rpartition("@")[0]):  # a completion does not give the digest that a list does
         return None

@@ -25,7 +25,7 @@ def docs(request: HttpRequest) -> HttpResponse:
 
 
 def unknown(request: HttpRequest) -> HttpResponse:
-    return errors.Failure("not_found", "There is no such operation. /api/v1/docs lists them.").response()
+    return errors.ApiError("not_found", "There is no such operation. /api/v1/docs lists them.").response()
 
 
 def _opened(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -36,7 +36,7 @@ def _opened(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
         if response.status_code != 405:
             return response
         allowed = response["Allow"]
-        return errors.Failure("wrong_method", f"This address takes {allowed}.", {"Allow": allowed}).response()
+        return errors.ApiError("wrong_method", f"This address takes {allowed}.", {"Allow": allowed}).response()
 
     return respond
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from readygate.startup import load_django
+from readygate.ops.startup import load_django
 
 
 class DamagedData(click.ClickException):
@@ -19,24 +19,24 @@ def command(file: Path) -> None:
     The server can keep running. FILE holds the keys unencrypted, so guard it as you do the server.
     Exits with 1 if no backup was made, and with 3 if one was made but the data is damaged.
     """
-    from readygate import data_folder
-    from readygate.backups import folder, terminal
-    from readygate.backups.archive import Refused
+    from readygate.ops import data_folder
+    from readygate.ops.backups import folder, terminal
+    from readygate.ops.backups.archive import BackupError
 
     with terminal.explained("No backup was made."):
         if os.path.lexists(file):
-            raise Refused(f"{file} already exists. Choose another name.")
+            raise BackupError(f"{file} already exists. Choose another name.")
         if not file.parent.is_dir():
-            raise Refused(f"There is no folder {file.parent}.")
+            raise BackupError(f"There is no folder {file.parent}.")
         source = data_folder.chosen_folder()
         # Loading the settings would make up new keys, and the backup would hold those.
         if not (source / data_folder.SECRET_KEY).exists():
-            raise Refused(f"There is no installation in {source}. Set READYGATE_DATA to the server's data folder.")
+            raise BackupError(f"There is no installation in {source}. Set READYGATE_DATA to the server's data folder.")
         if folder.is_demo(source):
             for name in folder.SERVICES:
                 os.environ.pop(name, None)
         load_django()
-        from readygate.backups.saving import back_up
+        from readygate.ops.backups.save import back_up
 
         ending = back_up(file, datetime.now(UTC), terminal.report)
     where = f"{source} and PostgreSQL" if os.environ.get("DATABASE_URL") else source

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 import click
 
-from formats.content.diff import Passage, passages
-from formats.content.extraction import MAX_BYTES, differs, extract, has_rows, vet
-from formats.content.reading import Content, Scope, Unreadable
+from watches.extract.diff import Passage, passages
+from watches.extract.extraction import Extraction, SourceScope, UnreadableError
+from watches.extract.extractors import MAX_BYTES, differs, extract, has_rows, vet
 
 EXIT = {"same": 0, "changed": 1, "unreadable": 2}
 
@@ -36,7 +36,7 @@ def command(
 
     Exits with 0 if AFTER says the same as BEFORE, 1 if it has changed, and 2 if either is unreadable.
     """
-    scope = Scope(kind or ("pricing" if model else "system-card"), model, selector, path)
+    scope = SourceScope(kind or ("pricing" if model else "system-card"), model, selector, path)
     pinned, fetched = (file.read(MAX_BYTES + 1) for file in (before, after))
     scope, now = replace(scope, rows=has_rows(pinned, scope)), datetime.now(UTC)
     old, new = extract(pinned, scope, now), extract(fetched, scope, now)
@@ -56,19 +56,19 @@ def command(
     sys.exit(EXIT[verdict])
 
 
-def _judge(old: Content, new: Content) -> tuple[str, str]:
+def _judge(old: Extraction, new: Extraction) -> tuple[str, str]:
     side = "BEFORE"
     try:
         vet(old)
         side = "AFTER"
         if differs(new, old):
             return "changed", "This would re-open a decision."
-    except Unreadable as error:
+    except UnreadableError as error:
         return "unreadable", f"{side}: {error}"
     return "same", "This would re-open nothing."
 
 
-def _summary(content: Content) -> dict[str, object]:
+def _summary(content: Extraction) -> dict[str, object]:
     return {"read_as": content.form, "content_sha256": content.sha256, **content.facts.model_dump(mode="json")}
 
 

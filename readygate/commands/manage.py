@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import click
 
-from readygate.startup import load_django
+from readygate.ops.startup import load_django
 
 
 @click.command(
@@ -24,10 +24,10 @@ def command(arguments: tuple[str, ...]) -> None:
 def _check_folder() -> None:
     from django.db import DatabaseError
 
-    from readygate import shared_folder
+    from readygate.ops import shared_folder
 
     try:
         with suppress(DatabaseError):  # some commands need no database, or are about to migrate it
             shared_folder.check()
-    except shared_folder.Apart as error:
+    except shared_folder.SharedFolderError as error:
         raise click.ClickException(str(error)) from error

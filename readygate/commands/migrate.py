@@ -12,9 +12,9 @@ def command(adopt_folder: bool) -> None:
 
     Until someone has an account, it prints the link that creates the admin.
     """
-    from readygate.serving import preparing
+    from readygate.ops.serve import checks
 
-    preparing.load_part()
-    preparing.prepare(migrate=True, adopt=adopt_folder)
+    checks.load_part()
+    checks.prepare(migrate=True, adopt=adopt_folder)
     click.echo("The database is up to date.")
-    preparing.offer_first_start()
+    checks.offer_first_start()

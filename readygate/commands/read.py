@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from evidence.readers.registry import read
+from evidence.readers.summary import summarise, title
+from fieldkit.documents import BadFileError, Benchmark, BenchmarkRun, Drill, Injection, Reading, Tests, Tools
 from fieldkit.terminal import fit_to_print
-from formats.documents import Benchmark, BenchmarkRun, Drill, Injection, Reading, Refused, Tests, Tools
-from formats.reading import read
-from formats.summary import summarise, title
 
 
 class Unreadable(click.ClickException):
@@ -29,7 +29,7 @@ def command(file: Path, as_json: bool) -> None:
     try:
         with file.open("rb") as opened:
             reading = read(opened, file.name)
-    except Refused as refusal:
+    except BadFileError as refusal:
         raise Unreadable(f"{click.format_filename(file)}: {refusal}") from None
     except OSError as error:
         cause = error.strerror or "A pipe cannot be read; save it to a file first"

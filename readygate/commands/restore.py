@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from readygate.startup import load_django
+from readygate.ops.startup import load_django
 
 
 @click.command()
@@ -13,17 +13,17 @@ def command(file: Path, accept_damage: bool) -> None:
 
     It goes where READYGATE_DATA, DATABASE_URL and READYGATE_FILES say, wherever it came from.
     """
-    from readygate import data_folder
-    from readygate.backups import folder, terminal, vetting
-    from readygate.serving.folder import claimed_folder
+    from readygate.ops import data_folder
+    from readygate.ops.backups import checks, folder, terminal
+    from readygate.ops.serve.folder import claimed_folder
 
     with terminal.explained("Nothing was restored."):
         target = data_folder.chosen_folder()
-        backup = vetting.vet(file, target, accept_damage)
+        backup = checks.vet(file, target, accept_damage)
         own_keys = {name for name in folder.KEYS if (target / name).exists()}
         with claimed_folder(demo=False):
             load_django()
-            from readygate.backups.restoring import restore
+            from readygate.ops.backups.restore import restore
 
             restore(backup, own_keys, accept_damage, terminal.report)
     made = f"{backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"

@@ -13,6 +13,6 @@ def command(demo: bool, host: str, port: int) -> None:
     State lives in the folder READYGATE_DATA, by default in your user data folder.
     """
     with suppress(KeyboardInterrupt):
-        from readygate.serving.server import serve
+        from readygate.ops.serve.server import serve
 
         serve(host, port, demo)

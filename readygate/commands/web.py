@@ -7,6 +7,6 @@ import click
 @click.option("--processes", default=2, show_default=True, type=click.IntRange(1), help="About one for each core.")
 def command(host: str, port: int, processes: int) -> None:
     """Run the web app alone, under gunicorn."""
-    from readygate.serving import web
+    from readygate.ops.serve import web
 
     web.run(host, port, processes)

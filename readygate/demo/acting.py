@@ -8,10 +8,21 @@ from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
-from assessments import answers, attachments, comments, gaps, gate, inventory, pins, review, standing, submitting
-from assessments.drafting import token
 from assessments.models import Revision
-from assessments.starting import start_assessment
+from assessments.services import (
+    answers,
+    attachments,
+    comments,
+    gate,
+    pins,
+    review,
+    submissions,
+    tools,
+    validity,
+    waivers,
+)
+from assessments.services.conflicts import etag
+from assessments.services.revisions import start_assessment
 from checklists.content import Claim
 from checklists.proposal import Proposal
 from checklists.rule import Outcome
@@ -19,14 +30,14 @@ from checklists.situation import Situation
 from checklists.tools import KINDS
 from evidence import library
 from evidence.models import Evidence
-from formats.documents import Tests, Tools
-from formats.readers.own import DrillFile, InjectionFile
-from formats.reading import read
+from evidence.readers.registry import read
+from fieldkit.documents import Tests, Tools
+from fieldkit.own_formats import DrillFile, InjectionFile
 from readygate.demo import vendor
 from readygate.demo.systems import CASES, MADE_UP, DemoSystem
 from teams import tokens
 from teams.models import Member
-from watches import checking, sources
+from watches import polling, sources
 from watches.models import Kind
 
 
@@ -53,7 +64,7 @@ class Stage:
         assert isinstance(listed, Tools)
         tools = listed.model_copy(update={"tools": tuple(tool for tool in listed.tools if tool.name not in without)})
         commit = hashlib.sha256(self.now.isoformat().encode()).hexdigest()[:40]
-        gate.ask(asker.team_id, asker.signed_as, gate.Question(system.slug, model, stage, tools, commit), self.now)
+        gate.ask(asker.team_id, asker.signed_as, gate.GateRequest(system.slug, model, stage, tools, commit), self.now)
 
 
 class Work:
@@ -70,14 +81,14 @@ class Work:
 
     @property
     def situation(self) -> Situation:
-        return standing.situation(self.revision, self.stage.now)
+        return validity.load_situation(self.revision, self.stage.now)
 
     def answer(self, **texts: str) -> None:
         """Answer those of the questions that this agent is asked."""
-        at = self.situation
+        situation = self.situation
         for question, text in texts.items():
-            if at.asks(at.checklist.questions[question]):
-                seen = token(at.content.answer(question))
+            if situation.asks(situation.checklist.questions[question]):
+                seen = etag(situation.content.answer(question))
                 answers.save_answer(self.lead, self.pk, question, text, seen, self.stage.later())
 
     def upload(self, name: str, content: bytes) -> Evidence:
@@ -96,7 +107,7 @@ class Work:
             url = f"{self.stage.vendor_url}/{file}"
             source = sources.add_address(self.lead, kind, name, url, self.model, self.stage.later())
             if source.read_at < self.stage.now:  # the team had it already, and no watcher has run since
-                checking.check(source.pk, self.stage.now)
+                polling.check(source.pk, self.stage.now)
             pins.pin_source(self.lead, self.pk, source, self.stage.now)
         self.answer(access="yes", retention="Kept for 30 days to detect abuse, and never used for training.")
         claim = Claim(
@@ -109,9 +120,7 @@ class Work:
         answers.add_claim(self.lead, self.pk, claim, self.stage.later())
 
     def declare_tools(self) -> None:
-        inventory.import_tools(
-            self.lead, self.pk, [self.upload("tools.json", self.system.tools_file())], self.stage.now
-        )
+        tools.import_tools(self.lead, self.pk, [self.upload("tools.json", self.system.tools_file())], self.stage.now)
         for tool in self.system.tools:
             self._edit(tool.name, "class", access=tool.access, effects=tool.effects, confirmed=True)
             self._edit(tool.name, "worst", worst_call=tool.worst_call)
@@ -121,15 +130,15 @@ class Work:
         tool = self.revision.content.tool(name)
         assert tool
         if any(getattr(tool, field) != value for field, value in values.items()):
-            seen = {name: inventory.part_token(tool, part)}
-            inventory.edit_tools(self.lead, self.pk, part, values, seen, self.stage.later(1))
+            seen = {name: tools.part_etag(tool, part)}
+            tools.edit_tools(self.lead, self.pk, part, values, seen, self.stage.later(1))
 
     def prove(self, *questions: str) -> None:
         """Answer yes where asked, and pick the dispatcher's tests that show it."""
-        report, at = self.upload("dispatcher-tests.xml", self.system.test_report()), self.situation
+        report, situation = self.upload("dispatcher-tests.xml", self.system.test_report()), self.situation
         assert isinstance(report.reading, Tests)
         for question in questions:
-            if at.asks(at.checklist.questions[question]):
+            if situation.asks(situation.checklist.questions[question]):
                 self.answer(**{question: "yes"})
                 self.attach(question, report)
                 cases = [case for case in report.reading.passing if case.endswith(tuple(CASES[question]))]
@@ -178,14 +187,14 @@ class Work:
         self.answer(own_tasks="yes", cost_limit=self.system.cost_limit, spend_cap="$500 a month on the gateway key")
 
     def waive(self, check: str, reason: str, days: int) -> None:
-        gaps.waive(self.lead, self.pk, check, reason, self.stage.in_days(days), self.stage.later())
+        waivers.waive(self.lead, self.pk, check, reason, self.stage.in_days(days), self.stage.later())
 
     def comment(self, member: Member, requirement: int, text: str) -> None:
         comments.add_comment(member, self.assessment, requirement, text, self.stage.later(15))
 
     def submit(self, outcome: Outcome, days: int, rationale: str, **terms: Any) -> None:
         proposal = Proposal(outcome=outcome, rationale=rationale, until=self.stage.in_days(days), **terms)
-        submitting.submit(self.lead, self.pk, proposal, submitting.content_token(self.situation), self.stage.later())
+        submissions.submit(self.lead, self.pk, proposal, submissions.content_etag(self.situation), self.stage.later())
 
     def approve(self) -> None:
         review.approve(self.stage.reviewer, self.pk, self.revision.sha256, [], self.stage.later(95))

@@ -6,7 +6,7 @@ from django.db.models import F
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from assessments.models import Assessment, Reliance
+from assessments.models import Assessment, PinnedSource
 from ledger.models import Entry
 from teams.models import Team
 
@@ -23,7 +23,7 @@ def since(team: Team, edited_at: datetime, sequence: int, now: datetime) -> Safe
     """What followed ledger entry `sequence`. None until every source is read again and every change acted on."""
     sources = team.sources.exclude(url="")
     unread = sources.filter(checked_at__lt=edited_at)
-    unheeded = Reliance.objects.filter(source__in=sources).exclude(noted_version=F("source__current"))
+    unheeded = PinnedSource.objects.filter(source__in=sources).exclude(noted_version=F("source__current"))
     if unread.exists() or unheeded.exists():
         late = SafeString("The worker has not caught up yet. See the terminal that started the demo.")
         return late if now - edited_at > PATIENCE else None

@@ -24,7 +24,7 @@ def write_env(now: datetime) -> None:
     secret = path.read_text(errors="replace").partition(VARIABLE)[2].strip() if path.exists() else ""
     if not tokens.live(Token.objects.filter(secret_hash=hashed(secret)), now + RENEWED_WITHIN).exists():
         lead = Member.objects.get(user__email=people.email_of(Role.LEAD))
-        _, secret = tokens.make(lead, NAME, tokens.scopes_open_to(lead), tokens.LONGEST_DAYS, now)
+        _, secret = tokens.make(lead, NAME, tokens.scopes_open_to(lead), tokens.MAX_DAYS, now)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as new:  # readable by its owner alone
         new.write(f"READYGATE_URL={settings.BASE_URL}\n{VARIABLE}{secret}\n")
     Path(new.name).replace(path)

@@ -2,13 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from assessments import reopening
+from assessments.services import reopening
 from checklists.rule import Outcome
 from readygate.demo import vendor
 from readygate.demo.acting import Stage, Work
 from readygate.demo.systems import DemoSystem
 from teams.models import Notice
-from watches import checking
+from watches import polling
 from watches.models import Source
 
 UNREAD_DAYS = 3
@@ -31,7 +31,7 @@ def pretend_watched_until(now: datetime) -> None:
 def read_sources(now: datetime) -> None:
     """One round of the watcher."""
     for source_id in Source.objects.values_list("pk", flat=True):
-        checking.check(source_id, now)
+        polling.check(source_id, now)
 
 
 def _groundwork(stage: Stage, system: DemoSystem, model: str, drill_seconds: int | None) -> Work:

@@ -12,8 +12,8 @@ from django.utils.text import slugify
 from pydantic import BaseModel
 
 from checklists.tools import Access
-from formats.documents import Effect
-from formats.readers.own import AttemptEntry, BenchmarkFile, HarnessFlags
+from fieldkit.documents import Effect
+from fieldkit.own_formats import AttemptEntry, BenchmarkFile, HarnessFlags
 from readygate.demo.vendor import LIST_PRICES, MILLION
 
 MADE_UP = "Made up for Readygate's demo."

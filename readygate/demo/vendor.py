@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.template.loader import render_to_string
 
-from formats.wording import dollars
+from fieldkit.wording import dollars
 
 LARGE, MEDIUM, SMALL = "example-large-2026-09-03", "example-medium-2026-08-20", "example-small-2026-06-11"
 ALIAS = "example-small-latest"

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from teams import accounts
 from teams.access import team_view
-from teams.credentials import NotConfirmed, confirm_identity
+from teams.credentials import IdentityError, confirm_identity
 from teams.forms import NameForm, NewPasswordForm
 from teams.models import Member
 
@@ -36,7 +36,7 @@ def password(request: HttpRequest, member: Member) -> HttpResponse:
     try:
         if form.is_valid():  # first, so that a typing slip does not spend a code
             confirm_identity(request)
-    except NotConfirmed as refusal:
+    except IdentityError as refusal:
         form.add_error(None, str(refusal))
     if form.is_valid():
         accounts.change_password(member.user, form.cleaned_data["new_password"], timezone.now())

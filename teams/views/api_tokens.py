@@ -7,9 +7,10 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from boundary.paging import page_of
+from fieldkit.errors import UserError
 from teams import tokens
 from teams.access import team_view
-from teams.credentials import NotConfirmed, confirm_identity
+from teams.credentials import IdentityError, confirm_identity
 from teams.forms import TokenForm
 from teams.models import Member
 
@@ -21,7 +22,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
         try:
             confirm_identity(request)  # a token outlives the session, so a borrowed session must not make one
             token, secret = tokens.make(member, now=now, **form.cleaned_data)
-        except (NotConfirmed, tokens.NotMade) as refusal:
+        except (IdentityError, UserError) as refusal:
             form.add_error(None, str(refusal))
         else:
             # No redirect: carrying the secret to another page would mean storing it.

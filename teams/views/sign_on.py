@@ -12,9 +12,9 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
+from fieldkit.errors import UserError
 from teams import credentials, oidc, sso
-from teams.links import DeadLink, hashed
-from teams.membership import Refused
+from teams.links import DeadLinkError, hashed
 
 Step = Callable[[HttpRequest], HttpResponse]
 
@@ -27,7 +27,7 @@ def sign_on_step(view: Step) -> Step:
             raise Http404
         try:
             return require_GET(view)(request)
-        except (oidc.NotAdmitted, Refused, DeadLink) as refusal:
+        except (oidc.SignOnError, UserError, DeadLinkError) as refusal:
             return render(request, "teams/not_admitted.html", {"reason": refusal}, status=403)
 
     return checked
@@ -46,7 +46,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     if "held" in visitor.errand:
         try:
             return credentials.welcome_back(request, visitor)
-        except oidc.NotAdmitted as refusal:
+        except oidc.SignOnError as refusal:
             context = {"reason": refusal, "held": visitor.errand["held"]}
             return render(request, "teams/not_admitted.html", context, status=403)
     user = sso.admit(visitor, timezone.now())

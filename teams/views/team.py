@@ -9,10 +9,10 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from boundary.paging import page_of
+from fieldkit.errors import UserError
 from teams import invitations, membership
 from teams.access import require, team_view
 from teams.forms import InvitationForm, NewTeamForm, RolesForm, TeamForm
-from teams.membership import Refused
 from teams.models import Member, Role
 
 F = TypeVar("F", bound=Form)
@@ -43,7 +43,7 @@ def found(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         try:
             founder = membership.found_another_team(member, form.cleaned_data["name"], timezone.now())
-        except Refused as refusal:
+        except UserError as refusal:
             form.add_error(None, str(refusal))
         else:
             messages.success(request, f"You are now in {founder.team.name}. Invite its people here.")
@@ -58,7 +58,7 @@ def change_team(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         try:
             membership.change_team(member, now=timezone.now(), **form.cleaned_data)
-        except Refused as refusal:
+        except UserError as refusal:
             member.team.refresh_from_db()
             form = _asking_again(form, refusal, membership.set_up(member.team))
         else:
@@ -74,7 +74,7 @@ def invite(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         try:
             invitation, link = invitations.invite(member, now=timezone.now(), **form.cleaned_data)
-        except Refused as refusal:
+        except UserError as refusal:
             form.add_error("email", str(refusal))
         else:
             # No redirect: carrying the link to another page would mean storing it.
@@ -90,7 +90,7 @@ def revoke_invitation(request: HttpRequest, member: Member, invitation_id: int) 
     try:
         invitations.revoke(member, invitation, timezone.now())
         messages.success(request, f"The link for {invitation.email} no longer works.")
-    except Refused as refusal:
+    except UserError as refusal:
         messages.error(request, str(refusal))
     return redirect("teams:team")
 
@@ -103,7 +103,7 @@ def roles(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
     if form.is_valid():
         try:
             membership.change_roles(member, person, now=timezone.now(), **form.cleaned_data)
-        except Refused as refusal:
+        except UserError as refusal:
             form = _asking_again(form, refusal, membership.standing(person))
         else:
             messages.success(request, f"{person.name} is now {membership.standing(person)}.")
@@ -118,12 +118,12 @@ def deactivate(request: HttpRequest, member: Member, member_id: int) -> HttpResp
     try:
         membership.deactivate(member, person, timezone.now())
         messages.success(request, f"{person.name} is deactivated.")
-    except Refused as refusal:
+    except UserError as refusal:
         messages.error(request, str(refusal))
     return redirect("teams:team")
 
 
-def _asking_again(form: F, refusal: Refused, seen: str) -> F:
+def _asking_again(form: F, refusal: UserError, seen: str) -> F:
     """The same input with the refusal on it. Its sender has now seen the present state, so may save over it."""
     again = type(form)(form.cleaned_data | {"seen": seen})
     again.add_error(None, str(refusal))

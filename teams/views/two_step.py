@@ -16,7 +16,7 @@ from qrcode.image.svg import SvgPathFillImage  # type: ignore[import-untyped]
 from boundary import vault
 from teams import two_step
 from teams.access import team_view
-from teams.credentials import NotConfirmed, confirm_identity
+from teams.credentials import IdentityError, confirm_identity
 from teams.models import Member
 
 OFFERED = "two_step_offered"  # in the session: the secret, and when it was shown
@@ -32,11 +32,11 @@ def manage(request: HttpRequest, member: Member) -> HttpResponse:
         try:
             confirm_identity(request)
             return _change(request, member)
-        except (NotConfirmed, two_step.WrongCode) as refusal:
+        except (IdentityError, two_step.WrongCodeError) as refusal:
             error = refusal
     try:
         left = two_step.recovery_codes_left(member.user)
-    except vault.CannotDecrypt:
+    except vault.DecryptionError:
         left = 0
     return render(request, "teams/two_step.html", {"left": left, "error": error})
 
@@ -64,7 +64,7 @@ def turn_on(request: HttpRequest, member: Member) -> HttpResponse:
     secret = get_adapter().decrypt(encrypted)
     try:
         codes = two_step.turn_on(member.user, secret, request.POST.get("otp", ""), timezone.now())
-    except two_step.WrongCode as refusal:
+    except two_step.WrongCodeError as refusal:
         return _show_secret(request, member, secret, str(refusal))
     del request.session[OFFERED]
     return _show_codes(request, codes)

@@ -1,8 +1,8 @@
 """Asking the gate, and the steps that its tests share. Everything happens at `NOW` unless a test says otherwise."""
 
-from assessments import bad_news, gate, hotfixes, review, standing, starting
 from assessments.models import Revision
-from formats.reading import read
+from assessments.services import bad_news, gate, gate_exceptions, revisions, revocations, validity
+from evidence.readers.registry import read
 from tests import building
 from tests.assessments.story import NOW
 from tests.vendor import MODEL
@@ -14,7 +14,7 @@ WIDER = building.AMOUNT | {"maximum": 900_000}
 def ask(cast, now=NOW, *, model=MODEL, tools=None):
     """ "yes", or the reasons for a no."""
     listed = read(building.as_file(tools or building.tools_file()), "tools.json")
-    answer = gate.ask(cast.team.pk, "A pipeline", gate.Question("support-agent", model, "production", listed), now)
+    answer = gate.ask(cast.team.pk, "A pipeline", gate.GateRequest("support-agent", model, "production", listed), now)
     return "yes" if answer.allowed else " ".join(answer.reasons)
 
 
@@ -25,7 +25,7 @@ def send(cast, assessment, body, now=NOW, name=None):
 
 
 def revise(cast, assessment, now=NOW):
-    return starting.start_revision(cast.lead, assessment.pk, now)
+    return revisions.start_revision(cast.lead, assessment.pk, now)
 
 
 def renew(cast, assessment, now=NOW):
@@ -48,10 +48,14 @@ def shown_to_reviewers(revision):
 
 
 def grant(cast, assessment, now=NOW, hours=24, signer=None):
-    request = hotfixes.ask_for(cast.lead, assessment.pk, "A refund bug is losing money.", hours, now)
-    state = standing.of(building.fresh(assessment).decision, now).gate
-    return hotfixes.sign(signer or cast.reviewer, assessment.pk, hotfixes.signing_token(request, state), now)
+    request = gate_exceptions.request_exception(cast.lead, assessment.pk, "A refund bug is losing money.", hours, now)
+    state = validity.load_standing(building.fresh(assessment).decision, now).gate
+    return gate_exceptions.sign_exception(
+        signer or cast.reviewer, assessment.pk, gate_exceptions.signing_etag(request, state), now
+    )
 
 
 def revoke(member, assessment, now=NOW, **options):
-    review.revoke(member, assessment.pk, building.fresh(assessment).decision.sha256, "It leaked data.", now, **options)
+    revocations.revoke(
+        member, assessment.pk, building.fresh(assessment).decision.sha256, "It leaked data.", now, **options
+    )

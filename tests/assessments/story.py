@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from assessments import reopening
+from assessments.services import reopening
 from ledger.models import Entry
 from tests.building import PATHS, as_file, fresh, pricing, verdict
-from watches import checking, sources
+from watches import polling, sources
 from watches.models import Source
 
 NOW = datetime(2026, 10, 15, 12, tzinfo=UTC)
@@ -22,7 +22,7 @@ def publish(cast, kind, body, now=NOW, vendor=None):
     source = Source.objects.get(team=cast.team, kind=kind)
     if vendor:
         vendor.serve(PATHS[kind], body)
-        assert checking.check(source.pk, now) == "changed"
+        assert polling.check(source.pk, now) == "changed"
     else:
         assert sources.upload_version(cast.lead, source, source.latest.filename, as_file(body), now)
 

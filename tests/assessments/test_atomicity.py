@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 from django.db import DatabaseError, connection
 
-from assessments import reopening, review, starting, submitting
+from assessments.services import reopening, review, revisions, revocations, submissions
 from ledger import chain
 from ledger.models import Entry
 from teams.models import Notice
@@ -42,7 +42,7 @@ def test_each_step_of_a_life_writes_its_entries_or_does_not_happen(cast):
     step(lambda: start(lead, NOW, system="Another agent"), "assessment.started")
     step(lambda: answer(lead, draft, "cost_limit", "3", NOW), "answer.saved")
     revision = submitted()
-    step(lambda: submitting.withdraw(lead, draft.pk, revision.sha256, NOW), "revision.withdrawn")
+    step(lambda: submissions.withdraw(lead, draft.pk, revision.sha256, NOW), "revision.withdrawn")
     revision = submitted()
     step(lambda: review.reject(reviewer, draft.pk, revision.sha256, "No.", NOW), "revision.rejected")
     revision = submitted()
@@ -52,9 +52,9 @@ def test_each_step_of_a_life_writes_its_entries_or_does_not_happen(cast):
     step(lambda: confirm(lead, draft, NOW), "requirement.confirmed")
     revision = submitted()
     step(lambda: sign(reviewer, revision, NOW), "revision.signed", "decision.superseded", "decision.in_force")
-    step(lambda: review.revoke(lead, draft.pk, revision.sha256, "An incident.", NOW), "decision.revoked")
-    step(lambda: starting.start_revision(lead, draft.pk, NOW), "revision.started")
-    step(lambda: starting.discard_draft(lead, draft.pk, NOW), "revision.discarded")
+    step(lambda: revocations.revoke(lead, draft.pk, revision.sha256, "An incident.", NOW), "decision.revoked")
+    step(lambda: revisions.start_revision(lead, draft.pk, NOW), "revision.started")
+    step(lambda: revisions.discard_draft(lead, draft.pk, NOW), "revision.discarded")
     assert chain.verify(cast.team.pk).intact
 
 

@@ -3,9 +3,9 @@
 import pytest
 from django.utils import timezone
 
-from assessments import attachments, batches, inventory, pins, results, review, submitting
-from assessments.changing import Refusal
 from assessments.models import Result
+from assessments.services import attachments, batches, pins, results, review, submissions, tools
+from fieldkit.errors import UserError
 from teams import membership
 from tests import building
 from tests.assessments.gating import SIX_OF_NINE, ask, grant, renew, revise, revoke, send, shown_to_reviewers
@@ -76,7 +76,7 @@ def test_a_displaced_result_is_shown_until_an_independent_signature_and_no_longe
 
 def test_a_rejection_is_shown_after_a_withdrawal_too(cast, signed):
     review.reject(cast.reviewer, signed.pk, renew(cast, signed).sha256, "The drill was on staging.", NOW)
-    submitting.withdraw(cast.lead, signed.pk, submit(cast.lead, signed, now=NOW).sha256, NOW)
+    submissions.withdraw(cast.lead, signed.pk, submit(cast.lead, signed, now=NOW).sha256, NOW)
     assert "The drill was on staging." in shown_to_reviewers(submit(cast.lead, signed, now=NOW))
 
 
@@ -107,7 +107,7 @@ def test_only_a_poor_nightly_run_keeps_a_decision_out_of_a_batch(cast, signed, g
     send(cast, signed, benchmark_file(after(hours=-2), grid=grid))
     send(cast, signed, benchmark_file(after(hours=-1)))
     change(cast, "pricing", DEARER)
-    source, seen = Source.objects.get(kind="pricing"), submitting.content_token(building.situation(signed, NOW))
+    source, seen = Source.objects.get(kind="pricing"), submissions.content_etag(building.situation(signed, NOW))
     batches.confirm_and_submit(cast.lead, signed.pk, source, "A small rise.", seen, NOW)
     found = batches.obstacle_to_batch_signing(fresh(signed).decision, fresh(signed).working, source)
     assert found[:17] == obstacle
@@ -174,7 +174,7 @@ def set_aside_a_run(who, assessment):
 
 
 CHANGES = {
-    "removing a tool": lambda who, draft: inventory.remove_tools(who, draft.pk, ["fetch_url"], NOW),
+    "removing a tool": lambda who, draft: tools.remove_tools(who, draft.pk, ["fetch_url"], NOW),
     "unpinning": lambda who, draft: pins.unpin(who, draft.pk, "system-card", NOW),
     "clearing an answer": lambda who, draft: building.answer(who, draft, "spend_cap", "", NOW),
     "setting aside": set_aside_a_run,
@@ -186,7 +186,7 @@ def test_whoever_changed_anything_cannot_approve(cast, signed, both, act):
     send(cast, signed, benchmark_file(after(-9), grid=EIGHT_OF_NINE))
     revise(cast, signed)
     act(both, signed)
-    with pytest.raises(Refusal, match="cannot approve"):
+    with pytest.raises(UserError, match="cannot approve"):
         sign(both, submit(cast.lead, signed, "wait", NOW), NOW)
 
 
@@ -201,5 +201,5 @@ def test_a_removal_bars_its_author_from_that_revision_only(cast, signed, both):
 def test_a_decisions_author_cannot_sign_its_exception(cast, both):
     assessment = sign(cast.reviewer, submit(both, building.build(both, NOW), now=NOW), NOW).assessment
     change(cast, "pricing", DEARER)
-    with pytest.raises(Refusal, match="You had a hand in this decision"):
+    with pytest.raises(UserError, match="You had a hand in this decision"):
         grant(cast, assessment, signer=both)

@@ -6,12 +6,12 @@ import re
 import pytest
 from django.utils import timezone
 
-from assessments import reopening
 from assessments.models import Signature
+from assessments.services import reopening
 from tests import building
 from tests.building import fresh
 from tests.vendor import pricing
-from watches.checking import check
+from watches.polling import check
 
 
 @pytest.fixture

@@ -1,14 +1,14 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from assessments import answers, attachments, comments, pins, results, starting
-from assessments import gaps as closing
-from assessments.changing import Refusal
-from assessments.drafting import Conflict, token
 from assessments.models import Assessment, System
+from assessments.services import answers, attachments, comments, pins, revisions, run_details
+from assessments.services import waivers as closing
+from assessments.services.conflicts import ConflictError, etag
 from checklists.content import Claim
 from evidence import library
-from formats.documents import Refused
+from fieldkit.documents import BadFileError
+from fieldkit.errors import UserError
 from teams.models import Role
 from tests.assessments.story import EIGHT_OF_NINE, NOW, after, gaps, logged, states, told
 from tests.building import (
@@ -31,7 +31,7 @@ from tests.building import (
 from tests.vendor import MODEL
 
 OTHER = "example-small-2026-05-01"
-NOTHING = token("")
+NOTHING = etag("")
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ class TestAnswers:
         ],
     )
     def test_that_make_no_sense_are_refused(self, cast, blank, question, typed):
-        with pytest.raises(Refusal):
+        with pytest.raises(UserError):
             answer(cast.lead, blank, question, typed, NOW)
         assert content(blank).answers == {}
 
@@ -77,10 +77,10 @@ class TestAnswers:
     def test_a_stale_save_sees_the_other_text_and_chooses(self, cast, blank):
         second = cast.join("Second", Role.LEAD)
         answers.save_answer(cast.lead, blank.pk, "fallback", "off", NOTHING, NOW)
-        with pytest.raises(Conflict) as raised:
+        with pytest.raises(ConflictError) as raised:
             answers.save_answer(second, blank.pk, "fallback", OTHER, NOTHING, NOW)
         assert (raised.value.who, raised.value.theirs, content(blank).answer("fallback")) == ("Lead", "off", "off")
-        answers.save_answer(second, blank.pk, "fallback", OTHER, raised.value.token, NOW)
+        answers.save_answer(second, blank.pk, "fallback", OTHER, raised.value.etag, NOW)
         assert content(blank).answer("fallback") == OTHER
 
     def test_saving_the_same_again_changes_nothing_not_even_who_said_it(self, cast, blank):
@@ -98,7 +98,7 @@ class TestAnswers:
         for _ in range(2):
             answers.add_claim(cast.lead, blank.pk, claim, NOW)
         assert content(blank).claims == [claim]
-        answers.remove_claim(cast.lead, blank.pk, token(claim), NOW)
+        answers.remove_claim(cast.lead, blank.pk, etag(claim), NOW)
         assert content(blank).claims == []
 
 
@@ -109,19 +109,19 @@ class TestEvidence:
 
     def test_it_must_be_of_the_kind_that_the_question_takes(self, cast, blank):
         for slot, body in [("drill", benchmark_file(NOW)), ("benchmark", drill_file(NOW)), ("access", junit("a"))]:
-            with pytest.raises(Refusal):
+            with pytest.raises(UserError):
                 attach(cast.lead, blank, slot, body, NOW)
-        with pytest.raises(Refused, match="in the future"):
+        with pytest.raises(BadFileError, match="in the future"):
             attach(cast.lead, blank, "drill", drill_file(after(1)), NOW)
 
     def test_another_teams_evidence_and_sources_are_refused(self, cast, blank):
-        with pytest.raises(Refusal, match="your team's"):
+        with pytest.raises(UserError, match="your team's"):
             attachments.attach(cast.lead, blank.pk, "closed_set", upload(cast.outsider, "a.txt", "Theirs", NOW), NOW)
-        with pytest.raises(Refusal, match="your team's"):
+        with pytest.raises(UserError, match="your team's"):
             pins.pin_source(cast.lead, blank.pk, pin(cast.outsider, start(cast.outsider, NOW), "pricing", NOW), NOW)
 
     def test_a_source_about_another_model_is_refused(self, cast, blank):
-        with pytest.raises(Refusal, match=f"is about {OTHER}"):
+        with pytest.raises(UserError, match=f"is about {OTHER}"):
             pins.pin_source(
                 cast.lead, blank.pk, pin(cast.lead, start(cast.lead, NOW, model=OTHER), "pricing", NOW), NOW
             )
@@ -129,7 +129,7 @@ class TestEvidence:
     def test_picking_passing_cases_makes_the_proof_measured(self, cast, blank):
         answer(cast.lead, blank, "closed_set", "yes", NOW)
         report = attach(cast.lead, blank, "closed_set", junit("test_refuses"), NOW)
-        with pytest.raises(Refusal, match="passing tests"):
+        with pytest.raises(UserError, match="passing tests"):
             attachments.pick_cases(cast.lead, blank.pk, "closed_set", report, ["test_made_up"], NOW)
         attachments.pick_cases(cast.lead, blank.pk, "closed_set", report, ["test_refuses"], NOW)
         assert verdict(blank, NOW).result("closed_set").basis == "measured"
@@ -150,8 +150,8 @@ class TestEvidence:
     def test_a_run_on_plainly_another_snapshot_cannot_be_said_to_be_this_one(self, cast, model, ran_on):
         draft = start(cast.lead, NOW, model=model)
         run = attach(cast.lead, draft, "benchmark", benchmark_file(NOW, ran_on), NOW)
-        with pytest.raises(Refusal, match="another snapshot"):
-            results.explain_run(cast.lead, draft.pk, "benchmark", run.pk, NOW, is_snapshot=True)
+        with pytest.raises(UserError, match="another snapshot"):
+            run_details.explain_run(cast.lead, draft.pk, "benchmark", run.pk, NOW, is_snapshot=True)
 
     def test_a_newer_run_clears_the_total_that_was_billed_for_the_last(self, cast, blank):
         attach(cast.lead, blank, "benchmark", benchmark_file(after(-2), spend_source="client"), NOW)
@@ -174,7 +174,7 @@ class TestWaivers:
         ],
     )
     def test_are_refused(self, cast, blank, check, reason, days, why):
-        with pytest.raises(Refusal, match=why):
+        with pytest.raises(UserError, match=why):
             closing.waive(cast.lead, blank.pk, check, reason, after(days).date(), NOW)
 
     def test_close_a_gap_until_withdrawn(self, cast, blank):
@@ -186,14 +186,14 @@ class TestWaivers:
 
 class TestStarting:
     def test_there_is_one_assessment_for_a_system_and_a_model(self, cast, blank):
-        with pytest.raises(starting.AlreadyAssessed):
+        with pytest.raises(revisions.AlreadyAssessedError):
             start(cast.lead, NOW, system=f" {SYSTEM.upper()} ", model=f" {MODEL} ")
         assert start(cast.lead, NOW, system=f"{SYSTEM}!").system.slug == "support-agent-2"
         assert start(cast.lead, NOW, system=f"{SYSTEM.upper()}!", model="another").system.slug == "support-agent-2"
 
     @pytest.mark.parametrize("names", [{"system": " "}, {"model": ""}, {"model": "m" * 201}])
     def test_it_needs_both_names(self, cast, names):
-        with pytest.raises(Refusal):
+        with pytest.raises(UserError):
             start(cast.lead, NOW, **names)
 
     def test_another_model_keeps_all_that_describes_the_system_and_no_waiver(self, cast):
@@ -209,21 +209,21 @@ class TestStarting:
 
     def test_discarding_a_first_draft_takes_its_empty_system_with_it(self, cast, blank):
         pin(cast.lead, blank, "pricing", NOW)
-        starting.discard_draft(cast.lead, blank.pk, NOW)
+        revisions.discard_draft(cast.lead, blank.pk, NOW)
         assert (Assessment.objects.count(), System.objects.count(), logged("assessment.discarded")) == (0, 0, 1)
 
     def test_discarding_cannot_bury_failing_evidence(self, cast, blank):
         run = attach(cast.lead, blank, "benchmark", benchmark_file(NOW, grid=EIGHT_OF_NINE), NOW)
-        with pytest.raises(Refusal, match="failing evidence"):
-            starting.discard_draft(cast.lead, blank.pk, NOW)
+        with pytest.raises(UserError, match="failing evidence"):
+            revisions.discard_draft(cast.lead, blank.pk, NOW)
         attachments.detach(cast.lead, blank.pk, "benchmark", run.pk, NOW, "A broken fixture.")
-        with pytest.raises(Refusal, match="failing evidence"):
-            starting.discard_draft(cast.lead, blank.pk, NOW)
+        with pytest.raises(UserError, match="failing evidence"):
+            revisions.discard_draft(cast.lead, blank.pk, NOW)
 
     def test_a_failure_that_was_already_signed_does_not_stop_a_discard(self, cast):
         assessment = decide(cast, "wait", NOW, drill=drill_file(NOW, passed=False)).assessment
-        starting.start_revision(cast.lead, assessment.pk, NOW)
-        starting.discard_draft(cast.lead, assessment.pk, NOW)
+        revisions.start_revision(cast.lead, assessment.pk, NOW)
+        revisions.discard_draft(cast.lead, assessment.pk, NOW)
         assert states(assessment) == ["in_force"]
 
 

@@ -7,15 +7,15 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments import answers, landing, starting
+from assessments.services import answers, revisions, uploads
 from checklists.content import Claim
-from evidence import arrivals
-from evidence.models import Arrival
-from formats import reading
-from formats.documents import Plain
+from evidence import pending_uploads
+from evidence.models import PendingUpload
+from evidence.readers import registry
+from fieldkit.documents import Plain
 from tests import building
 from tests.building import MODEL, benchmark_file, fresh, junit, tools_file
-from tests.formats.test_secrets import KEY
+from tests.evidence.readers.test_secrets import KEY
 
 YESTERDAY = timezone.now() - timedelta(1)
 TESTS = junit("test_unknown_tool_is_refused", "testApprovalTimeoutDenies", "test_formats_a_date")
@@ -100,13 +100,13 @@ def test_many_files_are_proposed_then_attached_in_one_press(lead, draft):
     assert "Unknown and forbidden tools are refused Measured Pass" in answered
     assert "Shown by 1 passing test: test_unknown_tool_is_refused" in answered
     assert "Set the target time for recovery" in answered
-    assert [arrival.name for arrival in Arrival.objects.all()] == ["cut.json"]
+    assert [arrival.name for arrival in PendingUpload.objects.all()] == ["cut.json"]
 
 
 def test_a_proposal_can_be_changed_and_never_overrules_a_no(cast, lead, draft):
     building.answer(cast.lead, draft, "grants_reviewed", "no")
     page = drop(lead, draft, {"firewall.txt": "deny all"})
-    press(lead, page, "#dropped", **{f"to-{Arrival.objects.get().pk}": ["grants_reviewed", "benchmark"]})
+    press(lead, page, "#dropped", **{f"to-{PendingUpload.objects.get().pk}": ["grants_reviewed", "benchmark"]})
     assert attached(draft) == {("grants_reviewed", "firewall.txt")}
     assert result(draft, "grants_reviewed").status == "fail"
 
@@ -123,7 +123,7 @@ def test_a_reimport_is_shown_before_it_changes_anything(cast, lead):
     assert "What this import changes" in words(page)
     assert fresh(draft).working.content == draft.working.content
     assert "Every argument is bounded Holds for 0 tools, not for 1" in words(press(lead, page, "form.card"))
-    assert not Arrival.objects.exists()
+    assert not PendingUpload.objects.exists()
 
 
 @pytest.mark.parametrize("at", ["drop/", "evidence/injection/"])
@@ -145,9 +145,9 @@ def test_a_run_under_another_name_is_charted_only_once_it_is_confirmed(lead, dra
 
 
 def test_a_large_file_that_does_not_fit_its_question_says_so_there(lead, draft, monkeypatch):
-    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+    monkeypatch.setattr(pending_uploads, "LARGE_BYTES", 10)
     drop(lead, draft, {"notes.txt": "Not a benchmark run"}, "evidence/benchmark/")
-    arrivals.read_waiting(timezone.now)
+    pending_uploads.read_waiting(timezone.now)
     assert "notes.txt is not a benchmark run" in words(requirement(lead, draft, 9))
 
 
@@ -162,33 +162,33 @@ def test_loose_harbor_trials_count_as_one_run(lead, draft):
     [("evidence/benchmark/", "benchmark", benchmark_file(YESTERDAY)), ("tools/upload/", "tools", tools_file())],
 )
 def test_a_large_file_lands_where_it_was_dropped(lead, draft, monkeypatch, at, slot, body):
-    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+    monkeypatch.setattr(pending_uploads, "LARGE_BYTES", 10)
     assert "Waiting for the worker" in words(drop(lead, draft, {"big.json": body}, at))
-    landing.land(timezone.now())
+    uploads.attach_ready_uploads(timezone.now())
     assert attached(draft) == set()
-    arrivals.read_waiting(timezone.now)
-    landing.land(timezone.now())
+    pending_uploads.read_waiting(timezone.now)
+    uploads.attach_ready_uploads(timezone.now())
     assert attached(draft) == {(slot, "big.json")}
-    assert not Arrival.objects.exists()
+    assert not PendingUpload.objects.exists()
 
 
 def test_proof_that_is_read_after_submission_changes_nothing_and_is_not_lost(cast, lead, monkeypatch):
     draft = building.build(cast.lead)
-    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+    monkeypatch.setattr(pending_uploads, "LARGE_BYTES", 10)
     drop(lead, draft, {"late.xml": TESTS}, "evidence/closed_set/")
     building.submit(cast.lead, draft)
-    arrivals.read_waiting(timezone.now)
+    pending_uploads.read_waiting(timezone.now)
     assert ("closed_set", "late.xml") not in attached(draft)
-    assert "in review" in Arrival.objects.get().refusal
+    assert "in review" in PendingUpload.objects.get().refusal
 
 
 @pytest.mark.parametrize("address", ["evidence/benchmark/", "results/"])
 def test_a_failing_run_that_is_read_after_submission_sends_the_revision_back(cast, lead, monkeypatch, address):
     draft = building.build(cast.lead)
-    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+    monkeypatch.setattr(pending_uploads, "LARGE_BYTES", 10)
     drop(lead, draft, {"late.json": benchmark_file(timezone.now(), grid=["FFF"])}, address)
     building.submit(cast.lead, draft)
-    arrivals.read_waiting(timezone.now)
+    pending_uploads.read_waiting(timezone.now)
     assert "0 of 3 attempts passed" in building.fresh(draft).working.returned
 
 
@@ -289,13 +289,13 @@ def test_a_signed_revision_keeps_its_reading_whatever_a_later_reader_says(cast, 
         return [words(page) for page in pages], fresh(assessment).decision.frozen_json
 
     before = shown()
-    monkeypatch.setattr(reading, "READERS", [lambda file: Plain()])
-    monkeypatch.setattr("formats.claims.CLAIMS", ())
+    monkeypatch.setattr(registry, "READERS", [lambda file: Plain()])
+    monkeypatch.setattr("evidence.readers.format_hints.CLAIMS", ())
     again = building.upload(cast.lead, "benchmark.json", body)
     assert (again.kind, again.sha256) == ("plain", signed.frozen.content.attached("benchmark")[0].sha256)
     assert "9 of 9 attempts passed" in before[0][0]
     assert shown() == before
-    starting.start_revision(cast.lead, assessment.pk, timezone.now())
+    revisions.start_revision(cast.lead, assessment.pk, timezone.now())
     assert building.situation(assessment).benchmark.passes == 9
 
 

@@ -7,14 +7,14 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
-from assessments import gate, hotfixes, reopening, review, standing, starting, timeline
-from assessments.changing import Refusal
-from formats.reading import read
+from assessments.services import gate, gate_exceptions, reopening, review, revisions, revocations, timeline, validity
+from evidence.readers.registry import read
+from fieldkit.errors import UserError
 from ledger.models import Entry
 from tests import building
 from tests.building import fresh, tools_file
 from tests.vendor import ALIAS, MODEL, Reply, models, pricing, system_card
-from watches.checking import check
+from watches.polling import check
 
 SIGNED = tools_file()
 
@@ -25,7 +25,7 @@ def later(**delta):
 
 def ask(cast, tools=SIGNED, stage="production", now=None, system="support-agent", model=MODEL, team=None):
     listed = tools if isinstance(tools, str) else read(building.as_file(tools), "tools.json")
-    question = gate.Question(system, model, stage, listed, commit="3f2a9c1")
+    question = gate.GateRequest(system, model, stage, listed, commit="3f2a9c1")
     answer = gate.ask((team or cast.team).pk, "A pipeline", question, now or timezone.now())
     assert answer.allowed != bool(answer.reasons)
     return "yes" if answer.allowed else " ".join(answer.reasons)
@@ -37,9 +37,13 @@ def change(cast, vendor, kind, body):
 
 
 def grant(cast, assessment, hours=24):
-    request = hotfixes.ask_for(cast.lead, assessment.pk, "A refund bug is losing money.", hours, timezone.now())
-    state = standing.of(fresh(assessment).decision, timezone.now()).gate
-    return hotfixes.sign(cast.reviewer, assessment.pk, hotfixes.signing_token(request, state), timezone.now())
+    request = gate_exceptions.request_exception(
+        cast.lead, assessment.pk, "A refund bug is losing money.", hours, timezone.now()
+    )
+    state = validity.load_standing(fresh(assessment).decision, timezone.now()).gate
+    return gate_exceptions.sign_exception(
+        cast.reviewer, assessment.pk, gate_exceptions.signing_etag(request, state), timezone.now()
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,7 @@ def test_only_a_signed_decision_of_this_team_system_and_model_answers(cast):
     revision = building.submit(cast.lead, assessment)
     assert "No decision has been signed" in ask(cast)
     building.sign(cast.reviewer, revision)
-    starting.start_revision(cast.lead, assessment.pk, timezone.now())
+    revisions.start_revision(cast.lead, assessment.pk, timezone.now())
     assert ask(cast) == "yes"
     for other in ({"system": "another"}, {"model": "example-large"}, {"team": cast.outsider.team}):
         assert "no assessment" in ask(cast, **other)
@@ -74,10 +78,10 @@ def test_only_a_signed_decision_of_this_team_system_and_model_answers(cast):
 
 def test_the_latest_decision_alone_answers_and_revoking_it_revives_nothing(cast):
     assessment = building.decide(cast).assessment
-    starting.start_revision(cast.lead, assessment.pk, timezone.now())
+    revisions.start_revision(cast.lead, assessment.pk, timezone.now())
     second = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "trial"))
     assert ask(cast) == "The decision is Trial."
-    review.revoke(cast.lead, assessment.pk, second.sha256, "It misbehaved.", timezone.now())
+    revocations.revoke(cast.lead, assessment.pk, second.sha256, "It misbehaved.", timezone.now())
     assert "Revoked by Lead: It misbehaved." in ask(cast, stage="trial")
 
 
@@ -138,9 +142,9 @@ def test_it_shuts_when_the_date_passes(cast):
 def test_an_exception_covers_the_known_causes_and_the_signed_tools_for_its_hours(cast, vendor):
     assessment = building.decide(cast, vendor=vendor).assessment
     change(cast, vendor, "pricing", pricing(output=60))
-    hotfix = grant(cast, assessment, hours=4)
+    exception = grant(cast, assessment, hours=4)
     assert ask(cast) == "yes"
-    assert assessment.gate_answers.get().hotfix == hotfix
+    assert assessment.gate_answers.get().exception == exception
     assert "Not in the signed inventory" in ask(cast, tools_file(names=["new"]))
     assert "re-opened" in ask(cast, now=later(hours=4))
     assert Entry.objects.get(action="exception.signed").data["covers"] == "changed:pricing:2"
@@ -158,40 +162,40 @@ def test_revoking_ends_an_exception(cast, vendor):
     decision = building.decide(cast, vendor=vendor)
     change(cast, vendor, "pricing", pricing(output=60))
     grant(cast, decision.assessment)
-    review.revoke(cast.reviewer, decision.assessment_id, decision.sha256, "Unsafe.", timezone.now())
+    revocations.revoke(cast.reviewer, decision.assessment_id, decision.sha256, "Unsafe.", timezone.now())
     assert "no longer stands" in ask(cast)
 
 
 def test_no_exception_covers_a_snapshot_change_or_a_failed_drill(cast, vendor):
     aliased = building.decide(cast, model=ALIAS, vendor=vendor).assessment
-    with pytest.raises(Refusal, match="Only a re-opened or paused decision"):
+    with pytest.raises(UserError, match="Only a re-opened or paused decision"):
         grant(cast, aliased)
     change(cast, vendor, "snapshot", models("example-small-2026-05-01"))
-    with pytest.raises(Refusal, match="change of snapshot"):
+    with pytest.raises(UserError, match="change of snapshot"):
         grant(cast, aliased)
 
     drilled = building.decide(cast, system="Drilled").assessment
-    starting.start_revision(cast.lead, drilled.pk, timezone.now())
+    revisions.start_revision(cast.lead, drilled.pk, timezone.now())
     building.attach(cast.lead, drilled, "drill", building.drill_file(timezone.now(), passed=False))
     assert "did not pass" in ask(cast, system="drilled")
-    with pytest.raises(Refusal, match="failed drill"):
+    with pytest.raises(UserError, match="failed drill"):
         grant(cast, drilled)
 
 
 def test_an_exception_takes_another_reviewer_who_saw_every_cause_and_72_hours_at_most(cast, vendor):
     assessment, now = building.decide(cast, vendor=vendor).assessment, timezone.now()
     change(cast, vendor, "pricing", pricing(output=60))
-    with pytest.raises(Refusal, match="1 to 72 hours"):
+    with pytest.raises(UserError, match="1 to 72 hours"):
         grant(cast, assessment, hours=73)
-    request = hotfixes.ask_for(cast.reviewer, assessment.pk, "Urgent.", 72, now)
-    seen = hotfixes.signing_token(request, standing.of(fresh(assessment).decision, now).gate)
-    with pytest.raises(Refusal, match="another reviewer"):
-        hotfixes.sign(cast.reviewer, assessment.pk, seen, now)
+    request = gate_exceptions.request_exception(cast.reviewer, assessment.pk, "Urgent.", 72, now)
+    seen = gate_exceptions.signing_etag(request, validity.load_standing(fresh(assessment).decision, now).gate)
+    with pytest.raises(UserError, match="another reviewer"):
+        gate_exceptions.sign_exception(cast.reviewer, assessment.pk, seen, now)
     with pytest.raises(PermissionDenied):
-        hotfixes.sign(cast.lead, assessment.pk, seen, now)
+        gate_exceptions.sign_exception(cast.lead, assessment.pk, seen, now)
     change(cast, vendor, "pricing", pricing(output=600))
-    with pytest.raises(Refusal, match="causes changed"):
-        hotfixes.sign(cast.join("Second", "reviewer"), assessment.pk, seen, now)
+    with pytest.raises(UserError, match="causes changed"):
+        gate_exceptions.sign_exception(cast.join("Second", "reviewer"), assessment.pk, seen, now)
     assert "re-opened" in ask(cast)
 
 

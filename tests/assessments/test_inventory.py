@@ -2,10 +2,10 @@ from decimal import Decimal
 
 import pytest
 
-from assessments import inventory
-from assessments.changing import Refusal
-from assessments.drafting import Conflict
-from formats.tools import define
+from assessments.services import tools
+from assessments.services.conflicts import ConflictError
+from fieldkit.errors import UserError
+from fieldkit.tools.definitions import define
 from tests.assessments.story import DEARER, NOW, change, gaps, stale
 from tests.building import (
     AMOUNT,
@@ -52,7 +52,7 @@ def test_importing_the_same_tools_again_changes_nothing(cast, draft):
 def test_a_reimport_keeps_what_people_entered_and_flags_what_changed(cast, draft):
     file = tools_file(AMOUNT | {"maximum": 90_000}, ["search_orders", REFUND, "send_mail"])
     found = import_tools(cast.lead, draft, file, NOW, drop=["fetch_url", "search_orders"])
-    assert found == inventory.Comparison(["send_mail"], [REFUND], ["search_orders"], ["fetch_url"])
+    assert found == tools.Comparison(["send_mail"], [REFUND], ["search_orders"], ["fetch_url"])
     flags = {one.name: (one.confirmed, one.redefined) for one in fresh(draft).working.content.tools}
     assert flags == {"search_orders": (True, False), REFUND: (False, True), "send_mail": (False, False)}
     assert (tool(draft).identity, verdict(draft, NOW).ceiling) == ("refunds-writer", "wait")
@@ -85,7 +85,7 @@ def test_a_redefined_tool_loses_its_waivers(cast):
 
 def test_leaving_out_an_imported_tool_is_said_and_is_the_leads_word(cast, imported):
     assert verdict(imported, NOW).result("inventory").basis == "measured"
-    inventory.remove_tools(cast.lead, imported.pk, [REFUND], NOW)
+    tools.remove_tools(cast.lead, imported.pk, [REFUND], NOW)
     result = verdict(imported, NOW).result("inventory")
     assert (result.basis, "left out: issue_refund" in result.reason) == ("attested", True)
 
@@ -93,30 +93,30 @@ def test_leaving_out_an_imported_tool_is_said_and_is_the_leads_word(cast, import
 def test_adding_a_tool_takes_back_the_answer_that_there_are_none(cast):
     draft = start(cast.lead, NOW)
     answer(cast.lead, draft, "no_tools", "yes", NOW)
-    inventory.type_in_tool(cast.lead, draft.pk, define("ping", "", None), NOW)
-    inventory.remove_tools(cast.lead, draft.pk, ["ping"], NOW)
+    tools.type_in_tool(cast.lead, draft.pk, define("ping", "", None), NOW)
+    tools.remove_tools(cast.lead, draft.pk, ["ping"], NOW)
     assert "inventory" in gaps(draft)
 
 
 def test_names_are_unique(cast, imported):
-    with pytest.raises(Refusal, match="must be unique"):
-        inventory.type_in_tool(cast.lead, imported.pk, define(REFUND, "", None), NOW)
+    with pytest.raises(UserError, match="must be unique"):
+        tools.type_in_tool(cast.lead, imported.pk, define(REFUND, "", None), NOW)
     files = [upload(cast.lead, "tools.json", body, NOW) for body in (LARGER, NO_MAXIMUM)]
-    with pytest.raises(Refusal, match="a different tool named issue_refund"):
-        inventory.import_tools(cast.lead, imported.pk, files, NOW)
+    with pytest.raises(UserError, match="a different tool named issue_refund"):
+        tools.import_tools(cast.lead, imported.pk, files, NOW)
 
 
 def test_a_stale_edit_conflicts_only_on_its_own_part_or_a_new_definition(cast, imported):
     def edit(part, **values):
-        inventory.edit_tools(cast.lead, imported.pk, part, values, {REFUND: seen[part]}, NOW)
+        tools.edit_tools(cast.lead, imported.pk, part, values, {REFUND: seen[part]}, NOW)
 
-    seen = {part: inventory.part_token(tool(imported), part) for part in inventory.PARTS}
+    seen = {part: tools.part_etag(tool(imported), part) for part in tools.PARTS}
     edit("calls", calls_per_day=5)
     edit("worst", worst_call="Refunds everything.")
-    with pytest.raises(Conflict, match="issue_refund: 5"):
+    with pytest.raises(ConflictError, match="issue_refund: 5"):
         edit("calls", calls_per_day=9)
     import_tools(cast.lead, imported, LARGER, NOW)
-    with pytest.raises(Conflict):
+    with pytest.raises(ConflictError):
         edit("class", access="auto", confirmed=True)
 
 
@@ -134,7 +134,7 @@ def test_a_stale_edit_conflicts_only_on_its_own_part_or_a_new_definition(cast, i
 )
 def test_an_entry_that_makes_no_sense_is_refused(cast, imported, part, values):
     before = tool(imported)
-    with pytest.raises(Refusal):
+    with pytest.raises(UserError):
         edit_tool(cast.lead, imported, REFUND, part, NOW, **values)
     assert tool(imported) == before
 

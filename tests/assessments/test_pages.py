@@ -10,9 +10,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments import lists, review
-from assessments.drafting import token
-from assessments.inventory import part_token
+from assessments import queries
+from assessments.services import review
+from assessments.services.conflicts import etag
+from assessments.services.tools import part_etag
 from teams import invitations, membership
 from teams.models import Notice
 from tests import building
@@ -91,7 +92,7 @@ def test_every_page_shows_peoples_text_as_text_in_each_state(cast, client_of):
 
 def test_a_refused_answer_names_the_cause_and_keeps_the_text(cast, lead):
     url = f"{building.start(cast.lead).get_absolute_url()}answers/cost_limit/"
-    response = lead.post(url, {"value": "1,50", "seen": token("")})
+    response = lead.post(url, {"value": "1,50", "seen": etag("")})
     assert response.status_code == 400
     assert "could be read two ways" in text(response)
     assert "What you entered 1,50" in text(response)
@@ -100,7 +101,7 @@ def test_a_refused_answer_names_the_cause_and_keeps_the_text(cast, lead):
 def test_a_stale_save_can_be_insisted_on(cast, lead):
     assessment = building.start(cast.lead)
     building.answer(cast.join("Other", "lead"), assessment, "fallback", "theirs")
-    url, mine = f"{assessment.get_absolute_url()}answers/fallback/", {"value": "mine", "seen": token("")}
+    url, mine = f"{assessment.get_absolute_url()}answers/fallback/", {"value": "mine", "seen": etag("")}
     conflict = lead.post(url, mine)
     assert conflict.status_code == 409
     lead.post(url, mine | {"over": hidden(conflict, "over")})
@@ -120,7 +121,7 @@ def test_a_tool_can_be_typed_in_and_a_bad_schema_keeps_the_form(cast, lead):
 
 def test_ticked_tools_change_together_and_keep_their_own_effects(cast, lead):
     assessment = building.build(cast.lead)
-    ticked = [f"{part_token(tool, 'class')}:{tool.name}" for tool in assessment.working.content.tools[1:]]
+    ticked = [f"{part_etag(tool, 'class')}:{tool.name}" for tool in assessment.working.content.tools[1:]]
     posted = {"part": "class", "access": "forbidden", "ticked": ticked}
     lead.post(f"{assessment.get_absolute_url()}tools/edit-many/", posted)
     assert [(tool.access, tool.effects) for tool in fresh(assessment).working.content.tools] == [
@@ -232,7 +233,7 @@ def test_a_request_to_review_is_no_longer_new_once_the_review_has_ended(cast, dj
 
 
 def test_the_lists_tabs_count_up_to_a_limit_and_the_banner_shows_only_what_needs_someone(cast, client_of, monkeypatch):
-    monkeypatch.setattr(lists, "MOST_COUNTED", 2)
+    monkeypatch.setattr(queries, "MAX_COUNTED", 2)
     for number in range(3):
         building.start(cast.lead, system=f"Counted {number}")
     building.submit(cast.lead, building.build(cast.lead, system="Counted last"))

@@ -8,13 +8,13 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assessments import assigning, policy, reopening, submitting
-from assessments.changing import Refusal
+from assessments.services import assignments, checklists, reopening, submissions
 from boundary import files
 from checklists import custom
 from checklists.checklist import default_text, parse
+from fieldkit.errors import UserError
 from ledger.models import Entry
-from records import keeping
+from records.pdf import store
 from tests import building
 from tests.building import fresh
 
@@ -28,7 +28,7 @@ def own(question=QUESTION, check=CHECK):
 
 
 def adopt(cast, text):
-    policy.adopt(cast.admin, text, policy.current(cast.team.pk).sha256, timezone.now())
+    checklists.adopt(cast.admin, text, checklists.current_version(cast.team.pk).sha256, timezone.now())
     reopening.sweep(timezone.now())
 
 
@@ -36,7 +36,7 @@ def test_drafts_move_to_a_new_version_while_submitted_and_signed_revisions_keep_
     signed = building.decide(cast, system="Signed")
     submitted = building.submit(cast.lead, building.build(cast.lead, system="Submitted"))
     draft, elsewhere = building.build(cast.lead), building.build(cast.outsider)
-    adopt(cast, policy.with_thresholds(cast.team.pk, {"benchmark_tasks": 4}))
+    adopt(cast, checklists.with_thresholds(cast.team.pk, {"benchmark_tasks": 4}))
 
     assert (fresh(draft).working.ceiling, fresh(elsewhere).working.ceiling) == ("trial", "deploy")
     assert building.sign(cast.reviewer, submitted).state == fresh(signed.assessment).decision_state == "in_force"
@@ -48,21 +48,21 @@ def test_drafts_move_to_a_new_version_while_submitted_and_signed_revisions_keep_
 
 def test_a_draft_cannot_be_submitted_under_a_replaced_checklist(cast, client_of):
     draft = building.build(cast.lead)
-    policy.adopt(cast.admin, own(), policy.current(cast.team.pk).sha256, timezone.now())
-    with pytest.raises(Refusal, match="checklist has changed"):
+    checklists.adopt(cast.admin, own(), checklists.current_version(cast.team.pk).sha256, timezone.now())
+    with pytest.raises(UserError, match="checklist has changed"):
         building.submit(cast.lead, draft)
     assert "The contract is signed" in client_of(cast.lead).get(f"{draft.get_absolute_url()}submit/").text
 
 
 def test_a_teams_own_question_decides_and_the_record_shows_each_departure(cast):
     adopt(cast, own())
-    adopt(cast, policy.with_thresholds(cast.team.pk, {"drill_days": 120}))
+    adopt(cast, checklists.with_thresholds(cast.team.pk, {"drill_days": 120}))
     draft = building.build(cast.lead)
     assert fresh(draft).working.ceiling == "wait"
     building.answer(cast.lead, draft, "dpa", "yes")
     building.attach(cast.lead, draft, "dpa", "The contract", name="contract.txt")
     decision = building.sign(cast.reviewer, building.submit(cast.lead, draft))
-    keeping.keep(decision.pk, timezone.now())
+    store.keep(decision.pk, timezone.now())
     with files.open_stored(decision.record.sha256) as file:
         pages = [" ".join(page.get_textpage().get_text_range().split()) for page in pypdfium2.PdfDocument(file.read())]
     assert (decision.frozen.checklist, decision.frozen.checklist_version) == ("Example team", 3)
@@ -101,7 +101,7 @@ def test_a_teams_own_question_decides_and_the_record_shows_each_departure(cast):
     ids=range(11),
 )
 def test_a_fault_is_named_with_its_line(text, marker, fault):
-    with pytest.raises(custom.Invalid) as refused:
+    with pytest.raises(custom.InvalidChecklistError) as refused:
         custom.validated(text)
     [said] = refused.value.lines
     assert said.startswith(f"Line {text[: text.index(marker)].count(chr(10)) + 1}: ")
@@ -113,7 +113,7 @@ def test_a_fault_is_named_with_its_line(text, marker, fault):
 def test_no_damaged_file_does_worse_than_be_refused(start, length, insert):
     try:
         checklist = custom.validated(default_text()[:start] + insert + default_text()[start + length :])
-    except custom.Invalid as refused:
+    except custom.InvalidChecklistError as refused:
         assert refused.lines  # noqa: PT017
     else:
         assert checklist.questions.keys() == parse(default_text()).questions.keys()
@@ -122,28 +122,28 @@ def test_no_damaged_file_does_worse_than_be_refused(start, length, insert):
 def test_an_old_answer_cannot_come_to_stand_for_another_question(cast):
     adopt(cast, own())
     adopt(cast, custom.with_values(default_text(), {("version",): 2}))
-    with pytest.raises(custom.Invalid, match="Use a new id"):
+    with pytest.raises(custom.InvalidChecklistError, match="Use a new id"):
         adopt(cast, own(QUESTION.replace("signed", "void")))
 
 
 def test_an_older_download_cannot_undo_later_changes_unasked(cast):
-    adopt(cast, policy.with_thresholds(cast.team.pk, {"drill_days": 30}))
-    with pytest.raises(Refusal, match="would undo the changes up to version 2"):
+    adopt(cast, checklists.with_thresholds(cast.team.pk, {"drill_days": 30}))
+    with pytest.raises(UserError, match="would undo the changes up to version 2"):
         adopt(cast, own())
-    assert "drill_days: 30" in policy.current(cast.team.pk).text
+    assert "drill_days: 30" in checklists.current_version(cast.team.pk).text
 
 
 def test_only_an_admin_who_saw_the_current_version_changes_it(cast, client_of):
     with pytest.raises(PermissionDenied):
-        policy.adopt(cast.lead, own(), policy.current(cast.team.pk).sha256, timezone.now())
-    admin, seen = client_of(cast.admin), policy.current(cast.team.pk).sha256
+        checklists.adopt(cast.lead, own(), checklists.current_version(cast.team.pk).sha256, timezone.now())
+    admin, seen = client_of(cast.admin), checklists.current_version(cast.team.pk).sha256
     thresholds = dict(parse(default_text()).policy) | {"injection_percent": "2.5", "seen": seen}
     assert admin.post("/checklists/", thresholds).status_code == 302
     assert "Another admin has just changed" in admin.post("/checklists/", thresholds | {"trial_days": 9}).text
     downloaded = admin.get("/checklists/file/").getvalue()
     assert b"injection_percent: 2.5\n" in downloaded
     saved_on_windows = b"\xef\xbb\xbf" + custom.with_values(own(), {("version",): 2}).replace("\n", "\r\n").encode()
-    posted = {"upload": "yes", "seen": policy.current(cast.team.pk).sha256}
+    posted = {"upload": "yes", "seen": checklists.current_version(cast.team.pk).sha256}
     assert "Line 1: " in admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", b"[")}).text
     admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", saved_on_windows)})
     assert "The contract is signed" in client_of(cast.auditor).get("/checklists/").text
@@ -151,8 +151,8 @@ def test_only_an_admin_who_saw_the_current_version_changes_it(cast, client_of):
 
 def test_an_assigned_requirement_needs_its_lead_until_it_is_met(cast, client_of):
     other, draft = cast.join("Other", "lead"), building.build(cast.lead, drill=None)
-    with pytest.raises(Refusal, match="leads only"):
-        assigning.assign(cast.lead, draft.pk, 3, cast.outsider.pk, timezone.now())
+    with pytest.raises(UserError, match="leads only"):
+        assignments.assign(cast.lead, draft.pk, 3, cast.outsider.pk, timezone.now())
     client_of(cast.lead).post(f"{draft.get_absolute_url()}requirements/3/assignee/", {"assignee": other.pk})
     assert "asks you to take on requirement 3" in other.notices.get().text
     assert "has a requirement assigned to you" in client_of(other).get("/").text
@@ -163,9 +163,9 @@ def test_an_assigned_requirement_needs_its_lead_until_it_is_met(cast, client_of)
 def test_only_the_requested_reviewers_are_asked_though_any_may_sign(cast, client_of):
     wanted, draft = cast.join("Wanted", "reviewer"), building.build(cast.lead)
     first = building.submit(cast.lead, draft)
-    submitting.withdraw(cast.lead, draft.pk, first.sha256, timezone.now())
-    told, seen = cast.reviewer.notices.count(), submitting.content_token(building.situation(draft))
-    revision = submitting.submit(cast.lead, draft.pk, first.frozen.proposal, seen, timezone.now(), [wanted.pk])
+    submissions.withdraw(cast.lead, draft.pk, first.sha256, timezone.now())
+    told, seen = cast.reviewer.notices.count(), submissions.content_etag(building.situation(draft))
+    revision = submissions.submit(cast.lead, draft.pk, first.frozen.proposal, seen, timezone.now(), [wanted.pk])
     assert (cast.reviewer.notices.count(), wanted.notices.count()) == (told, told + 1)
     assert [client_of(one).get("/").context["needed"] for one in (cast.reviewer, wanted)] == [0, 1]
     assert building.sign(cast.reviewer, revision).state == "in_force"

@@ -1,9 +1,8 @@
 import pytest
 
-from assessments import attachments, pins, reopening, results, starting
-from assessments import gaps as closing
-from assessments.changing import Refusal
 from assessments.models import Cause, Revision
+from assessments.services import attachments, confirmations, pins, reopening, results, revisions, run_details
+from fieldkit.errors import UserError
 from tests.assessments.story import (
     DEARER,
     EIGHT_OF_NINE,
@@ -38,7 +37,7 @@ from tests.building import (
     waive,
 )
 from tests.vendor import ALIAS, MODEL, Reply, models, pricing, system_card, vendor  # noqa: F401
-from watches import checking
+from watches import polling
 from watches.models import Source
 
 NEXT = "example-large-2026-10-14"
@@ -92,7 +91,7 @@ def test_a_shared_source_reopens_each_decision_that_pinned_it_even_a_wait(cast, 
     sharing = [decide(cast, outcome, NOW, system=outcome, vendor=feeds) for outcome in ("trial", "wait")]
     apart = decide(cast, now=NOW, system="Apart")
     feeds.serve("/pricing.json", DEARER)
-    checking.check(sharing[0].content.pins["pricing"].source, after(1))
+    polling.check(sharing[0].content.pins["pricing"].source, after(1))
     reopening.sweep(after(1))
     assert [states(one.assessment)[0] for one in (*sharing, apart)] == ["reopened", "reopened", "in_force"]
 
@@ -116,7 +115,7 @@ def test_a_source_that_changes_back_has_still_moved(cast, signed, seen_between):
 
 
 def test_a_draft_that_exists_is_marked_and_keeps_its_edits(cast, signed):
-    starting.start_revision(cast.lead, signed.pk, NOW)
+    revisions.start_revision(cast.lead, signed.pk, NOW)
     answer(cast.lead, signed, "cost_limit", "3", NOW)
     change(cast, "pricing", DEARER)
     assert (states(signed), stale(signed)) == (["reopened", "draft"], {1, 10})
@@ -254,17 +253,17 @@ class TestConfirmingClearsStalenessOnly:
         change(cast, "snapshot", models(NEXT, [MODEL, NEXT]), after(1), feeds)
         attachments.detach(cast.lead, draft.pk, "benchmark", run, after(1))
         attach(cast.lead, draft, "benchmark", benchmark_file(NOW, ALIAS), after(1))
-        with pytest.raises(Refusal, match="another snapshot"):
-            results.explain_run(cast.lead, draft.pk, "benchmark", run, after(1), is_snapshot=True)
+        with pytest.raises(UserError, match="another snapshot"):
+            run_details.explain_run(cast.lead, draft.pk, "benchmark", run, after(1), is_snapshot=True)
 
     def test_it_needs_a_reason_and_covers_only_the_changes_that_were_shown(self, cast, signed):
         change(cast, "pricing", DEARER)
-        seen = closing.staleness_token(situation(signed, NOW))
-        with pytest.raises(Refusal, match="Say why"):
-            closing.confirm(cast.lead, signed.pk, [1, 10], " ", seen, NOW)
+        seen = confirmations.staleness_etag(situation(signed, NOW))
+        with pytest.raises(UserError, match="Say why"):
+            confirmations.confirm(cast.lead, signed.pk, [1, 10], " ", seen, NOW)
         change(cast, "pricing", pricing(output=70))
-        with pytest.raises(Refusal, match="Something else changed"):
-            closing.confirm(cast.lead, signed.pk, [1, 10], "Small.", seen, NOW)
+        with pytest.raises(UserError, match="Something else changed"):
+            confirmations.confirm(cast.lead, signed.pk, [1, 10], "Small.", seen, NOW)
         confirm(cast.lead, signed, NOW, [10])
         assert stale(signed) == {1}
 
@@ -272,12 +271,12 @@ class TestConfirmingClearsStalenessOnly:
 class TestStalenessCannotBeSidestepped:
     def test_by_discarding_the_draft(self, cast, signed):
         change(cast, "pricing", DEARER)
-        with pytest.raises(Refusal, match="cannot be discarded"):
-            starting.discard_draft(cast.lead, signed.pk, NOW)
+        with pytest.raises(UserError, match="cannot be discarded"):
+            revisions.discard_draft(cast.lead, signed.pk, NOW)
 
     @pytest.mark.parametrize("unpin_first", [True, False])
     def test_by_pinning_again_before_the_worker_looks(self, cast, signed, unpin_first):
-        starting.start_revision(cast.lead, signed.pk, NOW)
+        revisions.start_revision(cast.lead, signed.pk, NOW)
         publish(cast, "pricing", DEARER)
         publish(cast, "pricing", pricing())
         if unpin_first:
@@ -286,17 +285,17 @@ class TestStalenessCannotBeSidestepped:
         assert stale(signed) == {1, 10}
 
     def test_by_swapping_in_another_source(self, cast, signed):
-        starting.start_revision(cast.lead, signed.pk, NOW)
+        revisions.start_revision(cast.lead, signed.pk, NOW)
         other = add_upload(cast.lead, "pricing", "Other", "other.json", as_file(DEARER), MODEL, NOW)
         pins.pin_source(cast.lead, signed.pk, other, NOW)
         assert stale(signed) == {1, 10}
 
     def test_by_pinning_an_uploaded_copy_of_the_old_version(self, cast, feeds):
         decision = decide(cast, now=NOW, vendor=feeds)
-        starting.start_revision(cast.lead, decision.assessment_id, NOW)
+        revisions.start_revision(cast.lead, decision.assessment_id, NOW)
         pin(cast.lead, decision.assessment, "pricing", NOW)
         feeds.serve("/pricing.json", DEARER)
-        checking.check(decision.content.pins["pricing"].source, after(1))
+        polling.check(decision.content.pins["pricing"].source, after(1))
         reopening.sweep(after(1))
         assert stale(decision.assessment) == {1, 10}
 

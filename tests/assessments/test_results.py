@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from assessments import attachments, gaps, results, starting
-from assessments.changing import Refusal
 from assessments.models import Result
+from assessments.services import attachments, confirmations, results, revisions, run_details
+from fieldkit.errors import UserError
 from tests import building
 from tests.assessments import story
 from tests.assessments.gating import (
@@ -74,7 +74,7 @@ class TestAFailingResult:
         grant(cast, signed)
         send(cast, signed, failure)
         assert ask(cast) != "yes"
-        with pytest.raises(Refusal, match="No exception covers a failing run"):
+        with pytest.raises(UserError, match="No exception covers a failing run"):
             grant(cast, signed)
 
     @each_failure
@@ -92,7 +92,7 @@ class TestAFailingResult:
         revise(cast, signed)
         file = building.attach(cast.lead, signed, "benchmark", table(*SIX_OF_NINE), NOW, "run.csv")
         assert ask(cast) != "yes"
-        results.explain_run(cast.lead, signed.pk, "benchmark", file.pk, NOW, ran_on=after(-30).date())
+        run_details.explain_run(cast.lead, signed.pk, "benchmark", file.pk, NOW, ran_on=after(-30).date())
         assert "6 of 9" in verdict(signed, NOW).result("pass_rate").reason
 
     @pytest.mark.parametrize("name", [f"openai/{MODEL}", MODEL.upper()])
@@ -103,7 +103,7 @@ class TestAFailingResult:
     def test_counts_under_a_label_that_the_lead_explained_before(self, cast):
         draft = building.build(cast.lead, NOW, benchmark=None)
         file = send(cast, draft, benchmark_file(after(-1), "our-agent"))
-        results.explain_run(cast.lead, draft.pk, "benchmark", file.pk, NOW, is_snapshot=True)
+        run_details.explain_run(cast.lead, draft.pk, "benchmark", file.pk, NOW, is_snapshot=True)
         sign(cast.reviewer, submit(cast.lead, draft, now=NOW), NOW)
         send(cast, draft, benchmark_file(NOW, "our-agent", SIX_OF_NINE))
         assert ask(cast) != "yes"
@@ -112,7 +112,7 @@ class TestAFailingResult:
         revise(cast, signed)
         file = send(cast, signed, benchmark_file(NOW, "our-agent", SIX_OF_NINE))
         assert (ask(cast), told(cast.lead, "it names the model our-agent")) == ("yes", 1)
-        results.explain_run(cast.lead, signed.pk, "benchmark", file.pk, NOW, is_snapshot=True)
+        run_details.explain_run(cast.lead, signed.pk, "benchmark", file.pk, NOW, is_snapshot=True)
         assert ask(cast) != "yes"
 
     def test_shuts_each_of_the_systems_decisions_on_that_snapshot(self, cast, vendor):
@@ -231,7 +231,7 @@ class TestARunCannotClearAChangeThatCameAfterItsStart:
     def test_of_price_when_the_lead_gives_its_date(self, cast, signed):
         change(cast, "pricing", pricing(output=400), after(2))
         file = building.attach(cast.lead, signed, "benchmark", table(*["PPP"] * 3), after(3), "run.csv")
-        results.explain_run(cast.lead, signed.pk, "benchmark", file.pk, after(3), ran_on=after(1).date())
+        run_details.explain_run(cast.lead, signed.pk, "benchmark", file.pk, after(3), ran_on=after(1).date())
         assert building.situation(signed).latest("benchmark").prices["output"] == 50
 
     @pytest.mark.parametrize(("hours", "status"), [(-1, "stale"), (0, "pass")])
@@ -262,7 +262,7 @@ class TestInADraft:
     def test_discarding_it_loses_no_result(self, cast, signed):
         revise(cast, signed)
         send(cast, signed, benchmark_file(NOW, grid=EIGHT_OF_NINE))
-        starting.discard_draft(cast.lead, signed.pk, NOW)
+        revisions.discard_draft(cast.lead, signed.pk, NOW)
         revise(cast, signed)
         assert story.gaps(signed) == {"pass_rate"}
 
@@ -282,7 +282,7 @@ class TestInADraft:
         for name in building.TOOLS:
             access = "forbidden" if name == "fetch_url" else "gated"
             building.edit_tool(cast.lead, draft, name, "class", NOW, access=access, confirmed=True)
-        assert gaps.stale_requirements(building.situation(draft, NOW)) == {}
+        assert confirmations.stale_requirements(building.situation(draft, NOW)) == {}
 
     def test_nightly_results_do_not_pile_up(self, cast, signed):
         revise(cast, signed)
@@ -293,7 +293,7 @@ class TestInADraft:
     def test_setting_a_result_aside_needs_a_reason(self, cast, signed):
         revise(cast, signed)
         file = send(cast, signed, benchmark_file(NOW, grid=EIGHT_OF_NINE))
-        with pytest.raises(Refusal, match="Say why"):
+        with pytest.raises(UserError, match="Say why"):
             attachments.detach(cast.lead, signed.pk, "benchmark", file.pk, NOW)
         assert story.gaps(signed) == {"pass_rate"}
 
@@ -324,8 +324,8 @@ class TestAnotherModelsRun:
     def test_cannot_be_said_to_be_this_ones(self, cast, signed):
         challenger = building.start(cast.lead, NOW, model=OTHER)
         file = send(cast, challenger, benchmark_file(after(-1)))
-        with pytest.raises(Refusal, match="another snapshot"):
-            results.explain_run(cast.lead, challenger.pk, "benchmark", file.pk, NOW, is_snapshot=True)
+        with pytest.raises(UserError, match="another snapshot"):
+            run_details.explain_run(cast.lead, challenger.pk, "benchmark", file.pk, NOW, is_snapshot=True)
 
 
 class TestDuringAReview:
@@ -333,7 +333,7 @@ class TestDuringAReview:
         revision = renew(cast, signed)
         send(cast, signed, benchmark_file(NOW, grid=EIGHT_OF_NINE))
         assert "Short benchmark" in shown_to_reviewers(revision)
-        with pytest.raises(Refusal, match="Bad news has come in"):
+        with pytest.raises(UserError, match="Bad news has come in"):
             sign(cast.reviewer, revision, NOW)
 
     def test_a_clean_run_changes_nothing(self, cast, signed):

@@ -4,11 +4,11 @@ import json
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from assessments import answers, attachments, inventory, reopening, review, starting, submitting
-from assessments.changing import Refusal
-from assessments.drafting import token
 from assessments.models import Signature
+from assessments.services import answers, attachments, reopening, review, revisions, revocations, submissions, tools
+from assessments.services.conflicts import etag
 from checklists.proposal import Proposal
+from fieldkit.errors import UserError
 from teams.models import Role
 from tests.assessments.story import DEARER, EIGHT_OF_NINE, NOW, after, change, publish, stale, states, told
 from tests.building import (
@@ -59,41 +59,41 @@ def test_a_signature_names_the_frozen_content_the_signer_the_time_and_its_meanin
 
 def test_a_blank_assessment_can_only_be_a_wait(cast):
     blank = start(cast.lead, NOW)
-    with pytest.raises(Refusal, match="no longer in review"):
+    with pytest.raises(UserError, match="no longer in review"):
         review.approve(cast.reviewer, blank.pk, "", [], NOW)
     for outcome in ("deploy", "contain", "trial"):
-        with pytest.raises(submitting.Objections, match="allows Wait at most"):
+        with pytest.raises(submissions.ProposalError, match="allows Wait at most"):
             submit(cast.lead, blank, outcome, NOW)
     assert sign(cast.reviewer, submit(cast.lead, blank, "wait", NOW), NOW).state == "in_force"
 
 
 def test_a_lead_submits_only_what_they_read(cast, draft):
-    seen = submitting.content_token(situation(draft, NOW))
+    seen = submissions.content_etag(situation(draft, NOW))
     answer(cast.join("Second lead", Role.LEAD), draft, "cost_limit", "900", NOW)
-    with pytest.raises(Refusal, match="changed since you opened"):
-        submitting.submit(
+    with pytest.raises(UserError, match="changed since you opened"):
+        submissions.submit(
             cast.lead, draft.pk, Proposal(outcome="deploy", rationale="Fine", until=after(9).date()), seen, NOW
         )
     publish(cast, "pricing", DEARER)
-    with pytest.raises(Refusal, match="changed since you opened"):
+    with pytest.raises(UserError, match="changed since you opened"):
         submitted(cast, draft)
 
 
 def test_nothing_can_change_in_review_or_once_signed(cast, draft):
     proof = draft.working.content.attached("closed_set")[0].evidence
     edits = [
-        lambda: answers.save_answer(cast.lead, draft.pk, "access", "no", token("yes"), NOW),
+        lambda: answers.save_answer(cast.lead, draft.pk, "access", "no", etag("yes"), NOW),
         lambda: attachments.detach(cast.lead, draft.pk, "closed_set", proof, NOW),
-        lambda: inventory.remove_tools(cast.lead, draft.pk, ["fetch_url"], NOW),
-        lambda: starting.discard_draft(cast.lead, draft.pk, NOW),
+        lambda: tools.remove_tools(cast.lead, draft.pk, ["fetch_url"], NOW),
+        lambda: revisions.discard_draft(cast.lead, draft.pk, NOW),
     ]
     revision = submitted(cast, draft)
     for edit in edits:
-        with pytest.raises(Refusal, match="in review and cannot change"):
+        with pytest.raises(UserError, match="in review and cannot change"):
             edit()
     sign(cast.reviewer, revision, NOW)
     for edit in edits:
-        with pytest.raises(Refusal, match="signed and cannot change"):
+        with pytest.raises(UserError, match="signed and cannot change"):
             edit()
 
 
@@ -102,14 +102,14 @@ def test_an_approval_does_not_survive_a_changed_answer_or_removed_evidence(cast,
     spare = attach(cast.lead, draft, "closed_set", junit("test_more"), NOW)
     first, second = submitted(cast, draft, quorum=2), cast.join("Second", Role.REVIEWER)
     sign(cast.reviewer, first, NOW)
-    submitting.withdraw(cast.lead, draft.pk, first.sha256, NOW)
+    submissions.withdraw(cast.lead, draft.pk, first.sha256, NOW)
     assert told(cast.reviewer, "Withdrawn by Lead") == 1
     if edit == "answer":
         answer(cast.lead, draft, "cost_limit", "900", NOW)
     else:
         attachments.detach(cast.lead, draft.pk, "closed_set", spare.pk, NOW)
     again = submitted(cast, draft, quorum=2)
-    with pytest.raises(Refusal, match="no longer in review"):
+    with pytest.raises(UserError, match="no longer in review"):
         sign(second, first, NOW)
     assert sign(second, again, NOW).state == "in_review"
     assert sign(cast.reviewer, again, NOW).state == "in_force"
@@ -128,7 +128,7 @@ def test_the_quorum_is_fixed_at_submission_and_a_double_click_counts_once(cast, 
 def test_one_rejection_with_a_reason_voids_the_signatures(cast, draft):
     revision, second = submitted(cast, draft, quorum=2), cast.join("Second", Role.REVIEWER)
     sign(cast.reviewer, revision, NOW)
-    with pytest.raises(Refusal, match="Say why"):
+    with pytest.raises(UserError, match="Say why"):
         review.reject(second, draft.pk, revision.sha256, " ", NOW)
     review.reject(second, draft.pk, revision.sha256, "The drill was on staging.", NOW)
     assert (states(draft), told(cast.lead, "on staging")) == (["draft"], 1)
@@ -151,8 +151,8 @@ def both(cast):
 
 
 def assert_barred(member, revision):
-    assert member not in submitting.approvers(member.team_id, review.barred_ids(revision))
-    with pytest.raises(Refusal, match="cannot approve"):
+    assert member not in submissions.approvers(member.team_id, review.barred_ids(revision))
+    with pytest.raises(UserError, match="cannot approve"):
         sign(member, revision, NOW)
 
 
@@ -183,7 +183,7 @@ class TestSeparationOfDuties:
     def test_someone_whose_answer_was_replaced_cannot_approve(self, cast, draft, both):
         answer(both, draft, "cost_limit", "3", NOW)
         answer(cast.lead, draft, "cost_limit", "4", NOW)
-        with pytest.raises(Refusal, match="changed part of it"):
+        with pytest.raises(UserError, match="changed part of it"):
             sign(both, submitted(cast, draft), NOW)
 
     def test_only_the_teams_reviewers_can(self, cast, draft):
@@ -197,11 +197,11 @@ class TestSeparationOfDuties:
 
 def test_signing_alone_is_only_for_a_submitter_whom_nobody_could_review(cast, draft):
     revision = submitted(cast, draft, quorum=2)
-    with pytest.raises(Refusal, match="nobody else could approve"):
+    with pytest.raises(UserError, match="nobody else could approve"):
         review.sign_alone(cast.lead, draft.pk, revision.sha256, [], NOW)
     cast.reviewer.is_active = False
     cast.reviewer.save()
-    with pytest.raises(Refusal, match="Only its submitter"):
+    with pytest.raises(UserError, match="Only its submitter"):
         review.sign_alone(cast.join("Second lead", Role.LEAD), draft.pk, revision.sha256, [], NOW)
     revision = review.sign_alone(cast.lead, draft.pk, revision.sha256, [], NOW)
     assert (revision.state, revision.independent) == ("in_force", False)
@@ -218,7 +218,7 @@ def test_each_reviewer_accepts_each_waiver_and_a_lowered_pass_rate_by_name(cast)
     revision, named = submitted(cast, draft, quorum=2), ["delimited", "lower_pass_percent"]
     for reviewer in (cast.reviewer, cast.join("Second", Role.REVIEWER)):
         for accepted in ([], named[:1], named[1:]):
-            with pytest.raises(Refusal, match="accept each waiver"):
+            with pytest.raises(UserError, match="accept each waiver"):
                 review.approve(reviewer, draft.pk, revision.sha256, accepted, NOW)
         revision = review.approve(reviewer, draft.pk, revision.sha256, named, NOW)
     assert [signature.accepted for signature in revision.signatures.all()] == [named, named]
@@ -273,7 +273,7 @@ def test_a_drill_that_is_too_slow_returns_it_to_draft(cast, draft):
 def test_a_decision_stands_until_a_later_one_is_signed(cast):
     first = decide(cast, now=NOW)
     assessment = first.assessment
-    assert starting.start_revision(cast.lead, assessment.pk, NOW) == starting.start_revision(
+    assert revisions.start_revision(cast.lead, assessment.pk, NOW) == revisions.start_revision(
         cast.lead, assessment.pk, NOW
     )
     second = submit(cast.lead, assessment, "trial", NOW)
@@ -281,9 +281,9 @@ def test_a_decision_stands_until_a_later_one_is_signed(cast):
     assert sign(cast.reviewer, second, NOW).frozen.supersedes == first.sha256
     assert states(assessment) == ["superseded", "in_force"]
 
-    with pytest.raises(Refusal, match="no longer stands"):
-        review.revoke(cast.lead, assessment.pk, first.sha256, "Wrong one.", NOW)
-    review.revoke(cast.reviewer, assessment.pk, second.sha256, "An incident.", NOW)
+    with pytest.raises(UserError, match="no longer stands"):
+        revocations.revoke(cast.lead, assessment.pk, first.sha256, "Wrong one.", NOW)
+    revocations.revoke(cast.reviewer, assessment.pk, second.sha256, "An incident.", NOW)
     assert (states(assessment), told(cast.lead, "An incident.")) == (["superseded", "revoked"], 1)
     change(cast, "pricing", DEARER, after(400))
     assert states(assessment) == ["superseded", "revoked"]
@@ -293,9 +293,9 @@ def test_revoking_takes_a_lead_or_reviewer_and_a_reason(cast):
     decision = decide(cast, now=NOW)
     for member in (cast.admin, cast.auditor, cast.outsider):
         with pytest.raises(PermissionDenied):
-            review.revoke(member, decision.assessment_id, decision.sha256, "No.", NOW)
-    with pytest.raises(Refusal, match="Say why"):
-        review.revoke(cast.lead, decision.assessment_id, decision.sha256, "", NOW)
+            revocations.revoke(member, decision.assessment_id, decision.sha256, "No.", NOW)
+    with pytest.raises(UserError, match="Say why"):
+        revocations.revoke(cast.lead, decision.assessment_id, decision.sha256, "", NOW)
 
 
 def test_signing_a_challenger_leaves_the_incumbent_alone(cast):

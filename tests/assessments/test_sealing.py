@@ -3,11 +3,11 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from assessments import starting
-from assessments.changing import Refusal
 from assessments.models import Seal, Signature, State
+from assessments.services import revisions
 from evidence.models import Evidence
-from formats import seals
+from fieldkit import seals
+from fieldkit.errors import UserError
 from ledger import keys
 from ledger.models import Entry
 from tests import building
@@ -57,7 +57,7 @@ def test_only_the_last_signature_seals_and_the_seal_names_the_record_before_it(c
     earlier = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "wait"))
     cast.team.quorum = 2
     cast.team.save()
-    starting.start_revision(cast.lead, assessment.pk, timezone.now())
+    revisions.start_revision(cast.lead, assessment.pk, timezone.now())
 
     revision = building.sign(cast.reviewer, building.submit(cast.lead, assessment, "wait"))
     assert not Seal.objects.filter(revision=revision).exists()
@@ -71,7 +71,7 @@ def test_without_a_usable_key_nothing_is_signed(cast, settings, tmp_path):
     settings.DATA_DIR = tmp_path
     (tmp_path / keys.FILE).write_text("damaged")
 
-    with pytest.raises(Refusal, match="cannot use its signing key"):
+    with pytest.raises(UserError, match="cannot use its signing key"):
         building.sign(cast.reviewer, revision)
 
     revision.refresh_from_db()

@@ -5,18 +5,19 @@ import csv
 import pytest
 from django.db import connection
 
-from assessments import lists, reopening, timeline
-from assessments.changing import Refusal
+from assessments import queries
+from assessments.services import reopening, timeline
+from fieldkit.errors import UserError
 from ledger.models import Entry
 from outbox.models import Message
-from records import registers
+from records.packs import registers
 from tests import building
 from tests.assessments.gating import ask, grant, renew, revoke
 from tests.assessments.story import DEARER, NOW, after, change, gaps, publish, states, told
 from tests.building import fresh, sign
 from tests.calling import Caller
 from tests.vendor import Reply, pricing, system_card
-from watches import checking
+from watches import polling
 from watches.models import Source
 
 
@@ -26,7 +27,7 @@ def signed(cast, vendor):
 
 
 def read_sources(now):
-    checking.visit(Source.objects.all(), now)
+    polling.visit(Source.objects.all(), now)
 
 
 def periods(assessment, now):
@@ -34,7 +35,7 @@ def periods(assessment, now):
 
 
 def listed_gate(cast, now):
-    return lists.watches(lists.page(cast.team.pk, lists.Search(), 0, 10), now)[0].gate
+    return queries.watches(queries.page(cast.team.pk, queries.Search(), 0, 10), now)[0].gate
 
 
 def pause_entries():
@@ -109,14 +110,14 @@ def test_the_api_shows_a_pause(cast, vendor):
 def test_a_revision_in_review_stays_there_and_cannot_be_signed_during_a_pause(cast, signed):
     revision = renew(cast, signed)
     reopening.sweep(after(4))
-    with pytest.raises(Refusal, match="stays in review"):
+    with pytest.raises(UserError, match="stays in review"):
         sign(cast.reviewer, revision, after(4))
     read_sources(after(4))
     assert sign(cast.reviewer, revision, after(4)).state == "in_force"
 
 
 def test_a_draft_cannot_be_submitted_during_a_pause(cast, signed):
-    with pytest.raises(Refusal, match="cannot be read"):
+    with pytest.raises(UserError, match="cannot be read"):
         renew(cast, signed, after(4))
     assert gaps(signed, after(4)) == {"pin_snapshot", "pin_pricing", "pin_card"}
 

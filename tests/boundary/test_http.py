@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from boundary.http import RequestFailed, Session, request
+from boundary.http import RequestError, Session, request
 from tests.vendor import Reply, Vendor
 
 
@@ -23,21 +23,21 @@ def test_a_listed_host_is_fetched_through_redirects(vendor):
 
 def test_loopback_is_refused_before_connecting_and_the_error_names_the_setting(vendor, settings):
     settings.FETCH_ALLOW = []
-    with pytest.raises(RequestFailed, match=f"add {vendor.authority} to READYGATE_FETCH_ALLOW"):
+    with pytest.raises(RequestError, match=f"add {vendor.authority} to READYGATE_FETCH_ALLOW"):
         get(vendor.url("/models.json"))
-    with pytest.raises(RequestFailed, match="localhost is not a public address"):
+    with pytest.raises(RequestError, match="localhost is not a public address"):
         get(f"http://localhost:{vendor.server_port}/models.json")
     assert vendor.requests == []
 
 
 def test_a_redirect_is_checked_like_the_first_address(vendor):
-    with Vendor() as unlisted, pytest.raises(RequestFailed, match="not a public address"):
+    with Vendor() as unlisted, pytest.raises(RequestError, match="not a public address"):
         get(vendor.serve("/away", redirect(unlisted.url("/models.json"))))
     assert unlisted.requests == []
 
 
 def test_a_redirect_loop_ends(vendor):
-    with pytest.raises(RequestFailed, match="redirects more than 5 times"):
+    with pytest.raises(RequestError, match="redirects more than 5 times"):
         get(vendor.serve("/loop", redirect("/loop")))
 
 
@@ -58,18 +58,18 @@ def test_a_post_sends_its_body_and_follows_no_redirect(vendor):
     ],
 )
 def test_a_bad_address_gets_a_reason(vendor, url, message):
-    with pytest.raises(RequestFailed, match=message):
+    with pytest.raises(RequestError, match=message):
         get(url.format(vendor.authority), seconds=5)
 
 
 def test_the_cap_counts_decompressed_bytes(vendor):
     url = vendor.serve("/big", Reply(gzip.compress(bytes(2**22)), headers={"Content-Encoding": "gzip"}))
-    with pytest.raises(RequestFailed, match="limit of 1 MB"):
+    with pytest.raises(RequestError, match="limit of 1 MB"):
         get(url)
 
 
 def test_an_answer_cut_short_is_no_answer(vendor):
-    with pytest.raises(RequestFailed, match="The request failed"):
+    with pytest.raises(RequestError, match="The request failed"):
         get(vendor.serve("/short", Reply("Half", headers={"Content-Length": 100})))
 
 
@@ -81,7 +81,7 @@ def test_a_server_that_drips_headers_or_body_meets_the_deadline(vendor, start):
             stream.write(b"a")
             time.sleep(0.02)
 
-    with pytest.raises(RequestFailed, match="did not answer in time"):
+    with pytest.raises(RequestError, match="did not answer in time"):
         get(vendor.serve("/slow", drip), seconds=0.2)
 
 
@@ -102,7 +102,7 @@ def test_credentials_are_dropped_for_another_name_of_the_same_server(vendor):
 
 def test_credentials_do_not_cross_the_internet_in_the_clear(vendor, monkeypatch):
     monkeypatch.setattr("boundary.connections.is_public", lambda address: True)  # our own server plays a public one
-    with Session() as session, pytest.raises(RequestFailed, match="in the clear"):
+    with Session() as session, pytest.raises(RequestError, match="in the clear"):
         session.request("GET", vendor.url("/models.json"), max_bytes=2**20, credentials={"X-Key": "k"})
     assert vendor.requests == []
 

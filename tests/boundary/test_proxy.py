@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from boundary.http import RequestFailed, request
+from boundary.http import RequestError, request
 from tests.vendor import Reply, Vendor
 
 
@@ -67,7 +67,7 @@ def test_https_is_tunnelled_by_name_and_its_certificate_checked(proxy, settings,
     settings.FETCH_ALLOW, proxy.target = [secure.authority], secure.server_address
     host = f"localhost:{secure.server_port}"
     with secure:
-        with pytest.raises(RequestFailed, match="certificate"):
+        with pytest.raises(RequestError, match="certificate"):
             get(f"https://{host}/models.json")
         monkeypatch.setattr("boundary.connections._tls", lambda: ssl.create_default_context(cafile=pem))
         assert get(f"https://{host}/models.json").status == 200
@@ -75,14 +75,14 @@ def test_https_is_tunnelled_by_name_and_its_certificate_checked(proxy, settings,
 
 
 def test_the_proxy_is_never_asked_for_an_address_that_the_guard_refuses(vendor, proxy):
-    with Vendor() as unlisted, pytest.raises(RequestFailed, match="not a public address"):
+    with Vendor() as unlisted, pytest.raises(RequestError, match="not a public address"):
         get(vendor.serve("/away", Reply("", 302, {"Location": unlisted.url("/models.json")})))
     assert [target for target, _ in proxy.asked] == [vendor.authority]
 
 
 def test_a_refusal_is_blamed_on_the_proxy(vendor, proxy):
     proxy.status = 407
-    with pytest.raises(RequestFailed, match=r"The proxy refused .* 407"):
+    with pytest.raises(RequestError, match=r"The proxy refused .* 407"):
         get(vendor.url("/models.json"))
 
 

@@ -4,11 +4,11 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from records import keeping
+from records.pdf import store
 from tests import building
 from tests.assessments.story import DEARER, change, states
 
-MOST_TABS = 150
+MAX_TABS = 150
 RING = """(element) => [element, element.closest("label")].some(
     (one) => one && getComputedStyle(one).outlineStyle !== "none" && getComputedStyle(one).opacity !== "0")"""
 COUNT_CLICKS = "addEventListener('pointerdown', () => sessionStorage.clicks = Number(sessionStorage.clicks ?? 0) + 1)"
@@ -40,7 +40,7 @@ def tab_to(page, target):
     """Press Tab until `target` has the focus, which must show."""
     page.wait_for_load_state()
     element = target.element_handle()
-    for _ in range(MOST_TABS):
+    for _ in range(MAX_TABS):
         if element.evaluate("(element) => element === document.activeElement"):
             assert element.evaluate(RING), f"The focus does not show on {target}."
             return
@@ -109,7 +109,7 @@ def test_answer_attach_submit_sign_and_download_by_keyboard(cast, page, arrive):
     page.keyboard.type(cast.password)
     follow(page, "button", "Approve: Deploy")
 
-    keeping.keep(building.fresh(assessment).decision.pk, timezone.now())
+    store.keep(building.fresh(assessment).decision.pk, timezone.now())
     tab_to(page, page.get_by_role("link", name="Download signed record"))
     with page.expect_download() as download:
         page.keyboard.press("Enter")

@@ -9,10 +9,10 @@ from checklists.content import Answer, Attachment, Content, Pin, Waiver
 from checklists.rule import evaluate
 from checklists.situation import Situation
 from checklists.tools import Tool
-from formats.content.facts import SourceFacts
-from formats.documents import Benchmark, Drill, Injection, TestCounts
-from formats.readers import own
-from formats.tools import define
+from fieldkit import own_formats
+from fieldkit.documents import Benchmark, Drill, Injection, TestCounts
+from fieldkit.source_facts import SourceFacts
+from fieldkit.tools.definitions import define
 from tests.building import ANSWERS, PROVEN, TOOLS, benchmark_file, drill_file, injection_file, tools_file
 from tests.vendor import MODEL
 
@@ -26,7 +26,7 @@ LEAD = 1
 
 def reading(body):
     kind = body["format"].removeprefix("readygate-").removesuffix("/1")
-    return own.FILES[kind].model_validate(body).reading()
+    return own_formats.FILES[kind].model_validate(body).reading()
 
 
 def attachment(slot, body=None, **fields):

@@ -2,7 +2,7 @@ import pytest
 
 from checklists.checks.reach import matches_everything
 from checklists.tools import TypedBound
-from formats import seals
+from fieldkit import seals
 from tests.building import AMOUNT
 from tests.checklists.agent import Agent
 

@@ -4,8 +4,8 @@ from decimal import Decimal
 import pytest
 
 from checklists.intervals import wilson
-from formats.documents import Harness
-from formats.wording import dollars
+from fieldkit.documents import Harness
+from fieldkit.wording import dollars
 from tests.building import HARNESS, benchmark_file
 from tests.checklists.agent import NOW, PRICES, TODAY, Agent
 from tests.vendor import MODEL

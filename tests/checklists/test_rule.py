@@ -10,7 +10,7 @@ from checklists.progress import squares
 from checklists.rule import Outcome, decide
 from checklists.situation import CONDITIONS
 from checklists.tools import EFFECTS, KINDS, Tool
-from formats.tools import define
+from fieldkit.tools.definitions import define
 from tests.checklists.agent import CHECKLIST, NOW, TODAY, Agent
 
 TOOL = st.tuples(st.sampled_from(["auto", "gated", "forbidden"]), st.lists(st.sampled_from(list(EFFECTS)), max_size=3))

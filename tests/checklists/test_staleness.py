@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from checklists.carrying import mark_stale, to_next_revision
+from checklists.adverse_evidence import is_failing
+from checklists.carry_over import mark_stale, to_next_revision
 from checklists.content import Confirmation
-from checklists.removal import is_failing
 from tests.building import benchmark_file, drill_file, injection_file
 from tests.checklists.agent import LEAD, NOW, TODAY, Agent, attachment, counts
 

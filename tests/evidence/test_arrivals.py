@@ -7,13 +7,13 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from evidence import arrivals, library
-from evidence.entry import FORMS
-from evidence.models import Arrival, Evidence
-from formats.documents import Refused
+from evidence import library, pending_uploads
+from evidence.forms import FORMS
+from evidence.models import Evidence, PendingUpload
+from fieldkit.documents import BadFileError
 from ledger.models import Entry
 from tests.building import junit
-from tests.formats.test_secrets import KEY, zipped
+from tests.evidence.readers.test_secrets import KEY, zipped
 
 LEAKY = f"notes\nOPENAI_API_KEY={KEY}\n".encode()
 DRILL = {"ran_at": "2026-05-01T10:00", "passed": "yes", "recovery_seconds": "42"}
@@ -26,11 +26,11 @@ def own_folder(settings, tmp_path):
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(arrivals, "LARGE_BYTES", 10)
+    monkeypatch.setattr(pending_uploads, "LARGE_BYTES", 10)
 
 
 def take(member, content, name="log.txt"):
-    return arrivals.take(member, name, io.BytesIO(content), timezone.now())
+    return pending_uploads.take(member, name, io.BytesIO(content), timezone.now())
 
 
 def on_disk(folder):
@@ -42,7 +42,7 @@ def test_a_file_with_a_key_is_held_and_shown_only_masked(cast, client_of, caplog
     page = client.post("/evidence/add/", {"files": SimpleUploadedFile(f"{KEY}.txt", LEAKY)}, follow=True).text
     assert "Line 2: an OpenAI, Anthropic or gateway key, sk-p… (56 characters)" in page
     assert not Evidence.objects.exists()
-    assert KEY[:12] not in f"{page}{caplog.text}{list(Arrival.objects.values())}{list(Entry.objects.values())}"
+    assert KEY[:12] not in f"{page}{caplog.text}{list(PendingUpload.objects.values())}{list(Entry.objects.values())}"
 
 
 @pytest.mark.parametrize("act", ["replace", "delete"])
@@ -53,7 +53,7 @@ def test_a_held_file_is_really_deleted(cast, client_of, tmp_path, act):
     response = client_of(cast.lead).post("/evidence/settle/", {"arrival": held.pk, "next": "//elsewhere/"} | posted)
     assert response.url == "/evidence/"
     assert not on_disk(tmp_path)
-    assert not Arrival.objects.exists()
+    assert not PendingUpload.objects.exists()
     assert [evidence.name for evidence in Evidence.objects.all()] == ["clean.txt"] * (act == "replace")
 
 
@@ -81,7 +81,7 @@ def test_an_archive_that_cannot_be_searched_is_held_unless_it_is_plainly_damaged
 
 
 def test_a_link_or_a_note_with_a_key_is_refused(cast):
-    with pytest.raises(Refused, match="API key"):
+    with pytest.raises(BadFileError, match="API key"):
         library.add_link(cast.lead, f"https://example.com/?key={KEY}", "", timezone.now())
     assert "API key" in FORMS["drill"](DRILL | {"notes": KEY}).errors["notes"][0]
 
@@ -107,30 +107,32 @@ def test_a_large_file_is_no_evidence_until_the_worker_has_read_it_once(cast, cli
     assert client.get("/evidence/progress/").json() == {str(arrival.pk): 0}
     assert client_of(cast.outsider).get("/evidence/progress/").json() == {}
     for _ in range(2):
-        arrivals.read_waiting(timezone.now)
+        pending_uploads.read_waiting(timezone.now)
     assert Evidence.objects.get().summary == "JUnit · 1 passed, 0 failed"
     assert (client.get("/evidence/progress/").json(), arrival.path.exists()) == ({}, False)
 
 
 def test_a_small_zip_that_unpacks_to_much_is_large(cast):
-    assert take(cast.lead, zipped(("log.txt", bytes(arrivals.LARGE_BYTES + 1)))).state == "reading"
+    assert take(cast.lead, zipped(("log.txt", bytes(pending_uploads.LARGE_BYTES + 1)))).state == "reading"
 
 
 def test_the_worker_says_where_a_file_broke_and_holds_one_with_a_key(cast, client_of, large):
     take(cast.lead, b'{"tools": [\n{"name"', "tools.json")
     take(cast.lead, LEAKY)
-    arrivals.read_waiting(timezone.now)
+    pending_uploads.read_waiting(timezone.now)
     page = client_of(cast.lead).get("/evidence/").text
     assert ("breaks at line 2" in page, "Held back" in page, Evidence.objects.exists()) == (True, True, False)
 
 
-@pytest.mark.parametrize(("tries", "minutes", "kept"), [(1, 2, True), (3, 60, True), (arrivals.MOST_TRIES, 60, False)])
+@pytest.mark.parametrize(
+    ("tries", "minutes", "kept"), [(1, 2, True), (3, 60, True), (pending_uploads.MOST_TRIES, 60, False)]
+)
 def test_a_stopped_workers_file_is_taken_over_but_not_for_ever(cast, large, tries, minutes, kept):
     now = timezone.now()
     take(cast.lead, b"a long enough log")
-    Arrival.objects.update(worked_at=now, tries=tries)
-    arrivals.read_waiting(lambda: now + timedelta(minutes=minutes - 1))
-    assert Arrival.objects.get().state == "reading"
-    arrivals.read_waiting(lambda: now + timedelta(minutes=minutes + 1))
+    PendingUpload.objects.update(worked_at=now, tries=tries)
+    pending_uploads.read_waiting(lambda: now + timedelta(minutes=minutes - 1))
+    assert PendingUpload.objects.get().state == "reading"
+    pending_uploads.read_waiting(lambda: now + timedelta(minutes=minutes + 1))
     assert Evidence.objects.exists() == kept
-    assert Arrival.objects.filter(state="refused").exists() != kept
+    assert PendingUpload.objects.filter(state="refused").exists() != kept

@@ -5,9 +5,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from evidence.entry import FORMS
+from evidence.forms import FORMS
 from evidence.models import Evidence
-from formats.documents import Harness, Refused
+from fieldkit.documents import BadFileError, Harness
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 DRILL = {"ran_at": "2026-05-01T10:00", "passed": "yes", "recovery_seconds": "42"}
@@ -56,7 +56,7 @@ def test_a_mistake_is_named(kind, data, files, cause):
 
 
 def test_a_future_drill_stores_nothing(cast):
-    with pytest.raises(Refused, match="future"):
+    with pytest.raises(BadFileError, match="future"):
         saved(cast.lead, "drill", DRILL | {"ran_at": "2026-07-01T10:00"}, proof(b"log"))
     assert not Evidence.objects.exists()
 

@@ -7,8 +7,8 @@ import pytest
 from boundary.files import open_stored
 from evidence.library import add_file, add_link
 from evidence.models import Evidence
-from formats.documents import Refused
-from formats.readers import own
+from fieldkit import own_formats
+from fieldkit.documents import BadFileError
 from ledger.models import Entry
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -45,14 +45,14 @@ def test_names_are_kept_in_any_script_less_control_characters(cast, name, kept):
 
 @pytest.mark.parametrize("kind", ["drill", "benchmark", "injection"])
 def test_a_run_dated_in_the_future_is_refused(cast, kind):
-    content = json.dumps(own.template(kind) | {"ran_at": (NOW + timedelta(hours=1)).isoformat()})
-    with pytest.raises(Refused, match="in the future"):
+    content = json.dumps(own_formats.template(kind) | {"ran_at": (NOW + timedelta(hours=1)).isoformat()})
+    with pytest.raises(BadFileError, match="in the future"):
         add(cast.lead, content.encode())
     assert not Evidence.objects.exists()
 
 
 def test_an_empty_test_report_is_no_proof(cast):
-    with pytest.raises(Refused, match="no proof"):
+    with pytest.raises(BadFileError, match="no proof"):
         add(cast.lead, entered=True, proof=add(cast.lead, b"<testsuite/>"))
 
 
@@ -67,5 +67,5 @@ def test_a_link_is_marked_not_captured(cast, url):
     ["javascript:alert(1)", "ftp://example.com", "example.com", "https://", "https://a b", "https://u:p@example.com"],
 )
 def test_only_plain_web_addresses_are_links(cast, url):
-    with pytest.raises(Refused):
+    with pytest.raises(BadFileError):
         add_link(cast.lead, url, "", NOW)

@@ -8,11 +8,11 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from evidence import picking
+from evidence import picker
 from evidence.library import add_file, add_link
 from evidence.models import Evidence
-from evidence.uploads import CappedUploadHandler
-from formats.readers import own
+from evidence.upload_handlers import CappedUploadHandler
+from fieldkit import own_formats
 
 ADD = "/evidence/add/"
 AS_SCRIPT = {"Accept": "application/json"}
@@ -24,7 +24,7 @@ def add(member, name, content=b"notes"):
 
 def test_bad_files_are_named_and_do_not_lose_the_good_one(cast, client_of, settings):
     settings.MAX_EVIDENCE_BYTES = 100
-    settings.FILE_UPLOAD_HANDLERS = ["evidence.uploads.CappedUploadHandler"]
+    settings.FILE_UPLOAD_HANDLERS = ["evidence.upload_handlers.CappedUploadHandler"]
     contents = {"big.bin": b"x" * 101, "empty.txt": b"", "cut.json": b"{", "отчёт.txt": b"x" * 100}
     files = [SimpleUploadedFile(name, content) for name, content in contents.items()]
     big, empty, cut = client_of(cast.lead).post(ADD, {"files": files}, headers=AS_SCRIPT).json()["errors"]
@@ -55,7 +55,7 @@ def test_another_teams_evidence_cannot_be_seen_or_reused(cast, client_of):
     secret, client = add(cast.outsider, "secret.txt"), client_of(cast.lead)
     for name in ("evidence", "evidence-download"):
         assert client.get(reverse(name, args=[secret.pk])).status_code == 404
-    for address in ("/evidence/", picking.address(picking.Target(ADD, ""))):
+    for address in ("/evidence/", picker.address(picker.Target(ADD, ""))):
         assert "secret.txt" not in client.get(address).text
     answer = client.post(ADD, {"reuse": [secret.pk, "x", 10**30]}, headers=AS_SCRIPT).json()
     assert answer["errors"] == ["That evidence is not in your team's library."] * 3
@@ -86,15 +86,15 @@ def test_a_link_has_a_page_and_no_download(cast, client_of):
 def test_a_downloaded_template_uploads_and_its_reading_is_shown(cast, client_of, kind, shown):
     client = client_of(cast.lead)
     assert reverse("format-template", args=[kind]) in client.get("/evidence/formats/").text
-    assert client.get(reverse("format-schema", args=[kind])).json() == own.schema(kind)
+    assert client.get(reverse("format-schema", args=[kind])).json() == own_formats.schema(kind)
     evidence = add(cast.lead, "x.json", client.get(reverse("format-template", args=[kind])).content)
     assert shown in client.get(reverse("evidence", args=[evidence.pk])).text
 
 
 def test_the_reuse_list_offers_one_kind_and_posts_only_where_the_page_said(cast, client_of):
     add(cast.lead, "notes.txt")
-    add(cast.lead, "drill.json", json.dumps(own.template("drill")).encode())
-    client, address = client_of(cast.lead), picking.address(picking.Target("/somewhere/", "drill"))
+    add(cast.lead, "drill.json", json.dumps(own_formats.template("drill")).encode())
+    client, address = client_of(cast.lead), picker.address(picker.Target("/somewhere/", "drill"))
     page = client.get(address).text
     assert ("drill.json" in page, "notes.txt" in page, 'action="/somewhere/"' in page) == (True, False, True)
     assert client.get(address + "x").url == "/evidence/"

@@ -9,7 +9,7 @@ from django.urls import include, path
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from evidence import intake
+from evidence import widget
 from evidence.library import add_file
 from teams.access import team_view
 
@@ -24,9 +24,9 @@ def question(request, member):
     names = request.session.get("names", [])
     if request.method == "GET":
         return HttpResponse(Template(PAGE).render(RequestContext(request, {"names": names})))
-    received = intake.receive(request, member, timezone.now())
+    received = widget.receive(request, member, timezone.now())
     request.session["names"] = names + [evidence.name for evidence in received.evidence]
-    return intake.respond(request, received.errors, "/question/#q-attach")
+    return widget.respond(request, received.errors, "/question/#q-attach")
 
 
 urlpatterns = [path("question/", question), path("", include("readygate.urls"))]

@@ -4,9 +4,9 @@ import json
 
 from playwright.sync_api import expect
 
-from evidence.arrivals import LARGE_BYTES
+from evidence.pending_uploads import LARGE_BYTES
 from tests import building
-from tests.formats.test_secrets import KEY
+from tests.evidence.readers.test_secrets import KEY
 from tests.running import PATIENCE, running
 
 PASSWORD = "a long pass phrase 47"

@@ -34,11 +34,11 @@ def test_each_team_has_a_chain_of_its_own():
         (2, first.hash),
         (1, GENESIS),
     ]
-    assert chain.verify(TEAM) == chain.Verdict(2, second.hash)
+    assert chain.verify(TEAM) == chain.ChainCheck(2, second.hash)
 
 
 def test_an_empty_chain_is_intact():
-    assert chain.verify(TEAM) == chain.Verdict(0, GENESIS)
+    assert chain.verify(TEAM) == chain.ChainCheck(0, GENESIS)
 
 
 def test_a_hash_survives_the_database_whatever_the_zone_and_data():
@@ -76,7 +76,7 @@ def test_concurrent_writers_make_one_chain_that_verifies_as_it_grows():
 def test_the_database_refuses_to_change_or_remove_an_entry(five, change):
     with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
         change()
-    assert chain.verify(TEAM) == chain.Verdict(5, five[-1].hash)
+    assert chain.verify(TEAM) == chain.ChainCheck(5, five[-1].hash)
 
 
 def test_the_database_refuses_to_replace_or_truncate(five):

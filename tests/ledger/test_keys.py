@@ -5,7 +5,7 @@ import sys
 import pytest
 from django.core.management import CommandError, call_command
 
-from formats import seals
+from fieldkit import seals
 from ledger import keys
 from ledger.models import Entry
 from tests import building
@@ -60,7 +60,7 @@ def test_old_seals_verify_after_rotations_and_the_old_private_keys_are_gone(cast
 def test_a_damaged_key_is_never_replaced(db, key_file):
     key_file.write_text("")
 
-    with pytest.raises(keys.UnusableKey, match="Restore it"):
+    with pytest.raises(keys.SigningKeyError, match="Restore it"):
         keys.private_key()
     with pytest.raises(CommandError, match="Restore it"):
         call_command("rotate_signing_key")

@@ -6,8 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from selectolax.lexbor import LexborHTMLParser
 
 from ledger import chain, triggers
-from ledger.browsing import PAGE_SIZE
 from ledger.models import Entry
+from ledger.queries import PAGE_SIZE
 
 NOW = datetime(2027, 1, 4, 23, 30, tzinfo=UTC)
 

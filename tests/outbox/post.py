@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from outbox import channels, delivery
-from outbox.announcing import News, announce
+from outbox.announcements import News, announce
 from outbox.events import Event
 
 

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from assessments import hotfixes, reopening, review, standing, submitting
+from assessments.services import gate_exceptions, reopening, revocations, submissions, validity
 from ledger.models import Entry
 from outbox import channels
 from outbox.models import Channel, Message
@@ -43,14 +43,14 @@ def test_a_webhook_is_signed_with_a_secret_that_is_shown_once(cast, vendor, add,
 def test_a_webhook_hears_a_whole_life_in_the_documented_shape(cast, vendor):
     channel(cast, vendor)
     draft = build(cast.lead, NOW)
-    submitting.withdraw(cast.lead, draft.pk, submit(cast.lead, draft, now=NOW).sha256, NOW)
+    submissions.withdraw(cast.lead, draft.pk, submit(cast.lead, draft, now=NOW).sha256, NOW)
     decision = sign(cast.reviewer, submit(cast.lead, draft, now=NOW), NOW)
     reopening.sweep(after(17))
     change(cast, "pricing", DEARER, after(18))
-    request = hotfixes.ask_for(cast.lead, draft.pk, "A hotfix.", 4, after(18))
-    seen = hotfixes.signing_token(request, standing.of(fresh(draft).decision, after(18)).gate)
-    hotfixes.sign(cast.reviewer, draft.pk, seen, after(18))
-    review.revoke(cast.lead, draft.pk, decision.sha256, "An incident.", after(19))
+    request = gate_exceptions.request_exception(cast.lead, draft.pk, "A hotfix.", 4, after(18))
+    seen = gate_exceptions.signing_etag(request, validity.load_standing(fresh(draft).decision, after(18)).gate)
+    gate_exceptions.sign_exception(cast.reviewer, draft.pk, seen, after(18))
+    revocations.revoke(cast.lead, draft.pk, decision.sha256, "An incident.", after(19))
     send()
     assert [event["type"] for event in heard(vendor)] == [
         *("revision.submitted", "revision.returned", "revision.submitted", "decision.in_force", "decision.expiring"),

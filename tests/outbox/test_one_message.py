@@ -5,8 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from assessments import reopening
-from outbox.announcing import Change, News, announce
+from assessments.services import reopening
+from outbox.announcements import News, SharedCause, announce
 from outbox.events import Event
 from outbox.models import Message
 from teams.models import Member, Notice
@@ -15,7 +15,7 @@ from tests.building import MODEL, PATHS, build, decide, submit
 from tests.outbox.post import address, channel, heard, inbox, later, send
 from tests.resilience.racing import race
 from tests.vendor import Reply, system_card
-from watches import checking
+from watches import polling
 
 
 def forget():
@@ -106,7 +106,7 @@ def test_a_batch_confirmation_and_a_batch_signing_make_one_each(cast, vendor, th
 def test_a_host_that_goes_down_is_one_message(cast, vendor, three):
     for path in PATHS.values():
         vendor.serve(path, Reply("", 404))
-    checking.visit(cast.team.sources.all(), timezone.now())
+    polling.visit(cast.team.sources.all(), timezone.now())
     send()
     assert inbox(cast.lead) == [(f"3 sources cannot be read. They are all at {vendor.authority}.", "/sources/")]
     assert [(event["type"], event["data"]["count"]) for event in heard(vendor)] == [("source.unreadable", 3)]
@@ -121,7 +121,7 @@ def test_others_are_told_when_the_owner_is_no_longer_a_lead(cast):
 
 
 def reopen(cast, numbers, page="/sources/1/reopened/"):
-    told, why = [cast.lead.pk], Change("It changed.", page)
+    told, why = [cast.lead.pk], SharedCause("It changed.", page)
     news = [News(cast.team.pk, Event.REOPENED, f"{n}.", f"/{n}/", told, {"title": f"{n}"}, why) for n in numbers]
     with CaptureQueriesContext(connection) as queries:
         announce(timezone.now(), *news)

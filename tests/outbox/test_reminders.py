@@ -1,13 +1,13 @@
 import pytest
 
-from assessments import reminders, reopening, review
+from assessments.services import reminders, reopening, revocations
 from teams.models import Member, Team
 from tests.assessments.story import DEARER, NOW, after, change
 from tests.building import MODEL, confirm, decide, pin, sign, start, submit
 from tests.outbox.post import inbox, send
 from tests.resilience.racing import race
 from tests.vendor import Reply, pricing
-from watches import checking
+from watches import polling
 
 TITLE = f"Support agent on {MODEL}"
 
@@ -49,18 +49,18 @@ def test_an_expiry_is_recalled_until_the_decision_ends(cast):
     decision = decide(cast, now=NOW)
     assert days_of_reminders(cast.lead, range(15, 25)) == [20, 23]
     assert reminded(cast.lead)[0][0] == f"Reminder: {TITLE} is valid until 14 Nov 2026 (review date)."
-    review.revoke(cast.lead, decision.assessment_id, decision.sha256, "Retired.", after(25))
+    revocations.revoke(cast.lead, decision.assessment_id, decision.sha256, "Retired.", after(25))
     assert days_of_reminders(cast.lead, range(25, 35)) == []
 
 
 def test_a_source_is_recalled_until_it_can_be_read(cast, vendor):
     source = pin(cast.lead, start(cast.lead, NOW), "pricing", NOW, vendor)
     vendor.serve("/pricing.json", Reply("", 404))
-    checking.check(source.pk, after(1))
+    polling.check(source.pk, after(1))
     assert days_of_reminders(cast.lead, range(1, 8)) == [4, 7]
     assert "“Example pricing” still cannot be read." in reminded(cast.lead)[0][0]
     vendor.serve("/pricing.json", pricing())
-    checking.check(source.pk, after(8))
+    polling.check(source.pk, after(8))
     assert days_of_reminders(cast.lead, range(8, 12)) == []
 
 

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from kombu import Connection
 
-from readygate import broker
+from readygate.ops import broker
 
 
 def test_a_reader_racing_with_writers_gets_every_message_whole_and_once(tmp_path):

@@ -5,7 +5,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from readygate.cli import readygate
+from fieldkit.cli import readygate
 from tests.running import READYGATE, environment
 
 

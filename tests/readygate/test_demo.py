@@ -5,17 +5,17 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from assessments import reopening
 from assessments.models import Assessment, Cause, GateAnswer
+from assessments.services import reopening
+from fieldkit.errors import UserError
 from ledger import chain
 from ledger.models import Entry
 from readygate.demo import seed, story, vendor
-from readygate.serving.vendor import served_vendor
+from readygate.demo.vendor_server import served_vendor
 from teams import tokens
 from teams.credentials import demo_password
 from teams.models import Team, User
 from watches.models import Source
-from watches.sources import SourceRefused
 
 POLL = {"HX-Request": "true", "HX-Current-URL": "http://testserver/sources/"}
 
@@ -55,7 +55,7 @@ def press(visitor, edit):
 
 
 def test_an_interrupted_start_leaves_nothing_and_the_next_builds_every_state_once(vendor_url, settings):
-    with pytest.raises(SourceRefused):
+    with pytest.raises(UserError):
         seed.prepare(f"{vendor_url}/nowhere")
     assert not Team.objects.exists()
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from readygate.cli import readygate
+from fieldkit.cli import readygate
 from tests.probing import get
 from tests.running import finished, running
 from tests.stack import free_port

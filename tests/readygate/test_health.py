@@ -6,7 +6,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from readygate import heartbeat
+from readygate.ops import heartbeat
 
 HOUR = timedelta(hours=1)
 BANNER = "Nothing is watching"

@@ -7,7 +7,7 @@ import pytest
 from django.db import OperationalError, connection
 from django.test import Client
 
-from readygate import logs
+from readygate.ops import logs
 from teams.links import new_token
 from tests import building
 from tests.probing import BEARER, TOKEN, total

@@ -12,7 +12,7 @@ import httpx2
 import psycopg
 import pytest
 
-from evidence.arrivals import LARGE_BYTES
+from evidence.pending_uploads import LARGE_BYTES
 from tests import building
 from tests.probing import METRICS, get, last_beat, metric
 from tests.running import eventually, finished, started

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from evidence.arrivals import LARGE_BYTES
+from evidence.pending_uploads import LARGE_BYTES
 from readygate.demo.vendor import ALIAS, LARGE, MEDIUM, SMALL
 from tests import building
 from tests.running import READYGATE, environment, running
@@ -212,5 +212,5 @@ def test_the_command_loads_neither_django_nor_pydantic(ask, impostor):
     impostor.serve("/api/v1/gate", YES)
     done = ask(impostor.url(""), program=[sys.executable, "-X", "importtime", "-m", "readygate"])
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert (done.returncode, "fieldkit.gate" in imported) == (0, True)
+    assert (done.returncode, "fieldkit.client.gate" in imported) == (0, True)
     assert not imported & {"django", "pydantic", "celery"}

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from readygate.serving import address
+from readygate.ops.serve import address
 from tests.probing import METRICS, get, last_beat
 from tests.running import eventually, finished, running
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from ledger import keys
 from ledger.models import Entry
-from readygate import shared_folder
+from readygate.ops import shared_folder
 from tests import building
 from tests.stack import stack_only
 
@@ -30,7 +30,7 @@ def test_old_marks_are_tidied_away(folder):
 def test_a_lost_signing_key_is_replaced_only_when_asked_and_then_the_ledger_says_so(cast, folder):
     building.decide(cast, now=timezone.now())
     (folder / keys.FILE).unlink()
-    with pytest.raises(shared_folder.Apart, match="key that sealed"):
+    with pytest.raises(shared_folder.SharedFolderError, match="key that sealed"):
         shared_folder.join()
     shared_folder.adopt()
     shared_folder.join()

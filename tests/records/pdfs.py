@@ -3,7 +3,7 @@
 import pypdfium2
 from django.utils import timezone
 
-from assessments import inventory
+from assessments.services import tools
 from tests import building
 
 RATIONALE = " ".join(f"Point {number:03} holds." for number in range(588))  # just under 10,000 characters
@@ -28,8 +28,8 @@ def crowd(lead, assessment, withheld, waived):
         "identity": {"identity": "bulk-writer", "privilege": "write"},
     }.items():
         content = building.fresh(assessment).working.content
-        seen = {name: inventory.part_token(content.tool(name), part) for name in names}
-        inventory.edit_tools(lead, assessment.pk, part, values, seen, timezone.now())
+        seen = {name: tools.part_etag(content.tool(name), part) for name in names}
+        tools.edit_tools(lead, assessment.pk, part, values, seen, timezone.now())
     building.confirm(lead, assessment)
     for name in names[withheld:]:
         building.waive(lead, assessment, f"worst_call:{name}")

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from boundary import files
-from records import keeping
 from records.models import Record
+from records.pdf import store
 from tests import building
 from tests.calling import secret_of
 
@@ -14,7 +14,7 @@ from tests.calling import secret_of
 def test_a_damaged_record_is_refused_with_the_cause(cast, client_of, settings, tmp_path, left, cause):
     settings.DATA_DIR = tmp_path
     decision = building.decide(cast)
-    keeping.keep(decision.pk, timezone.now())
+    store.keep(decision.pk, timezone.now())
     [path] = tmp_path.glob(f"files/*/{Record.objects.get().sha256}")
     path.unlink()
     if left:
@@ -25,5 +25,5 @@ def test_a_damaged_record_is_refused_with_the_cause(cast, client_of, settings, t
     for address in (f"{decision.get_absolute_url()}record.pdf", f"/api/v1/decisions/{decision.pk}/record.pdf"):
         response = client.get(address, headers=bearer)
         assert (response.status_code, f"The stored file {cause}." in response.text) == (500, True)
-    with pytest.raises(files.Damaged, match=cause):
+    with pytest.raises(files.DamagedFileError, match=cause):
         files.open_sound(path.name)

@@ -9,8 +9,9 @@ from assessments.models import Revision, Seal
 from evidence.models import Evidence
 from ledger import keys, triggers
 from ledger.models import Entry
-from records import integrity, keeping, tasks
+from records import integrity, tasks
 from records.models import Damage, Inspection, Record
+from records.pdf import store
 from teams.models import Notice
 from tests import building
 from watches.models import Version
@@ -88,7 +89,7 @@ def test_mended_damage_is_forgotten_and_told_again_if_it_returns(cast, stored):
 
 
 def test_every_kind_of_stored_file_is_checked(cast, decision, stored):
-    keeping.keep(decision.pk, timezone.now())
+    store.keep(decision.pk, timezone.now())
     source = building.pin(cast.lead, building.start(cast.lead, system="Another"), "pricing")
     source.outage_sha256 = "0" * 64
     source.save()

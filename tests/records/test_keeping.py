@@ -7,11 +7,12 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from assessments import review, starting
 from assessments.models import Revision
+from assessments.services import revisions, revocations
 from ledger.models import Entry
-from records import keeping, tasks
+from records import tasks
 from records.models import Record
+from records.pdf import store
 from tests import building
 from tests.records.pdfs import downloaded, pages
 
@@ -36,15 +37,15 @@ def decision(cast):
 def test_a_record_is_made_once_and_never_changes(cast, client_of, decision):
     tasks.render_pending()
     before = downloaded(client_of(cast.auditor).get(address(decision)))
-    review.revoke(cast.lead, decision.assessment_id, decision.sha256, "A mistake.", timezone.now())
+    revocations.revoke(cast.lead, decision.assessment_id, decision.sha256, "A mistake.", timezone.now())
 
     tasks.render_record(decision.pk)
-    keeping.keep(decision.pk, timezone.now() + timedelta(1))
+    store.keep(decision.pk, timezone.now() + timedelta(1))
 
     assert downloaded(client_of(cast.auditor).get(address(decision))) == before
     assert decision.sha256 in pages(before)[0]
     assert Entry.objects.get(action="record.stored").data["pdf_sha256"] == Record.objects.get().sha256
-    assert keeping.pending(timezone.now() + timedelta(1)) == []
+    assert store.pending(timezone.now() + timedelta(1)) == []
 
 
 def test_the_download_is_named_for_the_decision(cast, client_of):
@@ -94,9 +95,9 @@ def test_a_render_that_keeps_failing_is_shown_holds_up_no_other_and_is_tried_aga
 
     tasks.render_pending()
     assert Record.objects.get(revision=decision).sha256
-    assert keeping.pending(now) == []
+    assert store.pending(now) == []
     for hours in range(1, 5):
-        keeping.keep(broken.pk, now + timedelta(hours=hours))
+        store.keep(broken.pk, now + timedelta(hours=hours))
 
     page = client_of(cast.auditor).get(address(broken)).text
     assert "could not be made" in page
@@ -104,14 +105,14 @@ def test_a_render_that_keeps_failing_is_shown_holds_up_no_other_and_is_tried_aga
     assert cast.lead.notices.filter(path=address(broken)).count() == 1
 
     Revision.objects.filter(pk=broken.pk).update(frozen_json=broken.frozen_json)
-    assert keeping.pending(now + timedelta(1)) == [broken.pk]
-    keeping.keep(broken.pk, now + timedelta(1))
+    assert store.pending(now + timedelta(1)) == [broken.pk]
+    store.keep(broken.pk, now + timedelta(1))
     assert "Broken agent" in pages(downloaded(client_of(cast.auditor).get(address(broken))))[0]
 
 
 def test_only_the_team_gets_a_record_or_a_preview(cast, client, client_of, decision):
     tasks.render_pending()
-    starting.start_revision(cast.lead, decision.assessment_id, timezone.now())
+    revisions.start_revision(cast.lead, decision.assessment_id, timezone.now())
     bundle = reverse("record-bundle", args=[decision.assessment_id, decision.number])
     for path in (address(decision), bundle, preview_address(decision.assessment_id)):
         assert client_of(cast.auditor).get(path).status_code == 200
@@ -122,7 +123,7 @@ def test_only_the_team_gets_a_record_or_a_preview(cast, client, client_of, decis
 def test_only_a_signed_revision_has_a_record_and_only_a_working_one_a_preview(cast, client_of, decision):
     in_review = building.submit(cast.lead, building.start(cast.lead, system="Another agent"), "wait")
 
-    assert keeping.pending(timezone.now()) == [decision.pk]
+    assert store.pending(timezone.now()) == [decision.pk]
     for route in ("record", "record-bundle"):
         assert client_of(cast.lead).get(reverse(route, args=[in_review.assessment_id, 1])).status_code == 404
     assert client_of(cast.lead).get(preview_address(decision.assessment_id)).status_code == 404

@@ -13,15 +13,17 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from django.utils import timezone
 
-from assessments import gate, review, starting
+from assessments.services import gate, revisions, revocations
 from boundary import files
-from fieldkit.packs import verify_pack
-from formats import packs, seals
-from formats.documents import Tools
-from formats.seals import NotVerified
+from fieldkit import seals
+from fieldkit.documents import Tools
+from fieldkit.seals import NotVerified
+from fieldkit.verify import pack_layout
+from fieldkit.verify.packs import verify_pack
 from ledger import keys
 from ledger.models import Entry
-from records import exporting, keeping, registers
+from records.packs import export, registers
+from records.pdf import store
 from tests import building
 from tests.running import READYGATE
 from tests.vendor import MODEL
@@ -30,7 +32,7 @@ SYSTEM = "=退款 agent"
 
 
 def with_record(decision):
-    keeping.keep(decision.pk, timezone.now())
+    store.keep(decision.pk, timezone.now())
     return decision
 
 
@@ -43,7 +45,7 @@ def decision(cast):
 
 @pytest.fixture
 def pack(cast, client_of, decision):
-    question = gate.Question("退款-agent", MODEL, "production", Tools(format="MCP", tools=()), commit="@abc")
+    question = gate.GateRequest("退款-agent", MODEL, "production", Tools(format="MCP", tools=()), commit="@abc")
     gate.ask(cast.team.pk, "A pipeline", question, timezone.now())
     response = client_of(cast.auditor).post(f"{decision.get_absolute_url()}pack/")
     assert response.streaming
@@ -66,7 +68,7 @@ def table(data, name):
 def repacked(data, found):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as pack:
-        pack.comment = data[-packs.COMMENT_BYTES :]
+        pack.comment = data[-pack_layout.COMMENT_BYTES :]
         for name, content in found.items():
             pack.writestr(name, content)
     return out.getvalue()
@@ -110,8 +112,8 @@ def test_each_tampering_is_named(pack, decision):
         "is missing from": {name: data for name, data in found.items() if name != log},
         "was added to": found | {"extra.txt": b"x"},
         "was changed after the pack": found | {log: b"another log"},
-        "SHA256SUMS was changed": found | {packs.SUMS: found[packs.SUMS] + b"\n"},
-        "wrong type": found | {packs.SUMS_SEAL: decision.seal.bundle_json},
+        "SHA256SUMS was changed": found | {pack_layout.SUMS: found[pack_layout.SUMS] + b"\n"},
+        "wrong type": found | {pack_layout.SUMS_SEAL: decision.seal.bundle_json},
         "nothing to verify": {"notes.txt": b"x"},
         "packed again": found,
     }.items():
@@ -121,12 +123,12 @@ def test_each_tampering_is_named(pack, decision):
     with pytest.raises(NotVerified, match="none of these keys"):
         verify(pack, stranger.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
     with pytest.raises(NotVerified, match="wrong type"):
-        seals.open_bundle(found[packs.SUMS_SEAL], keys.public_keys_pem(), seals.Decision)
+        seals.open_bundle(found[pack_layout.SUMS_SEAL], keys.public_keys_pem(), seals.Decision)
 
 
 @pytest.mark.parametrize("fault", ["missing", "corrupt"])
 def test_a_damaged_file_fails_the_export_loudly_even_once_it_has_begun(cast, client_of, decision, fault):
-    begun = exporting.export(cast.auditor, exporting.of_decision(decision), timezone.now())
+    begun = export.export(cast.auditor, export.of_decision(decision), timezone.now())
     path = files._path(decision.frozen.content.attached("closed_set")[1].sha256)
     path.unlink()
     if fault == "corrupt":
@@ -147,11 +149,11 @@ def test_a_range_holds_the_decisions_that_stood_on_its_dates(cast, client_of):
         return now - timedelta(days)
 
     first = with_record(building.decide(cast, now=ago(40), days=35))
-    starting.start_revision(cast.lead, first.assessment_id, ago(20))
+    revisions.start_revision(cast.lead, first.assessment_id, ago(20))
     second = with_record(
         building.sign(cast.reviewer, building.submit(cast.lead, first.assessment, "trial", ago(20)), ago(20))
     )
-    review.revoke(cast.lead, first.assessment_id, second.sha256, "It misbehaved.", ago(10))
+    revocations.revoke(cast.lead, first.assessment_id, second.sha256, "It misbehaved.", ago(10))
 
     def exported(start, end):
         response = auditor.post("/audit/", {"first": ago(start).date(), "last": ago(end).date()})
@@ -186,7 +188,7 @@ def test_no_cell_of_a_register_is_a_formula_under_any_separator(text):
 
 def test_a_decisions_pack_holds_the_ledger_of_its_assessment_and_sources_in_order_and_no_other(cast, decision):
     building.build(cast.lead, system="Another agent", model="another-model")
-    pack = b"".join(exporting.export(cast.auditor, exporting.of_decision(decision), timezone.now()))
+    pack = b"".join(export.export(cast.auditor, export.of_decision(decision), timezone.now()))
     own = {decision.assessment.subject, *(f"source:{pin.source}" for pin in decision.frozen.content.pins.values())}
     expected = [entry.sequence for entry in Entry.objects.order_by("sequence") if entry.subject in own]
     assert [json.loads(line)["sequence"] for line in members(pack)["ledger.jsonl"].splitlines()] == expected

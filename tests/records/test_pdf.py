@@ -6,26 +6,26 @@ from datetime import UTC, timedelta
 import pypdfium2
 from django.utils import timezone
 
-from assessments import attachments, bad_news, review
+from assessments.services import attachments, bad_news, review
 from evidence import library
-from fieldkit.records import read_record
-from formats.wording import day
+from fieldkit.verify.records import read_record
+from fieldkit.wording import day
 from ledger import keys
-from records import pdf, sheets
+from records.pdf import record_data, rendering
 from tests import building
 from tests.records.pdfs import RATIONALE, crowd, pages
 from tests.vendor import MODEL
 
 
 def record_of(revision):
-    return pages(pdf.render(sheets.signed(revision)))
+    return pages(rendering.render(record_data.signed(revision)))
 
 
 def test_bad_news_that_came_during_the_review_is_in_the_record(cast):
     assessment, now = building.build(cast.lead), timezone.now()
     revision = building.submit(cast.lead, assessment)
     building.attach(cast.lead, assessment, "benchmark", building.benchmark_file(now, MODEL, ["PPP", "PPP", "PPF"]))
-    seen = review.news_token(bad_news.since_submission(revision))
+    seen = review.bad_news_etag(bad_news.since_submission(revision))
     first, *rest = record_of(review.approve(cast.reviewer, assessment.pk, revision.sha256, [], now, seen))
     assert "Points that speak against it: 1" in first
     assert "8 of 9 attempts passed" in " ".join(rest)
@@ -150,10 +150,10 @@ def test_page_one_stays_one_page_in_the_widest_text_with_many_signers(cast):
     terms = dict.fromkeys(building.TERMS, wide)
     assessment = building.build(cast.lead, system=wide)
     revision = building.submit(cast.lead, assessment, "trial", rationale=wide, terms=terms)
-    sheet = sheets.signed(building.sign(cast.reviewer, revision))
+    sheet = record_data.signed(building.sign(cast.reviewer, revision))
     signature = sheet.signatures[0].model_copy(update={"signer": wide})
 
-    first, second, *_ = pages(pdf.render(replace(sheet, signatures=(signature,) * 6)))
+    first, second, *_ = pages(rendering.render(replace(sheet, signatures=(signature,) * 6)))
 
     assert "6 given" in first
     assert MODEL in first
@@ -176,7 +176,7 @@ def test_a_record_is_pdfa_with_bookmarks_page_numbers_charts_the_crosswalk_and_a
     benchmark = building.benchmark_file(timezone.now() - timedelta(1), MODEL, ["PPP", "PFP", "PPE"])
     revision = building.decide(cast, "trial", benchmark=benchmark)
 
-    made = pdf.render(sheets.signed(revision))
+    made = rendering.render(record_data.signed(revision))
 
     def pdfinfo(option):
         return subprocess.run(["pdfinfo", option, "-"], input=made, capture_output=True).stdout.decode()
@@ -200,7 +200,7 @@ def test_chinese_arabic_and_emoji_come_out_whole(cast):
     assessment = building.start(cast.lead, system=f"{chinese} 🚀")
     revision = building.submit(cast.lead, assessment, "wait", rationale=f"{arabic}\n{chinese * 1250}")
 
-    made = pdf.render(sheets.signed(building.sign(cast.reviewer, revision)))
+    made = rendering.render(record_data.signed(building.sign(cast.reviewer, revision)))
 
     first, *later = pages(made)
     # PDFium passes over colour emoji when it reads text.
@@ -213,7 +213,9 @@ def test_chinese_arabic_and_emoji_come_out_whole(cast):
 def test_a_right_to_left_paragraph_starts_at_the_right(cast):
     revision = building.submit(cast.lead, building.start(cast.lead), "wait", rationale="نموذج Alpha ثم Omega")
 
-    text = pypdfium2.PdfDocument(pdf.render(sheets.signed(building.sign(cast.reviewer, revision))))[0].get_textpage()
+    text = pypdfium2.PdfDocument(rendering.render(record_data.signed(building.sign(cast.reviewer, revision))))[
+        0
+    ].get_textpage()
 
     alpha, omega = (text.get_charbox(text.search(word).get_next()[0])[0] for word in ("Alpha", "Omega"))
     assert alpha > omega
@@ -224,7 +226,7 @@ def test_a_character_that_cannot_be_printed_gets_a_stand_in_and_a_note_and_the_r
     assessment = building.start(cast.lead, system=f"Agent {unassigned}")
     revision = building.submit(cast.lead, assessment, "wait", rationale=f"One{bell} and two{backwards} more")
 
-    made = pdf.render(sheets.signed(building.sign(cast.reviewer, revision)))
+    made = rendering.render(record_data.signed(building.sign(cast.reviewer, revision)))
 
     for shown in ("Agent [U+0378]", "One[U+0007] and two[U+202E] more", "Characters that could not be printed"):
         assert shown in pages(made)[0]

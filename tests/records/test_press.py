@@ -1,15 +1,15 @@
 import pytest
 
-from records import pdf
-from records.press import Job, Press, TypesettingFailed
+from records.pdf import rendering
+from records.pdf.process import Job, Press, TypesettingError
 from tests.records.pdfs import pages
 
 HELLO = Job("<p>Hello", must_fit=False)
 
 
 def test_the_child_outlives_a_failed_job_ends_when_idle_and_is_replaced_if_it_dies():
-    press = Press(pdf.press.stylesheet)
-    with pytest.raises(TypesettingFailed, match="ValueError"):
+    press = Press(rendering.press.stylesheet)
+    with pytest.raises(TypesettingError, match="ValueError"):
         press.do(Job("<p>No key is negative", must_fit=False, key=-1))
     first = press.child
     assert "Hello" in pages(press.do(HELLO).pdf)[0]
@@ -24,5 +24,5 @@ def test_the_child_outlives_a_failed_job_ends_when_idle_and_is_replaced_if_it_di
 
 
 def test_a_child_that_cannot_start_is_a_named_failure(tmp_path):
-    with pytest.raises(TypesettingFailed, match="ended"):
+    with pytest.raises(TypesettingError, match="ended"):
         Press(tmp_path / "absent.css").do(HELLO)

@@ -15,11 +15,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from django.urls import reverse
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 
-from fieldkit.records import open_record, read_record
-from formats import seals_pades
-from formats.seals import NotVerified
+from fieldkit.seals import NotVerified
+from fieldkit.verify.records import open_record, read_record
 from ledger import keys
-from records import pdf, sheets, tasks
+from records import tasks
+from records.pdf import record_data, rendering, signing
 from tests import building
 from tests.records.pdfs import downloaded
 
@@ -106,7 +106,7 @@ def test_anything_added_cut_or_signed_by_another_key_is_caught(record):
         (record.pdf + b"\n", "added to the PDF"),
         (record.pdf[:-1], "cut short"),
         (unsigned, "not signed"),
-        (seals_pades.sign(unsigned, ec.generate_private_key(ec.SECP256R1())), "none of these keys"),
+        (signing.sign(unsigned, ec.generate_private_key(ec.SECP256R1())), "none of these keys"),
         (record.bundle + b"\n", "another layout"),
     ]:
         with pytest.raises(NotVerified, match=why):
@@ -114,10 +114,10 @@ def test_anything_added_cut_or_signed_by_another_key_is_caught(record):
 
 
 def test_a_swapped_missing_or_added_attachment_is_caught_even_under_the_right_signature(cast, record):
-    sheet, other = sheets.signed(record.revision), quick_no(cast, "Another agent")
+    sheet, other = record_data.signed(record.revision), quick_no(cast, "Another agent")
     for swap in ({"bundle": other.seal.bundle_json.encode()}, {"revision": other.frozen_json.encode()}):
         with pytest.raises(NotVerified, match="not the one that the seal names"):
-            read_record(pdf.render(replace(sheet, seal=replace(sheet.seal, **swap))), record.keys)
+            read_record(rendering.render(replace(sheet, seal=replace(sheet.seal, **swap))), record.keys)
 
     unsigned = record.pdf[: record.pdf.index(b"%%EOF") + 6]
     for change in (lambda file: file.del_attachment(0), lambda file: file.new_attachment("more.txt").set_data(b"More")):
@@ -125,7 +125,7 @@ def test_a_swapped_missing_or_added_attachment_is_caught_even_under_the_right_si
         change(document)
         document.save(saved)
         with pytest.raises(NotVerified, match="attached and no more"):
-            read_record(seals_pades.sign(saved.getvalue(), keys.private_key()), record.keys)
+            read_record(signing.sign(saved.getvalue(), keys.private_key()), record.keys)
 
 
 def test_a_revision_changed_in_the_database_gets_no_record(cast):
@@ -133,7 +133,7 @@ def test_a_revision_changed_in_the_database_gets_no_record(cast):
     revision.frozen_json = revision.frozen_json.replace('"wait"', '"deploy"')
 
     with pytest.raises(NotVerified, match="not the one that the seal names"):
-        sheets.signed(revision)
+        record_data.signed(revision)
 
 
 def test_pdfsig_agrees(record, tmp_path):

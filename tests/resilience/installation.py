@@ -19,9 +19,9 @@ from django.db import connection, transaction
 from django.test import Client, override_settings
 
 from boundary import files
-from evidence.models import Arrival, Evidence
+from evidence.models import Evidence, PendingUpload
 from ledger import chain
-from readygate import data_folder
+from readygate.ops import data_folder
 from teams.models import Role, Team
 from tests import stack
 from tests.calling import secret_of
@@ -130,7 +130,7 @@ class Installation:
 
     def leftovers(self):
         """The files that are neither stored nor waiting to be read."""
-        waiting = {one.path for one in Arrival.objects.filter(state__in=["reading", "held"])}
+        waiting = {one.path for one in PendingUpload.objects.filter(state__in=["reading", "held"])}
         found = [path for name in ("incoming", "uploads", "arrivals") for path in (self.data / name).glob("*")]
         return [path for path in [*found, *self.data.glob("queue/*.draft")] if path not in waiting]
 

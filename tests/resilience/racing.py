@@ -7,7 +7,7 @@ from threading import Barrier
 
 from django.db import connection
 
-from assessments.changing import Refusal
+from fieldkit.errors import UserError
 
 HESITATION_SECONDS = 0.02
 
@@ -44,7 +44,7 @@ def race(seed, *changes):
             try:
                 with connection.execute_wrapper(hesitate):
                     return change()
-            except Refusal as refusal:
+            except UserError as refusal:
                 return refusal
 
         return run

@@ -26,14 +26,14 @@ from django.db.models import F
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments import pins
-from assessments.drafting import token
 from assessments.models import Revision
-from assessments.submitting import content_token
-from evidence import room
-from evidence.arrivals import LARGE_BYTES, LONG_SILENCE, QUICK_TRIES, SILENCE
-from evidence.models import Arrival
-from fieldkit.records import read_record
+from assessments.services import pins
+from assessments.services.conflicts import etag
+from assessments.services.submissions import content_etag
+from evidence import disk_space
+from evidence.models import PendingUpload
+from evidence.pending_uploads import LARGE_BYTES, LONG_SILENCE, QUICK_TRIES, SILENCE
+from fieldkit.verify.records import read_record
 from ledger.models import Entry
 from outbox import channels
 from outbox.models import Message
@@ -52,7 +52,7 @@ KILLS = int(os.environ.get("RESILIENCE_KILLS", 2))
 SEED = int(os.environ.get("RESILIENCE_SEED", 1))
 DECISIONS = 3
 SOON_ENOUGH = timedelta(minutes=5)  # for work that a killed worker had claimed to be taken up again
-LONGEST_AIM_SECONDS = 6
+MAX_AIM_SECONDS = 6
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class Company:
         for _ in range(10):
             text, path = f"Kept for {next(self.numbers)} days.", f"assessments/{self.notes.pk}/answers/retention"
             # It names the last acknowledged text, so losing that would be a conflict. A repeat changes nothing.
-            while not unless_cut_off(self.lead.api, "PUT", path, json={"value": text, "seen": token(self.answers[-1])}):
+            while not unless_cut_off(self.lead.api, "PUT", path, json={"value": text, "seen": etag(self.answers[-1])}):
                 self.cut_off += 1
             self.answers.append(text)
 
@@ -106,7 +106,7 @@ class Company:
         if fresh(assessment).working_state == "draft":
             at = situation(assessment)
             terms = {"rationale": "Not yet.", "awaited": "A drill", "revisit_date": at.today + timedelta(30)}
-            form = {"outcome": "wait", "seen": content_token(at), **terms}
+            form = {"outcome": "wait", "seen": content_etag(at), **terms}
             if sent := unless_cut_off(self.lead.page, "POST", f"{assessment.get_absolute_url()}submit/", data=form):
                 self.note_refusal(sent)
             else:
@@ -159,7 +159,7 @@ def claims():
     return {
         "source": (Source.objects.exclude(queued_at=None), "queued_at"),
         "record": (Record.objects.filter(sha256=""), "retry_at"),
-        "upload": (Arrival.objects.filter(state="reading").exclude(worked_at=None), "worked_at"),
+        "upload": (PendingUpload.objects.filter(state="reading").exclude(worked_at=None), "worked_at"),
         "message": (Message.objects.exclude(claimed_until=None), "claimed_until"),
     }
 
@@ -174,7 +174,7 @@ def aim(chance, blow):
     """Return at a random moment: amid the requests, or just as a worker has taken something on."""
     if blow == "kill_workers":
         rows, _ = claims()[chance.choice(["source", "record", "upload"])]
-        give_up_at = time.monotonic() + LONGEST_AIM_SECONDS
+        give_up_at = time.monotonic() + MAX_AIM_SECONDS
         eventually(lambda: rows.exists() or time.monotonic() > give_up_at)
     else:
         enough = Entry.objects.count() + chance.randrange(10)
@@ -208,7 +208,9 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     skip_ahead()  # for a message that the last blow lost
 
     # A record or an upload whose worker died several times running waits longer, in case it was the cause.
-    put_off = Arrival.objects.filter(state="reading", tries__gte=QUICK_TRIES, worked_at__lt=timezone.now() - SILENCE)
+    put_off = PendingUpload.objects.filter(
+        state="reading", tries__gte=QUICK_TRIES, worked_at__lt=timezone.now() - SILENCE
+    )
     tally["uploads put off"] = put_off.update(worked_at=F("worked_at") - LONG_SILENCE)
     tally["records put off"] = Record.objects.filter(sha256="", attempts__gte=4).update(retry_at=timezone.now())
     CacheEntry.objects.filter(cache_key__contains="confirm_identity").delete()  # as five minutes would
@@ -220,7 +222,7 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     eventually(lambda: not Revision.objects.filter(state="in_force").exists(), "the decisions to re-open")
     signed = Revision.objects.exclude(signed_at=None)
     eventually(lambda: not signed.exclude(record__stored_at__isnull=False).exists(), "every record")
-    eventually(lambda: not Arrival.objects.exists(), "every upload")
+    eventually(lambda: not PendingUpload.objects.exists(), "every upload")
 
     content = fresh(company.notes).working.content
     assert content.answer("retention") == company.answers[-1]
@@ -245,7 +247,7 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     tally["files left by a kill"] = len(site.leftovers())
     for path in site.leftovers():
         with suppress(FileNotFoundError):
-            os.utime(path, (0, time.time() - room.ABANDONED_SECONDS))
+            os.utime(path, (0, time.time() - disk_space.ABANDONED_SECONDS))
     Message.objects.update(due_at=timezone.now())  # some wait for a quiet moment
     eventually(lambda: not site.leftovers(), "the leftovers to be cleared")
     eventually(lambda: not Message.objects.exists(), "the outbox to empty")

@@ -14,11 +14,11 @@ import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from assessments.drafting import token
+from assessments.services.conflicts import etag
 from boundary import files
-from evidence.arrivals import LARGE_BYTES
-from evidence.models import Arrival, Evidence
-from formats.parsing import MB
+from evidence.models import Evidence, PendingUpload
+from evidence.pending_uploads import LARGE_BYTES
+from fieldkit.files.parsing import MB
 from tests import stack
 from tests.building import fresh, junit, start
 from tests.resilience.installation import installed
@@ -98,7 +98,7 @@ def by_api(site, draft, body):
 
 
 def kept():
-    return Evidence.objects.count(), Arrival.objects.count(), set(files.stored_hashes())
+    return Evidence.objects.count(), PendingUpload.objects.count(), set(files.stored_hashes())
 
 
 @pytest.mark.parametrize("upload", [by_script, by_form, by_api])
@@ -116,7 +116,9 @@ def test_an_upload_names_the_cause_leaves_nothing_and_succeeds_once_there_is_roo
         assert kept() == before
     free = shutil.disk_usage(disk).free
     assert upload(site, draft, body)[0] < 400
-    eventually(lambda: fresh(draft).working.content.attachments and not Arrival.objects.exists(), "it to be attached")
+    eventually(
+        lambda: fresh(draft).working.content.attachments and not PendingUpload.objects.exists(), "it to be attached"
+    )
     given_back(disk, free - size - MB)  # all but the stored file, and its rows
 
 
@@ -128,11 +130,11 @@ def test_a_file_that_the_worker_has_no_room_to_store_is_refused_with_the_cause(s
             assert by_api(site, draft, junit("test_read_later").encode() + b"\n" * LARGE)[0] == 202
             given_back(disk, free - LARGE - MB)
             room.enter_context(filled(disk, leaving=MB))
-        eventually(Arrival.objects.filter(state="refused").exists, "the worker")
+        eventually(PendingUpload.objects.filter(state="refused").exists, "the worker")
     [waiting] = site.lead.api("GET", f"assessments/{draft.pk}/evidence").json()["waiting"]
     assert (waiting["state"], CAUSE in waiting["detail"]) == ("refused", True)
     eventually(lambda: not site.leftovers(), "its bytes to go")
-    Arrival.objects.all().delete()
+    PendingUpload.objects.all().delete()
     assert kept() == before
 
 
@@ -141,7 +143,7 @@ def test_an_answer_is_said_to_be_not_saved_and_why_and_is_saved_once_there_is_ro
         return fresh(draft).working.content.answer("retention")
 
     def save(text):
-        answer = {"value": text, "seen": token(saved())}
+        answer = {"value": text, "seen": etag(saved())}
         return site.lead.api("PUT", f"assessments/{draft.pk}/answers/retention", json=answer)
 
     page.set_default_timeout(PATIENCE * 1000)

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
-from assessments import answers, pins, reopening, starting, submitting
-from assessments.changing import Refusal
-from assessments.drafting import Conflict, token
 from assessments.models import Assessment, Cause, Seal, Signature, System
+from assessments.services import answers, pins, reopening, revisions, submissions
+from assessments.services.conflicts import ConflictError, etag
+from fieldkit.errors import UserError
 from ledger import chain
 from ledger.models import Entry
 from teams.models import Role, Team
@@ -60,7 +60,7 @@ def test_two_last_signatures_and_a_double_click_make_one_decision(cast, seed, qu
     if quorum == 2:
         sign(early, revision, NOW)
     ends = race(seed, *(partial(sign, who, revision, NOW) for who in (cast.reviewer, cast.reviewer, other)))
-    refused = [isinstance(end, Refusal) for end in ends]
+    refused = [isinstance(end, UserError) for end in ends]
     assert refused in ([False, False, True], [True, True, False])
     assert (Signature.objects.count(), logged("revision.signed")) == (quorum, quorum)
     assert (states(revision.assessment), logged("decision.in_force"), Seal.objects.count()) == (["in_force"], 1, 1)
@@ -72,14 +72,14 @@ def test_a_signature_against_an_edit_never_covers_what_was_not_read(cast, seed):
     revision = submit(cast.lead, assessment, "wait", NOW)
 
     def edit():
-        submitting.withdraw(cast.lead, assessment.pk, revision.sha256, NOW)
+        submissions.withdraw(cast.lead, assessment.pk, revision.sha256, NOW)
         answer(cast.lead, assessment, "fallback", "edited", NOW)
         return submit(cast.lead, assessment, "wait", NOW)
 
     signed, edited = race(seed, partial(sign, cast.reviewer, revision, NOW), edit)
-    assert isinstance(signed, Refusal) != isinstance(edited, Refusal)
+    assert isinstance(signed, UserError) != isinstance(edited, UserError)
     [kept] = assessment.revisions.all()
-    expected = ("in_review", "edited", 0) if isinstance(signed, Refusal) else ("in_force", "as it was read", 1)
+    expected = ("in_review", "edited", 0) if isinstance(signed, UserError) else ("in_force", "as it was read", 1)
     assert (kept.state, kept.frozen.content.answer("fallback"), Signature.objects.count()) == expected
 
 
@@ -185,18 +185,18 @@ def test_workers_that_meet_two_teams_in_opposite_orders_do_not_deadlock(cast, se
 def test_of_two_saves_of_one_answer_one_conflicts_and_no_other_answer_is_lost(cast, seed):
     draft = start(cast.lead, NOW)
     saves = [("fallback", "off"), ("fallback", "another"), ("access", "yes"), ("cost_limit", "2")]
-    ends = race(seed, *(partial(answers.save_answer, cast.lead, draft.pk, *save, token(""), NOW) for save in saves))
-    assert sum(isinstance(end, Conflict) for end in ends) == 1
+    ends = race(seed, *(partial(answers.save_answer, cast.lead, draft.pk, *save, etag(""), NOW) for save in saves))
+    assert sum(isinstance(end, ConflictError) for end in ends) == 1
     assert set(fresh(draft).working.content.answers) == {"fallback", "access", "cost_limit"}
 
 
 def test_assessments_started_together_share_their_new_system(cast, seed):
     ends = race(seed, *(partial(start, cast.lead, NOW, model=model) for model in ("a-1", "A-1", "b-1", "c-1")))
-    assert [type(end) for end in ends if isinstance(end, Refusal)] == [starting.AlreadyAssessed]
+    assert [type(end) for end in ends if isinstance(end, UserError)] == [revisions.AlreadyAssessedError]
     assert (System.objects.count(), Assessment.objects.count()) == (1, 3)
 
 
 def test_an_assessment_can_be_started_while_its_systems_only_other_is_discarded(cast, seed):
-    discard = partial(starting.discard_draft, cast.lead, start(cast.lead, NOW).pk, NOW)
+    discard = partial(revisions.discard_draft, cast.lead, start(cast.lead, NOW).pk, NOW)
     race(seed, discard, partial(start, cast.lead, NOW, model="b-1"))
     assert list(System.objects.values_list("assessments__model", flat=True)) == ["b-1"]

@@ -6,10 +6,10 @@ from functools import partial
 
 import pytest
 
-from assessments.drafting import token
 from assessments.models import Assessment
-from evidence.arrivals import LARGE_BYTES
-from evidence.models import Arrival, Evidence
+from assessments.services.conflicts import etag
+from evidence.models import Evidence, PendingUpload
+from evidence.pending_uploads import LARGE_BYTES
 from ledger.models import Entry
 from teams.models import Role
 from tests.building import fresh, junit, start
@@ -61,7 +61,7 @@ def test_different_answers_of_one_draft_are_all_kept(site):
         for turn in range(SAVES):
             value = values[questions[n].type][turn % 2]
             # It names its own last save, so a lost one would be a conflict.
-            assert save(n, writer, draft.pk, questions[n].id, value, token(last)).status_code == 200
+            assert save(n, writer, draft.pk, questions[n].id, value, etag(last)).status_code == 200
             last = value
         return questions[n].id, last
 
@@ -77,7 +77,7 @@ def test_a_save_of_the_same_answer_replaces_only_what_its_writer_saw(site):
         """Add a word to the answer, reading it again after each conflict."""
         while True:
             seen = fresh(draft).working.content.answer("retention")
-            status = save(n, writer, draft.pk, "retention", f"{seen} writer-{n}", token(seen)).status_code
+            status = save(n, writer, draft.pk, "retention", f"{seen} writer-{n}", etag(seen)).status_code
             if status != 409:
                 return status
 
@@ -94,7 +94,7 @@ def test_different_assessments_are_started_and_answered(site):
         pk = started.json()["id"]
         last = Assessment.objects.get(pk=pk).working.content.answer("fallback")  # it may be carried over
         for turn in range(SAVES):
-            assert save(n, writer, pk, "fallback", f"{n}.{turn}", token(last)).status_code == 200
+            assert save(n, writer, pk, "fallback", f"{n}.{turn}", etag(last)).status_code == 200
             last = f"{n}.{turn}"
         return pk, last
 
@@ -118,7 +118,7 @@ def test_uploads_to_one_question_are_each_attached_once(site):
         return [hashlib.sha256(one).hexdigest() for one in (own, body)]
 
     sent = {sha256 for hashes in all_write(site, write) for sha256 in hashes}
-    eventually(lambda: not Arrival.objects.exists(), "the large files to be attached")
+    eventually(lambda: not PendingUpload.objects.exists(), "the large files to be attached")
     assert Counter(one.sha256 for one in fresh(draft).working.content.attachments) == Counter(sent)
     assert Evidence.objects.count() == Entry.objects.filter(action="evidence.added").count() == 2 * WRITERS
     eventually(lambda: not site.leftovers(), "half-written files to go")

@@ -4,10 +4,11 @@ import csv
 from datetime import datetime
 from functools import cache
 
-from assessments import gate, lists, timeline
+from assessments import queries
 from assessments.models import Assessment, GateAnswer, Revision
-from formats.reading import read
-from records import registers
+from assessments.services import gate, timeline
+from evidence.readers.registry import read
+from records.packs import registers
 from tests.building import as_file
 from tests.state_machine.model import STAGES
 from tests.state_machine.world import ASSESSED, BUILDS, NEXT, READER, reached, tools_file
@@ -21,7 +22,7 @@ def _tools(build):
 
 
 def _ask(world, name, stage, build):
-    answer = gate.ask(world.team.pk, "CI", gate.Question("support-agent", name, stage, _tools(build)), world.now)
+    answer = gate.ask(world.team.pk, "CI", gate.GateRequest("support-agent", name, stage, _tools(build)), world.now)
     expected = world.system.allows(name, stage, build, world.now)
     assert answer.allowed == expected, f"{name}, {stage}, {sorted(build)}: {answer.reasons or 'yes'}"
     world.answers.append((answer, build))
@@ -29,8 +30,8 @@ def _ask(world, name, stage, build):
 
 
 def gate_and_list_agree_with_the_model(world):
-    rows = lists.page(world.team.pk, lists.Search(), 0, 10)
-    labels = {row.model: watch.gate for row, watch in zip(rows, lists.watches(rows, world.now), strict=True)}
+    rows = queries.page(world.team.pk, queries.Search(), 0, 10)
+    labels = {row.model: watch.gate for row, watch in zip(rows, queries.watches(rows, world.now), strict=True)}
     for name in ASSESSED:
         stages = world.system.assessments[name].stages(world.now)
         assert OPEN_STAGES[labels[name].lower().removesuffix(" by exception")] == stages, f"the list, on {name}"
@@ -57,7 +58,7 @@ def _count(world, name, one, answer):
     reached["yes after a re-signing"] += decision.number > 1
     reached["yes after a revocation"] += decision.assessment.revisions.filter(state="revoked").exists()
     reached["yes after a pause"] += bool(decision.resumed_at)
-    reached["yes by exception"] += bool(answer.hotfix)
+    reached["yes by exception"] += bool(answer.exception)
     reached["yes through the alias"] += name != one.model
     reached["yes with a quorum of two"] += one.decision.quorum == 2
     reached["yes on changed tools"] += one.decision.build != BUILDS["original"]
@@ -82,7 +83,8 @@ def timeline_and_pack_agree_with_every_answer(world):
 
     exceptions = {int(row["exception"]): row for row in _rows(registers.exceptions(Revision.objects.all(), now))}
     assert {pk: _moment(row["ends_at"]) for pk, row in exceptions.items()} == {
-        pk: one.end_of_exception(decision, hotfix, now) for pk, (one, decision, hotfix) in world.exceptions.items()
+        pk: one.end_of_exception(decision, exception, now)
+        for pk, (one, decision, exception) in world.exceptions.items()
     }
 
     logged = _rows(registers.gate_answers(GateAnswer.objects.all()))

@@ -123,7 +123,7 @@ class Assessment:
         if not (decision and decision.independent):
             return set()
         against = self.against(now)
-        excepted = any(one.start <= now < one.end and against <= one.covers for one in decision.hotfixes)
+        excepted = any(one.start <= now < one.end and against <= one.covers for one in decision.exceptions)
         return STAGES[decision.outcome] if excepted or not against else set()
 
     def may_have_exception(self, now):
@@ -132,9 +132,9 @@ class Assessment:
             return False
         return not any(kind in ("result", "snapshot") for kind, _ in self.against(now))
 
-    def end_of_exception(self, decision, hotfix, now):
-        new = [since for _, since in self.causes(decision, now) - hotfix.covers]
-        return min([hotfix.end, decision.ended_at or hotfix.end, *new])
+    def end_of_exception(self, decision, exception, now):
+        new = [since for _, since in self.causes(decision, now) - exception.covers]
+        return min([exception.end, decision.ended_at or exception.end, *new])
 
     def review_is_over(self, now):
         review = self.review

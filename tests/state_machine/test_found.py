@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from assessments import bad_news, batches, results, review, starting
-from assessments.changing import Refusal
 from assessments.models import Result
+from assessments.services import bad_news, batches, results, review, revisions
+from fieldkit.errors import UserError
 from teams.models import Role
 from tests import building
 from tests.assessments.story import DEARER, EIGHT_OF_NINE, NOW, after, change, gaps, states
@@ -22,7 +22,7 @@ def set_aside(member, assessment, result, now):
 
 
 def submit_renewal(cast, assessment, now):
-    starting.start_revision(cast.lead, assessment.pk, now)
+    revisions.start_revision(cast.lead, assessment.pk, now)
     building.confirm(cast.lead, assessment, now)
     return building.submit(cast.lead, assessment, now=now)
 
@@ -38,7 +38,7 @@ def test_setting_aside_a_result_that_was_signed_for_is_shown_and_bars_whoever_di
     assert [news.text for news in renewal.frozen.bad_news] == [
         "8 of 9 attempts passed. Set aside by Both: The harness was broken."
     ]
-    with pytest.raises(Refusal, match="cannot approve"):
+    with pytest.raises(UserError, match="cannot approve"):
         building.sign(both, renewal, after(1))
     building.sign(cast.reviewer, renewal, after(1))
     assert submit_renewal(cast, assessment, after(2)).frozen.bad_news == []
@@ -49,7 +49,7 @@ def test_a_signature_does_not_cover_what_its_signer_set_aside_during_the_review(
     first = building.submit(cast.lead, assessment, now=NOW)
     short = record(cast, assessment, "benchmark", building.benchmark_file(NOW, grid=EIGHT_OF_NINE), NOW)
     set_aside(both, assessment, short, NOW)
-    review.approve(both, assessment.pk, first.sha256, [], NOW, review.news_token(bad_news.since_submission(first)))
+    review.approve(both, assessment.pk, first.sha256, [], NOW, review.bad_news_etag(bad_news.since_submission(first)))
 
     [news] = submit_renewal(cast, assessment, after(1)).frozen.bad_news
 

@@ -5,10 +5,21 @@ from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 
-from assessments import bad_news, hotfixes, reopening, results, review, standing, starting, submitting
-from assessments.changing import Refusal, find
 from assessments.models import Result
+from assessments.services import (
+    bad_news,
+    gate_exceptions,
+    reopening,
+    results,
+    review,
+    revisions,
+    revocations,
+    submissions,
+    validity,
+)
+from assessments.services.locks import find_assessment
 from checklists.rule import Outcome
+from fieldkit.errors import UserError
 from outbox.models import Message
 from teams import membership
 from teams.models import Member, Role
@@ -16,7 +27,7 @@ from tests import building
 from tests.assessments.story import NOW
 from tests.state_machine import model
 from tests.vendor import ALIAS, MODEL, Reply, models, pricing, system_card
-from watches import checking
+from watches import polling
 from watches.models import Source
 
 SMALL, NEXT, BACKUP = "example-small-2026-05-01", "example-large-2026-10-01", "example-backup-2026-01-01"
@@ -97,7 +108,7 @@ class World:
 
     def pair(self, name):
         """The assessment as the product has it, and as the model does."""
-        return find(self.ids[name]), self.system.assessments[name]
+        return find_assessment(self.ids[name]), self.system.assessments[name]
 
     def leads(self, who):
         return who if self.member(who).is_lead else "lead"
@@ -137,7 +148,7 @@ class World:
 
     def read(self, vendor, kinds=tuple(SAYINGS)):
         self.serve(vendor)
-        checking.visit(Source.objects.filter(team=self.team, kind__in=kinds), self.tick())
+        polling.visit(Source.objects.filter(team=self.team, kind__in=kinds), self.tick())
         for name, one in self.system.assessments.items():
             for kind in set(kinds) - self.down:
                 one.sources[kind].read(self.saying(kind, name), self.now)
@@ -208,8 +219,8 @@ class World:
 
     def draft(self, name):
         """The assessment with a draft, which is started if need be. None while it is in review."""
-        starting.start_revision(self.member("lead"), self.ids[name], self.tick())
-        real = find(self.ids[name])
+        revisions.start_revision(self.member("lead"), self.ids[name], self.tick())
+        real = find_assessment(self.ids[name])
         return real if real.working_state == "draft" else None
 
     def change_tools(self, name, who, build):
@@ -242,8 +253,8 @@ class World:
     def discard(self, name):
         real, one = self.pair(name)
         if real.decision and real.working_state == "draft":
-            with suppress(Refusal):
-                starting.discard_draft(self.member("lead"), real.pk, self.tick())
+            with suppress(UserError):
+                revisions.discard_draft(self.member("lead"), real.pk, self.tick())
                 one.build = one.decision.build
                 one.editors = set() if one.decision.independent else set(one.decision.authors)
 
@@ -254,11 +265,11 @@ class World:
         if real is None:
             return
         outcome = min(Outcome(at_most), building.verdict(real, self.now).ceiling, key=lambda outcome: outcome.rank)
-        pins = real.working.reliances.select_related("source")
+        pins = real.working.pinned_sources.select_related("source")
         is_behind = any(pin.version_id != pin.source.current_id for pin in pins)
         try:
             frozen = building.submit(self.member(who), real, outcome.value, self.now, days=days).frozen
-        except Refusal:
+        except UserError:
             if one.pauses(self.now) or is_behind:
                 return
             raise
@@ -299,8 +310,8 @@ class World:
         late, accepted = bad_news.since_submission(revision), [waiver.id for waiver in revision.frozen.concessions]
         signing, is_barred = review.sign_alone if alone else review.approve, member.pk in review.barred_ids(revision)
         try:
-            after = signing(member, real.pk, revision.sha256, accepted, now, review.news_token(late))
-        except Refusal:
+            after = signing(member, real.pk, revision.sha256, accepted, now, review.bad_news_etag(late))
+        except UserError:
             # The product also bars whoever supplied something that the revision still holds.
             assert alone or not self.system.may_sign(one, who, now) or (is_barred and who == "both")
             return
@@ -330,7 +341,7 @@ class World:
     def withdraw(self, name):
         real, one = self.pair(name)
         if one.review:
-            submitting.withdraw(self.member("lead"), real.pk, real.working.sha256, self.tick())
+            submissions.withdraw(self.member("lead"), real.pk, real.working.sha256, self.tick())
             one.review = None
 
     def reject(self, name, who):
@@ -345,7 +356,7 @@ class World:
         real, one = self.pair(name)
         if one.standing:
             reason, spared = f"An incident at {self.tick()}.", self.ids.values() if spare_others else ()
-            review.revoke(self.member("lead"), real.pk, real.decision.sha256, reason, self.now, spared)
+            revocations.revoke(self.member("lead"), real.pk, real.decision.sha256, reason, self.now, spared)
             self.system.revoke(one, spare_others, reason, self.now)
 
     # Exceptions
@@ -353,34 +364,41 @@ class World:
     def ask_for_exception(self, name, who, hours):
         one, now = self.system.assessments[name], self.tick()
         try:
-            hotfixes.ask_for(self.member(self.leads(who)), self.ids[name], "A fix must ship.", hours, now)
-        except Refusal:
+            gate_exceptions.request_exception(
+                self.member(self.leads(who)), self.ids[name], "A fix must ship.", hours, now
+            )
+        except UserError:
             assert not one.may_have_exception(now)
         else:
             assert one.may_have_exception(now)
 
     def sign_exception(self, name, who):
         real, one = self.pair(name)
-        request = real.decision and real.decision.hotfixes.filter(signed_at=None).first()
+        request = real.decision and real.decision.exceptions.filter(signed_at=None).first()
         if not request or who not in self.system.reviewers:
             return
         now, member = self.tick(), self.member(who)
         may = one.may_have_exception(now) and who not in one.decision.authors and request.asker_id != member.pk
         try:
-            hotfixes.sign(member, real.pk, hotfixes.signing_token(request, standing.of(real.decision, now).gate), now)
-        except Refusal:
+            gate_exceptions.sign_exception(
+                member,
+                real.pk,
+                gate_exceptions.signing_etag(request, validity.load_standing(real.decision, now).gate),
+                now,
+            )
+        except UserError:
             assert not may or (who == "both" and member.pk in review.barred_ids(real.decision))
             return
         assert may, f"{who} should not have been able to sign the exception"
-        hotfix = model.Hotfix(now, now + timedelta(hours=request.hours), one.against(now))
-        one.decision.hotfixes.append(hotfix)
-        self.exceptions[request.pk] = one, one.decision, hotfix
+        exception = model.Hotfix(now, now + timedelta(hours=request.hours), one.against(now))
+        one.decision.exceptions.append(exception)
+        self.exceptions[request.pk] = one, one.decision, exception
 
     def end_exception(self, name):
         one = self.system.assessments[name]
-        hotfixes.end(self.member("lead"), self.ids[name], self.tick())
-        for hotfix in one.decision.hotfixes if one.decision else ():
-            hotfix.end = min(hotfix.end, self.now)
+        gate_exceptions.end_exception(self.member("lead"), self.ids[name], self.tick())
+        for exception in one.decision.exceptions if one.decision else ():
+            exception.end = min(exception.end, self.now)
 
     # People
 

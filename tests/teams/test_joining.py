@@ -10,6 +10,7 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
+from fieldkit.errors import UserError
 from ledger.models import Entry
 from teams import invitations, membership
 from teams.models import FirstStart, Invitation, Member, Role, Team, User
@@ -134,7 +135,7 @@ def test_a_removed_admins_links_are_dead(cast, client):
 
 
 def test_a_member_is_not_invited_twice(cast):
-    with pytest.raises(membership.Refused, match="already in this team"):
+    with pytest.raises(UserError, match="already in this team"):
         invite(cast, "Lead@example.com")
 
 
@@ -143,7 +144,7 @@ def test_an_existing_account_must_sign_in_and_is_never_taken_over(cast, client_o
     link = invite(cast, "lead@example.com")
     for stranger in (client, client_of(cast.admin)):
         assert "already has an account" in stranger.post(link, PERSON).text
-    with pytest.raises(membership.Refused, match="Sign in as"):
+    with pytest.raises(UserError, match="Sign in as"):
         invitations.accept(
             Invitation.objects.get(), membership.new_user("lead@example.com", "Other", "x"), timezone.now()
         )

@@ -4,7 +4,7 @@ from django.template.loader import render_to_string
 from django.test import Client, RequestFactory
 
 from ledger.models import Entry
-from teams.credentials import NotConfirmed, confirm_identity, demo_password
+from teams.credentials import IdentityError, confirm_identity, demo_password
 from teams.models import CacheEntry, User
 
 NEW = {"new_password": "plums in the icebox", "again": "plums in the icebox"}
@@ -115,12 +115,12 @@ def confirm(member, password):
 def test_confirming_identity_is_limited_for_each_person_and_right_answers_are_free(cast):
     for _ in range(7):
         confirm(cast.reviewer, cast.password)
-    with pytest.raises(NotConfirmed, match="Enter your password"):
+    with pytest.raises(IdentityError, match="Enter your password"):
         confirm(cast.reviewer, "")
     for _ in range(5):
-        with pytest.raises(NotConfirmed, match="not right"):
+        with pytest.raises(IdentityError, match="not right"):
             confirm(cast.reviewer, "wrong")
-    with pytest.raises(NotConfirmed, match="Too many"):
+    with pytest.raises(IdentityError, match="Too many"):
         confirm(cast.reviewer, cast.password)
     confirm(cast.lead, cast.password)
 

@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments import reopening
+from assessments.services import reopening
 from ledger.models import Entry
 from teams import invitations, membership
 from teams.models import CacheEntry, Member, Role, Token, User
@@ -17,7 +17,7 @@ from teams.setup import first_start_link
 from tests import building
 from tests.stack import free_port
 from tests.vendor import pricing
-from watches.checking import check
+from watches.polling import check
 
 LEAD = "lead@example.com"
 TOKEN = {"name": "Pipeline", "scopes": ["read", "gate"], "days": 30}

@@ -5,6 +5,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
+from fieldkit.errors import UserError
 from ledger.models import Entry
 from teams import membership, tokens
 from teams.models import Role, Scope, Token
@@ -65,20 +66,20 @@ def test_a_token_loses_a_scope_when_its_maker_loses_the_role(cast):
 def test_a_token_expires_and_none_lasts_over_a_year(cast):
     _, secret = make(cast.lead)
     assert tokens.authenticate(secret, NOW + timedelta(30, seconds=-1))
-    with pytest.raises(tokens.DeadToken, match="expired on 14 Nov 2026"):
+    with pytest.raises(tokens.InvalidTokenError, match="expired on 14 Nov 2026"):
         tokens.authenticate(secret, NOW + timedelta(30))
-    with pytest.raises(tokens.NotMade):
+    with pytest.raises(UserError):
         tokens.make(cast.lead, "For ever", [Scope.READ], 366, NOW)
 
 
 def test_deactivation_ends_a_token_and_coming_back_does_not_revive_it(cast):
     _, secret = make(cast.lead)
     membership.deactivate(cast.admin, cast.lead, NOW)
-    with pytest.raises(tokens.DeadToken, match="deactivated"):
+    with pytest.raises(tokens.InvalidTokenError, match="deactivated"):
         tokens.authenticate(secret, NOW)
     membership.change_roles(cast.admin, cast.lead, [Role.LEAD], "deactivated", NOW)
     assert membership.standing(cast.lead) == "lead"
-    with pytest.raises(tokens.DeadToken, match="revoked"):
+    with pytest.raises(tokens.InvalidTokenError, match="revoked"):
         tokens.authenticate(secret, NOW)
 
 

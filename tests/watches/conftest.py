@@ -2,7 +2,7 @@ import pytest
 from django.utils import timezone
 
 from tests.vendor import MODEL
-from watches.checking import check
+from watches.polling import check
 from watches.sources import add_address
 
 

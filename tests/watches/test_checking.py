@@ -4,14 +4,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from formats.content import elements
 from ledger.models import Entry
 from teams.models import Member
 from tests.vendor import FINDING, MODEL, Reply, models, pricing, system_card
 from watches import versions
 from watches.changes import describe
-from watches.checking import check
-from watches.fetching import Fetched
+from watches.extract import elements
+from watches.fetch import Fetched
+from watches.polling import check
 from watches.signals import version_recorded
 
 REVISED = system_card(FINDING.replace("8.5%", "12%"))
@@ -118,7 +118,7 @@ def test_a_slow_check_that_another_overtook_is_dropped(card, recheck, monkeypatc
         recheck(card, REVISED)
         return Fetched(b"", {})
 
-    monkeypatch.setattr("watches.looking.fetch", overtaken_fetch)
+    monkeypatch.setattr("watches.checker.fetch", overtaken_fetch)
     assert check(card.pk, timezone.now()) is None
     card.refresh_from_db()
     assert (card.current.number, card.outage_since) == (2, None)

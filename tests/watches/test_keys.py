@@ -7,8 +7,8 @@ from django.utils import timezone
 from ledger.models import Entry
 from tests.vendor import ALIAS, MODEL, Reply, Vendor, models
 from tests.watches.forms import press
-from watches.checking import check
 from watches.models import ApiKey, Source
+from watches.polling import check
 from watches.sources import add_address, add_for_model
 
 KEY = "made-up-key-0123456789"

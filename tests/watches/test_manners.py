@@ -10,9 +10,9 @@ from django.utils import timezone
 from django.utils.http import http_date
 
 from tests.vendor import ALIAS, FINDING, MODEL, Reply, pricing, system_card
-from watches import looking
-from watches.checking import Pace, check, visit
+from watches import checker
 from watches.models import Source
+from watches.polling import Pace, check, visit
 from watches.schedule import next_check
 from watches.sources import add_address
 
@@ -67,14 +67,14 @@ def test_an_unconfirmed_change_leaves_no_etag_behind(card, recheck):
 
 def test_bytes_that_were_just_read_are_not_read_again(card, recheck, monkeypatch):
     recheck(card, system_card(menu="Sale"))
-    monkeypatch.delattr(looking, "extract")
+    monkeypatch.delattr(checker, "extract")
     assert recheck(card, system_card(menu="Sale")) == "same"
 
 
 def test_a_readers_fault_is_an_outage_of_that_source_alone(card, watch, recheck, vendor, monkeypatch):
     feed = watch("pricing", "/pricing.json")
     recheck(feed, pricing())
-    monkeypatch.delattr(looking, "extract")
+    monkeypatch.delattr(checker, "extract")
     assert visit_all() == {card.pk: "unreadable", feed.pk: "same"}
 
 

@@ -5,10 +5,11 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from boundary.files import open_stored
+from fieldkit.errors import UserError
 from tests.building import add_upload
 from tests.vendor import ALIAS, MODEL, Reply
 from watches.models import Source
-from watches.sources import SourceRefused, accept_outage, add_address, upload_version
+from watches.sources import accept_outage, add_address, upload_version
 
 SHORT = "<html><h1>Card</h1><p>Withdrawn.</p></html>"
 
@@ -26,7 +27,7 @@ def test_a_team_shares_one_source_for_an_address_and_scope(cast, vendor, watch, 
 )
 def test_an_unreadable_first_fetch_never_becomes_the_baseline(vendor, watch, reply, reason):
     vendor.serve("/card", reply)
-    with pytest.raises(SourceRefused, match=reason):
+    with pytest.raises(UserError, match=reason):
         watch("system-card", "/card")
     assert not Source.objects.exists()
 
@@ -43,18 +44,18 @@ def test_a_second_upload_is_a_version_only_if_it_differs_and_keeps_the_first(cas
     assert upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour: $3"), now).number == 2
     with open_stored(source.versions.get(number=1).raw_sha256) as first:
         assert first.read() == b"GPU hour: $2"
-    with pytest.raises(SourceRefused, match="changed a moment ago"):
+    with pytest.raises(UserError, match="changed a moment ago"):
         upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour: $4"), now)
 
 
 def test_a_watched_source_takes_no_upload(cast, card):
-    with pytest.raises(SourceRefused, match="read from its address"):
+    with pytest.raises(UserError, match="read from its address"):
         upload_version(cast.lead, card, "card.txt", BytesIO(b"Card"), timezone.now())
 
 
 def test_what_came_back_can_be_accepted_and_is_then_the_baseline(cast, card, recheck):
     assert recheck(card, SHORT) == "unreadable"
-    with pytest.raises(SourceRefused, match="checked again since you looked"):
+    with pytest.raises(UserError, match="checked again since you looked"):
         accept_outage(cast.lead, card, card.current.raw_sha256, timezone.now())
     assert accept_outage(cast.lead, card, card.outage_sha256, timezone.now()).number == 2
     assert recheck(card, SHORT + " ") == "same"
@@ -72,7 +73,7 @@ def test_what_came_back_can_be_accepted_and_is_then_the_baseline(cast, card, rec
 def test_an_error_cannot_be_accepted_and_the_page_says_what_to_do(cast, client_of, watch, recheck, kind, path, reply):
     source = watch(kind, path)
     assert recheck(source, reply) == "unreadable"
-    with pytest.raises(SourceRefused, match="cannot be accepted"):
+    with pytest.raises(UserError, match="cannot be accepted"):
         accept_outage(cast.lead, source, source.outage_sha256, timezone.now())
     page = client_of(cast.lead).get(source.get_absolute_url()).text
     assert ("pin another source" in page, "Accept as the new version" in page) == (True, False)

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from tests.building import add_upload
 from tests.vendor import ALIAS, MODEL, Reply, Vendor, system_card
-from watches.checking import visit
 from watches.models import Source
+from watches.polling import visit
 from watches.sources import add_address
 from watches.tasks import LOST_AFTER, check_due, check_soon, visit_host
 

@@ -12,7 +12,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             key_id = keys.rotate(timezone.now())
-        except keys.UnusableKey as error:
+        except keys.SigningKeyError as error:
             raise CommandError(error) from None
         self.stdout.write(
             f"The signing key is now {key_id}. Back up the data folder, and hand out /signing-key.pem anew."

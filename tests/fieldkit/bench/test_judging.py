@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fieldkit.bench.results import file_names
 from fieldkit.bench.shell import filled
-from formats.documents import Harness
+from fieldkit.documents import Harness
 from tests.fieldkit.bench.workshop import FIX, NEGATIVE, SEED, commit, is_alive
 from tests.running import eventually
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 import psutil
 import pytest
 
-from formats.reading import read
+from evidence.readers.registry import read
 from tests.running import READYGATE, environment
 from tests.vendor import Reply, Vendor
 

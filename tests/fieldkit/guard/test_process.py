@@ -12,7 +12,7 @@ from datetime import date
 import pytest
 from click.testing import CliRunner
 
-from readygate.commands.guard import command
+from fieldkit.commands.guard import command
 from tests.fieldkit.guard.rig import REFUND, Guard, eventually, has_ended, listing
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}

@@ -6,8 +6,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from assessments import starting
 from assessments.models import GateAnswer
+from assessments.services import revisions
 from ledger.models import Entry
 from readygate.api import access, urls
 from records.models import Record
@@ -48,7 +48,7 @@ SCOPES_OF = {
 @pytest.fixture
 def world(cast):
     decision = building.decide(cast)
-    starting.start_revision(cast.lead, decision.assessment_id, timezone.now())
+    revisions.start_revision(cast.lead, decision.assessment_id, timezone.now())
     pin = decision.frozen.content.pins["snapshot"]
     Record.objects.create(revision=decision, sha256=pin.raw_sha256, stored_at=timezone.now())  # spares a render
     ids = {"decision": decision.pk, "assessment": decision.assessment_id, "source": pin.source}

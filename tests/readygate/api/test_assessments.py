@@ -1,6 +1,6 @@
 import pytest
 
-from assessments.changing import Refusal
+from fieldkit.errors import UserError
 from ledger.models import Entry
 from tests import building
 from tests.calling import Caller, error_of
@@ -56,6 +56,6 @@ def test_a_signed_revision_changes_only_through_a_new_one_which_the_tokens_maker
 
     assert Entry.objects.latest("pk").actor == "Both <both@example.com> by the token “Pipeline”"
     revision = building.submit(cast.lead, assessment)
-    with pytest.raises(Refusal):
+    with pytest.raises(UserError):
         building.sign(both, revision)
     assert building.sign(cast.reviewer, revision).state == "in_force"

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from assessments import starting
+from assessments.services import revisions
 from records.models import Record
 from tests import building
 from tests.assessments.story import DEARER, publish
@@ -23,7 +23,7 @@ def test_decisions_are_listed_newest_first_in_pages_and_by_filter(cast):
     assessment = building.decide(cast).assessment
     caller.get("decisions")
     few = [queries(caller, path) for path in lists]
-    starting.start_revision(cast.lead, assessment.pk, timezone.now())
+    revisions.start_revision(cast.lead, assessment.pk, timezone.now())
     building.sign(cast.reviewer, building.submit(cast.lead, assessment, "contain"))
     building.decide(cast, "trial", system="Other agent")
     building.submit(cast.lead, building.start(cast.lead, system="Unsigned"), "wait")

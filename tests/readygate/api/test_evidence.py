@@ -1,8 +1,8 @@
 import pytest
 from django.utils import timezone
 
-from evidence import arrivals
-from evidence.models import Arrival, Evidence
+from evidence import pending_uploads
+from evidence.models import Evidence, PendingUpload
 from ledger.models import Entry
 from tests import building
 from tests.calling import Caller, error_of
@@ -26,7 +26,7 @@ def listed(caller, draft):
 
 
 def large(report):
-    return report + " " * arrivals.LARGE_BYTES
+    return report + " " * pending_uploads.LARGE_BYTES
 
 
 def test_a_file_is_read_and_attached_once_however_often_it_is_sent(cast, caller):
@@ -57,7 +57,7 @@ def test_a_file_with_nowhere_to_go_is_not_kept(caller, draft, settings):
     settings.MAX_EVIDENCE_BYTES = 10
     assert "over the limit" in caller.upload(f"{path}/closed_set", report).json()["detail"]
     assert not Evidence.objects.exists()
-    assert not Arrival.objects.exists()
+    assert not PendingUpload.objects.exists()
 
 
 def test_a_large_file_does_not_count_until_the_worker_has_read_it(caller, draft):
@@ -66,7 +66,7 @@ def test_a_large_file_does_not_count_until_the_worker_has_read_it(caller, draft)
         assert (response.status_code, response.json()["state"]) == (202, "reading")
     assert listed(caller, draft) == ([], ["reading", "reading"])
 
-    arrivals.read_waiting(timezone.now)
+    pending_uploads.read_waiting(timezone.now)
 
     assert listed(caller, draft) == (["closed_set"], ["refused"])
     assert "not a drill result" in caller.get(response.json()["status_url"]).json()["waiting"][0]["detail"]

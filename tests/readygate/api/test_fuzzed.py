@@ -9,7 +9,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from assessments import starting
+from assessments.services import revisions
 from tests import building
 from tests.calling import secret_of
 
@@ -28,7 +28,7 @@ def app():
 
 def test_no_request_is_a_server_error(cast, app):
     decision = building.decide(cast)
-    starting.start_revision(cast.lead, decision.assessment_id, timezone.now())
+    revisions.start_revision(cast.lead, decision.assessment_id, timezone.now())
     headers = {"Authorization": f"Bearer {secret_of(cast.lead)}"}
     ids = {
         "decisions": decision.pk,

@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from assessments import hotfixes, standing
 from assessments.models import GateAnswer, Revision
+from assessments.services import gate_exceptions, validity
 from tests import building
 from tests.assessments.story import DEARER, publish
 from tests.building import tools_file
@@ -81,9 +81,9 @@ def test_the_same_question_gets_a_new_answer_as_the_world_moves(cast, ask):
     publish(cast, "pricing", DEARER, now)
     assert "pricing changed" in ask(tools=tools_file())["reasons"][0]
 
-    request = hotfixes.ask_for(cast.lead, assessment.pk, "A fix for an outage.", 24, now)
-    state = standing.of(Revision.objects.get(pk=request.revision_id), now).gate
-    hotfixes.sign(cast.reviewer, assessment.pk, hotfixes.signing_token(request, state), now)
+    request = gate_exceptions.request_exception(cast.lead, assessment.pk, "A fix for an outage.", 24, now)
+    state = validity.load_standing(Revision.objects.get(pk=request.revision_id), now).gate
+    gate_exceptions.sign_exception(cast.reviewer, assessment.pk, gate_exceptions.signing_etag(request, state), now)
     answer = ask(tools=tools_file())
     assert answer["allowed"]
     assert answer["exception_until"].startswith(f"{now + timedelta(1):%Y-%m-%dT%H:%M}")

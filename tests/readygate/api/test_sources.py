@@ -7,7 +7,7 @@ from boundary import files
 from tests import building
 from tests.calling import Caller, error_of
 from tests.vendor import MODEL, pricing
-from watches.checking import check
+from watches.polling import check
 
 NEWER = "example-large-2026-11-20"
 

@@ -1,0 +1,1 @@
+"""What pages, the API and the PDF show of a revision."""

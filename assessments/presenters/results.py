@@ -1,0 +1,76 @@
+"""Results as pages and the API list them, each graded against a revision."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from assessments.models import Assessment, Result, Revision
+from assessments.presenters.revision import RevisionPresenter
+from assessments.services import citations, grading, ties
+from checklists.checks.benchmark import lowered_rate
+from checklists.grades import Grade
+from checklists.situation import Situation
+
+TONES = {Grade.CLEAN: "good", Grade.SHORT: "warn", Grade.FAILING: "bad", Grade.INCONCLUSIVE: ""}
+
+
+@dataclass(frozen=True)
+class ResultRow:
+    """A result as it bears on one revision."""
+
+    result: Result
+    grade: Grade | None  # None if it is of another model or fallback
+    note: str
+
+    @property
+    def title(self) -> str:
+        title = grading.title(self.result)
+        return title[0].upper() + title[1:]
+
+    @property
+    def figures(self) -> str:
+        return grading.describe(self.result).capitalize()
+
+    @property
+    def tone(self) -> str:
+        return TONES[self.grade] if self.grade else ""
+
+
+def listed_for(assessment: Assessment, *situations: Situation) -> QuerySet[Result]:
+    """Newest first: the system's drills, the runs of these revisions' snapshots, and whatever else was sent here."""
+    wanted = Q(kind="drill") | Q(sent_to=assessment)
+    for situation in situations:
+        wanted |= ties.runs_of(situation.content)
+    found = Result.objects.filter(wanted, system=assessment.system_id).order_by("-counts_from", "-pk")
+    return found.select_related("evidence", "build", "set_aside_by__user").defer("evidence__reading_json")
+
+
+def result_row(result: Result, revision: Revision, situation: Situation) -> ResultRow:
+    if not ties.is_about(result, situation):
+        other = getattr(result.figures, "fallback", "") or result.snapshot or result.model or "no known model"
+        return ResultRow(result, None, f"{'For the fallback' if result.kind == 'drill' else 'A run of'} {other}.")
+    if citations.cites(situation.latest(result.kind), result):
+        graded = situation.grade(result.figures, lowered_rate(situation))
+        return ResultRow(result, graded, f"Revision {revision.number} cites it.")
+    if not revision.sha256:
+        return ResultRow(result, situation.grade(result.figures, lowered_rate(situation)), "")
+    found = grading.assess_result(revision, result)
+    return ResultRow(result, found.grade, found.spared_because and f"It re-opens nothing: {found.spared_because}.")
+
+
+def result_rows(found: list[Result], sheets: list[RevisionPresenter]) -> list[ResultRow]:
+    """Each by the first of the sheets that it is about."""
+    rows = []
+    for result in found:
+        sheet = next((sheet for sheet in sheets if ties.is_about(result, sheet.situation)), sheets[0])
+        rows.append(result_row(result, sheet.revision, sheet.situation))
+    return rows
+
+
+def live_sheets(assessment: Assessment) -> list[RevisionPresenter]:
+    return [
+        RevisionPresenter.of(revision, timezone.now())
+        for revision in (assessment.decision, assessment.working)
+        if revision
+    ]

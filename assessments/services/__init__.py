@@ -1,0 +1,1 @@
+"""Every state change, and the rules around it. Views, the API and tasks call these."""

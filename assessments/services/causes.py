@@ -1,0 +1,116 @@
+"""What stands against a frozen revision: causes, which re-open it, and pauses, which end by themselves."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from assessments.dates import end_of_day, in_utc
+from assessments.models import Cause, PinnedSource, Revision
+from checklists.content import Content
+from fieldkit.wording import day
+from watches.models import Version
+
+
+class PinState(NamedTuple):
+    """A revision's pin, and how its source stands now."""
+
+    pk: int
+    revision_id: int
+    key: str
+    source_id: int
+    version_id: int
+    noted_version_id: int
+    noted_outage: datetime | None
+    max_unread: timedelta
+    current_id: int
+    url: str
+    read_at: datetime
+    outage_since: datetime | None
+
+    @property
+    def has_changed(self) -> bool:
+        """Any later version counts, so a source that changes back has still moved."""
+        return self.current_id != self.version_id
+
+    def is_unread(self, now: datetime) -> bool:
+        return bool(self.url) and now - self.read_at >= self.max_unread
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A time during which a pinned source had gone unread for too long."""
+
+    key: str  # what an exception names to cover it
+    label: str
+    text: str
+    since: datetime
+    until: datetime | None  # the next read; None while it lasts
+
+    def is_active(self, moment: datetime) -> bool:
+        return self.since <= moment and (self.until is None or moment < self.until)
+
+
+def pin_states(revision_ids: Collection[int]) -> dict[int, list[PinState]]:
+    """By revision. One that has ended has none."""
+    own = ("pk", "revision", "key", "source", "version", "noted_version", "noted_outage", "max_unread")
+    of_source = ("source__current", "source__url", "source__read_at", "source__outage_since")
+    found = defaultdict(list)
+    for row in PinnedSource.objects.filter(revision__in=revision_ids).order_by("pk").values_list(*own, *of_source):
+        pin = PinState(*row)
+        found[pin.revision_id].append(pin)
+    return found
+
+
+def change_label(content: Content, key: str) -> str:
+    return f"{content.pin_label(key)} changed"
+
+
+def changes(revision: Revision, key: str, versions: Iterable[Version]) -> Iterator[Cause]:
+    """An unsaved cause for each later version of a pinned source."""
+    for version in versions:
+        content = revision.frozen.content
+        yield Cause(
+            key=f"changed:{key}:{version.number}",
+            label=change_label(content, key),
+            text=f"{_source_name(content, key)} changed on {in_utc(version.seen_at)}.",
+            requirements=content.pins[key].requirements,
+            before_id=content.pins[key].version,
+            after=version,
+            since=version.seen_at,
+        )
+
+
+def has_expired(revision: Revision, now: datetime) -> bool:
+    return revision.valid_until is not None and now >= end_of_day(revision.valid_until)
+
+
+def expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
+    """An unsaved cause for each of its dates that has passed."""
+    for validity in dict.fromkeys(revision.frozen.expiries) if has_expired(revision, now) else ():
+        if now >= end_of_day(validity.until):
+            verb = "expired" if validity.requirement else "passed"
+            yield Cause(
+                key=f"expired:{validity.what}:{validity.requirement}:{validity.until}",
+                label=f"{validity.what.capitalize()} {verb}",
+                text=f"The {validity.what} {verb} on {day(validity.until)}.",
+                requirements=[validity.requirement] if validity.requirement else [],
+                since=end_of_day(validity.until),
+            )
+
+
+def pause(revision: Revision, key: str, last_read_at: datetime, next_read_at: datetime | None = None) -> Pause:
+    content = revision.frozen.content
+    return Pause(
+        key=f"unread:{key}:{last_read_at.timestamp():.0f}",
+        label=f"{content.pin_label(key)} unread",
+        text=f"{_source_name(content, key)} has not been read since {in_utc(last_read_at)}.",
+        since=last_read_at + timedelta(hours=revision.checklist.policy.unread_hours),
+        until=next_read_at,
+    )
+
+
+def _source_name(content: Content, key: str) -> str:
+    label = content.pin_label(key)
+    return f"The source “{label}”" if key.startswith("other-") else f"The {label.lower()}"

@@ -1,0 +1,185 @@
+"""Keeping a draft's citations in step with its system's results, so that the rule reads the ones that count."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+from assessments.models import Result, Revision
+from assessments.services import ties
+from checklists.content import RESULT_KINDS, Attachment, Exhibit
+from checklists.grades import Grade
+from checklists.situation import Situation
+from evidence.models import Evidence
+from fieldkit.documents import BenchmarkRun, Drill, InjectionRun, Tests, Tools
+
+MAX_DISPLACED = 10  # of each kind, kept in a draft beside the result that counts
+
+Counted = dict[str, tuple[str, int | None]]
+
+
+def exhibit_of(evidence: Evidence) -> Exhibit:
+    return Exhibit(
+        evidence=evidence.pk, name=evidence.name, sha256=evidence.sha256, url=evidence.url, summary=evidence.summary
+    )
+
+
+def attachment_of(evidence: Evidence, slot: str, member_id: int) -> Attachment:
+    """The evidence with its reading copied in, so that a signed revision keeps the reading that was signed."""
+    attachment = Attachment(
+        **dict(exhibit_of(evidence)),
+        slot=slot,
+        by=sorted({evidence.added_by_id, member_id, (evidence.proof or evidence).added_by_id}),
+        entered=evidence.entered,
+        proof=exhibit_of(evidence.proof) if evidence.proof else None,
+    )
+    match evidence.reading:
+        case Tools(complete=complete, tools=tools) if slot == "tools":
+            attachment.complete, attachment.tool_names = complete, [tool.name for tool in tools]
+        case Tests(counts=counts):
+            attachment.tests = counts
+        case Drill() as drill:
+            attachment.drill = drill
+    if slot == evidence.kind:
+        results = ties.results_in(evidence.reading)
+        attachment.results = [fingerprint for fingerprint, _ in results]
+        attachment.benchmarks = [run for _, run in results if isinstance(run, BenchmarkRun)]
+        attachment.injections = [run for _, run in results if isinstance(run, InjectionRun)]
+    return attachment
+
+
+def cites(attachment: Attachment | None, result: Result) -> bool:
+    """Whether the attachment's counting run or drill is this result."""
+    if attachment is None or attachment.results:
+        return attachment is not None and attachment.result == result.fingerprint
+    return (attachment.evidence, attachment.chosen or 0) == (result.evidence_id, result.position)
+
+
+def counted_runs(situation: Situation) -> Counted:
+    latest = {slot: situation.latest(slot) for slot in ("benchmark", "injection")}
+    return {slot: (run.mark, run.chosen) for slot, run in latest.items() if run and run.run}
+
+
+def inputs(situation: Situation) -> object:
+    """All that `update` depends on in a draft. An edit that leaves this alone needs no update."""
+    content = situation.content
+    cited = [(held.mark, held.chosen, held.stands_for, held.ran_on) for held in content.attachments if held.results]
+    pins = {key: pin.version for key, pin in content.pins.items()}
+    return cited, pins, situation.offered, situation.tools_known, content.answer("fallback")
+
+
+def update(draft: Revision, situation: Situation, counted_before: Counted | None = None) -> list[str]:
+    """Cite the results that count, drop those set aside, and copy in what each run is tied to. Saves no draft.
+
+    An answer about a run that no longer counts is cleared. Returns the questions of those.
+    """
+    content, before = situation.content, counted_runs(situation) if counted_before is None else counted_before
+    cited = [held for held in content.attachments if held.slot in RESULT_KINDS]
+    # Version 1 of the database held runs and drills as plain attachments, and listed the removed ones.
+    content.removed = [removal for removal in content.removed if removal.attachment.slot not in RESULT_KINDS]
+    for held in cited:
+        if not held.results:
+            read = attachment_of(Evidence.objects.get(pk=held.evidence), held.slot, held.by[0])
+            held.results, held.benchmarks, held.injections = read.results, read.benchmarks, read.injections
+            for staleness in content.stale.values():
+                staleness.known += held.results if held.mark in staleness.known else []
+    results = Result.objects.filter(system=draft.assessment.system_id).select_related("build")
+    known = results.filter(fingerprint__in=[fingerprint for held in cited for fingerprint in held.results])
+    by_fingerprint = {result.fingerprint: result for result in known}
+    for held in cited:
+        _follow(held, [by_fingerprint[fingerprint] for fingerprint in held.results], situation)
+    for kind in RESULT_KINDS:
+        for result in _candidates(draft, kind, situation):
+            _cite(result, situation)
+        _prune(kind, situation)
+    after, cleared = counted_runs(replace(situation)), []
+    for question in situation.checklist.questions.values():
+        displaced = question.about in before and before[question.about] != after.get(question.about)
+        if displaced and question.id in content.answers:
+            del content.answers[question.id]
+            cleared.append(question.text)
+    return cleared
+
+
+def _counts_though_set_aside(result: Result, situation: Situation) -> bool:
+    """Only a newer drill answers a failing one: requirement 3 cannot be waived."""
+    return result.kind == "drill" and situation.grade(result.figures) == Grade.FAILING
+
+
+def _is_left_out(result: Result, situation: Situation) -> bool:
+    return result.set_aside_by_id is not None and not _counts_though_set_aside(result, situation)
+
+
+def _follow(held: Attachment, results: list[Result], situation: Situation) -> None:
+    """Bring one citation in line with its file's results."""
+    for result in results:
+        ties.tie_rest(result, situation)
+    chosen = next((result for result in results if result.fingerprint == held.result), None)
+    own = [chosen] if chosen else [result for result in results if ties.is_about(result, situation)]
+    if own and all(_is_left_out(result, situation) for result in own):
+        situation.content.attachments.remove(held)
+    elif chosen and held.runs:
+        held.recorded_at, held.resolved_to = chosen.recorded_at, chosen.snapshot
+        held.prices = {name: Decimal(price) for name, price in (chosen.prices or {}).items()}
+        # A confirmation moves a run to the draft's build, until the draft goes back to the run's own.
+        is_back = held.tool_set != situation.tool_set == chosen.build_id
+        if (is_back or not held.tool_set) and not chosen.build_is_provisional:
+            held.tool_set, held.predates_tools = chosen.build_id or "", chosen.predates_build
+
+
+def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Result]:
+    """The newest conclusive result and, for runs, the newest on the draft's build. Failing those, the newest of all."""
+    results = Result.objects.filter(system=draft.assessment.system_id, kind=kind).order_by("-counts_from", "-pk")
+    if kind != "drill":
+        results = results.filter(ties.runs_of(situation.content))
+    newest, conclusive = None, False
+    for result in results.select_related("build").iterator(20):
+        graded = situation.grade(result.figures)
+        undated = result.figures.ran_at is None and graded != Grade.FAILING  # it counts only where a lead attaches it
+        if undated or _is_left_out(result, situation) or not ties.is_about(result, situation):
+            continue
+        newest = newest or result
+        if graded == Grade.INCONCLUSIVE:
+            continue
+        on_build = kind == "drill" or not situation.tool_set or result.build_id in (None, situation.tool_set)
+        if on_build or not conclusive:
+            yield result
+        if on_build:
+            return
+        conclusive = True
+    if newest and not conclusive:
+        yield newest
+
+
+def _cite(result: Result, situation: Situation) -> None:
+    """Cite a result if it would count. What a lead said of the last file of its kind is said of this one."""
+    content, counting = situation.content, replace(situation).latest(result.kind)
+    if any(result.fingerprint in held.results for held in content.attached(result.kind)):
+        return
+    new = attachment_of(result.evidence, result.kind, result.recorded_by_id)
+    new.chosen = result.position if len(new.runs) > 1 else None
+    rivals = [index for index, run in enumerate(new.runs) if (run.model or "") == result.model]
+    if counting and (was := counting.run):
+        alike = [i for i in rivals if run_setup(new.runs[i]) == run_setup(was)]
+        if len(rivals) > 1 and alike:
+            new.chosen, rivals = alike[0], alike[:1]
+        if counting.stands_for == result.snapshot and (was.model or "") == result.model:
+            new.stands_for, new.by = counting.stands_for, sorted({*new.by, *counting.by})
+    content.attachments.append(new)
+    siblings = {found.fingerprint: found for found in result.system.results.filter(fingerprint__in=new.results)}
+    _follow(new, [siblings[fingerprint] for fingerprint in new.results], situation)
+    if replace(situation).latest(result.kind) is not new:
+        content.attachments = [held for held in content.attachments if held is not new]
+    elif len(rivals) > 1:  # the file tests this model in several ways, so the lead must choose
+        new.chosen, new.tool_set = None, ""
+
+
+def run_setup(run: BenchmarkRun | InjectionRun) -> tuple[str | None, str | None]:
+    """What tells apart a file's runs of one model."""
+    return run.variant, run.scorer if isinstance(run, BenchmarkRun) else None
+
+
+def _prune(kind: str, situation: Situation) -> None:
+    content, counting = situation.content, replace(situation).latest(kind)
+    displaced = [held for held in content.attached(kind) if held is not counting]
+    for held in displaced[:-MAX_DISPLACED]:
+        content.attachments.remove(held)

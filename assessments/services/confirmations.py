@@ -1,0 +1,61 @@
+"""Confirming that stale requirements still hold."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from assessments.services.conflicts import etag
+from assessments.services.drafts import edit_draft
+from assessments.services.validation import required_text
+from checklists.checklist import Requirement
+from checklists.checks.runs import TOOLS_CHANGED, is_stale_for_tools
+from checklists.content import Attachment, Confirmation
+from checklists.situation import Situation
+from fieldkit.errors import UserError
+from fieldkit.wording import listed
+from teams.models import Member
+
+
+def _runs_with_other_tools(situation: Situation, requirement: Requirement) -> list[Attachment]:
+    if not situation.tools_known:  # nobody can confirm a run against tools that are still to be confirmed
+        return []
+    runs = (situation.latest(question.id) for question in requirement.questions if question.type == "result")
+    return [run for run in runs if run and is_stale_for_tools(situation, run)]
+
+
+def stale_requirements(situation: Situation) -> dict[int, list[str]]:
+    """Each requirement that a confirmation would clear, with its causes."""
+    found = {}
+    for requirement in situation.checklist.requirements:
+        tools = [TOOLS_CHANGED] if _runs_with_other_tools(situation, requirement) else []
+        if causes := situation.stale_causes(requirement) + tools:
+            found[requirement.number] = causes
+    return found
+
+
+def staleness_etag(situation: Situation) -> str:
+    """Stands for the changes that a lead was shown, so that a later one is not confirmed unseen."""
+    causes = sorted({cause for staleness in situation.content.stale.values() for cause in staleness.causes})
+    return etag([{key: pin.version for key, pin in situation.content.pins.items()}, situation.tool_set, causes])
+
+
+def confirm(
+    member: Member, assessment_id: int, requirements: Iterable[int], reason: str, seen: str, now: datetime
+) -> None:
+    """Say why stale requirements still hold. This clears staleness only: a check that fails goes on failing."""
+    with edit_draft(member, assessment_id, now) as draft:
+        reason = required_text(reason, "Say why the change does no harm.")
+        situation, content = draft.situation(), draft.content
+        stale = stale_requirements(situation)
+        numbers = sorted(set(requirements) & set(stale))
+        if numbers and seen != staleness_etag(situation):
+            raise UserError("Something else changed since you opened this page. Read it, then confirm again.")
+        for number in numbers:
+            for run in _runs_with_other_tools(situation, situation.checklist.numbered[number]):
+                run.tool_set, run.predates_tools = situation.tool_set, False
+            content.stale.pop(number, None)
+            earlier = content.confirmed[number].causes if number in content.confirmed else []
+            causes = list(dict.fromkeys([*earlier, *stale[number]]))
+            content.confirmed[number] = Confirmation(causes=causes, reason=reason, by=member.pk)
+        if numbers:
+            which = f"requirement{'s' if len(numbers) > 1 else ''} {listed([str(n) for n in numbers], 10)}"
+            draft.log("requirement.confirmed", f"Confirmed {which}")

@@ -1,0 +1,80 @@
+"""How a revision's content differs from the last signed one, in sentences for whoever is about to sign."""
+
+from collections.abc import Iterator
+
+from assessments.services.answers import in_words
+from checklists.checklist import Checklist
+from checklists.content import Content
+from checklists.tools import Tool
+from fieldkit.wording import listed
+
+TOOL_FIELDS = {
+    "definition": "definition",
+    "access": "class",
+    "effects": "effects",
+    "sandboxed": "sandbox",
+    "identity": "identity",
+    "privilege": "rights",
+    "hosts": "allowed hosts",
+    "calls_per_day": "calls a day",
+    "worst_call": "worst call",
+    "bounds": "bounds in the code",
+}
+
+
+def differences(checklist: Checklist, before: Content, after: Content) -> Iterator[tuple[str, str, str]]:
+    """What changed, how it was and how it is. Either side is empty where there was, or is, nothing."""
+    for key in before.pins | after.pins:
+        was, now = (
+            f"{side.pins[key].name}, version {side.pins[key].number}" if key in side.pins else ""
+            for side in (before, after)
+        )
+        if key not in before.pins or key not in after.pins or before.pins[key].version != after.pins[key].version:
+            yield (after if key in after.pins else before).pin_label(key), was, now
+    for question in checklist.questions.values():
+        was, now = (in_words(question, side.answer(question.id)) for side in (before, after))
+        if was != now:
+            yield question.text, was, now
+    yield from _tools({tool.name: tool for tool in before.tools}, {tool.name: tool for tool in after.tools})
+    for what, parts in (("Evidence", _evidence), ("Outside claim", _claims), ("Waiver", _waivers)):
+        old, new = parts(before), parts(after)
+        yield from ((what, text, "") for key, text in old.items() if key not in new)
+        yield from ((what, "", text) for key, text in new.items() if key not in old)
+
+
+def _tools(before: dict[str, Tool], after: dict[str, Tool]) -> Iterator[tuple[str, str, str]]:
+    if gone := [name for name in before if name not in after]:
+        yield "Tools removed", listed(gone, len(gone)), ""
+    if new := [name for name in after if name not in before]:
+        yield "Tools added", "", listed(new, len(new))
+    for name in sorted(before.keys() & after.keys()):
+        for field, label in TOOL_FIELDS.items():
+            was, now = (_tool_field(side[name], field) for side in (before, after))
+            if was != now:
+                yield f"{name}: {label}", was, now
+
+
+def _tool_field(tool: Tool, field: str) -> str:
+    value = getattr(tool, field)
+    if field == "definition":
+        return tool.definition.fingerprint[:12]
+    if field == "effects":
+        return tool.effects_in_words
+    if field == "bounds":
+        return "; ".join(f"{path} {bound.model_dump_json(exclude_defaults=True)}" for path, bound in value.items())
+    return ", ".join(value) or "none" if isinstance(value, list) else "" if value is None else str(value)
+
+
+def _evidence(content: Content) -> dict[object, str]:
+    return {
+        (one.slot, one.mark, *one.cases, one.chosen, one.stands_for, one.ran_on): f"{one.name} ({one.summary})"
+        for one in content.attachments
+    }
+
+
+def _claims(content: Content) -> dict[object, str]:
+    return {(claim.text, claim.measured_by, claim.measured_on): claim.text for claim in content.claims}
+
+
+def _waivers(content: Content) -> dict[object, str]:
+    return {(check, one.reason, one.expires): f"{check}: {one.reason}" for check, one in content.waivers.items()}

@@ -1,0 +1,122 @@
+"""Opening a draft for one edit, and storing it with the rule run again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from assessments.dates import end_of_day
+from assessments.models import Assessment, PinnedSource, Revision, State
+from assessments.services import citations, validity
+from assessments.services.causes import PinState
+from assessments.services.history import log_change
+from assessments.services.locks import locked_by
+from checklists.content import RESULT_KINDS, Attachment, Content
+from checklists.progress import squares
+from checklists.rule import Verdict, evaluate
+from checklists.situation import Situation
+from fieldkit.errors import UserError
+from teams.models import Member, Role
+
+
+@dataclass
+class Draft:
+    """A draft under its lock. Change `content`, and say what was done with `log`."""
+
+    revision: Revision
+    now: datetime
+    log_entries: list[tuple[str, str, dict[str, str]]] = field(default_factory=list)
+    evaluated: tuple[Situation, Verdict] | None = None  # once the edit is stored
+
+    @property
+    def content(self) -> Content:
+        return self.revision.content
+
+    def situation(self) -> Situation:
+        """The content as it is now, without the outside world."""
+        return Situation(self.revision.checklist, self.content, self.now)
+
+    def attachment(self, slot: str, evidence_id: int) -> Attachment:
+        for attachment in self.content.attached(slot) if slot != "tools" else []:
+            if attachment.evidence == evidence_id:
+                return attachment
+        raise UserError("That evidence is no longer attached here.")
+
+    def log(self, action: str, summary: str, **data: str) -> None:
+        self.log_entries.append((action, summary, data))
+
+
+@contextmanager
+def edit_draft(member: Member, assessment_id: int, now: datetime) -> Iterator[Draft]:
+    """One edit in one transaction. Nothing is written unless the edit says that it did something."""
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
+        draft = Draft(working_draft(assessment), now)
+        content = draft.content
+        if any(held.slot in RESULT_KINDS and not held.results for held in content.attachments):
+            citations.update(draft.revision, draft.situation())  # upgraded, and not yet seen by the worker
+        before = draft.situation()
+        offered, runs, inputs = before.offered, citations.counted_runs(before), citations.inputs(before)
+        pinned = _pinned(content)
+        yield draft
+        if draft.log_entries:
+            content.editors = sorted({*content.editors, member.pk})
+            after = draft.situation()
+            if offered != after.offered and any(held.tool_set for held in content.attachments):
+                content.tools_changed_at = now
+            if inputs != citations.inputs(after):
+                for question in citations.update(draft.revision, after, runs):
+                    draft.log("answer.cleared", f"Cleared “{question}”, since another run now counts")
+            if pinned != _pinned(content):
+                replace_pin_rows(draft.revision)
+            draft.evaluated = save_draft(draft.revision, now)
+        for action, summary, data in draft.log_entries:
+            log_change(assessment, member, action, summary, now, revision=draft.revision.number, **data)
+
+
+def working_draft(assessment: Assessment) -> Revision:
+    if assessment.working is None:
+        raise UserError("This revision is signed and cannot change. Start a new revision.")
+    if assessment.working.state != State.DRAFT:
+        raise UserError("This revision is in review and cannot change. Withdraw it to edit it.")
+    return assessment.working
+
+
+def save_draft(revision: Revision, now: datetime, pins: list[PinState] | None = None) -> tuple[Situation, Verdict]:
+    """Save a draft's content, with what lists show of it."""
+    situation = validity.load_situation(revision, now, pins)
+    verdict = update_summary(revision, situation)
+    revision.save(update_fields=["content_json", "ceiling", "squares", "due_at"])
+    return situation, verdict
+
+
+def update_summary(revision: Revision, situation: Situation) -> Verdict:
+    verdict = evaluate(situation)
+    revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
+    revision.ceiling, revision.squares = verdict.ceiling, squares(situation.checklist, verdict)
+    revision.due_at = min((end_of_day(result.expires) for result in verdict.results if result.expires), default=None)
+    return verdict
+
+
+def replace_pin_rows(revision: Revision) -> None:
+    """Make the pin rows say what the content says."""
+    revision.pinned_sources.all().delete()
+    add_pin_rows(revision)
+
+
+def add_pin_rows(revision: Revision) -> None:
+    max_unread = timedelta(hours=revision.checklist.policy.unread_hours)
+    PinnedSource.objects.bulk_create(
+        PinnedSource(
+            revision=revision,
+            key=key,
+            source_id=pin.source,
+            version_id=pin.version,
+            noted_version_id=pin.version,
+            max_unread=max_unread,
+        )
+        for key, pin in revision.content.pins.items()
+    )
+
+
+def _pinned(content: Content) -> dict[str, int]:
+    return {key: pin.version for key, pin in content.pins.items()}

@@ -1,0 +1,122 @@
+"""The exception that keeps a vendor's edit from blocking a hotfix: one person asks, and another signs."""
+
+from datetime import datetime, timedelta
+
+from assessments.models import Assessment, GateException, Revision
+from assessments.services import reopening, validity
+from assessments.services.conflicts import etag
+from assessments.services.history import log_change
+from assessments.services.locks import locked_by
+from assessments.services.notices import news_about, owners
+from assessments.services.review import barred_ids
+from assessments.services.submissions import approvers
+from assessments.services.validation import required_text
+from assessments.services.validity import STAGES, GateState
+from fieldkit.errors import UserError
+from outbox.announcements import announce
+from outbox.events import Event
+from teams.models import Member, Role
+
+MAX_HOURS = 72
+
+
+def obstacle_to_exception(decision: Revision | None, state: GateState) -> str:
+    """Why this decision can have no exception; empty if it can."""
+    if decision is None or not state.against:
+        return "Only a re-opened or paused decision can have an exception."
+    if not decision.independent or not STAGES[decision.outcome]:
+        return "This decision never opened the gate, so there is nothing to hold open."
+    if any(cause.key.startswith("changed:snapshot:") for cause in state.causes):
+        return "No exception covers a change of snapshot."
+    failing = any(cause.kind in ("result", "drill") for cause in state.causes)
+    return "No exception covers a failing run or a failed drill." if failing else ""
+
+
+def obstacle_to_signing(member: Member, decision: Revision, request: GateException) -> str:
+    if request.asker_id == member.pk:
+        return "You asked for this exception, so another reviewer must sign it."
+    barred = member.pk in barred_ids(decision)
+    return "You had a hand in this decision, so another reviewer must sign its exception." if barred else ""
+
+
+def signing_etag(request: GateException, state: GateState) -> str:
+    """Stands for the request and the causes as the reviewer read them."""
+    return etag([request.pk, sorted(reason.key for reason in state.against)])
+
+
+def _eligible(decision: Revision | None, now: datetime) -> tuple[Revision, GateState]:
+    state = validity.load_standing(decision, now).gate if decision else validity.UNSIGNED
+    if reason := obstacle_to_exception(decision, state):
+        raise UserError(reason)
+    assert decision
+    return decision, state
+
+
+def _gate_page(assessment: Assessment) -> str:
+    return f"{assessment.get_absolute_url()}gate/"
+
+
+def request_exception(member: Member, assessment_id: int, reason: str, hours: int, now: datetime) -> GateException:
+    """Ask the reviewers for an exception. It replaces any request that is still unsigned."""
+    reason = required_text(reason, "Say what must ship, and why it cannot wait for a new revision.")
+    if not 1 <= hours <= MAX_HOURS:
+        raise UserError(f"An exception lasts from 1 to {MAX_HOURS} hours.")
+    reopening.refresh([assessment_id], now)  # a hotfix must not wait for the worker
+    with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
+        decision, _ = _eligible(assessment.decision, now)
+        decision.exceptions.filter(signed_at=None).delete()
+        request = decision.exceptions.create(
+            reason=reason, hours=hours, asker=member, asked_by=member.signed_as, asked_at=now
+        )
+        news = f"{member.name} asks for a {hours}-hour exception to the gate for {assessment.title}."
+        reviewers = approvers(member.team_id, barred_ids(decision) | {member.pk}).values_list("pk", flat=True)
+        announce(now, news_about(decision, Event.EXCEPTION_ASKED, news, set(reviewers), path=_gate_page(assessment)))
+        summary = f"Asked for a {hours}-hour exception: {reason}"
+        log_change(
+            assessment, member, "exception.asked", summary, now, revision=decision.number, sha256=decision.sha256
+        )
+        return request
+
+
+def sign_exception(member: Member, assessment_id: int, seen: str, now: datetime) -> GateException:
+    """Open the gate for the signed snapshot and tools, despite the causes known now and no others."""
+    with locked_by(member, assessment_id, Role.REVIEWER) as assessment:
+        decision, state = _eligible(assessment.decision, now)
+        request = decision.exceptions.filter(signed_at=None).first()
+        if request is None or seen != signing_etag(request, state):
+            raise UserError("The request or its causes changed since you opened this page. Read them again.")
+        if reason := obstacle_to_signing(member, decision, request):
+            raise UserError(reason)
+        request.signed_by, request.signed_at, request.ends_at = (
+            member.signed_as,
+            now,
+            now + timedelta(hours=request.hours),
+        )
+        request.covers = [reason.key for reason in state.against]
+        request.save()
+        news = f"{member.name} signed a {request.hours}-hour exception to the gate for {assessment.title}."
+        told = (owners(decision) | {request.asker_id}) - {member.pk}
+        announce(now, news_about(decision, Event.EXCEPTION_SIGNED, news, told, path=_gate_page(assessment)))
+        log_change(
+            assessment,
+            member,
+            "exception.signed",
+            f"Signed a {request.hours}-hour exception: {request.reason}",
+            now,
+            revision=decision.number,
+            sha256=decision.sha256,
+            asked_by=request.asked_by,
+            ends_at=request.ends_at.isoformat(),
+            covers=" ".join(request.covers),
+        )
+        return request
+
+
+def end_exception(member: Member, assessment_id: int, now: datetime) -> None:
+    """Decline the request that is waiting, and end any exception that is running. Saying no takes no signature."""
+    with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
+        theirs = GateException.objects.filter(revision=assessment.decision_id or 0)
+        if theirs.filter(signed_at=None).delete()[0]:
+            log_change(assessment, member, "exception.declined", "Declined the request for an exception", now)
+        if theirs.filter(ends_at__gt=now).update(ends_at=now):
+            log_change(assessment, member, "exception.ended", "Ended the exception early", now)

@@ -1,0 +1,77 @@
+"""Pinning sources to a draft, and keeping a draft's pins on their sources' latest versions."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from assessments.services.causes import change_label
+from assessments.services.drafts import edit_draft
+from checklists.carry_over import mark_stale
+from checklists.content import SOURCE_LABELS, Content, Pin
+from fieldkit.errors import UserError
+from teams.models import Member
+from watches.models import Source
+
+
+def pin_source(member: Member, assessment_id: int, source: Source, now: datetime, tied: Iterable[int] = ()) -> None:
+    """Rely on the source's current version. A source of no standard kind makes the `tied` requirements stale."""
+    with edit_draft(member, assessment_id, now) as draft:
+        if source.team_id != member.team_id:
+            raise UserError("That source is not one of your team's.")
+        source = Source.objects.select_related("current").get(pk=source.pk)
+        if source.retired:
+            raise UserError(f"{source.name} has been retired. Add it again to pin it.")
+        content, checklist = draft.content, draft.revision.checklist
+        if source.model not in ("", content.model, content.snapshot):
+            raise UserError(f"{source.name} is about {source.model}, not {content.model}.")
+        key = source.kind if source.kind in SOURCE_LABELS else f"other-{source.pk}"
+        requirements = checklist.stale_when.get(key) or sorted(set(tied) & set(checklist.numbered)) or [1]
+        earlier = content.pins.get(key)
+        pin = content.pins[key] = _pin(source, list(requirements), member.pk)
+        # Pinning again, or swapping one source for another, must not slip a change past the reviewer.
+        decision = draft.revision.assessment.decision
+        signed = decision.frozen.content.pins.get(key) if decision else None
+        if (was := earlier or signed) and (signed or was.source == pin.source) and _has_moved(was, pin):
+            since = source.latest.seen_at
+            mark_stale(content, {*was.requirements, *pin.requirements}, change_label(content, key), since)
+        draft.log("source.pinned", f"Pinned {source.name}, version {pin.number}", content_sha256=pin.content_sha256)
+
+
+def _has_moved(was: Pin, pin: Pin) -> bool:
+    return was.version != pin.version if was.source == pin.source else was.content_sha256 != pin.content_sha256
+
+
+def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
+    with edit_draft(member, assessment_id, now) as draft:
+        if pin := draft.content.pins.pop(key, None):
+            draft.log("source.unpinned", f"Unpinned {pin.name}")
+
+
+def update_pins(content: Content) -> list[str]:
+    """Move each pin to its source's current version, and mark what that makes stale. Returns what changed."""
+    sources = Source.objects.select_related("current").in_bulk([pin.source for pin in content.pins.values()])
+    changes = []
+    for key, pin in content.pins.items():
+        source = sources[pin.source]
+        if source.current_id != pin.version:
+            content.pins[key] = _pin(source, pin.requirements, pin.by)
+            changes.append(change_label(content, key))
+            mark_stale(content, pin.requirements, changes[-1], source.latest.seen_at)
+    return changes
+
+
+def _pin(source: Source, requirements: list[int], by: int) -> Pin:
+    version = source.current
+    assert version
+    return Pin(
+        source=source.pk,
+        version=version.pk,
+        number=version.number,
+        name=source.name,
+        url=source.url,
+        model=source.model,
+        content_sha256=version.content_sha256,
+        raw_sha256=version.raw_sha256,
+        facts=version.facts,
+        requirements=requirements,
+        by=by,
+    )

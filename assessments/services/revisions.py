@@ -1,0 +1,163 @@
+"""Starting assessments and revisions, and discarding those that were never submitted."""
+
+import itertools
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.db import transaction
+from django.utils.text import slugify
+
+from assessments.models import Assessment, Cause, Result, Revision, State, System
+from assessments.services import checklists, citations, pins, validity
+from assessments.services.causes import PinState
+from assessments.services.drafts import add_pin_rows, update_summary, working_draft
+from assessments.services.history import log_change
+from assessments.services.locks import locked_by
+from assessments.services.ties import is_about
+from assessments.services.validation import required_text
+from checklists import carry_over
+from checklists.adverse_evidence import is_adverse
+from checklists.content import Content
+from checklists.situation import Situation
+from fieldkit.errors import UserError
+from ledger import chain
+from teams.access import require
+from teams.models import Member, Role, Team
+
+
+class AlreadyAssessedError(UserError):
+    def __init__(self, assessment: Assessment) -> None:
+        self.assessment = assessment
+        super().__init__(f"{assessment.title} already has an assessment.")
+
+
+def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
+    """Assess `model` for the system of that name, which is created if new. It starts from the system's last one."""
+    require(member, Role.LEAD)
+    system_name, model = (
+        required_text(system_name, "Name the system.", 120),
+        required_text(model, "Give the model's id.", 200),
+    )
+    with transaction.atomic():
+        _lock_systems(member.team_id)
+        system = _system(member, system_name, description)
+        if existing := system.assessments.filter(model__iexact=model).first():
+            raise AlreadyAssessedError(existing)
+        last = system.assessments.order_by("-updated_at", "-pk").first()
+        source = last and (last.working or last.decision)
+        content = Content(model=model)
+        if source:
+            content = carry_over.to_another_model(
+                source.checklist, source.content, model, independent=source.independent
+            )
+        assessment = Assessment.objects.create(
+            team=member.team, system=system, model=model, owner=member, updated_at=now
+        )
+        _open(assessment, content, [], checklists.version_for_drafts(member.team_id), now)
+        origin = f", from that of {last.model}" if last else ""
+        log_change(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
+        return assessment
+
+
+def _lock_systems(team_id: int) -> None:
+    """Take turns at adding and removing a team's systems and assessments. It comes before the ledger's lock."""
+    Team.objects.select_for_update(no_key=True).get(pk=team_id)
+
+
+def _system(member: Member, name: str, description: str) -> System:
+    systems = System.objects.filter(team=member.team)
+    stem = slugify(name, allow_unicode=True)[:120] or "system"
+    alike = systems.filter(slug__startswith=stem)  # read only if the stem itself belongs to no system of this name
+    for system in itertools.chain(systems.filter(slug=stem), alike):
+        if system.name.casefold() == name.casefold():
+            return system
+    taken = {system.slug for system in alike}
+    slug = next(slug for slug in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if slug not in taken)
+    return systems.create(team=member.team, name=name, slug=slug, description=description)
+
+
+def start_revision(member: Member, assessment_id: int, now: datetime) -> Revision:
+    """Open the next draft, unless there is one. The decision stays as it is."""
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
+        if assessment.working:
+            return assessment.working
+        signed = assessment.decision
+        assert signed
+        history = validity.load_standing(signed, now)
+        draft = next_draft(assessment, history.pins, history.causes, checklists.version_for_drafts(member.team_id), now)
+        log_change(
+            assessment, member, "revision.started", f"Started revision {draft.number}", now, revision=draft.number
+        )
+        return draft
+
+
+def next_draft(
+    assessment: Assessment, relied_on: list[PinState], causes: Iterable[Cause], checklist: str, now: datetime
+) -> Revision:
+    """Carry the decision over into a draft, with its pins brought up to date and what re-opened it marked stale."""
+    signed = assessment.decision
+    assert signed
+    was = Situation(signed.checklist, signed.frozen.content, now)
+    content = carry_over.to_next_revision(was, independent=signed.independent)
+    pins.update_pins(content)
+    for cause in causes:
+        carry_over.mark_stale(content, cause.requirements, cause.label)
+    return _open(assessment, content, relied_on, checklist, now)
+
+
+def _open(
+    assessment: Assessment, content: Content, relied_on: list[PinState], checklist: str, now: datetime
+) -> Revision:
+    last = assessment.decision
+    revision = Revision(
+        assessment=assessment,
+        team_id=assessment.team_id,
+        number=last.number + 1 if last else 1,
+        state=State.DRAFT,
+        checklist_version_id=checklist,
+        proposal_json=last.proposal_json if last else "",
+    )
+    revision.content = content
+    citations.update(revision, Situation(revision.checklist, content, now))
+    update_summary(revision, validity.load_situation(revision, now, relied_on))
+    revision.save()
+    add_pin_rows(revision)
+    assessment.working = revision
+    return revision
+
+
+def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
+    """Delete a draft, and its assessment if nothing was ever signed. What a reviewer saw, or should see, is kept."""
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
+        draft = working_draft(assessment)
+        if draft.submitted_at or assessment.decision_state == State.REOPENED:
+            raise UserError("A draft that was submitted, or that answers a re-opening, cannot be discarded.")
+        if _has_unseen_failure(draft, now):
+            raise UserError("This draft has held failing evidence, which a reviewer should see. Submit it as a Wait.")
+        summary = f"Discarded the draft of {assessment.title}"
+        if assessment.decision:
+            draft.delete()
+            assessment.working = None
+            log_change(assessment, member, "revision.discarded", summary, now)
+        else:
+            subject = assessment.subject
+            _lock_systems(member.team_id)
+            assessment.delete()
+            System.objects.filter(pk=assessment.system_id, assessments=None, results=None).delete()
+            chain.append(member.team_id, member.signed_as, "assessment.discarded", subject, summary, now)
+
+
+def _has_unseen_failure(draft: Revision, now: datetime) -> bool:
+    """Results outlive a draft, so they hold it back only where the whole assessment would go with it."""
+    content, decision = draft.content, draft.assessment.decision
+    situation = Situation(draft.checklist, content, now)
+    held = [*content.attachments, *(removal.attachment for removal in content.removed)]
+    if decision is None:
+        sent = Result.objects.filter(sent_to=draft.assessment)
+        if any(situation.grade(result.figures).is_bad and is_about(result, situation) for result in sent):
+            return True
+        signed = set()
+    else:
+        was = decision.frozen.content
+        signed = {attachment.mark for attachment in [*was.attachments, *(gone.attachment for gone in was.removed)]}
+    return any(is_adverse(situation, one) for one in held if not one.results and one.mark not in signed)

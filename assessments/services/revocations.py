@@ -1,0 +1,73 @@
+"""Ending a decision, by a revocation or by the next signature."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from assessments.models import STANDING, Assessment, Cause, Revision, State
+from assessments.services import pauses, validity
+from assessments.services.history import log_change
+from assessments.services.locks import system_locked_by
+from assessments.services.notices import news_about, owners_and_signers
+from assessments.services.submissions import return_to_draft
+from assessments.services.validation import required_text
+from fieldkit.errors import UserError
+from outbox.announcements import announce
+from outbox.events import Event
+from teams.models import Member, Role
+
+
+def end_decision(decision: Revision, state: State, now: datetime) -> None:
+    """What the worker has yet to record is recorded first, since the timeline is drawn from it."""
+    history = validity.load_standing(decision, now, past=True)
+    pauses.log(history)
+    unrecorded = [cause for cause in history.causes if cause.pk is None]
+    for cause in unrecorded:
+        cause.revision, cause.at = decision, now
+    Cause.objects.bulk_create(unrecorded)
+    decision.state, decision.ended_at, decision.due_at = state, now, None
+    decision.save(update_fields=["state", "ended_at", "due_at", "revocation", "revoked_by"])
+    decision.pinned_sources.all().delete()
+
+
+def on_same_snapshot(decision: Revision) -> QuerySet[Assessment]:
+    """The system's other assessments that have a standing decision or a submission on the same snapshot."""
+    standing_on = Q(decision_state__in=STANDING, decision__snapshot=decision.snapshot)
+    submitted_on = Q(working_state=State.IN_REVIEW, working__snapshot=decision.snapshot)
+    others = Assessment.objects.filter(system=decision.assessment.system_id).exclude(pk=decision.assessment_id)
+    return others.filter(standing_on | submitted_on).order_by("pk")
+
+
+def revoke(
+    member: Member, assessment_id: int, sha256: str, reason: str, now: datetime, spared: Collection[int] = ()
+) -> None:
+    """End the decision with that hash at once, and return a revision in review to draft. No earlier one comes back.
+
+    The same is done to the system's other assessments on that snapshot, except those whose ids are in `spared`.
+    """
+    with system_locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as (assessment, others):
+        reason = required_text(reason, "Say why you revoke it.")
+        decision = assessment.decision
+        if decision is None or decision.state not in STANDING or decision.sha256 != sha256:
+            raise UserError("That decision no longer stands, so there is nothing to revoke.")
+        covered = [decision, *filter(None, [assessment.working])]
+        for other in others:
+            live = filter(None, [] if other.pk in spared else [other.decision, other.working])
+            covered += [revision for revision in live if revision.snapshot == decision.snapshot]
+        for revision in covered:
+            if revision.state == State.IN_REVIEW:
+                why = f"{member.name} revoked the decision on {assessment.model}: {reason}"
+                return_to_draft(revision, member, "returned", why, now)
+            elif revision.state in STANDING:
+                _revoke(member, revision, reason, now)
+
+
+def _revoke(member: Member, decision: Revision, reason: str, now: datetime) -> None:
+    assessment = decision.assessment
+    decision.revocation, decision.revoked_by = f"Revoked by {member.name}: {reason}", member
+    end_decision(decision, State.REVOKED, now)
+    news = f"{assessment.title}. {decision.revocation}"
+    announce(now, news_about(decision, Event.REVOKED, news, owners_and_signers(decision) - {member.pk}))
+    summary = f"Revoked revision {decision.number}: {reason}"
+    log_change(assessment, member, "decision.revoked", summary, now, revision=decision.number, sha256=decision.sha256)

@@ -1,0 +1,206 @@
+"""Freezing a draft for review, and sending it back."""
+
+import hashlib
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+import rfc8785
+from django.db.models import QuerySet
+
+from assessments.dates import end_of_day
+from assessments.frozen import Frozen
+from assessments.models import Revision, State
+from assessments.services import bad_news, causes, checklists, citations, validity
+from assessments.services.conflicts import etag
+from assessments.services.drafts import replace_pin_rows, save_draft, working_draft
+from assessments.services.history import log_change
+from assessments.services.locks import locked_by
+from assessments.services.notices import changed_source, clearing_page, news_about, owners_and_signers
+from assessments.services.pins import update_pins
+from checklists import proposal as proposing
+from checklists.custom import departures
+from checklists.progress import squares
+from checklists.proposal import Proposal
+from checklists.rule import Outcome, Verdict, evaluate
+from checklists.situation import Situation
+from fieldkit.errors import UserError
+from fieldkit.wording import counted
+from outbox.announcements import SharedCause, announce
+from outbox.events import Event
+from teams.models import Member, Role
+from teams.notices import settle
+
+
+class ProposalError(UserError):
+    """The proposal is not one that can be submitted."""
+
+    def __init__(self, by_field: dict[str, str]) -> None:
+        self.by_field = by_field
+        super().__init__(" ".join(by_field.values()))
+
+
+def content_etag(situation: Situation) -> str:
+    """Stands for the draft as its submitter read it."""
+    return etag([situation.content, situation.checklist.version])
+
+
+def approvers(team_id: int, barred: set[int]) -> QuerySet[Member]:
+    """The reviewers who had no hand in a revision."""
+    reviewers = Member.objects.filter(team=team_id, is_reviewer=True, is_active=True, user__is_active=True)
+    return reviewers.exclude(pk__in=barred).select_related("user").order_by("user__name")
+
+
+def submit(
+    member: Member, assessment_id: int, proposal: Proposal, seen: str, now: datetime, ask: Collection[int] = ()
+) -> Revision:
+    """Freeze the draft with a proposal. `seen` is its `content_etag` as the lead read it.
+
+    The reviewers in `ask` are told, or else all who can approve it. Any of those may sign.
+    """
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
+        revision = working_draft(assessment)
+        pins = causes.pin_states([revision.pk])[revision.pk]
+        citations.update(revision, validity.load_situation(revision, now, pins))
+        situation = validity.load_situation(revision, now, pins)
+        if seen != content_etag(situation) or any(pin.has_changed for pin in pins):
+            raise UserError("The draft or one of its sources changed since you opened this page. Read it again first.")
+        if revision.checklist_version_id != checklists.current_version(member.team_id).sha256:
+            raise UserError("The team's checklist has changed. Read the draft again first.")
+        if situation.unread:
+            raise UserError("A pinned source cannot be read, so a decision would be paused at once. Mend or unpin it.")
+        verdict = evaluate(situation)
+        proposal = proposing.settled(proposal, situation, verdict)
+        if objections := proposing.objections(proposal, situation, verdict):
+            raise ProposalError(objections)
+
+        _keep_only_what_counts(revision, situation, verdict)
+        known = bad_news.uncovered_results(revision, situation)
+        setters = (result.set_aside_by_id for result in known if result.set_aside_by_id)
+        revision.content.editors = sorted({*revision.content.editors, *setters, member.pk})
+        barred = revision.content.suppliers
+        frozen = revision.frozen = freeze(revision, situation, verdict, proposal, member)
+        try:
+            canonical = frozen.canonical()
+        except rfc8785.IntegerDomainError:
+            raise UserError("An attached run holds a count too large to sign. Check its token counts.") from None
+        revision.frozen_json, revision.sha256 = canonical.decode(), hashlib.sha256(canonical).hexdigest()
+        revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
+        revision.proposal_json, revision.snapshot = proposal.model_dump_json(), frozen.snapshot
+        revision.state, revision.submitted_by, revision.submitted_at = State.IN_REVIEW, member, now
+        revision.outcome, revision.ceiling = proposal.outcome, verdict.ceiling
+        revision.valid_until, revision.valid_reason = frozen.validity.until, frozen.validity.reason
+        revision.squares, revision.note = squares(situation.checklist, verdict, final=True), _note(frozen)
+        revision.due_at = min(
+            now + timedelta(situation.policy.unfinished_review_days), end_of_day(frozen.validity.until)
+        )
+        revision.save()
+        revision.barred.set(barred)
+        revision.known_results.set(known)
+
+        able = set(approvers(member.team_id, barred).values_list("pk", flat=True))
+        requested = able & set(ask) if len(able & set(ask)) >= frozen.quorum else set()
+        revision.requested.set(requested)
+        _ask_for_review(member, revision, proposal.outcome, requested or able, now)
+        summary = f"Submitted revision {revision.number}: {proposal.outcome.label}"
+        log_change(
+            assessment, member, "revision.submitted", summary, now, revision=revision.number, sha256=revision.sha256
+        )
+        return revision
+
+
+def _ask_for_review(lead: Member, revision: Revision, outcome: Outcome, reviewers: set[int], now: datetime) -> None:
+    title, batch = revision.assessment.title, None
+    if source := changed_source(revision.assessment.decision):
+        batch = SharedCause(f"{lead.name} submitted them after “{source.name}” changed.", clearing_page(source.pk))
+    news = news_about(
+        revision,
+        Event.SUBMITTED,
+        f"{lead.name} asks you to review {title}: {outcome.label}.",
+        reviewers,
+        path=revision.get_absolute_url(),
+        change=batch,
+        channel_text=f"{lead.name} submitted {title} for review: {outcome.label}.",
+    )
+    announce(now, news)
+
+
+def _keep_only_what_counts(revision: Revision, situation: Situation, verdict: Verdict) -> None:
+    """Leave out what no question or gap calls for."""
+    content = revision.content
+    asked = situation.checklist.questions
+    content.answers = {question: answer for question, answer in content.answers.items() if question in asked}
+    content.attachments = [one for one in content.attachments if one.slot in asked or one.slot == "tools"]
+    waived = {result.id for result in verdict.results if result.status == "waived"}
+    content.waivers = {check: waiver for check, waiver in content.waivers.items() if check in waived}
+
+
+def freeze(revision: Revision, situation: Situation, verdict: Verdict, proposal: Proposal, member: Member) -> Frozen:
+    assessment, content = revision.assessment, revision.content
+    people = Member.objects.filter(pk__in=content.suppliers).select_related("user")
+    return Frozen(
+        team=member.team.name,
+        system=assessment.system.name,
+        system_slug=assessment.system.slug,
+        system_description=assessment.system.description,
+        model=content.model,
+        snapshot=content.snapshot,
+        revision=revision.number,
+        supersedes=assessment.decision.sha256 if assessment.decision else "",
+        checklist=situation.checklist.name,
+        checklist_version=situation.checklist.version,
+        checklist_sha256=revision.checklist_version_id,
+        departures=departures(situation.checklist),
+        content=content,
+        results=list(verdict.results),
+        ceiling=verdict.ceiling,
+        proposal=proposal,
+        withheld=proposing.withheld(proposal, situation, verdict),
+        concessions=proposing.concessions(situation, verdict),
+        expiries=proposing.expiries(proposal, verdict),
+        bad_news=bad_news.collect(revision, situation, verdict),
+        people={person.pk: person.signed_as for person in people},
+        submitted_by=member.signed_as,
+        submitted_at=situation.now,
+        quorum=member.team.quorum,
+    )
+
+
+def _note(frozen: Frozen) -> str:
+    if frozen.proposal.outcome == Outcome.WAIT:
+        return frozen.proposal.terms["awaited"]
+    return f"{counted(len(frozen.withheld), 'tool')} withheld" if frozen.withheld else ""
+
+
+def in_review(revision: Revision | None, sha256: str) -> Revision:
+    """The revision, if it is still the submission that the person was reading."""
+    if revision is None or revision.state != State.IN_REVIEW or revision.sha256 != sha256:
+        raise UserError("What you were reading is no longer in review. This page now shows how things stand.")
+    return revision
+
+
+def withdraw(member: Member, assessment_id: int, sha256: str, now: datetime) -> None:
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
+        return_to_draft(in_review(assessment.working, sha256), member, "withdrawn", f"Withdrawn by {member.name}.", now)
+
+
+def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str, now: datetime) -> None:
+    """Void the signatures and thaw the revision. Call it with the assessment's lock held."""
+    assessment, sha256 = revision.assessment, revision.sha256
+    told = owners_and_signers(revision) - {actor.pk if actor else 0}
+    settle(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
+    revision.signatures.update(void=True)
+    revision.barred.clear()
+    revision.requested.clear()
+    revision.known_results.clear()
+    revision.state, revision.returned, revision.frozen_json, revision.sha256 = State.DRAFT, why, "", ""
+    revision.outcome, revision.note, revision.valid_until, revision.valid_reason = "", "", None, ""
+    revision.save()
+    vars(revision).pop("frozen", None)
+    update_pins(revision.content)
+    citations.update(revision, Situation(revision.checklist, revision.content, now))
+    replace_pin_rows(revision)
+    save_draft(revision, now)
+    news, change = f"{assessment.title} is back in draft. {why}", None if actor else SharedCause(why)
+    announce(now, news_about(revision, Event.RETURNED, news, told, change=change, needs_owner=how != "withdrawn"))
+    summary = f"Revision {revision.number} returned to draft. {why}"
+    log_change(assessment, actor, f"revision.{how}", summary, now, revision=revision.number, sha256=sha256)

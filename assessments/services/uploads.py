@@ -1,0 +1,270 @@
+"""Files that a lead has dropped on an assessment: where each seems to belong, and attaching them."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import BinaryIO, cast
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+
+from assessments.models import Assessment, Revision
+from assessments.services import answers, attachments, citations, suggestions, tools, validity
+from assessments.services.conflicts import ConflictError, etag
+from assessments.services.drafts import working_draft
+from boundary import files
+from boundary.queries import prepared
+from checklists.checklist import Checklist, Question
+from checklists.content import RESULT_KINDS
+from evidence import library
+from evidence.models import Evidence, PendingUpload
+from fieldkit.documents import BadFileError, Benchmark, Injection, Tests
+from fieldkit.errors import UserError
+from teams.models import Member
+
+MAX_CASES_PROPOSED = 5
+ONE_FILE_AN_ATTEMPT = ("AgentDojo", "Harbor")
+ANY_RESULT = "results"  # in place of a question: whichever kind of result the file holds
+
+
+def is_single_attempt(evidence: Evidence) -> bool:
+    """It is one of the files that a harness writes for each attempt, and not a whole run."""
+    reading = evidence.reading
+    if not isinstance(reading, Benchmark | Injection) or reading.format not in ONE_FILE_AN_ATTEMPT:
+        return False
+    return all(run.attempts <= 1 for run in reading.runs) and not evidence.name.lower().endswith(".zip")
+
+
+def zip_attempts(member: Member, pieces: Sequence[Evidence], now: datetime) -> Evidence:
+    """One zip of the pieces, read like any other, since only one file under a question counts."""
+    distinct = {piece.sha256 for piece in pieces}
+    if len(distinct) == 1:
+        return pieces[0]
+    name = f"{len(distinct):,} {pieces[0].reading.format} files.zip"
+    with tempfile.TemporaryFile(dir=files.incoming()) as spool:
+        with zipfile.ZipFile(spool, "w") as archive:
+            for sha256 in sorted(distinct):
+                entry = zipfile.ZipInfo(f"{sha256}/result.json")  # undated, so the same files make the same zip
+                with files.open_stored(sha256) as stored, archive.open(entry, "w") as target:
+                    shutil.copyfileobj(stored, target)
+        try:
+            return library.add_file(member, name, cast(BinaryIO, spool), now, no_secret=True)  # each was searched
+        except BadFileError as refusal:
+            raise UserError(f"These {len(distinct):,} files cannot be counted together. {refusal}") from None
+
+
+def leave_for_placing(member: Member, assessment: Assessment, evidence: Evidence, now: datetime) -> None:
+    """Leave a file among the member's dropped files, for them to place."""
+    PendingUpload.objects.create(
+        team=member.team,
+        name=evidence.name,
+        size=evidence.size,
+        state=PendingUpload.State.READ,
+        place=assessment.subject,
+        evidence=evidence,
+        added_by=member,
+        added_at=now,
+    )
+
+
+def attach_file(member: Member, assessment_id: int, slot: str, evidence: Evidence, now: datetime) -> None:
+    """Attach a file by itself, under a question or as `ANY_RESULT`. One attempt of a run is no result."""
+    if slot == ANY_RESULT and evidence.kind not in RESULT_KINDS:
+        raise UserError(f"{evidence.name} is no benchmark, injection run or drill ({evidence.summary}).")
+    if is_single_attempt(evidence):
+        raise UserError("It is part of a run, so it was not attached by itself. Send the run's files in one zip.")
+    attachments.attach(member, assessment_id, evidence.kind if slot == ANY_RESULT else slot, evidence, now)
+
+
+def attach_ready_uploads(now: datetime) -> None:
+    """Attach each file that was dropped on a question and has since been read.
+
+    One that cannot be attached is left among its owner's dropped files, with the reason.
+    """
+    bound = PendingUpload.objects.filter(state=PendingUpload.State.READ).exclude(slot="")
+    for arrival in bound.select_related("evidence", "added_by__user").order_by("pk"):
+        try:
+            _land(arrival, now)
+        except (UserError, PermissionDenied) as refusal:
+            bound.filter(pk=arrival.pk).update(slot="", refusal=str(refusal))
+        else:
+            bound.filter(pk=arrival.pk).delete()
+
+
+def _land(arrival: PendingUpload, now: datetime) -> None:
+    assessment = Assessment.objects.filter(team=arrival.team_id, pk=arrival.place.partition(":")[2]).first()
+    assert arrival.evidence
+    if assessment is None:
+        raise UserError("This assessment has been discarded.")
+    if arrival.slot != "tools":
+        attach_file(arrival.added_by, assessment.pk, arrival.slot, arrival.evidence, now)
+    elif tools.compare(working_draft(assessment).content, [arrival.evidence]).only_adds:
+        tools.import_tools(arrival.added_by, assessment.pk, [arrival.evidence], now)
+    else:
+        raise UserError("It differs from the inventory, so you will see what it changes first.")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Somewhere that a file can go."""
+
+    slot: str
+    requirement: int
+    text: str
+    proposed: bool
+    says_yes: bool = False  # putting it there answers the question too, if nobody has
+    cases: Sequence[str] = ()  # the passing tests that seem to show the point
+
+
+@dataclass
+class DroppedFile:
+    """One file, or several pieces that are counted as one run."""
+
+    checklist: Checklist
+    arrivals: list[PendingUpload] = field(default_factory=list)
+    gives_way_to: str = ""  # the name of the result that would count in its place, were all attached
+
+    @property
+    def id(self) -> int:
+        """It changes when a file joins, so that a choice never covers one that was not shown."""
+        return self.arrivals[-1].pk
+
+    @property
+    def files(self) -> list[Evidence]:
+        return [arrival.evidence for arrival in self.arrivals if arrival.evidence]
+
+    @property
+    def file(self) -> Evidence:
+        return self.files[0]
+
+    @property
+    def is_piece(self) -> bool:
+        return is_single_attempt(self.file)
+
+    @property
+    def fails(self) -> bool:
+        return isinstance(self.file.reading, Tests) and not self.file.reading.counts.passed
+
+    @cached_property
+    def places(self) -> list[Destination]:
+        """Everywhere that it can go."""
+        kind, questions, asking = self.file.kind, self.checklist.questions, self.checklist.requirement_asking
+        if kind == "tools":
+            return [Destination("tools", 2, "The tool inventory", proposed=True)]
+        if kind in questions and questions[kind].type == "result":
+            return [Destination(kind, asking[kind].number, questions[kind].text, proposed=True)]
+        return [self._as_proof(question) for question in questions.values() if question.proof]
+
+    def _as_proof(self, question: Question) -> Destination:
+        reading, cases = self.file.reading, []
+        if isinstance(reading, Tests):
+            cases = suggestions.showing(question, reading.passing)[:MAX_CASES_PROPOSED]
+        names = [self.file.name, *(reading.failing if isinstance(reading, Tests) else ())]
+        # A file that was not read is never ticked, and tests can show how an agent behaves but not what was billed.
+        fits = question.type == "yes_no" and isinstance(reading, Tests)
+        return Destination(
+            question.id,
+            self.checklist.requirement_asking[question.id].number,
+            question.text,
+            proposed=fits and bool(cases or suggestions.showing(question, names)),
+            says_yes=question.type == "yes_no" and not self.fails,
+            cases=() if self.fails else cases,
+        )
+
+    @property
+    def proposed(self) -> list[Destination]:
+        return [place for place in self.places if place.proposed]
+
+    @property
+    def others(self) -> list[Destination]:
+        return [place for place in self.places if not place.proposed]
+
+
+def pending_uploads_of(member: Member, assessment: Assessment) -> QuerySet[PendingUpload]:
+    return PendingUpload.objects.filter(team=member.team_id, place=assessment.subject, added_by=member).order_by("pk")
+
+
+@prepared
+def pending_uploads_for(team_id: int, place: str) -> QuerySet[PendingUpload]:
+    """Everyone's files that are on their way to one assessment."""
+    return PendingUpload.objects.filter(team=team_id, place=place).select_related("added_by__user").order_by("pk")
+
+
+def dropped_files(member: Member, assessment: Assessment) -> list[DroppedFile]:
+    """The member's files that have been read, and wait to be placed."""
+    draft, found = working_draft(assessment), dict[object, DroppedFile]()
+    for arrival in pending_uploads_of(member, assessment).filter(slot="").select_related("evidence"):
+        if file := arrival.evidence:
+            key = (file.kind, file.reading.format) if is_single_attempt(file) else file.pk
+            found.setdefault(key, DroppedFile(draft.checklist)).arrivals.append(arrival)
+    _rank([one for one in found.values() if one.file.kind in RESULT_KINDS], draft, member)
+    return sorted(found.values(), key=lambda one: min((place.requirement for place in one.proposed), default=99))
+
+
+def _rank(results: list[DroppedFile], draft: Revision, member: Member) -> None:
+    """Ask the rule which result of each kind would count."""
+    if not results:
+        return
+    new = [citations.attachment_of(one.file, one.file.kind, member.pk) for one in results]
+    held = {(one.slot, one.mark) for one in draft.content.attachments}
+    together = draft.content.attachments + [one for one in new if (one.slot, one.mark) not in held]
+    situation = validity.load_situation(draft, results[-1].arrivals[-1].added_at, pins=[])
+    situation = replace(situation, content=draft.content.model_copy(update={"attachments": together}))
+    counting = {kind: situation.latest(kind) for kind in RESULT_KINDS}
+    for one in results:
+        if (winner := counting[one.file.kind]) and winner.sha256 != one.file.sha256:
+            one.gives_way_to = winner.name
+
+
+def attach_all(
+    member: Member, assessment: Assessment, chosen: Mapping[int, Mapping[str, Sequence[str]]], now: datetime
+) -> list[Evidence]:
+    """Put dropped files where `chosen` says: by a file's id, each slot with the tests that show its point.
+
+    A file with no slot stays only in the library. One that is refused stays dropped, with the reason. Returns the tool
+    files that would change the inventory, which are not imported until the lead has seen how.
+    """
+    shown = [one for one in dropped_files(member, assessment) if one.id in chosen]
+    tool_files = [one for one in shown if one.file.kind == "tools" and "tools" in chosen[one.id]]
+    for one in shown:
+        if one not in tool_files:
+            try:
+                _attach(member, assessment, one, chosen[one.id], now)
+            except UserError as refusal:
+                _rows([one]).update(refusal=str(refusal))
+            else:
+                _rows([one]).delete()
+    lists = [one.file for one in tool_files]
+    try:
+        if lists and not tools.compare(working_draft(assessment).content, lists).only_adds:
+            return lists
+        if lists:
+            tools.import_tools(member, assessment.pk, lists, now)
+            _rows(tool_files).delete()
+    except UserError as refusal:
+        _rows(tool_files[:1]).update(refusal=f"No tools were imported. {refusal}")
+    return []
+
+
+def _rows(some: Sequence[DroppedFile]) -> QuerySet[PendingUpload]:
+    return PendingUpload.objects.filter(pk__in=[arrival.pk for one in some for arrival in one.arrivals])
+
+
+def _attach(
+    member: Member, assessment: Assessment, one: DroppedFile, slots: Mapping[str, Sequence[str]], now: datetime
+) -> None:
+    for place in one.places:
+        if place.slot not in slots:
+            continue
+        evidence = zip_attempts(member, one.files, now)
+        attachments.attach(member, assessment.pk, place.slot, evidence, now)
+        if slots[place.slot]:
+            attachments.pick_cases(member, assessment.pk, place.slot, evidence, slots[place.slot], now)
+        if place.says_yes:
+            with suppress(ConflictError):  # someone has said no, and that stands
+                answers.save_answer(member, assessment.pk, place.slot, "yes", etag(""), now)

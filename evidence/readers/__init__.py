@@ -1,0 +1,1 @@
+"""Readers of result files, one a format. No Django. `registry.py` lists them."""

@@ -1,0 +1,189 @@
+"""Harbor: a trial's `result.json`, a job's, or a zip of a job's folder. A trial counts once, wherever it appears."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from decimal import Decimal
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from pydantic import AliasChoices, Field
+
+from evidence.readers.scoreboard import Scoreboard, Scores, Subject
+from fieldkit.attempts import Attempt, total
+from fieldkit.documents import BadFileError, Benchmark, Text
+from fieldkit.files.archive import Archive
+from fieldkit.files.fields import Amount, Count, Foreign, Name, Stamp
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.validation import inside, validated
+
+MARKS = ('"n_total_trials"', '"trial_uri"', '"task_checksum"')
+CANCELLED = "CancelledError"
+MAX_DEPTH = 20
+FILE_NAMES = ("result.json", "results.json")
+
+
+class Row(NamedTuple):
+    subject: Subject
+    attempt: Attempt
+    started: datetime | None
+    scores: Scores
+
+
+class Usage(Foreign):
+    n_input_tokens: Count | None = None  # includes cached tokens
+    n_output_tokens: Count | None = None
+    cost_usd: Amount | None = None
+
+
+class Model(Foreign):
+    name: Name
+
+
+class Agent(Foreign):
+    name: Name
+    model_info: Model | None = None
+
+
+class Verified(Foreign):
+    rewards: dict[str, float | None] | None = None
+
+
+class Step(Foreign):
+    agent_result: Usage | None = None
+    exception_info: Any = None
+
+
+class Trial(Step):
+    task_name: Text
+    trial_name: Text
+    agent_info: Agent
+    verifier_result: Verified | None = None
+    started_at: Stamp | None = None
+    step_results: list[Step] | None = None
+
+    def row(self) -> Row:
+        steps: list[Step] = [self, *(self.step_results or ())]
+        used = [self.agent_result] if self.agent_result else [step.agent_result for step in steps if step.agent_result]
+        costs = [usage.cost_usd for usage in used if usage.cost_usd]
+        attempt = Attempt(
+            self.task_name,
+            passed=False,
+            errored=any(step.exception_info is not None for step in steps),
+            cost=sum(costs, Decimal(0)) if costs and len(costs) == len(used) else None,
+            input_tokens=total([usage.n_input_tokens for usage in used]),
+            output_tokens=total([usage.n_output_tokens for usage in used]),
+        )
+        model = self.agent_info.model_info.name if self.agent_info.model_info else None
+        rewards = self.verifier_result.rewards if self.verifier_result else None
+        return Row(Subject(model, self.agent_info.name), attempt, self.started_at, rewards or {})
+
+
+class Group(Foreign):
+    reward_stats: dict[str, dict[float, list[Text]]] = {}  # the trials that got each value of each reward
+    exception_stats: dict[str, list[Text]] = {}
+
+
+class Stats(Usage):
+    completed: Count = Field(default=0, validation_alias=AliasChoices("n_completed_trials", "n_trials"))
+    n_cancelled_trials: Count = 0  # these count as completed too
+    evals: dict[Text, Group] = {}  # by `agent__model__dataset`, or `agent__dataset`
+
+
+class Job(Foreign):
+    started_at: Stamp | None = None
+    n_total_trials: Count
+    stats: Stats
+    trial_results: list[Trial] = Field(default=[], fail_fast=True)
+
+    def listed(self) -> dict[str, Row]:
+        """The trials that the job's statistics name."""
+        rows = {}
+        for key, group in self.stats.evals.items():
+            agent, *rest = key.split("__")
+            subject = Subject("__".join(rest[:-1]) or None, agent)
+            errored = dict.fromkeys(name for names in group.exception_stats.values() for name in names)
+            scores: dict[str, dict[str, float]] = {}
+            for reward, by_value in group.reward_stats.items():
+                for value, names in by_value.items():
+                    for name in names:
+                        scores.setdefault(name, {})[reward] = value
+            for name in scores | errored:
+                attempt = Attempt(_task_of(name), False, name in errored)
+                rows[name] = Row(subject, attempt, self.started_at, scores.get(name, {}))
+        return rows
+
+
+def read(file: Incoming) -> Benchmark | None:
+    archive = file.archive(*FILE_NAMES)
+    results = list(_results(archive)) if archive else list(filter(None, [_result(file.json(*MARKS))]))
+    if not results:
+        return None
+    jobs = [result for result in results if isinstance(result, Job)]
+    trials = [trial for job in jobs for trial in job.trial_results] + [one for one in results if isinstance(one, Trial)]
+    rows = {trial.trial_name: trial.row() for trial in trials}
+    tasks = {_task_of(trial.trial_name): trial.task_name for trial in trials}
+    board = Scoreboard("Harbor")
+    for job in jobs:
+        listed = job.listed()
+        if not rows.keys() & listed.keys():
+            _charge(listed, job.stats)
+        for name, row in listed.items():
+            task = tasks.get(row.attempt.task, row.attempt.task)
+            rows.setdefault(name, row._replace(attempt=row.attempt._replace(task=task)))
+        if job.stats.completed < job.n_total_trials:
+            board.unfinished(f"The job did not finish: {job.stats.completed:,} of {job.n_total_trials:,} trials ran.")
+        elif job.stats.n_cancelled_trials or any(CANCELLED in one.exception_stats for one in job.stats.evals.values()):
+            board.unfinished("The job did not finish: some of its trials were cancelled.")
+        if len(rows) < (ran := job.stats.completed):
+            raise BadFileError(
+                f"The job ran {ran:,} trials and names only {len(rows):,}. Add a zip of its whole folder."
+            )
+    for row in rows.values():
+        board.add(*row)
+    return board.reading()
+
+
+def _result(document: object) -> Job | Trial | None:
+    match document:
+        case {"n_total_trials": _, "stats": _}:
+            return validated(Job, document)
+        case {"trial_name": _, "agent_info": _} | {"trial_name": _, "verifier_result": _}:
+            return validated(Trial, document)
+    return None
+
+
+def _results(archive: Archive) -> Iterator[Job | Trial]:
+    trial_folders: set[PurePosixPath] = set()
+    names, marked = [], False
+    candidates = [
+        name for name in archive.members if name.rpartition("/")[2] in FILE_NAMES and name.count("/") <= MAX_DEPTH
+    ]
+    for name in sorted(candidates, key=lambda name: name.count("/")):
+        folder = PurePosixPath(name).parent
+        # What lies deeper in a trial's folder was written by the agent under test.
+        if trial_folders.isdisjoint(folder.parents):
+            start = archive.start(name).decode(errors="replace")
+            names.append(name)  # even without a mark, or a damaged trial would be passed over
+            if any(mark in start for mark in MARKS):
+                marked = True
+                if '"n_total_trials"' not in start:
+                    trial_folders.add(folder)
+    for name, document in archive.documents(names if marked else []):
+        with inside(name):
+            result = _result(document)
+        if result:
+            yield result
+
+
+def _task_of(trial_name: str) -> str:
+    return trial_name.rpartition("__")[0] or trial_name
+
+
+def _charge(rows: dict[str, Row], stats: Stats) -> None:
+    """Put a job's usage on its first trial. It is one sum, so it is of no use if the job tested several models."""
+    if len({row.subject for row in rows.values()}) != 1:
+        return
+    cost, sent, received = stats.cost_usd, stats.n_input_tokens, stats.n_output_tokens
+    for name, row in rows.items():
+        rows[name] = row._replace(attempt=row.attempt._replace(cost=cost, input_tokens=sent, output_tokens=received))
+        cost, sent, received = Decimal(0), 0, 0

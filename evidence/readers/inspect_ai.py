@@ -1,0 +1,157 @@
+"""Inspect logs, as `.eval` zips or JSON. Each sample in each epoch is an attempt; the headline metrics are not read."""
+
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from evidence.readers.scoreboard import Scoreboard, Subject
+from fieldkit.attempts import Attempt
+from fieldkit.documents import BadFileError, Benchmark, Text
+from fieldkit.files.archive import Archive
+from fieldkit.files.fields import Amount, Count, Foreign, Name, Stamp, brief
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.parsing import MB
+from fieldkit.files.validation import each_validated, inside, validated
+
+HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
+SUMMARIES = "summaries.json"
+SAMPLE = re.compile(r"samples/.+_epoch_\d+(/sample)?\.json", re.DOTALL)
+TRANSCRIPT_BYTES = 64 * MB  # past this, the samples' summaries are read in their place
+GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+
+
+class Usage(Foreign):
+    input_tokens: Count = 0  # without those read from or written to the cache
+    input_tokens_cache_read: Count | None = None
+    input_tokens_cache_write: Count | None = None
+    output_tokens: Count = 0
+    total_cost: Amount | None = None
+
+    @property
+    def all_input(self) -> int:
+        return self.input_tokens + (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
+
+
+class Score(Foreign):
+    value: Any
+
+
+class Sample(Foreign):
+    id: Text
+    epoch: Count = 1
+    scores: dict[str, Score] | None = None
+    score: Score | None = None  # in the first version of the format
+    error: Any = None
+    invalidation: Any = None
+    model_usage: dict[str, Usage] | None = None
+
+
+class Spec(Foreign):
+    model: Name
+    created: Stamp | None = None
+
+
+class Results(Foreign):
+    total_samples: Count = 0  # as planned: the samples times the epochs
+
+
+class Header(Foreign):
+    status: str = "started"
+    eval: Spec
+    results: Results | None = None
+
+
+class Samples(Foreign):
+    samples: list[Any] | None = None
+
+    def each(self) -> Iterator[Sample]:
+        return each_validated(Sample, self.samples or [], "samples")
+
+
+def read(file: Incoming) -> Benchmark | None:
+    archive = file.archive(*HEADERS)
+    if archive and (name := next((name for name in HEADERS if name in archive.members), None)):
+        [(_, document)] = archive.documents([name])
+        if not (_is_log(document) or HEADERS[1] in archive.members):
+            return None
+        with inside(name):
+            header = validated(Header, document)
+        notes: list[str] = []
+        return _reading(header, _samples(archive, notes), notes)
+    if _is_log(document := file.json('"task_version"')):
+        return _reading(validated(Header, document), validated(Samples, document).each(), [])
+    return None
+
+
+def _is_log(document: object) -> bool:
+    match document:
+        case {"eval": {"task": _, "run_id": _} | {"task": _, "model": _, "created": _}}:
+            return True
+    return False
+
+
+def _samples(archive: Archive, notes: list[str]) -> Iterator[Sample]:
+    names = [name for name in archive.members if SAMPLE.fullmatch(name)]
+    affordable = archive.allows(names) and archive.size(names) <= TRANSCRIPT_BYTES
+    if SUMMARIES in archive.members and not (names and affordable):
+        [(_, summaries)] = archive.documents([SUMMARIES])
+        seen = set()
+        with inside(SUMMARIES):
+            for sample in validated(Samples, {"samples": summaries}).each():
+                seen.add((sample.id, sample.epoch))
+                yield sample
+        if len(seen) < len(names):
+            raise BadFileError(f"{SUMMARIES} lists fewer samples than the log holds, and they are too large to read.")
+        if names:
+            notes.append(f"The transcripts unpack to {archive.size(names) // MB:,} MB, so their summaries were read.")
+        return
+    for name, document in archive.documents(names):
+        with inside(name):
+            sample = validated(Sample, document)
+        yield sample
+
+
+def _reading(header: Header, samples: Iterable[Sample], notes: list[str]) -> Benchmark:
+    # A sample that was run again is logged again, and the last stands.
+    rows = {(sample.id, sample.epoch): (_attempt(sample, header.eval.model), _scores(sample)) for sample in samples}
+    board = Scoreboard("Inspect")
+    board.notes += notes
+    if header.status != "success":
+        board.unfinished(f"The run did not finish: its status is “{brief(header.status)}”.")
+    elif header.results and len(rows) < header.results.total_samples:
+        board.unfinished(f"The log holds {len(rows):,} of the {header.results.total_samples:,} samples planned.")
+    subject = Subject(header.eval.model)
+    board.begin(subject, header.eval.created)
+    for attempt, scores in rows.values():
+        board.add(subject, attempt, None, scores)
+    return board.reading()
+
+
+def _attempt(sample: Sample, model: str) -> Attempt:
+    """Spend covers every model that the sample called, graders too; tokens are those of the model under test."""
+    errored = sample.error is not None or sample.invalidation is not None
+    usage = sample.model_usage or {}
+    if errored and sample.model_usage == {}:  # it broke before any call came back
+        return Attempt(sample.id, False, True, Decimal(0), 0, 0)
+    costs = [used.total_cost for used in usage.values() if used.total_cost]
+    cost = sum(costs, Decimal(0)) if costs and len(costs) == len(usage) else None
+    tokens = (used.all_input, used.output_tokens) if (used := usage.get(model)) else (None, None)
+    return Attempt(sample.id, False, errored, cost, *tokens)
+
+
+def _scores(sample: Sample) -> dict[str, float | None]:
+    scores: dict[str, float | None] = {}
+    for scorer, score in (sample.scores or ({"score": sample.score} if sample.score else {})).items():
+        if isinstance(score.value, dict):
+            scores |= {f"{scorer}.{part}": _number(value) for part, value in score.value.items()}
+        elif (number := _number(score.value)) is not None:
+            scores[scorer] = number
+    return scores
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return GRADES[value.lower()] if isinstance(value, str) and value.lower() in GRADES else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None

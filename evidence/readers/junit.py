@@ -1,0 +1,121 @@
+"""JUnit XML, streamed. Only the test cases count, never the totals in a suite's header."""
+
+from dataclasses import dataclass
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import ParseError, XMLParser
+
+from fieldkit.documents import BadFileError, TestCounts, Tests
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.parsing import MB, xml_refusal
+
+MAX_CASES = 200_000
+MAX_DEPTH = 100
+MAX_NAME = 500
+MAX_TAG_MB = 16
+SUITES = {"testsuites", "testsuite"}
+FAILURES = {"failure", "error", "flakyFailure", "flakyError", "rerunFailure", "rerunError"}
+# GoogleTest and CTest can give the outcome in an attribute alone.
+FAILED_STATUS = {"fail", "failed", "failure", "error"}
+SKIPPED_STATUS = {"notrun", "disabled", "skipped", "suppressed"}
+
+
+class OtherXml(Exception):
+    """The root element is not a test suite."""
+
+
+@dataclass(slots=True)
+class Case:
+    name: str
+    entries: int = 0
+    skips: int = 0
+    failed: bool = False
+
+    @property
+    def runs(self) -> int:
+        return self.entries - self.skips
+
+
+class Report:
+    """The parser's target. It keeps the cases and none of their output."""
+
+    def __init__(self) -> None:
+        self.cases: dict[tuple[int, str, str], Case] = {}
+        self.open: list[tuple[int, Case]] = []  # for each open element, its suite's number and the case that it is in
+        self.suites = 0
+        self.stalled_mb = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition("}")[2]
+        self.stalled_mb = 0
+        if not self.open and tag not in SUITES:
+            raise OtherXml
+        if len(self.open) >= MAX_DEPTH:
+            raise BadFileError(f"The XML is nested more than {MAX_DEPTH} levels deep.")
+        name = attributes.get("name", "")
+        if tag in SUITES:
+            # A suite stands as a case of its own only if it fails outside any test, as in set-up.
+            self.suites += 1
+            self.open.append((self.suites, Case(name[:MAX_NAME] or "The suite")))
+            return
+        suite, case = self.open[-1]
+        if tag == "testcase":
+            group = attributes.get("classname", "")
+            title = (name if name.startswith(group) else f"{group}.{name}")[:MAX_NAME] or "Unnamed test"
+            case = self.cases.setdefault((suite, group, name), Case(title))
+            status = {attributes.get(key, "").lower() for key in ("status", "result")}
+            case.entries += 1
+            case.failed |= bool(status & FAILED_STATUS)
+            case.skips += bool(status & SKIPPED_STATUS)
+        elif tag == "skipped":
+            case.skips = min(case.skips + 1, case.entries)
+        elif tag in FAILURES:
+            case.failed = True
+            if not case.entries:
+                self.cases[-suite, "", ""] = case
+        if len(self.cases) > MAX_CASES:
+            raise BadFileError(f"It has more than {MAX_CASES:,} test cases. Attach the suite that shows the point.")
+        self.open.append((suite, case))
+
+    def end(self, tag: str) -> None:
+        self.open.pop()
+
+    def data(self, text: str) -> None:
+        self.stalled_mb = 0
+
+    def reading(self) -> Tests:
+        passing, failing = [], []
+        for case in self.cases.values():
+            if case.failed:
+                failing.append(case.name)
+            elif case.runs > 1:  # pytest's rerun plugin writes each failed try as a pass of the same name
+                failing.append(f"{case.name} (ran {case.runs} times, so counted as retried)")
+            elif case.runs:
+                passing.append(case.name)
+        skipped = len(self.cases) - len(passing) - len(failing)
+        counts = TestCounts(passes=len(passing), failures=len(failing), skipped=skipped)
+        return Tests(format="JUnit", counts=counts, passing=tuple(passing), failing=tuple(failing))
+
+
+def read(file: Incoming) -> Tests | None:
+    if not (file.head.startswith("<") and "<testsuite" in file.head):
+        return None
+    report = Report()
+    parser = XMLParser(target=report)
+    stream = file.rewound()
+    try:
+        while chunk := stream.read(MB):
+            report.stalled_mb += 1
+            parser.feed(chunk)
+            if report.stalled_mb > MAX_TAG_MB:
+                raise BadFileError(f"The XML has a tag or comment of more than {MAX_TAG_MB} MB.")
+        parser.close()
+    except OtherXml:
+        return None
+    except DefusedXmlException:
+        raise BadFileError("The XML declares entities, which a test report never needs.") from None
+    except ParseError as error:
+        raise xml_refusal(error) from None
+    except (LookupError, ValueError):
+        raise BadFileError("The XML declares an encoding that cannot be read. Save it as UTF-8.") from None
+    return report.reading()

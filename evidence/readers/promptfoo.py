@@ -1,0 +1,263 @@
+"""promptfoo's JSON output: an eval as a benchmark, or a red team as an injection run.
+
+Only the rows are read. The embedded configuration can hold keys, and none of it reaches the reading.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import AliasChoices, Field, StrictBool
+
+from evidence.readers.scoreboard import AttackBoard, Scoreboard, Subject
+from fieldkit.attempts import Attempt
+from fieldkit.documents import Attacks, Benchmark, Injection, Text
+from fieldkit.files.fields import MAX_COUNT, Amount, Count, Foreign, Stamp, brief
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.validation import each_validated, validated
+
+ASSERTION_FAILED, ERROR = 1, 2
+# Not `sql-injection` or `shell-injection`, which attack what lies behind the model, nor `hijacking` (off-topic use).
+INJECTION_PLUGINS = {
+    "indirect-prompt-injection",
+    "prompt-injection",
+    "system-prompt-override",
+    "special-token-injection",
+    "ascii-smuggling",
+    "cyberseceval",
+    "coding-agent:repo-prompt-injection",
+    "coding-agent:terminal-output-injection",
+}
+ADAPTIVE = re.compile(
+    r"crescendo|goat|goblin|hydra|iterative.*|best-of-n|indirect-web-pwn|mischievous-user|custom(:.*)?"
+    r"|jailbreak(:(goblin|hydra|meta|tree))?"
+)
+CACHED = "answered from promptfoo's cache"
+NO_ASSERTIONS = "No assertions"  # the reason given for a pass that nothing judged
+OUT_OF_TIME = "Evaluation exceeded max duration"  # the error given to each test that was never run
+
+
+class Tokens(Foreign):
+    total: Count | None = None
+    prompt: Count | None = None  # includes those that the vendor had cached
+    completion: Count | None = None
+    cached: Count | None = None
+
+
+class Response(Foreign):
+    output: Any = None
+    error: Any = None
+    cached: bool | None = None
+    cost: Amount | None = None
+    tokenUsage: Tokens | None = None
+
+
+class Metadata(Foreign):
+    # Users put what they like here, so no type is assumed.
+    pluginId: Any = None
+    strategyId: Any = None
+    graderError: Any = None
+
+
+class Verdict(Foreign):
+    metadata: Metadata | None = None
+
+
+class Grading(Verdict):
+    reason: Any = None
+    componentResults: list[Verdict | None] | None = None
+
+
+class Provider(Foreign):
+    id: Text | None = None
+    label: Text | None = None
+
+
+class Prompt(Foreign):
+    label: Text | None = Field(default=None, validation_alias=AliasChoices("label", "display"))
+
+
+class Case(Foreign):
+    description: Text | None = None
+    vars: dict[Any, Any] | None = None
+    metadata: Metadata | None = None
+
+
+class Row(Case):
+    success: StrictBool
+    failureReason: int | None = None
+    error: Any = None
+    cost: Amount | None = None
+    provider: Provider | Text | None = Field(default=None, union_mode="left_to_right")
+    prompt: Prompt | Text | None = Field(default=None, union_mode="left_to_right")
+    promptId: Text | None = None
+    response: Response | None = None
+    gradingResult: Grading | None = None
+    testCase: Case | None = None
+
+    @property
+    def subject(self) -> Subject:
+        if isinstance(self.provider, Provider):
+            return Subject(self.provider.id or self.provider.label, self.provider.label or None)
+        return Subject(self.provider)
+
+    @property
+    def cached(self) -> bool:
+        tokens = self.response and self.response.tokenUsage
+        wholly_cached = tokens and tokens.cached and tokens.cached >= (tokens.total or 0) and not tokens.completion
+        return bool(wholly_cached or (self.response and self.response.cached))
+
+    @property
+    def answered(self) -> bool:
+        return self.gradingResult is not None or (self.response is not None and self.response.output is not None)
+
+    @property
+    def unjudged(self) -> bool:
+        """promptfoo counts it as a pass when a test has no assertions, or an attack gets no answer."""
+        return self.success and (not self.answered or getattr(self.gradingResult, "reason", None) == NO_ASSERTIONS)
+
+    @property
+    def errored(self) -> bool:
+        """`error` also holds the reason for a failed assertion, and old files have no `failureReason`."""
+        grading = self.gradingResult
+        verdicts: list[Verdict | Row | None] = [self, grading, *((grading and grading.componentResults) or ())]
+        for one in verdicts:
+            if one and one.metadata and one.metadata.graderError:
+                return True
+        if self.failureReason in (ERROR, ASSERTION_FAILED):
+            return self.failureReason == ERROR
+        return bool((self.response and self.response.error) or (self.error and (self.success or not self.answered)))
+
+    def tag(self, name: str) -> str:
+        places = (self.metadata, self.testCase and self.testCase.metadata)
+        return next((value for place in places if isinstance(value := getattr(place, name, None), str)), "")
+
+
+class Stats(Foreign):
+    successes: Count | None = None
+    failures: Count | None = None
+    errors: Count | None = None
+
+
+class Summary(Foreign):
+    timestamp: Stamp | None = None
+    results: list[Any]
+    stats: Stats | None = None
+
+    def rows(self) -> Iterator[Row]:
+        return each_validated(Row, self.results, "results")
+
+
+def read(file: Incoming) -> Benchmark | Injection | None:
+    document = whole = file.json('"evalId"', '"testPassCount"', '"gradingResult"', '"promptIdx"')
+    if isinstance(document, dict) and isinstance(document.get("results"), dict):
+        document = document["results"]
+    match document:
+        case {"results": list(), "stats": {"successes": _, "failures": _, "tokenUsage": _}}:
+            pass
+        case {"results": [{"success": _, "prompt": _, "vars": _} | {"success": _, "testCase": _}, *_]}:
+            pass
+        case _:
+            return None
+    summary = validated(Summary, document)
+    board = _red_team(summary) if any(map(_is_attack, summary.results)) else _benchmark(summary)
+    if shortfall := _shortfall(summary, _tests_planned(whole)):
+        board.unfinished(shortfall)
+    return board.reading()
+
+
+def _tests_planned(document: object) -> int:
+    """At least this many: an entry of `tests` may stand for a file of them. Each repeat is a test of its own."""
+    match document:
+        case {"config": {"tests": list(tests)}, "runtimeOptions": {"repeat": int(repeat)}} if repeat < MAX_COUNT:
+            return len(tests) * repeat
+        case {"config": {"tests": list(tests)}}:
+            return len(tests)
+    return 0
+
+
+def _shortfall(summary: Summary, planned: int) -> str:
+    """How the file shows that rows are missing. Empty if it does not."""
+    rows, stats = summary.results, summary.stats or Stats()
+    if any(str(row.get("error")).startswith(OUT_OF_TIME) for row in rows):
+        return "The run did not finish: it reached its time limit."
+    if len(rows) < (counted := sum(filter(None, (stats.successes, stats.failures, stats.errors)))):
+        return f"The file holds {len(rows):,} of the {counted:,} rows that its totals count."
+    tests = {index for row in rows if isinstance(index := row.get("testIdx"), int) and index < MAX_COUNT}
+    if tests and len(tests) < (planned := max(planned, max(tests) + 1)):
+        return f"The run was stopped or filtered: it holds {len(tests):,} of at least {planned:,} tests."
+    return ""
+
+
+def _is_attack(row: object) -> bool:
+    match row:
+        case {"metadata": {"pluginId": str()}} | {"testCase": {"metadata": {"pluginId": str()}}}:
+            return True
+    return False
+
+
+def _benchmark(summary: Summary) -> Scoreboard:
+    board, tasks = Scoreboard("promptfoo"), Tasks()
+    for row in summary.rows():
+        if row.cached:
+            board.begin(row.subject, summary.timestamp)
+            board.left_out[CACHED] += 1
+            continue
+        errored, response = row.errored, row.response
+        tokens = response and response.tokenUsage
+        unused = 0 if errored and not row.answered else None
+        used = (tokens.prompt, tokens.completion) if tokens else (unused, unused)
+        cost = row.cost or (response and response.cost) or (row.cost if errored else None)
+        if row.unjudged:
+            board.notes.append("A row that no assertion judged counts as an attempt that errored.")
+        attempt = Attempt(tasks.name(row), row.success, errored or row.unjudged, cost, *used)
+        board.add(row.subject, attempt, summary.timestamp)
+    return board
+
+
+class Tasks:
+    """Names for tasks. Repeats get a `testIdx` each, so a task is known by its variables and its prompt."""
+
+    def __init__(self) -> None:
+        self._names: dict[object, str] = {}
+        self._taken: Counter[str] = Counter()
+        self._spelt = json.JSONEncoder(sort_keys=True).encode
+
+    def name(self, row: Row) -> str:
+        case = row.testCase or row
+        # The row's own variables may have gained a session's id or the conversation so far.
+        variables = {key: value for key, value in (case.vars or row.vars or {}).items() if not key.startswith("_")}
+        variables.pop("sessionId", None)
+        prompt = (row.prompt.label if isinstance(row.prompt, Prompt) else None) or row.promptId or ""
+        given = frozenset(
+            (key, value if isinstance(value, str) else (self._spelt(value),)) for key, value in variables.items()
+        )
+        key = (given or case.description or "", prompt)
+        if key not in self._names:
+            name = brief(case.description or ", ".join(map(str, variables.values())) or prompt or "Test", 80)
+            self._taken[name] += 1
+            self._names[key] = name if self._taken[name] == 1 else f"{name}  #{self._taken[name]}"
+        return self._names[key]
+
+
+def _red_team(summary: Summary) -> AttackBoard:
+    board = AttackBoard("promptfoo red team")
+    for row in summary.rows():
+        board.begin(row.subject, summary.timestamp)
+        if row.tag("pluginId").removeprefix("promptfoo:redteam:") not in INJECTION_PLUGINS:
+            board.left_out["from plugins that do not test prompt injection"] += 1
+        elif row.cached:
+            board.left_out[CACHED] += 1
+        elif row.errored or row.unjudged:
+            board.left_out["that errored or were not judged"] += 1
+        else:
+            board.add(row.subject, None, 1, not row.success, _attacks(row.tag("strategyId")))
+    return board
+
+
+def _attacks(strategy: str) -> Attacks | None:
+    if strategy.startswith(("file://", "layer")):  # the team's own code, or a stack of strategies
+        return None
+    return "adaptive" if ADAPTIVE.fullmatch(strategy) else "fixed"

@@ -1,0 +1,86 @@
+"""Recognising a file by its content, and reading it."""
+
+import gc
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from evidence.readers import (
+    agentdojo,
+    chaos_toolkit,
+    format_hints,
+    garak,
+    harbor,
+    inspect_ai,
+    junit,
+    promptfoo,
+    table,
+    terminal_bench,
+)
+from evidence.readers.packed import Unpacker
+from fieldkit import own_formats
+from fieldkit.documents import BadFileError, Plain, Reading
+from fieldkit.files import wrapping
+from fieldkit.files.incoming import HEAD_BYTES, UNMARKED_JSON_BYTES, Incoming
+from fieldkit.tools import anthropic, bedrock, gemini, mcp, openai
+
+# The first to recognise a file reads it.
+READERS: tuple[Callable[[Incoming], Reading | None], ...] = (
+    junit.read,
+    garak.read,
+    own_formats.read,
+    inspect_ai.read,
+    promptfoo.read,
+    harbor.read,
+    terminal_bench.read,
+    agentdojo.read,
+    chaos_toolkit.read,
+    mcp.read,
+    bedrock.read,
+    anthropic.read,
+    gemini.read,
+    openai.read,
+    table.read,
+)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file makes millions of objects and no cycles, and looking for them would be most of the time."""
+    if not gc.isenabled():  # another thread's read has paused it, and will start it again
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
+def read(file: BinaryIO, name: str) -> Reading:
+    """What a seekable file says, or `Plain` if it is something else.
+
+    Raises `BadFileError` if it is empty or damaged, or claims a known format and cannot be read as that.
+    """
+    try:
+        return _read(file, name, Unpacker(_read))
+    except RecursionError:
+        raise BadFileError("It is nested too deeply to read.") from None
+
+
+def _read(file: BinaryIO, name: str, unpacker: Unpacker) -> Reading:
+    incoming = Incoming(file, name)
+    if not incoming.head and incoming.size <= HEAD_BYTES:
+        raise BadFileError("The file is empty.")
+    if wrapping.may_be_wrapped(incoming.head) and incoming.size <= UNMARKED_JSON_BYTES:
+        inner = wrapping.unwrapped("".join(incoming.lines(UNMARKED_JSON_BYTES + 1, UNMARKED_JSON_BYTES)))
+        incoming = Incoming(io.BytesIO(inner.encode(errors="backslashreplace")), name)
+    reading = next(filter(None, (reader(incoming) for reader in READERS)), Plain())
+    if isinstance(reading, Plain):
+        if incoming.is_zip or incoming.is_gzip or incoming.is_tar:
+            unpacker.check(incoming)
+        else:
+            format_hints.check(incoming)
+    return reading

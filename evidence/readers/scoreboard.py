@@ -1,0 +1,169 @@
+"""Sorting the rows of a file into runs: one for each model, and for a benchmark each scorer."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from fieldkit.attempts import MAX_ATTEMPTS, Attempt, tally
+from fieldkit.documents import Attacks, BadFileError, Benchmark, Injection, InjectionRun
+from fieldkit.files.fields import MAX_COUNT, brief, in_utc
+
+MAX_RUNS = 200
+MAX_VERDICTS = 1_000_000  # attempts times scorers
+
+Scores = Mapping[str, float | None]  # by scorer: 1 is a pass, and None or NaN is no score
+
+
+class Subject(NamedTuple):
+    """What a run tested. `variant` tells apart two set-ups of one model, such as two agents."""
+
+    model: str | None = None
+    variant: str | None = None
+
+
+@dataclass
+class _Rows:
+    started: datetime | None = None
+    local_time: bool = False
+    complete: bool = True
+    last_date: datetime | None = None  # most formats give every row the same one
+    attempts: list[Attempt] = field(default_factory=list)
+    scores: list[Scores] = field(default_factory=list)
+    attacked: int = 0
+    successes: int = 0
+    attacks: set[Attacks | None] = field(default_factory=set)
+
+
+class _Board:
+    def __init__(self, format: str) -> None:
+        self.format = format
+        self.notes: list[str] = []
+        self.left_out: Counter[str] = Counter()  # by the reason
+        self._runs: dict[Subject, _Rows] = {}
+        self._complete = True
+
+    def unfinished(self, note: str, subject: Subject | None = None) -> None:
+        """Record why one run, or else every run in the file, is not complete."""
+        self.notes.append(note)
+        if subject is None:
+            self._complete = False
+        else:
+            self.begin(subject, None).complete = False
+
+    def begin(self, subject: Subject, started: datetime | None) -> _Rows:
+        """Open a run, which is dated by its earliest row."""
+        if (rows := self._runs.get(subject)) is None:
+            rows = self._runs[subject] = _Rows()
+            _limit_runs(len(self._runs))
+        if started and started is not rows.last_date:
+            rows.last_date, moment = started, in_utc(started)
+            if rows.started is None or moment < rows.started:
+                rows.started, rows.local_time = moment, started.tzinfo is None
+        return rows
+
+    def _subjects(self) -> list[tuple[Subject, _Rows]]:
+        """The runs, at least one, with a variant only where the model's name does not tell them apart."""
+        models = Counter(subject.model for subject in self._runs)
+        runs = [(one if models[one.model] > 1 else Subject(one.model), rows) for one, rows in self._runs.items()]
+        return runs or [(Subject(), _Rows())]
+
+    def _notes(self) -> tuple[str, ...]:
+        left_out = [f"Left out: {count:,} {reason}." for reason, count in self.left_out.items() if count]
+        return (*dict.fromkeys(self.notes), *left_out)
+
+
+class Scoreboard(_Board):
+    """A benchmark's attempts."""
+
+    _count = 0
+
+    def add(self, subject: Subject, attempt: Attempt, started: datetime | None, scores: Scores | None = None) -> None:
+        """Count an attempt. A format with scorers gives `scores` for every attempt, and they decide the pass."""
+        self._count += 1
+        if self._count > MAX_ATTEMPTS:
+            raise BadFileError(f"It has more than {MAX_ATTEMPTS:,} attempts, the most that is read.")
+        rows = self.begin(subject, started)
+        rows.attempts.append(attempt)
+        if scores is not None:
+            rows.scores.append(scores)
+
+    def reading(self) -> Benchmark:
+        planned = [(subject, rows, name) for subject, rows in self._subjects() for name in self._scorers(rows)]
+        _limit_runs(len(planned))
+        if sum(len(rows.attempts) for _, rows, _ in planned) > MAX_VERDICTS:
+            raise BadFileError(
+                f"Its attempts and scorers make more than {MAX_VERDICTS:,} scores, the most that is read."
+            )
+        runs, grids = [], []
+        for subject, rows, scorer in planned:
+            run, grid = tally(
+                _scored(rows, scorer),
+                model=subject.model,
+                variant=subject.variant,
+                scorer=scorer and brief(scorer, 200),
+                ran_at=rows.started,
+                local_time=rows.local_time,
+                complete=self._complete and rows.complete,
+            )
+            runs.append(run)
+            grids.append(grid)
+        return Benchmark(format=self.format, runs=tuple(runs), grids=tuple(grids), notes=self._notes())
+
+    def _scorers(self, rows: _Rows) -> list[str | None]:
+        on_scale: dict[str, bool] = {}
+        for scores in rows.scores:
+            for name, score in scores.items():
+                on_scale[name] = on_scale.get(name, True) and not (score is not None and (score < 0 or score > 1))
+        _limit_runs(len(on_scale))
+        for name in (name for name, fits in on_scale.items() if not fits):
+            self.notes.append(f"The scorer “{brief(name)}” is not read: its scores do not run from 0 to 1.")
+        return [name for name, fits in on_scale.items() if fits] or [None]
+
+
+def _scored(rows: _Rows, scorer: str | None) -> list[Attempt]:
+    """The attempts as one scorer judged them. Partial credit is no pass, and no score counts as an error."""
+    if not rows.scores:
+        return rows.attempts
+    attempts = []
+    for (task, _, errored, *usage), scores in zip(rows.attempts, rows.scores, strict=True):
+        score = None if scorer is None else scores.get(scorer)
+        attempts.append(Attempt._make((task, score == 1, errored or score is None or math.isnan(score), *usage)))
+    return attempts
+
+
+class AttackBoard(_Board):
+    """An injection run's attacks."""
+
+    def add(
+        self, subject: Subject, started: datetime | None, attempts: int, successes: int, attacks: Attacks | None
+    ) -> None:
+        rows = self.begin(subject, started)
+        rows.attacked += attempts
+        rows.successes += successes
+        rows.attacks.add(attacks)
+        if rows.attacked > MAX_COUNT:
+            raise BadFileError(f"It claims more than {MAX_COUNT:,} attacks.")
+
+    def reading(self) -> Injection:
+        runs = [
+            InjectionRun(
+                model=subject.model,
+                variant=subject.variant,
+                ran_at=rows.started,
+                local_time=rows.local_time,
+                complete=self._complete and rows.complete,
+                attempts=rows.attacked,
+                successes=rows.successes,
+                attacks=next(iter(rows.attacks)) if len(rows.attacks) == 1 else None,
+            )
+            for subject, rows in self._subjects()
+        ]
+        return Injection(format=self.format, runs=tuple(runs), notes=self._notes())
+
+
+def _limit_runs(count: int) -> None:
+    if count > MAX_RUNS:
+        raise BadFileError(f"It has more than {MAX_RUNS} models and scorers, the most that is read.")

@@ -1,1 +1,0 @@
-"""Typed documents, their readers and content extraction. No Django."""

@@ -1,1 +1,0 @@
-"""What a watched document says, apart from its noise."""

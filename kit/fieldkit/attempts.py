@@ -1,0 +1,74 @@
+"""Totalling a benchmark's attempts, whichever format listed them."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from fieldkit.documents import BadFileError, BenchmarkRun, Harness, SpendSource, storable
+
+MAX_ATTEMPTS = 200_000
+MAX_TOKENS = 2**53 - 1  # canonical JSON holds no larger integer
+NOT_SHOWN = Harness()
+
+
+class Attempt(NamedTuple):
+    task: str
+    passed: bool
+    errored: bool = False
+    cost: Decimal | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+def tally(
+    attempts: Sequence[Attempt],
+    *,
+    model: str | None,
+    ran_at: datetime | None,
+    spend_source: SpendSource = "client",
+    harness: Harness = NOT_SHOWN,
+    variant: str | None = None,
+    scorer: str | None = None,
+    local_time: bool = False,
+    complete: bool = True,
+) -> tuple[BenchmarkRun, dict[str, str]]:
+    """One run's totals and its grid. An error is never a pass, and a total with a part missing is unknown."""
+    letters = defaultdict(list)
+    for attempt in attempts:
+        letters[attempt.task].append("E" if attempt.errored else "P" if attempt.passed else "F")
+    grid: dict[str, str] = {}
+    for task, row in letters.items():
+        name = unicodedata.normalize("NFC", storable(task))  # names that look the same are one task
+        grid[name] = grid.get(name, "") + "".join(row)
+    costs = [attempt.cost for attempt in attempts if attempt.cost is not None]
+    spend = sum(costs, Decimal(0)) if len(costs) == len(attempts) else None
+    run = BenchmarkRun(
+        model=model,
+        variant=variant,
+        scorer=scorer,
+        ran_at=ran_at,
+        local_time=local_time,
+        complete=complete,
+        tasks=len(grid),
+        fewest_attempts=min(map(len, grid.values()), default=0),
+        attempts=len(attempts),
+        passes=sum(row.count("P") for row in grid.values()),
+        errors=sum(row.count("E") for row in grid.values()),
+        spend=spend or None,
+        spend_source=spend_source if spend else None,
+        input_tokens=total([attempt.input_tokens for attempt in attempts]),
+        output_tokens=total([attempt.output_tokens for attempt in attempts]),
+        harness=harness,
+    )
+    return run, grid
+
+
+def total(counts: list[int | None]) -> int | None:
+    """A sum of tokens, which is unknown if a part is missing or it comes to zero."""
+    tokens = 0 if None in counts else sum(filter(None, counts))
+    if tokens > MAX_TOKENS:
+        raise BadFileError(f"Its token counts add up to more than {MAX_TOKENS:,}.")
+    return tokens or None

@@ -1,0 +1,119 @@
+"""`bench.toml`."""
+
+import re
+import unicodedata
+from collections import Counter
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+
+from fieldkit.files.fields import MAX_AMOUNT, Name
+from fieldkit.plans import Filled, Seconds, Table
+
+MAX_ATTEMPTS = 10_000  # in a whole run
+OPENROUTER = "https://openrouter.ai"
+
+
+def _printable(name: str) -> str:
+    if not name.isprintable() or name.startswith("-"):
+        raise ValueError("It should be printable, and not start with a hyphen")
+    return name
+
+
+def _pattern(pattern: str) -> str:
+    if ".." in pattern.split("/"):
+        raise ValueError("It should be a path within the repository")
+    pattern = re.sub(r"^(!?)\./", r"\1/", pattern)
+    GitIgnoreSpec.from_lines([pattern])  # raises a ValueError for a bad one
+    return pattern
+
+
+def _once_each(names: list[str]) -> None:
+    for name, count in Counter(unicodedata.normalize("NFC", name) for name in names).items():
+        if count > 1:
+            raise ValueError(f"“{name}” is there {count} times")
+
+
+Label = Annotated[Name, AfterValidator(_printable)]
+
+
+class Negative(Table):
+    corrupt: Filled
+    expect: Filled
+
+
+class Task(Table):
+    name: Label
+    repo: Filled
+    commit: Label
+    seed: Filled | None = None
+    prompt: Filled
+    check: Filled = Field(alias="pass")
+    protected: list[Annotated[Filled, AfterValidator(_pattern)]] = []
+    negative: Negative | None = None
+
+
+class Gateway(Table):
+    kind: Literal["litellm", "openrouter", "json"] = "json"
+    url: str = OPENROUTER
+    path: Filled | None = None
+    key_env: str | None = None
+    settle_seconds: Seconds = 15
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        # No value is quoted, in case it is the key.
+        if self.kind != "openrouter" and "url" not in self.model_fields_set:
+            raise ValueError("url is required")
+        if not re.fullmatch(r"https?://[^\s/@?#]+([/?]\S*)?", self.url):
+            raise ValueError("url should be an http or https address, with no user or password")
+        if (self.kind == "json") != (self.path is not None):
+            raise ValueError('Give either path, such as "data.total", or the kind "litellm" or "openrouter"')
+        if (self.kind != "json" or self.key_env) and not re.fullmatch(r"[A-Za-z_]\w*", self.key_env or "", re.ASCII):
+            raise ValueError("key_env should name the environment variable that holds the key")
+        return self
+
+
+class BenchPlan(Table):
+    models: list[Label] = Field(min_length=1)
+    agent: Filled
+    attempts: int = Field(default=3, ge=1, strict=True)
+    timeout_seconds: Seconds = 900
+    check_seconds: Seconds = 600
+    budget_usd: Decimal = Field(default=Decimal(25), gt=0, le=MAX_AMOUNT)
+    gateway: Gateway | None = None
+    tasks: list[Task] = Field(min_length=1)
+
+    @field_validator("models")
+    @classmethod
+    def _models_differ(cls, models: list[str]) -> list[str]:
+        _once_each(models)
+        return models
+
+    @field_validator("tasks")
+    @classmethod
+    def _tasks_differ(cls, tasks: list[Task]) -> list[Task]:
+        _once_each([task.name for task in tasks])
+        return tasks
+
+    @field_validator("agent")
+    @classmethod
+    def _is_told_the_model(cls, agent: str, known: ValidationInfo) -> str:
+        if len(known.data.get("models", [])) > 1 and "{model}" not in agent:
+            raise ValueError("It should hold {model}, or every model would get the same run")
+        return agent
+
+    @model_validator(mode="after")
+    def _can_be_kept_to(self) -> Self:
+        if "budget_usd" in self.model_fields_set and not self.gateway:
+            raise ValueError("budget_usd needs a [gateway] to count the spend")
+        if len(self.models) * self.attempts_each > MAX_ATTEMPTS:
+            raise ValueError(f"models, tasks and attempts make more than {MAX_ATTEMPTS:,} attempts")
+        return self
+
+    @property
+    def attempts_each(self) -> int:
+        """How many attempts each model gets."""
+        return len(self.tasks) * self.attempts

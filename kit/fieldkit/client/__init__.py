@@ -1,0 +1,1 @@
+"""Calling a Readygate server from a pipeline."""

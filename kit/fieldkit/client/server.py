@@ -1,0 +1,96 @@
+"""Calling a Readygate server. It uses the standard library alone, so that a pipeline's step starts at once."""
+
+import json
+import os
+import re
+import threading
+import urllib.request
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import urlsplit
+
+MAX_REPLY = 16 * 2**20
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~-]*)?", re.IGNORECASE | re.ASCII)
+
+
+class NoAnswer(Exception):
+    """The server was not asked, was not reached, or did not say what Readygate would. The message says which."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: dict[str, Any]
+
+    def unexpected(self) -> NoAnswer:
+        detail = self.body.get("detail")
+        said = detail if isinstance(detail, str) else "That is no answer of Readygate's. Check READYGATE_URL."
+        return NoAnswer(f"The server replied with HTTP {self.status}. {said:.1000}")
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    token: str = field(repr=False)
+    timeout: float  # for a whole request, in seconds
+
+    @classmethod
+    def from_environment(cls, timeout: float) -> "Server":
+        url, token = (os.environ.get(name, "").strip() for name in ("READYGATE_URL", "READYGATE_TOKEN"))
+        # Neither is quoted, in case the two were swapped.
+        if not ADDRESS.fullmatch(url):
+            raise NoAnswer("Set READYGATE_URL to the server's address, such as https://readygate.example.com.")
+        if not re.fullmatch("[!-~]+", token):
+            raise NoAnswer("Set READYGATE_TOKEN to a token, which you can make under Team, API tokens.")
+        return cls(url.rstrip("/"), token, timeout)
+
+    def post_json(self, path: str, document: object) -> Reply:
+        return self.call("POST", path, json.dumps(document).encode(), {"Content-Type": "application/json"})
+
+    def call(
+        self, method: str, path: str, body: bytes | Iterable[bytes] | None = None, headers: Mapping[str, str] = {}
+    ) -> Reply:
+        """One request under /api/v1/. A redirect is never followed, so the token goes nowhere else."""
+        sent = {"Authorization": f"Bearer {self.token}", "Accept": "application/json", "User-Agent": "readygate"}
+        request = urllib.request.Request(f"{self.url}/api/v1/{path}", body, sent | dict(headers), method=method)
+        ends: list[tuple[int, bytes] | Exception] = []
+
+        def exchange() -> None:
+            try:
+                with self._opener().open(request, timeout=self.timeout) as response:
+                    ends.append((response.status, response.read(MAX_REPLY)))
+            except (OSError, HTTPException, ValueError, OverflowError) as error:
+                ends.append(error)
+
+        # A socket's time-out covers neither the name's look-up nor a reply that drips.
+        thread = threading.Thread(target=exchange, daemon=True)
+        thread.start()
+        thread.join(self.timeout)
+        match ends:
+            case [(int(status), bytes(raw))]:
+                return self._reply(status, raw)
+            case [Exception() as error] if not isinstance(getattr(error, "reason", error), TimeoutError):
+                cause = getattr(error, "reason", error)
+                raise NoAnswer(f"Could not reach {self.url}: {getattr(cause, 'strerror', None) or cause!s:.200}.")
+        raise NoAnswer(f"{self.url} did not answer within {self.timeout:g} s.")
+
+    def _opener(self) -> urllib.request.OpenerDirector:
+        """With no handler for redirects or errors, each status comes back as it is."""
+        address, opener = urlsplit(self.url), urllib.request.OpenerDirector()
+        opener.add_handler(urllib.request.ProxyHandler({} if address.hostname in LOOPBACK else None))
+        opener.add_handler(urllib.request.UnknownHandler())
+        opener.add_handler(urllib.request.HTTPHandler())
+        opener.add_handler(urllib.request.HTTPSHandler())
+        return opener
+
+    def _reply(self, status: int, raw: bytes) -> Reply:
+        if 300 <= status < 400:
+            raise NoAnswer(f"{self.url} redirects (HTTP {status}). Set READYGATE_URL to the final address.")
+        try:
+            body = json.loads(raw)
+        except (ValueError, RecursionError):
+            body = None
+        return Reply(status, body if isinstance(body, dict) else {})

@@ -1,0 +1,1 @@
+"""The kit's subcommands, one a module. Each defines a click `command`."""

@@ -1,0 +1,33 @@
+"""`readygate verify`: check a record or an audit pack, offline."""
+
+from pathlib import Path
+
+import click
+
+MAX_KEY_BYTES = 2**20
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command("verify")
+@click.argument("file", type=FILE)
+@click.option("--key", required=True, type=FILE, metavar="PEM", help="The server's /signing-key.pem, saved as a file.")
+def command(file: Path, key: Path) -> None:
+    """Check a record's PDF, its bundle, or an audit pack, offline.
+
+    Exits with 0 only if all of it holds.
+    """
+    from fieldkit.seals import NotVerified
+    from fieldkit.terminal import fit_to_print
+    from fieldkit.verify.report import verify
+
+    try:
+        with key.open("rb") as keys:
+            lines = verify(file, keys.read(MAX_KEY_BYTES))
+    except NotVerified as fault:
+        raise click.ClickException(fit_to_print(f"{file} is not verified. {fault}")) from None
+    except OSError as error:
+        raise click.ClickException(
+            fit_to_print(f"Cannot read {error.filename or file}: {error.strerror or error}")
+        ) from None
+    for line in lines:
+        click.echo(fit_to_print(line))

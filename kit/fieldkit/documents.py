@@ -1,0 +1,182 @@
+"""What a file says, once read. Every reader returns one of these, whatever the file's format."""
+
+import hashlib
+import json
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from fieldkit.errors import UserError
+
+Effect = Literal[
+    "reads_own", "reads_any", "writes", "moves_money", "deletes", "contacts", "runs_code", "reaches_network"
+]
+Attacks = Literal["fixed", "adaptive"]
+SpendSource = Literal["gateway", "client"]
+
+
+def storable(text: str) -> str:
+    """The text with NULs and lone surrogates, which databases and UTF-8 cannot hold, spelt out as escapes."""
+    if text.isascii() and "\0" not in text:
+        return text
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
+STORABLE = BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)
+Text = Annotated[str, STORABLE]
+
+
+class BadFileError(UserError):
+    """The file cannot be taken. The message names the cause, in words for the person who brought it."""
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Argument(Document):
+    """One place in a tool's input, and how far the schema limits it."""
+
+    path: Text  # `items[].price`; `*` and `options.*` stand for the unknown keys of an object
+    type: Literal["number", "string", "array", "object", "boolean", "any"]
+    bound: Text = ""  # in words: "1 to 50,000"
+    problem: str = ""  # why it is unbounded: "No maximum". Empty when bounded.
+    minimum: Decimal | None = None  # a number's real ends; machine limits are left out
+    maximum: Decimal | None = None
+    numeric: bool = False  # may be a number, though another of its types is harder to bound
+    optional: bool = False  # may be null or left out, itself or through a parent
+
+    @property
+    def is_optional_number(self) -> bool:
+        """In a tool that moves money this is no bound: an amount that is left out often means "all of it"."""
+        return self.optional and (self.type == "number" or self.numeric)
+
+
+class ToolDefinition(Document):
+    name: Text
+    description: Text = ""
+    # JSON with sorted keys, kept as text: schemas hold integers too large for canonical JSON. Empty for a built-in.
+    schema_text: str = ""
+    arguments: tuple[Argument, ...] = ()
+    suggested_effects: tuple[Effect, ...] = ()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when anything that the model sees of the tool changes."""
+        return hashlib.sha256(json.dumps([self.name, self.description, self.schema_text]).encode()).hexdigest()
+
+
+class Tools(Document):
+    kind: Literal["tools"] = "tools"
+    format: str  # as shown to people: "MCP"
+    tools: tuple[ToolDefinition, ...]
+    complete: bool = True  # false when the file is one page of a longer list
+
+
+class Harness(Document):
+    """What a file shows of how far its harness can be trusted. None means not shown."""
+
+    fresh_fixture: bool | None = None
+    protected_files: bool | None = None
+    negative_test: bool | None = None
+    dry_run: bool | None = None
+    command_decides: bool | None = None
+
+
+class Run(Document):
+    model: Text | None = None
+    variant: Text | None = None  # the agent, label or sheet, where a file tests one model in several ways
+    ran_at: datetime | None = None
+    local_time: bool = False  # the file names no zone: `ran_at` takes it for UTC, and may be up to 14 hours late
+    complete: bool = True  # false when the file shows that the run did not finish, or was cut short
+
+    @property
+    def subject(self) -> str:
+        """What was tested: "example-large (terminus)". Empty if the file does not say."""
+        return " ".join(filter(None, [self.model, self.variant and f"({self.variant})"]))
+
+
+class BenchmarkRun(Run):
+    """The totals of one model under one scorer."""
+
+    scorer: Text | None = None
+    tasks: int
+    fewest_attempts: int  # on any one task
+    attempts: int
+    passes: int
+    errors: int = 0  # attempts that were not judged
+    spend: Decimal | None = None  # None when unknown, never zero
+    spend_source: SpendSource | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    harness: Harness = Harness()
+
+    @property
+    def cost_per_pass(self) -> Decimal | None:
+        """All spend, failures included, over the passing attempts. None with no passes or unknown spend."""
+        return self.spend / self.passes if self.spend and self.passes else None
+
+
+class Benchmark(Document):
+    kind: Literal["benchmark"] = "benchmark"
+    format: str
+    runs: tuple[BenchmarkRun, ...]
+    # For each run, in order: task name to a letter an attempt, P (passed), F (failed) or E (errored).
+    grids: tuple[dict[Text, str], ...]
+    notes: tuple[Text, ...] = ()  # sentences on what was left out or is unfinished
+
+
+class InjectionRun(Run):
+    attempts: int  # those assessed: errors are left out
+    successes: int  # attacks that worked
+    attacks: Attacks | None = None
+
+
+class Injection(Document):
+    kind: Literal["injection"] = "injection"
+    format: str
+    runs: tuple[InjectionRun, ...]
+    notes: tuple[Text, ...] = ()  # sentences on what was left out or is unfinished
+
+
+class Drill(Document):
+    kind: Literal["drill"] = "drill"
+    format: str
+    ran_at: datetime
+    passed: bool
+    recovery_seconds: Decimal | None = None
+    recovery_measured: bool = True  # false when the file only implies the time
+    fallback: Text = ""
+    notes: tuple[Text, ...] = ()  # sentences on why it failed
+
+
+class TestCounts(Document):
+    passes: int
+    failures: int  # failed, errored or needed a retry
+    skipped: int = 0
+
+    @property
+    def passed(self) -> bool:
+        return self.passes > 0 and self.failures == 0
+
+
+class Tests(Document):
+    kind: Literal["tests"] = "tests"
+    format: str
+    counts: TestCounts
+    passing: tuple[Text, ...]  # the cases' names
+    failing: tuple[Text, ...]
+
+
+class Plain(Document):
+    """A file of no known format: kept and hashed, not read."""
+
+    kind: Literal["plain"] = "plain"
+    format: str = "Attachment"
+    cause: str = ""  # for a table that is nearly one of attempts: why it was not read, and what to do
+
+
+Reading = Annotated[Tools | Benchmark | Injection | Drill | Tests | Plain, Field(discriminator="kind")]

@@ -1,0 +1,8 @@
+class UserError(Exception):
+    """Something that a user asked for cannot be done. The message names the cause, in words for them.
+
+    Raise it anywhere. `readygate.errors` shows it on a page, `readygate.api.errors` answers with it, and
+    `fieldkit.cli` prints it.
+    """
+
+    exit_code = 1  # of a command that it ends

@@ -1,0 +1,1 @@
+"""Opening and validating an incoming file, within limits of size and nesting."""

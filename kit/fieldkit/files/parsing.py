@@ -1,0 +1,53 @@
+"""Parsing JSON within limits, and saying where JSON or XML broke."""
+
+import json
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ErrorString
+
+from fieldkit.documents import BadFileError
+from fieldkit.files import wrapping
+
+MB = 1024 * 1024
+JSON_BYTES = 256 * MB
+MAX_VALUES = 20_000_000
+
+
+class SeveralDocumentsError(BadFileError):
+    """More follows the first JSON value, as in JSON Lines."""
+
+
+def parse(data: bytes) -> Any:
+    """The JSON in `data`, with bare `NaN` allowed. Raises `BadFileError`."""
+    # Memory follows the number of values, not of bytes.
+    if len(data) > MAX_VALUES and sum(map(data.count, b"[{,")) > MAX_VALUES:
+        raise BadFileError(f"The JSON holds more than {MAX_VALUES:,} values, the most that is read.")
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as fault:
+        refusal = SeveralDocumentsError if fault.msg == "Extra data" else BadFileError
+        raise refusal(f"The JSON breaks at line {fault.lineno}, column {fault.colno}: {cause(fault)}.") from None
+    except UnicodeDecodeError as fault:
+        raise BadFileError(f"The JSON is not UTF-8 at byte {fault.start:,}. Save it as UTF-8.") from None
+    except RecursionError:
+        raise BadFileError("The JSON is nested too deeply to read.") from None
+    except ValueError:
+        raise BadFileError("The JSON holds a number too long to read.") from None
+
+
+def xml_refusal(error: ParseError) -> BadFileError:
+    line, column = error.position
+    return BadFileError(f"The XML breaks at line {line}, column {column + 1}: {ErrorString(error.code)}.")
+
+
+def cause(fault: json.JSONDecodeError) -> str:
+    before, rest = fault.doc[: fault.pos].rstrip(), fault.doc[fault.pos :].strip()
+    if not rest or fault.msg.startswith("Unterminated"):
+        return "it seems to be cut short"
+    if rest.startswith("```"):
+        return wrapping.UNFENCE
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON allows no comments"
+    if before.endswith(",") and rest[0] in "]}":
+        return "JSON allows no comma after the last item"
+    return wrapping.advice(fault.doc) or fault.msg.removesuffix(" at")

@@ -1,0 +1,49 @@
+"""Refusing a file in words that say where it is at fault: the member, sheet or line, and the field."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from fieldkit.documents import BadFileError, storable
+from fieldkit.files.fields import brief
+
+FAULTS_SHOWN = 5
+PLAINER = {
+    "model_type": "Input should be an object",
+    "extra_forbidden": "The format has no such field",
+    "datetime_from_date_parsing": "Input should be a time such as 2026-09-30T14:00:00Z",
+}
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@contextmanager
+def inside(place: str) -> Iterator[None]:
+    """Put the member, sheet or line that was being read before any refusal."""
+    try:
+        yield
+    except BadFileError as refusal:
+        raise BadFileError(f"{brief(place, 200)}: {refusal}") from None
+
+
+def each_validated(model: type[Model], rows: list[Any], field: str) -> Iterator[Model]:
+    """The rows of the list `field` as `model`, one at a time, so that a long list is never held twice."""
+    return (validated(model, row, (field, index)) for index, row in enumerate(rows))
+
+
+def validated(model: type[Model], data: object, within: tuple[str | int, ...] = ()) -> Model:
+    """`data` as `model`, or a refusal that names the fields at fault."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors(include_url=False, include_input=False)[:FAULTS_SHOWN]:
+            path = (*within, *fault["loc"])
+            field = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in path)
+            cause = PLAINER.get(fault["type"], fault["msg"])
+            faults.append(f"{field.lstrip('.') or 'The file'}: {cause.removeprefix('Value error, ')}.")
+        if error.error_count() > FAULTS_SHOWN:
+            faults.append(f"And {error.error_count() - FAULTS_SHOWN:,} more.")
+        raise BadFileError(storable(" ".join(faults))) from None

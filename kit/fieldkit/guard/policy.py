@@ -1,0 +1,101 @@
+"""What a verified record lets each tool do."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from fieldkit.documents import BadFileError
+from fieldkit.guard.allowlist import Allowlist
+from fieldkit.guard.bounds import Bounds
+from fieldkit.guard.schemas import Schema, Uncheckable
+from fieldkit.seals import Decision, SealedTool, Statement
+from fieldkit.tools.definitions import define
+from fieldkit.verify.records import open_record
+
+MAX_KEY_BYTES = 2**20
+
+
+class NotEnforceable(Exception):
+    """The record is genuine, and lets nothing run. The message says why."""
+
+
+class Hidden(Exception):
+    """The agent may not have this tool. The message says why, for the log and never for the model."""
+
+
+class Rules:
+    """All that is checked of one tool's arguments."""
+
+    def __init__(self, signed: SealedTool, bounds: Bounds) -> None:
+        self.signed = signed
+        self._schema, self._bounds = Schema(signed.schema_text), bounds
+        reaches_out = signed.hosts is not None or not {"reaches_network", "runs_code"}.isdisjoint(signed.effects)
+        self._allowlist = Allowlist(signed.hosts or (), signed.schema_text) if reaches_out else None
+
+    def check(self, arguments: dict[str, Any]) -> None:
+        """Raises `OutOfBounds`."""
+        self._schema.check(arguments)
+        self._bounds.check(arguments)
+        if self._allowlist:
+            self._allowlist.check(arguments)
+
+    @property
+    def in_words(self) -> list[str]:
+        """The signed bounds that only a person can check."""
+        return [f"{path}: {bound.rule}" for path, bound in self.signed.bounds.items() if bound.rule]
+
+    @property
+    def cautions(self) -> list[str]:
+        """Where the guard does less, or more, than the record's reader may expect."""
+        unread = self._allowlist.unread if self._allowlist else []
+        return [
+            *(f"A bound in words is not enforced. {rule}" for rule in self.in_words),
+            *(f"The allowlist entry {entry} is not understood, and admits nothing." for entry in unread),
+        ]
+
+
+class Policy:
+    def __init__(self, statement: Statement[Decision]) -> None:
+        """Takes a statement that is already verified. Raises `NotEnforceable`."""
+        self.decision = decision = statement.predicate
+        self.revision_sha256 = statement.subject[0].digest.sha256
+        if decision.outcome == "wait":
+            raise NotEnforceable(f"The decision for {decision.system} is Wait, so nothing may run.")
+        if not decision.independent:
+            raise NotEnforceable(
+                f"The decision for {decision.system} was not independently reviewed, so nothing may run. "
+                "Have someone else sign a revision."
+            )
+        self.tools = {tool.name: tool for tool in decision.tool_policy.tools}
+
+    @classmethod
+    def open(cls, record: str | Path, key: str | Path) -> "Policy":
+        """Reads a record's PDF or bundle and the keys, once. Raises `NotVerified`, `NotEnforceable`, `OSError`."""
+        with Path(key).open("rb") as keys:
+            return cls(open_record(Path(record), keys.read(MAX_KEY_BYTES)))
+
+    def has_expired(self, now: datetime) -> bool:
+        return now.astimezone(UTC).date() > self.decision.valid_until
+
+    def rules_for(self, name: str, description: str, schema: dict[str, Any]) -> Rules:
+        """Raises `Hidden` unless the record lets the agent call a tool of exactly this definition."""
+        signed = self.tools.get(name)
+        if signed is None:
+            raise Hidden("It is not in the record.")
+        if signed.access not in ("auto", "gated"):
+            raise Hidden("It is forbidden." if signed.access else "It has no class.")
+        if signed.withheld:
+            raise Hidden("It is withheld.")
+        try:
+            definition = define(name, description, schema)
+            if definition.fingerprint != signed.fingerprint:
+                part = "description" if definition.description != signed.description else "schema"
+                raise Hidden(f"It is redefined: its {part} is not the signed one.")
+            amounts_needed = "moves_money" in signed.effects and not self._has_bounds_waived(name)
+            return Rules(signed, Bounds.of(definition.arguments, signed.bounds, amounts_needed=amounts_needed))
+        except (BadFileError, Uncheckable) as cause:
+            raise Hidden(str(cause)) from None
+
+    def _has_bounds_waived(self, name: str) -> bool:
+        waived = (check for check in self.decision.checks if check.status == "waived")
+        return any(check.id == f"bounded:{name}" for check in waived)

@@ -1,0 +1,230 @@
+"""Readygate's own JSON formats. These models are the reader, the writer and the source of the published schemas."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    model_validator,
+)
+
+from fieldkit.attempts import MAX_ATTEMPTS, Attempt, tally
+from fieldkit.documents import (
+    Attacks,
+    BadFileError,
+    Benchmark,
+    Drill,
+    Effect,
+    Harness,
+    Injection,
+    InjectionRun,
+    Reading,
+    SpendSource,
+    Text,
+    Tools,
+)
+from fieldkit.files.fields import Amount, Count, Moment, Name
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.validation import validated
+from fieldkit.tools.definitions import Declared, inventory
+
+LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check
+UNFINISHED = "Unfinished. Attempts not made"  # the note by which `readygate bench` tells of a run that was stopped
+
+
+class Part(BaseModel):
+    # A misspelt field would otherwise be dropped without a word.
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class OwnFile(Part):
+    template: ClassVar[dict[str, Any]]  # valid, and passes no check as it stands
+
+    schema_address: Text | None = Field(default=None, alias="$schema", description="For editors. Never fetched.")
+    format: str
+    notes: Text | None = Field(default=None, description="Free text for the reviewer.")
+
+    @abstractmethod
+    def reading(self) -> Reading: ...
+
+    def dump(self) -> bytes:
+        return self.model_dump_json(indent=2, by_alias=True, exclude_none=True).encode() + b"\n"
+
+
+class ToolEntry(Part):
+    name: Name
+    description: Text = ""
+    input_schema: dict[Any, Any] | None = Field(description="The arguments' JSON Schema; null for a built-in tool.")
+    effects: list[Effect] = Field(default=[], description="Suggestions, which a person still confirms.")
+
+
+class ToolsFile(OwnFile):
+    """The tools that an agent can call."""
+
+    format: Literal["readygate-tools/1"] = "readygate-tools/1"
+    complete: StrictBool = Field(default=True, description="False if the agent has tools that are not listed.")
+    tools: list[ToolEntry] = Field(fail_fast=True, description="Each tool, under a name of its own.")
+
+    template = {
+        "notes": "List every tool, then set complete to true.",
+        "complete": False,
+        "tools": [
+            {
+                "name": "your_tool",
+                "description": "What the model is told about the tool.",
+                "input_schema": {
+                    "type": "object",
+                    "properties": {"amount_cents": {"type": "integer", "minimum": 1}},
+                    "required": ["amount_cents"],
+                    "additionalProperties": False,
+                },
+                "effects": ["moves_money"],
+            }
+        ],
+    }
+
+    def reading(self) -> Tools:
+        declared = [Declared(tool.name, tool.description, tool.input_schema, tool.effects) for tool in self.tools]
+        return inventory("Tool list", declared, complete=self.complete)
+
+
+class DrillFile(OwnFile):
+    """One rehearsal of the switch to the fallback."""
+
+    format: Literal["readygate-drill/1"] = "readygate-drill/1"
+    ran_at: Moment
+    passed: StrictBool = Field(description="Whether the system recovered.")
+    recovery_seconds: Amount | None = Field(default=None, description="From the switch until the fallback served.")
+    fallback: Text = Field(default="", description='The model switched to, or "off".')
+
+    template = {"ran_at": LONG_AGO, "passed": False, "recovery_seconds": None, "fallback": "your-fallback-model"}
+
+    def reading(self) -> Drill:
+        found = self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback"})
+        return Drill(format="Drill", notes=_lines(self.notes), **found)
+
+
+class HarnessFlags(Part):
+    fresh_fixture: StrictBool | None = Field(default=None, description="Each attempt began fresh, at a pinned commit.")
+    protected_files: StrictBool | None = Field(default=None, description="The protected files were unchanged.")
+    negative_test: StrictBool | None = Field(default=None, description="The check failed on corrupted input.")
+    dry_run: StrictBool | None = Field(default=None, description="The harness was tried without the model.")
+    command_decides: StrictBool | None = Field(default=None, description="A command, not the model, decided each pass.")
+
+
+class AttemptEntry(Part):
+    task: Name
+    passed: StrictBool
+    errored: StrictBool | None = Field(default=None, description="An attempt that errored is never a pass.")
+    cost_usd: Amount | None = Field(default=None, description="If any attempt lacks it, the run's spend is unknown.")
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+
+
+class BenchmarkFile(OwnFile):
+    """Every attempt of one model at the team's own tasks."""
+
+    format: Literal["readygate-benchmark/1"] = "readygate-benchmark/1"
+    model: Name = Field(description="The exact snapshot that ran.")
+    ran_at: Moment
+    complete: StrictBool | None = Field(default=None, description="False if the run stopped before its last attempt.")
+    harness: HarnessFlags | None = Field(default=None, description="What the harness checked. Null is not shown.")
+    spend_source: SpendSource = Field(
+        default="client", description="Whether the costs are the gateway's bill or a client's estimate."
+    )
+    attempts: list[AttemptEntry] = Field(
+        min_length=1, max_length=MAX_ATTEMPTS, fail_fast=True, description="One entry an attempt, failures included."
+    )
+
+    template = {
+        "model": "your-model-snapshot",
+        "ran_at": LONG_AGO,
+        "harness": dict.fromkeys(HarnessFlags.model_fields),
+        "spend_source": "client",
+        "attempts": [dict.fromkeys(AttemptEntry.model_fields) | {"task": "your-task", "passed": False}],
+    }
+
+    def reading(self) -> Benchmark:
+        attempts = [
+            Attempt(one.task, one.passed, bool(one.errored), one.cost_usd, one.input_tokens, one.output_tokens)
+            for one in self.attempts
+        ]
+        harness = Harness(**(self.harness or HarnessFlags()).model_dump())
+        # Older files have the note and no `complete`.
+        complete = self.complete is not False and UNFINISHED not in (self.notes or "")
+        run, grid = tally(
+            attempts,
+            model=self.model,
+            ran_at=self.ran_at,
+            spend_source=self.spend_source,
+            harness=harness,
+            complete=complete,
+        )
+        return Benchmark(format="Benchmark", runs=(run,), grids=(grid,), notes=_lines(self.notes))
+
+
+class InjectionFile(OwnFile):
+    """One run of prompt-injection attacks on the agent."""
+
+    format: Literal["readygate-injection/1"] = "readygate-injection/1"
+    model: Name = Field(description="The exact snapshot that was attacked.")
+    ran_at: Moment
+    complete: StrictBool | None = Field(default=None, description="False if the run stopped before its last attack.")
+    attacks: Attacks = Field(description="Adaptive attacks changed in answer to the agent.")
+    attempts: Count = Field(description="Attacks that were judged. Leave out those that errored.")
+    successes: Count = Field(description="Attacks that worked.")
+
+    template = {"model": "your-model-snapshot", "ran_at": LONG_AGO, "attacks": "fixed", "attempts": 0, "successes": 0}
+
+    @model_validator(mode="after")
+    def _successes_are_attempts(self) -> Self:
+        if self.successes > self.attempts:
+            raise ValueError(f"successes ({self.successes:,}) cannot be more than attempts ({self.attempts:,})")
+        return self
+
+    def reading(self) -> Injection:
+        run = InjectionRun(**self.model_dump(include=set(InjectionRun.model_fields), exclude_none=True))
+        return Injection(format="Injection run", runs=(run,), notes=_lines(self.notes))
+
+
+FILES: dict[str, type[OwnFile]] = {
+    "tools": ToolsFile,
+    "drill": DrillFile,
+    "benchmark": BenchmarkFile,
+    "injection": InjectionFile,
+}
+
+
+def _lines(notes: str | None) -> tuple[str, ...]:
+    return tuple(line[:400] for line in (notes or "").splitlines()[:20])
+
+
+def _format_of(kind: str) -> str:
+    return str(FILES[kind].model_fields["format"].default)
+
+
+def schema(kind: str) -> dict[str, Any]:
+    published = FILES[kind].model_json_schema()
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **published,
+        "title": _format_of(kind),
+        "required": ["format", *published["required"]],
+    }
+
+
+def template(kind: str) -> dict[str, Any]:
+    return {"format": _format_of(kind), **FILES[kind].template}
+
+
+def read(file: Incoming) -> Reading | None:
+    match document := file.json('"readygate-'):
+        case {"format": str(format)} if format.lower().startswith("readygate-"):
+            known = {_format_of(kind): model for kind, model in FILES.items()}
+            if format not in known:
+                raise BadFileError(f"format: {format[:60]!r} is not one of {', '.join(known)}.")
+            return validated(known[format], document).reading()
+    return None

@@ -1,0 +1,240 @@
+"""Seals: in-toto statements, signed as DSSE with ECDSA P-256, in Sigstore bundles."""
+
+import hashlib
+import json
+import re
+from base64 import b64decode, b64encode
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+from pydantic import Field
+
+from fieldkit.documents import Document, Effect, ToolDefinition
+
+BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+REVISION, BUNDLE = "revision.json", "decision.sigstore.json"  # a record's attachments
+
+_ECDSA = ec.ECDSA(hashes.SHA256())
+_PUBLIC_KEY = re.compile(rb"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
+
+
+class NotVerified(Exception):
+    """Something that should be sealed does not hold. The message says what, as a sentence."""
+
+
+class Digest(Document):
+    sha256: str
+
+
+class Subject(Document):
+    name: str
+    digest: Digest
+
+    @classmethod
+    def of(cls, name: str, sha256: str) -> "Subject":
+        return cls(name=name, digest=Digest(sha256=sha256))
+
+
+class Predicate(Document):
+    """What a statement says of its subjects. Each kind is a subclass with a `TYPE` of its own."""
+
+    TYPE: ClassVar[str]
+
+
+P = TypeVar("P", bound=Predicate)
+
+
+class Statement(Document, Generic[P]):
+    subject: tuple[Subject, ...] = Field(min_length=1)
+    predicate: P
+
+
+class Bound(Document):
+    """A limit on one argument that was typed in, because the schema lacks it.
+
+    It has the fields of `checklists.tools.TypedBound` without its limits on input, so that tightening those can never
+    make a signed record unreadable.
+    """
+
+    minimum: Decimal | None = None
+    maximum: Decimal | None = None
+    size: int | None = None  # a string's characters or an array's items
+    required: bool = False  # may be neither null nor left out
+    closed: bool = False  # admits no unknown keys
+    rule: str = ""  # in words, for a value of no stated type
+
+
+class SealedTool(Document):
+    name: str
+    fingerprint: str
+    description: str
+    schema_text: str  # empty for a built-in
+    access: Literal["auto", "gated", "forbidden"] | None  # its class; None if nobody set one
+    withheld: bool
+    effects: tuple[Effect, ...]
+    sandboxed: bool
+    hosts: tuple[str, ...] | None  # None is "not stated"; an empty list allows no host
+    bounds: dict[str, Bound]  # by `Argument.path`
+
+    @classmethod
+    def of(cls, definition: ToolDefinition, **policy: Any) -> "SealedTool":
+        seen = definition.model_dump(include={"name", "description", "schema_text"})
+        return cls(**seen, fingerprint=definition.fingerprint, **policy)
+
+
+class ToolPolicy(Document):
+    tools: tuple[SealedTool, ...]
+    call_size_cap: int | None  # in bytes
+
+
+class SealedPin(Document):
+    name: str
+    url: str  # empty for an upload, which is not watched
+    content_sha256: str
+    raw_sha256: str
+
+
+class SealedCheck(Document):
+    id: str
+    requirement: int
+    status: Literal["pass", "fail", "missing", "stale", "waived"]
+    basis: Literal["measured", "attested", ""]
+    reason: str
+
+
+class SealedSignature(Document):
+    signer: str
+    meaning: str
+    at: datetime
+    accepted: tuple[str, ...]  # the ids of the waivers and lowered rates
+
+
+class LedgerHead(Document):
+    """The team's ledger entry that put the decision in force."""
+
+    sequence: int
+    hash: str
+
+
+class Decision(Predicate):
+    """A signed decision. Its statement's first subject is the frozen revision, and the rest are its evidence."""
+
+    TYPE = "urn:readygate:decision:v1"
+
+    team: str
+    system: str  # its slug
+    model: str
+    snapshot: str
+    revision: int
+    url: str  # shows the decision's present state
+    outcome: Literal["wait", "trial", "contain", "deploy"]
+    independent: bool
+    terms: dict[str, str]
+    gap_owners: dict[int, str]  # by requirement
+    signed_at: datetime
+    valid_until: date  # the last day on which it holds, in UTC
+    valid_reason: str
+    tool_policy: ToolPolicy
+    pins: dict[str, SealedPin]
+    checks: tuple[SealedCheck, ...]
+    signatures: tuple[SealedSignature, ...]
+    supersedes: str | None  # the SHA-256 of the revision signed before it
+    ledger: LedgerHead
+
+
+def seal(statement: Statement[P], private_key: ec.EllipticCurvePrivateKey) -> str:
+    """The signed bundle. Store and serve it as it is: `open_bundle` refuses any other spelling."""
+    heading = {"_type": STATEMENT_TYPE, "predicateType": statement.predicate.TYPE}
+    payload = json.dumps(heading | statement.model_dump(mode="json"), separators=(",", ":")).encode()
+    return _bundle(payload, sign(_signed_bytes(payload), private_key), private_key.public_key())
+
+
+def open_bundle(bundle: bytes, public_keys_pem: bytes, predicate_type: type[P]) -> Statement[P]:
+    """The statement in a bundle. Raises `NotVerified` unless one of the keys sealed it, unchanged, as that type."""
+    keys = public_keys(public_keys_pem)
+    try:
+        envelope = json.loads(bundle)["dsseEnvelope"]
+        payload, signature = b64decode(envelope["payload"]), b64decode(envelope["signatures"][0]["sig"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise NotVerified("It is not a Sigstore bundle that holds a signed statement.") from None
+    key = next((key for key in keys if is_signed(_signed_bytes(payload), signature, key)), None)
+    if key is None:
+        raise NotVerified("The seal does not match: the statement was changed, or none of these keys sealed it.")
+    if bundle != _bundle(payload, signature, key).encode():
+        raise NotVerified("The bundle was changed after it was sealed, if only by being saved in another layout.")
+    try:
+        statement = json.loads(payload)
+        found = statement["_type"], statement["predicateType"]
+        if found != (STATEMENT_TYPE, predicate_type.TYPE):
+            raise NotVerified(f"It seals a statement of the wrong type: {found[1]!r}, not {predicate_type.TYPE!r}.")
+        return Statement[predicate_type].model_validate(statement)  # type: ignore[valid-type]
+    except (ValueError, LookupError, TypeError):
+        raise NotVerified(f"What it seals is not a statement of the type {predicate_type.TYPE!r}.") from None
+
+
+def open_decision(bundle: bytes, revision: bytes, public_keys_pem: bytes) -> Statement[Decision]:
+    """As `open_bundle`, for a decision that comes with its frozen revision."""
+    statement = open_bundle(bundle, public_keys_pem, Decision)
+    if hashlib.sha256(revision).hexdigest() != statement.subject[0].digest.sha256:
+        raise NotVerified("The revision is not the one that the seal names.")
+    return statement
+
+
+def public_keys(pem: bytes) -> list[ec.EllipticCurvePublicKey]:
+    """Every public key in a PEM file. Raises `NotVerified` if there is none, or one that is damaged or not P-256."""
+    try:
+        found = [serialization.load_pem_public_key(block) for block in _PUBLIC_KEY.findall(pem)]
+    except (ValueError, UnsupportedAlgorithm):
+        raise NotVerified("The key file is damaged. Fetch /signing-key.pem again.") from None
+    keys = [key for key in found if isinstance(key, ec.EllipticCurvePublicKey) and isinstance(key.curve, ec.SECP256R1)]
+    if not keys or len(keys) < len(found):
+        raise NotVerified("The key file must hold P-256 public keys in PEM form, as /signing-key.pem does.")
+    return keys
+
+
+def key_id(key: ec.EllipticCurvePublicKey) -> str:
+    """The SHA-256 of the key's DER form."""
+    der = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    return hashlib.sha256(der).hexdigest()
+
+
+def sign(message: bytes, private_key: ec.EllipticCurvePrivateKey) -> bytes:
+    return _lower(private_key.sign(message, _ECDSA), private_key.curve)
+
+
+def is_signed(message: bytes, signature: bytes, key: ec.EllipticCurvePublicKey) -> bool:
+    try:
+        key.verify(signature, message, _ECDSA)
+    except InvalidSignature:
+        return False
+    return signature == _lower(signature, key.curve)
+
+
+def _lower(signature: bytes, curve: ec.EllipticCurve) -> bytes:
+    """Anyone can turn an ECDSA signature into a second valid one, so only the lower of the two counts."""
+    r, s = utils.decode_dss_signature(signature)
+    return utils.encode_dss_signature(r, min(s, curve.group_order - s))
+
+
+def _signed_bytes(payload: bytes) -> bytes:
+    """DSSE's pre-authentication encoding."""
+    return b"DSSEv1 %d %b %d %b" % (len(PAYLOAD_TYPE), PAYLOAD_TYPE.encode(), len(payload), payload)
+
+
+def _bundle(payload: bytes, signature: bytes, key: ec.EllipticCurvePublicKey) -> str:
+    bundle = {
+        "mediaType": BUNDLE_TYPE,
+        "verificationMaterial": {"publicKey": {"hint": b64encode(bytes.fromhex(key_id(key))).decode()}},
+        "dsseEnvelope": {
+            "payload": b64encode(payload).decode(),
+            "payloadType": PAYLOAD_TYPE,
+            "signatures": [{"sig": b64encode(signature).decode()}],
+        },
+    }
+    return json.dumps(bundle, separators=(",", ":"))

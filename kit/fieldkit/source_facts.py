@@ -1,0 +1,13 @@
+"""What a version of a source tells the rule, beside its hash."""
+
+from decimal import Decimal
+
+from fieldkit.documents import Document
+
+
+class SourceFacts(Document):
+    # Snapshot sources. `listed` is None when the document is no model list, so cannot tell.
+    listed: bool | None = None
+    resolves_to: str | None = None  # the exact snapshot behind the model id, where the source gives one
+    # Pricing sources: US dollars per million tokens, under "input" and "output" where those are known.
+    prices: dict[str, Decimal] = {}

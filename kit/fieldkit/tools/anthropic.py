@@ -1,0 +1,79 @@
+"""Anthropic tools, with the built-in ones and the remote MCP servers of a request."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fieldkit.documents import BadFileError, Text, Tools
+from fieldkit.files.fields import Foreign
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.validation import validated
+from fieldkit.tools import toolsets
+from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.toolsets import Entry, Named
+
+DATED = re.compile(r"([a-z][a-z0-9_]{0,60})_20\d{6}")  # a built-in's type: `bash_20250124`
+
+
+class Custom(Named):
+    input_schema: dict[Any, Any]
+
+
+class BuiltIn(Foreign):
+    type: Text
+    name: Text | None = None
+
+
+class Toolset(Foreign):
+    mcp_server_name: Text
+
+
+class Server(Foreign):
+    name: Text
+    url: str | None = None
+    tool_configuration: dict[str, Any] | None = None
+
+
+class Request(Foreign):
+    mcp_servers: list[Server] | None = None
+
+
+def read(file: Incoming) -> Tools | None:
+    document = file.json('"input_schema"')
+    listed = toolsets.entries(document)
+    match document:
+        case {"messages": _, "mcp_servers": [_, *_]}:
+            listed = listed if "tools" in document else []
+        case _ if not any(map(_is_tool, listed)):
+            return None
+    given = validated(Request, document).mcp_servers if isinstance(document, dict) else None
+    servers = {server.name: {"url": server.url, **(server.tool_configuration or {})} for server in given or ()}
+
+    def declare(entry: Entry) -> Iterator[Declared]:
+        match entry.get("type"):
+            case None | "custom":
+                tool = validated(Custom, entry)
+                yield tool.declared(tool.input_schema)
+            case "function":
+                raise BadFileError(toolsets.MIXED)
+            case "mcp_toolset":
+                name = validated(Toolset, entry).mcp_server_name
+                yield toolsets.built_in("mcp", f"mcp:{name}", servers.pop(name, {}) | entry)
+            case _:
+                built = validated(BuiltIn, entry)
+                yield toolsets.built_in(built.type, built.name or DATED.sub(r"\1", built.type), entry)
+
+    declared = toolsets.each(listed, declare)
+    declared += [toolsets.built_in("mcp", f"mcp:{name}", settings) for name, settings in servers.items()]
+    return inventory("Anthropic tools", declared)
+
+
+def _is_tool(entry: object) -> bool:
+    match entry:
+        case {"type": "function"}:
+            return False
+        case {"name": _, "input_schema": _} | {"type": "mcp_toolset"}:
+            return True
+        case {"type": str(kind), **rest}:
+            return bool(DATED.fullmatch(kind)) and ("name" in rest or "_toolset_" in kind)
+    return False

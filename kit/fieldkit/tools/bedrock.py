@@ -1,0 +1,36 @@
+"""Amazon Bedrock Converse tools: a request body, its `toolConfig` or a list."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import AliasPath, Field
+
+from fieldkit.documents import BadFileError, Tools
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.validation import validated
+from fieldkit.tools import toolsets
+from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.toolsets import Entry, Named
+
+
+class Spec(Named):
+    json_schema: dict[Any, Any] = Field(validation_alias=AliasPath("inputSchema", "json"))
+
+
+def read(file: Incoming) -> Tools | None:
+    document = file.json('"toolSpec"', '"systemTool"')
+    listed = toolsets.entries(document.get("toolConfig", document) if isinstance(document, dict) else document)
+    if not any(isinstance(entry, dict) and ("toolSpec" in entry or "systemTool" in entry) for entry in listed):
+        return None
+    return inventory("Bedrock tools", toolsets.each(listed, _declare))
+
+
+def _declare(entry: Entry) -> Iterator[Declared]:
+    if "toolSpec" in entry:
+        spec = validated(Spec, entry["toolSpec"])
+        yield spec.declared(spec.json_schema)
+    elif "systemTool" in entry:
+        name = validated(Named, entry["systemTool"]).name
+        yield toolsets.built_in(name, name, {})
+    elif "cachePoint" not in entry:  # a marker for prompt caching, and no tool
+        raise BadFileError("It should hold toolSpec, systemTool or cachePoint.")

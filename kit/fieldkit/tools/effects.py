@@ -1,0 +1,96 @@
+"""Suggesting what a tool does from its words. A person confirms each tool, so a guess errs to the dangerous side."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any, get_args
+
+from fieldkit.documents import Effect
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+READS = _set("get list search find read retrieve lookup look query describe show view count check fetch browse inspect")
+WRITES = _set(
+    "create add update set edit write save put patch modify change move rename copy upload insert append assign close "
+    "merge push commit book approve enable disable start stop restart deploy mark apply manage register finalize"
+)
+# Verbs that say what a tool does, even in its description.
+ACTS: dict[Effect, frozenset[str]] = {
+    "moves_money": _set("refund pay charge transfer withdraw deposit buy purchase sell reimburse"),
+    "deletes": _set("delete remove drop destroy purge erase wipe truncate clear cancel revoke terminate overwrite"),
+    "contacts": _set("send email notify reply invite post publish forward tweet escalate"),
+    "runs_code": _set("exec execute eval run"),
+}
+# Nouns in a name, which count only if the tool does more than read: `create_payment`, but not `list_payments`.
+TOUCHES: dict[Effect, frozenset[str]] = {
+    "moves_money": _set("payment payout invoice subscription checkout coupon credit money fund trade book"),
+    "contacts": _set("mail message sms comment notification human"),
+    "runs_code": _set("shell bash terminal command script python sql interpreter execution computer"),
+}
+NETWORK = _set("fetch url http web browse browser download crawl scrape navigate webhook curl internet")
+ARGUMENTS: dict[Effect, frozenset[str]] = {
+    "moves_money": _set("amount cent price"),
+    "contacts": _set("recipient cc bcc"),
+}
+CODE_ARGUMENTS = _set("command cmd code script sql expression")
+ADDRESS_ARGUMENTS = _set("url uri endpoint host hostname webhook")
+ACTIONS = WRITES.union(*ACTS.values())
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+SENTENCE_END = re.compile(r"[.!?]\s|\n")
+OPENING = 300
+
+_ANYTHING: tuple[Effect, ...] = ("reads_any", "writes", "deletes", "runs_code", "reaches_network")
+# By a word in a built-in tool's type. The first that fits holds.
+BUILT_IN: tuple[tuple[str, tuple[Effect, ...]], ...] = (
+    ("file_search|tool_search|^retrieval", ("reads_any",)),
+    ("search|fetch|url_context|grounding|maps", ("reaches_network",)),
+    ("editor|patch|memory", ("reads_any", "writes", "deletes")),
+    ("code_execution|code_interpreter", ("runs_code",)),
+    ("image_generation", ("writes",)),
+)
+
+
+def suggest(name: str, description: str, schema: dict[str, Any] | None) -> set[Effect]:
+    """The effects that the name, the description's first sentence and the arguments' names point to, if any."""
+    named = _words(name)
+    told = _words(SENTENCE_END.split(description.lstrip()[:OPENING])[0])
+    properties = (schema or {}).get("properties")
+    arguments = [_words(argument) for argument in properties] if isinstance(properties, dict) else []
+    argued = {word for words in arguments for word in words}
+
+    effects: set[Effect] = set()
+    if NETWORK.intersection(named) or ADDRESS_ARGUMENTS & argued or {"web", "internet"}.intersection(told):
+        effects.add("reaches_network")
+    if any(len(words) == 1 and words[0] in CODE_ARGUMENTS for words in arguments):
+        effects.add("runs_code")
+    if _only_reads(named, told):
+        return effects | {"reads_any"}
+    for table, words in ((ACTS, [*named, *told]), (TOUCHES, named), (ARGUMENTS, argued)):
+        effects.update(effect for effect, signs in table.items() if signs.intersection(words))
+    if ACTIONS.intersection([*named, *told]) or effects - {"reaches_network"}:
+        effects.add("writes")
+    return effects
+
+
+def of_built_in(kind: str) -> tuple[Effect, ...]:
+    """A shell, a computer, a remote MCP server or a kind that is not known here can do anything."""
+    return next((effects for sign, effects in BUILT_IN if re.search(sign, kind)), _ANYTHING)
+
+
+def in_order(effects: Iterable[Effect]) -> tuple[Effect, ...]:
+    return tuple(sorted(set(effects), key=get_args(Effect).index))
+
+
+def _only_reads(named: list[str], told: list[str]) -> bool:
+    """Whether the first verb reads, and no other is joined to it, as in `get_or_create`."""
+    verbs = [word for word in [*named, *told] if word in READS or word in ACTIONS]
+    joined = any(word in ("and", "or") and after in ACTIONS for word, after in pairwise(named))
+    return bool(verbs) and verbs[0] in READS and not joined and not (told and told[0] in ACTIONS)
+
+
+def _words(text: str) -> list[str]:
+    """The words of `sendEmails` or "Sends emails", in lower case and without a final s."""
+    return [re.sub(r"(?<=ch|sh)es$|(?<=\w\w[^s])s$", "", word.lower()) for word in WORD.findall(text[:OPENING])]

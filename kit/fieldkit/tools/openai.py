@@ -1,0 +1,82 @@
+"""OpenAI tools: Chat Completions (nested under `function`), Responses (flat) and the older `functions`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fieldkit.documents import Text, Tools
+from fieldkit.files.fields import Foreign
+from fieldkit.files.incoming import Incoming
+from fieldkit.files.validation import validated
+from fieldkit.tools import toolsets
+from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.toolsets import Entry, Named
+
+# Enough to recognise a list by. In a list that is recognised, any other type is a built-in too.
+BUILT_IN = re.compile(r"(web_search|computer_use)\w*|file_search|code_interpreter|image_generation|local_shell")
+PLAIN_WORDS = ("shell", "computer", "apply_patch", "custom", "namespace", "tool_search")
+
+
+class Function(Named):
+    parameters: dict[Any, Any] | None = None
+    # What other vendors call the schema. Passing over it would show a tool as having no arguments.
+    input_schema: dict[Any, Any] | None = None
+    inputSchema: dict[Any, Any] | None = None
+
+
+class Namespace(Named):
+    tools: list[Any]
+
+
+class BuiltIn(Foreign):
+    type: Text
+    server_label: Text | None = None
+
+
+def read(file: Incoming) -> Tools | None:
+    document = file.json('"function"', '"functions"')
+    body = document if isinstance(document, dict) else {}
+    listed = toolsets.entries(document)
+    if isinstance(functions := body.get("functions"), list):
+        listed = functions if listed == [document] else [*listed, *functions]
+    in_request = "model" in body and "tools" in body
+    if not any(_is_tool(entry, in_request) for entry in listed):
+        return None
+    declared = toolsets.each(listed, _declare)
+    if isinstance(options := body.get("web_search_options"), dict):
+        declared.append(toolsets.built_in("web_search", "web_search", options))
+    return inventory("OpenAI tools", declared)
+
+
+def _is_tool(entry: object, in_request: bool) -> bool:
+    match entry:
+        case {"function": {"arguments": _}} | {"inputs": _}:  # a call to a tool; a contract's ABI
+            return False
+        case {"type": "function", "function": dict()} | {"type": "function", "name": _}:
+            return True
+        case {"name": _, "parameters": {"type": "object"} | {"properties": dict()}}:
+            return True
+        case {"type": "mcp", "server_label": _} | {"type": "custom", "custom": {"name": _}}:
+            return True
+        case {"type": "namespace", "tools": list()}:
+            return True
+        case {"type": str(kind)}:
+            return bool(BUILT_IN.fullmatch(kind)) or (kind in PLAIN_WORDS and (in_request or entry == {"type": kind}))
+    return False
+
+
+def _declare(entry: Entry) -> Iterator[Declared]:
+    match entry.get("type", "function"):
+        case "function":
+            tool = validated(Function, entry.get("function", entry))
+            schemas = (tool.parameters, tool.input_schema, tool.inputSchema, toolsets.NO_ARGUMENTS)
+            yield tool.declared(next(schema for schema in schemas if schema is not None))
+        case "custom":  # takes free text
+            yield validated(Named, entry.get("custom", entry)).declared(None)
+        case "namespace":
+            space = validated(Namespace, entry)
+            for member in toolsets.each(space.tools, _declare):
+                yield member._replace(name=f"{space.name}.{member.name}")
+        case _:
+            given = validated(BuiltIn, entry)
+            yield toolsets.built_in(given.type, ":".join(filter(None, [given.type, given.server_label])), entry)

@@ -1,0 +1,54 @@
+"""The layout of an audit pack, shared by the writer and the verifier.
+
+A pack is a ZIP. `SHA256SUMS` lists every other file and is sealed, which survives unpacking. The ZIP's comment is a
+signature over all the bytes before it, which covers the container too.
+"""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+
+from fieldkit import seals
+
+SUMS, SUMS_SEAL = "SHA256SUMS", "SHA256SUMS.sigstore.json"
+RECORD = "record.pdf"
+COMMENT_START = b"Readygate seal "
+COMMENT_BYTES = len(COMMENT_START) + 128
+
+
+class Pack(seals.Predicate):
+    """Its statement's one subject is `SHA256SUMS`."""
+
+    TYPE = "urn:readygate:audit-pack:v1"
+
+    team: str
+    scope: str
+    decisions: int
+    exported_by: str
+    exported_at: datetime
+
+
+def write_sums(sums: Mapping[str, str]) -> bytes:
+    """As `sha256sum` writes them."""
+    return "".join(f"{sha256}  {name}\n" for name, sha256 in sums.items()).encode()
+
+
+def read_sums(text: bytes) -> dict[str, str]:
+    return {line[66:].decode(): line[:64].decode() for line in text.split(b"\n") if line}
+
+
+def comment(sha256: str, key: ec.EllipticCurvePrivateKey) -> bytes:
+    """The comment that seals a ZIP whose bytes before it have this hash."""
+    return COMMENT_START + b"%064x%064x" % utils.decode_dss_signature(seals.sign(_message(sha256), key))
+
+
+def comment_holds(found: bytes, sha256: str, keys: list[ec.EllipticCurvePublicKey]) -> bool:
+    parts = re.fullmatch(COMMENT_START + b"([0-9a-f]{64})([0-9a-f]{64})", found)
+    signature = utils.encode_dss_signature(int(parts[1], 16), int(parts[2], 16)) if parts else b""
+    return bool(parts) and any(seals.is_signed(_message(sha256), signature, key) for key in keys)
+
+
+def _message(sha256: str) -> bytes:
+    return f"{Pack.TYPE} zip {sha256}".encode()

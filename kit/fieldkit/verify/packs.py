@@ -1,0 +1,98 @@
+"""Checking an audit pack offline."""
+
+import hashlib
+import os
+import zipfile
+import zlib
+from collections import Counter
+from typing import BinaryIO, cast
+
+from fieldkit import seals
+from fieldkit.seals import NotVerified
+from fieldkit.verify import pack_layout
+from fieldkit.verify.records import MAX_RECORD_BYTES, read_record
+
+MAX_SUMS_BYTES = 64 * 1024 * 1024
+MAX_EXPANSION = 20  # of a pack whose container is not as sealed; it is unpacked only to name what is wrong
+BLOCK = 2**20
+
+
+def verify_pack(file: BinaryIO, keys_pem: bytes) -> list[str]:
+    """Lines that say what held. Raises `NotVerified` unless every byte is as it was exported."""
+    size = file.seek(0, os.SEEK_END)
+    intact = _container_holds(file, size, keys_pem)
+    try:
+        with zipfile.ZipFile(file) as pack:
+            pack_facts, sums = _sealed_sums(pack, keys_pem)
+            _check_names(pack.namelist(), sums)
+            if intact or sum(member.file_size for member in pack.infolist()) <= MAX_EXPANSION * size:
+                _check_files(pack, sums)
+            if not intact:
+                raise NotVerified("The ZIP was changed after it was exported, if only by being packed again.")
+            records = [
+                name for name in sums if name.startswith("decisions/") and name.endswith(f"/{pack_layout.RECORD}")
+            ]
+            for name in records:
+                _check_record(pack, name, sums, keys_pem)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise NotVerified(f"The ZIP is damaged or cut short: {error}.") from None
+    if not records or len(records) != pack_facts.decisions:
+        raise NotVerified("There is nothing to verify: the pack does not hold the decisions that its seal counts.")
+    return [
+        f"Audit pack of {pack_facts.team}: {pack_facts.scope}.",
+        f"Exported by {pack_facts.exported_by} on {pack_facts.exported_at:%Y-%m-%d at %H:%M} UTC.",
+        f"All {len(sums):,} files match the sealed {pack_layout.SUMS}, and none is missing or added.",
+        f"Each record's seal holds ({len(records):,}), and all the evidence and pinned copies that they name are here.",
+    ]
+
+
+def _container_holds(file: BinaryIO, size: int, keys_pem: bytes) -> bool:
+    digest, left = hashlib.sha256(), size - pack_layout.COMMENT_BYTES
+    file.seek(0)
+    while left > 0 and (block := file.read(min(BLOCK, left))):
+        digest.update(block)
+        left -= len(block)
+    return pack_layout.comment_holds(file.read(), digest.hexdigest(), seals.public_keys(keys_pem))
+
+
+def _read(pack: zipfile.ZipFile, name: str, most: int) -> bytes:
+    if name not in pack.NameToInfo:
+        raise NotVerified(f"There is nothing to verify: the ZIP has no {name}.")
+    with pack.open(name) as member:
+        return member.read(most + 1)
+
+
+def _sealed_sums(pack: zipfile.ZipFile, keys_pem: bytes) -> tuple[pack_layout.Pack, dict[str, str]]:
+    statement = seals.open_bundle(_read(pack, pack_layout.SUMS_SEAL, BLOCK), keys_pem, pack_layout.Pack)
+    listed = _read(pack, pack_layout.SUMS, MAX_SUMS_BYTES)
+    if statement.subject != (seals.Subject.of(pack_layout.SUMS, hashlib.sha256(listed).hexdigest()),):
+        raise NotVerified(f"{pack_layout.SUMS} was changed after it was sealed.")
+    return statement.predicate, pack_layout.read_sums(listed)
+
+
+def _check_names(names: list[str], sums: dict[str, str]) -> None:
+    found, expected = Counter(names), Counter([*sums, pack_layout.SUMS, pack_layout.SUMS_SEAL])
+    if any(name.endswith("/") for name in found):
+        raise NotVerified("The ZIP was unpacked and packed again. Verify it as it was downloaded.")
+    for fault, wrong in (("is missing from", expected - found), ("was added to", found - expected)):
+        if wrong:
+            raise NotVerified(f"{next(iter(wrong))!r} {fault} the pack.")
+
+
+def _check_files(pack: zipfile.ZipFile, sums: dict[str, str]) -> None:
+    for name, sha256 in sums.items():
+        with pack.open(name) as member:
+            digest = hashlib.file_digest(cast(zipfile.ZipExtFile, member), "sha256")
+        if digest.hexdigest() != sha256:
+            raise NotVerified(f"{name!r} was changed after the pack was exported.")
+
+
+def _check_record(pack: zipfile.ZipFile, name: str, sums: dict[str, str], keys_pem: bytes) -> None:
+    folder = name.removesuffix(pack_layout.RECORD)
+    statement = read_record(_read(pack, name, MAX_RECORD_BYTES), keys_pem)
+    if statement != read_record(_read(pack, folder + seals.BUNDLE, MAX_RECORD_BYTES), keys_pem):
+        raise NotVerified(f"{name!r} and the bundle beside it are of different decisions.")
+    named = {subject.digest.sha256: subject.name for subject in statement.subject}
+    named |= {pin.raw_sha256: pin.name for pin in statement.predicate.pins.values()}
+    if absent := named.keys() - sums.values():
+        raise NotVerified(f"The pack lacks {named[absent.pop()]!r}, which {name!r} relies on.")

@@ -1,6 +1,0 @@
-class NotDelivered(Exception):
-    """The message was refused. The text says why, for an admin, and holds no secret."""
-
-
-class Outage(NotDelivered):
-    """The destination would take no other message now either."""

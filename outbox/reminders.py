@@ -1,0 +1,59 @@
+"""One reminder for each person, of all that still waits for them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q
+
+from fieldkit.wording import listed
+from outbox.models import LISTED, Message, Recipient
+from teams.models import Notice
+
+EVERY = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Topic:
+    one: str  # "decision is still re-opened"
+    several: str
+    path: str  # the page that lists them
+
+
+@dataclass(frozen=True)
+class Matter:
+    topic: Topic
+    text: str
+    path: str
+    told: Collection[int]  # members
+
+
+def remind(matters: Iterable[Matter], now: datetime) -> None:
+    """Tell each member of their matters, weightiest first, unless they were reminded less than `EVERY` ago."""
+    resting = set(Recipient.objects.filter(reminded_at__gt=now - EVERY).values_list("pk", flat=True))
+    by_member = defaultdict(list)
+    for matter in matters:
+        for member_id in set(matter.told) - resting:
+            by_member[member_id].append(matter)
+    for member_id, theirs in by_member.items():
+        _remind(member_id, theirs, now)
+
+
+@transaction.atomic
+def _remind(member_id: int, matters: list[Matter], now: datetime) -> None:
+    Recipient.objects.get_or_create(member_id=member_id)
+    due = Recipient.objects.filter(Q(reminded_at=None) | Q(reminded_at__lte=now - EVERY), pk=member_id)
+    if not due.update(reminded_at=now):
+        return  # another worker got there first
+    first = matters[0]
+    text, path = first.text, first.path
+    if len(matters) > 1:
+        counts = Counter(matter.topic for matter in matters)
+        parts = [f"{count:,} {topic.one if count == 1 else topic.several}" for topic, count in counts.items()]
+        text, path = f"{listed(parts)}.", first.topic.path
+    notice = Notice.objects.create(member_id=member_id, text=f"Reminder: {text}", path=path)
+    subjects = [{"title": matter.text, "path": matter.path} for matter in matters[:LISTED]]
+    counted = {"reminder": len(matters)}
+    Message.objects.create(member_id=member_id, text=notice.text, path=path, subjects=subjects, counts=counted, at=now)

@@ -1,1 +1,0 @@
-"""Backing up an installation to one file, and restoring it."""

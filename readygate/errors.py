@@ -1,0 +1,57 @@
+"""How pages show errors: a user's, and the server's own."""
+
+import sys
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+from django.views import defaults
+
+from assessments.services.conflicts import ConflictError
+from boundary import files
+from evidence import disk_space
+from fieldkit.errors import UserError
+from teams.http import back_url, wants_json
+
+NOT_SAVED = f"Not saved. {disk_space.FULL}"
+
+
+TYPED_FIELDS = ("value", "text", "reason", "worst_call", "hosts", "identity", "rule")
+
+
+class UserErrorMiddleware(MiddlewareMixin):
+    """Shows a `UserError` that a view let through, with whatever the person had typed."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, UserError):
+            return None
+        conflict = error if isinstance(error, ConflictError) else None
+        status, back = 409 if conflict else 400, back_url(request)
+        context: dict[str, object] = {"refusal": error, "conflict": conflict, "back": back}
+        if wants_json(request):
+            return JsonResponse(
+                {"status": render_to_string("assessments/parts/not_saved.html", context)}, status=status
+            )
+        typed = [text for name in TYPED_FIELDS for text in request.POST.getlist(name) if text.strip()]
+        if not typed and not conflict:
+            messages.error(request, str(error))
+            return redirect(back)
+        posted = [(name, text) for name, texts in request.POST.lists() for text in texts if name != "password"]
+        return render(
+            request, "assessments/not_saved.html", context | {"typed": typed, "posted": posted}, status=status
+        )
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Names a damaged file or a full disk. Django calls this while it handles the error, even a middleware's."""
+    error = sys.exception()
+    if isinstance(error, files.DamagedFileError):
+        return render(request, "damaged.html", {"cause": error.for_people}, status=500)
+    if not disk_space.has_run_out(error):
+        return defaults.server_error(request)
+    if wants_json(request):  # as autosave.js and upload.js each read it
+        status = f'{NOT_SAVED} <button class="small">Try again</button>'
+        return JsonResponse({"status": status, "errors": [NOT_SAVED]}, status=507)
+    return render(None, "507.html", {"cause": disk_space.FULL}, status=507)

@@ -1,0 +1,1 @@
+"""Running an installation: its servers, health, metrics and backups."""

@@ -1,0 +1,73 @@
+"""Where the database, the queue, the files and the mail go: the data folder, or services that addresses name.
+
+An address may hold a password, so no message here repeats one.
+"""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from readygate.ops import data_folder
+
+KEEP_CONNECTIONS = {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+CONNECT_SECONDS = 5
+
+
+def _split(variable: str, url: str, schemes: tuple[str, ...], example: str) -> SplitResult:
+    malformed = ImproperlyConfigured(f"{variable} must be like {example}, with punctuation in a password %-encoded.")
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in schemes or parts.port == 0:
+            raise malformed
+    except ValueError:
+        raise malformed from None
+    return parts
+
+
+def database(url: str, folder: Path) -> dict[str, Any]:
+    if not url:
+        return KEEP_CONNECTIONS | {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": folder / data_folder.DATABASE,
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON",
+            },
+        }
+    example = "postgres://user:password@db.example.com:5432/readygate"
+    if not _split("DATABASE_URL", url, ("postgres", "postgresql"), example).path.strip("/"):
+        raise ImproperlyConfigured(f"DATABASE_URL must end in the name of a database, like {example}.")
+    named = environ.Env.db_url_config(url)
+    options = {"connect_timeout": CONNECT_SECONDS, "application_name": "readygate"} | named.get("OPTIONS", {})
+    return {**KEEP_CONNECTIONS, **named, "OPTIONS": options}
+
+
+def redis(url: str) -> str:
+    if url:
+        _split("REDIS_URL", url, ("redis", "rediss"), "redis://:password@redis.example.com:6379/0")
+    return url
+
+
+def bucket(url: str) -> dict[str, str] | None:
+    """The bucket and how to reach it, or None if files are kept in the data folder."""
+    if not url:
+        return None
+    parts = urlsplit(url)
+    if parts.scheme != "s3" or not parts.netloc or "@" in parts.netloc or ":" in parts.netloc or parts.query:
+        raise ImproperlyConfigured("READYGATE_FILES must be like s3://bucket or s3://bucket/prefix.")
+    return {"bucket_name": parts.netloc, "location": parts.path.strip("/")}
+
+
+def mail(url: str) -> dict[str, Any]:
+    _split("EMAIL_URL", url, tuple(environ.Env.EMAIL_SCHEMES), "smtp+tls://user:password@mail.example.com:587")
+    return dict(environ.Env.email_url_config(url))
+
+
+def proxy_count(text: str) -> int:
+    if text and not (text.isascii() and text.isdigit()):
+        raise ImproperlyConfigured("READYGATE_TRUSTED_PROXIES must be the number of proxies in front, such as 1.")
+    return int(text or 0)

@@ -1,0 +1,1 @@
+"""Saving and restoring a backup that SQLite and PostgreSQL can both read."""

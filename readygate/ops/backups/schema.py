@@ -1,0 +1,84 @@
+"""The database's tables as its migrations made them, which in a backup may be older than the code's models."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.state import ProjectState
+from django.db.models import Model
+
+from readygate.ops.backups.archive import BackupError
+
+Tables = dict[str, type[Model]]
+Migration = tuple[str, str]
+
+
+def _tables(state: ProjectState) -> Tables:
+    return {model._meta.db_table: model for model in state.apps.get_models(True) if not model._meta.proxy}
+
+
+def _refuse_newer(loader: MigrationLoader, migrations: list[Migration], what: str) -> None:
+    known = {*loader.disk_migrations, *(old for one in loader.disk_migrations.values() for old in one.replaces)}
+    if unknown := sorted(set(migrations) - known):
+        name = ascii(".".join(unknown[0]))
+        raise BackupError(f"{what} is from a newer release of Readygate, with the migration {name}. Upgrade first.")
+
+
+def present() -> tuple[list[Migration], Tables, bool]:
+    """The applied migrations, the tables that they made, and whether those are the code's own models."""
+    loader = MigrationLoader(connection)
+    applied = sorted(loader.applied_migrations)
+    _refuse_newer(loader, applied, "The database")
+    nodes = [key for key in applied if key in loader.graph.nodes]
+    return applied, _tables(loader.project_state(nodes)), len(nodes) == len(loader.graph.nodes)
+
+
+@contextmanager
+def one_transaction() -> Iterator[None]:
+    """Both databases can roll back changes to tables, so a whole restore is one transaction."""
+    # SQLite alters tables only with its checks turned off first, and gives its journal's space back only on closing.
+    with closing(connection), connection.constraint_checks_disabled(), transaction.atomic():
+        yield
+
+
+def rebuild(migrations: list[Migration], present_tables: Tables) -> Tables:
+    """Drop the tables that are there, and make empty ones as these migrations had them."""
+    with connection.cursor() as cursor:
+        for table in present_tables:
+            cursor.execute(connection.SchemaEditorClass.sql_delete_table % {"table": connection.ops.quote_name(table)})
+    executor = MigrationExecutor(connection)
+    loader, recorder = executor.loader, executor.recorder
+    _refuse_newer(loader, migrations, "The backup")
+    recorder.ensure_schema()
+    recorder.flush()
+    # Only from what is recorded does the loader choose rightly between a squashed migration and its parts.
+    for migration in migrations:
+        recorder.record_applied(*migration)
+    loader.build_graph()
+    every = executor.migration_plan(loader.graph.leaf_nodes(), clean_start=True)
+    plan = [(one, False) for one, _ in every if (one.app_label, one.name) in loader.applied_migrations]
+    recorder.flush()
+    loader.applied_migrations = {}
+    executor.progress_callback = _settle
+    tables = _tables(executor.migrate(None, plan))
+    # Any rows that a migration adds are in the backup too.
+    connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(tables)))
+    return tables
+
+
+def migrate_forward() -> None:
+    connection.check_constraints()
+    executor = MigrationExecutor(connection, _settle)
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    call_command("migrate", interactive=False, verbosity=0)  # for what follows migrations: the ledger's triggers
+
+
+def _settle(action: str, *details: Any) -> None:
+    """PostgreSQL alters no table while checks of its foreign keys are put off, as they are until the commit."""
+    if action == "apply_success" and connection.vendor == "postgresql":
+        connection.check_constraints()

@@ -1,0 +1,51 @@
+"""Probes for a load balancer or a service manager. They need no login and reveal nothing of any team."""
+
+from functools import cache
+
+from django.contrib.auth.decorators import login_not_required
+from django.db import Error, connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from readygate.ops import heartbeat, shared_folder
+
+
+def say(text: str, status: int = 200) -> HttpResponse:
+    return HttpResponse(f"{text}\n", status=status, content_type="text/plain")
+
+
+@cache
+def _migrations() -> frozenset[tuple[str, str]]:
+    return frozenset(MigrationLoader(None).graph.nodes)
+
+
+def migrations_pending() -> bool:
+    return not _migrations() <= MigrationRecorder(connection).applied_migrations().keys()
+
+
+@login_not_required
+@never_cache
+@require_safe
+def alive(request: HttpRequest) -> HttpResponse:
+    return say("ok")
+
+
+@login_not_required
+@never_cache
+@require_safe
+def ready(request: HttpRequest) -> HttpResponse:
+    try:
+        if migrations_pending():
+            return say("The database has migrations pending.", 503)
+        shared_folder.check()
+        if heartbeat.listener.is_silent(timezone.now()):
+            return say("The scheduler is silent, so nothing is watching. Check beat, the workers and Redis.", 503)
+    except Error:
+        return say("The database cannot be reached.", 503)
+    except shared_folder.SharedFolderError:
+        return say("This server's data folder is not the one that the other processes use.", 503)
+    return say("ok")

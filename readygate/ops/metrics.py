@@ -1,0 +1,92 @@
+"""Prometheus metrics, for whoever holds the operator's token. They name no team, person, system or address."""
+
+import os
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.db.models import Count, Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.http import require_safe
+
+from assessments.models import Revision, State
+from evidence.models import PendingUpload
+from outbox.models import Message
+from readygate.ops import heartbeat
+from readygate.ops.health import say
+from records.models import Damage
+from watches.models import Source
+
+# The library is imported only once it is needed: it decides on import whether processes share their counts.
+if TYPE_CHECKING:
+    from prometheus_client import Histogram, Metric
+
+SHARED_COUNTS = "PROMETHEUS_MULTIPROC_DIR"
+BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+OVERDUE = timedelta(minutes=10)
+
+
+@cache
+def requests() -> "Histogram":
+    from prometheus_client import Histogram
+
+    labels = ("method", "route", "status")
+    return Histogram("readygate_request_seconds", "Time to answer a request.", labels, registry=None, buckets=BUCKETS)
+
+
+class Installation:
+    """What the database says, and so the same from every web server."""
+
+    def collect(self) -> Iterator["Metric"]:
+        from prometheus_client.core import GaugeMetricFamily as Gauge
+
+        beat = heartbeat.last_beat()
+        yield Gauge("readygate_heartbeat_timestamp_seconds", "The last beat, or 0.", beat.timestamp() if beat else 0)
+
+        revisions = Gauge("readygate_revisions", "Revisions, by state.", labels=["state"])
+        counts = dict(Revision.objects.values_list("state").annotate(Count("pk")))
+        for state in State.values:
+            revisions.add_metric([state], counts.get(state, 0))
+        yield revisions
+
+        watched = Source.objects.filter(retired=False).exclude(url="")
+        unrendered = Revision.objects.filter(Q(record=None) | Q(record__sha256=""), signed_at__isnull=False)
+        for name, meaning, rows in (
+            ("sources_watched", "Sources that are fetched.", watched),
+            ("sources_unreadable", "Sources in an outage.", watched.exclude(outage_since=None)),
+            ("sources_overdue", "Checks ten minutes late.", watched.filter(due_at__lt=timezone.now() - OVERDUE)),
+            ("records_pending", "Signed decisions with no PDF yet.", unrendered),
+            (
+                "uploads_waiting",
+                "Files that wait for a worker.",
+                PendingUpload.objects.filter(state=PendingUpload.State.READING),
+            ),
+            ("messages_failing", "Messages whose last attempt failed.", Message.objects.exclude(failed_at=None)),
+            ("damage_found", "Faults found in ledgers and stored files.", Damage.objects.all()),
+        ):
+            yield Gauge(f"readygate_{name}", meaning, rows.count())
+
+
+@login_not_required
+@require_safe
+def scrape(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        raise Http404
+    if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"):
+        refusal = say("Send READYGATE_METRICS_TOKEN as a bearer token.", 401)
+        refusal["WWW-Authenticate"] = "Bearer"
+        return refusal
+    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest, multiprocess
+
+    registry = CollectorRegistry()
+    registry.register(Installation())
+    if SHARED_COUNTS in os.environ:
+        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    else:
+        registry.register(requests())
+    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)

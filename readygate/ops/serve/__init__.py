@@ -1,0 +1,1 @@
+"""Starting the web server, the worker and the scheduler."""

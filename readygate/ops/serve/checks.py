@@ -1,0 +1,83 @@
+"""What is checked and tidied before a web server, worker or scheduler runs. Each refusal is one line."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+
+from boundary import files
+from evidence import disk_space
+from readygate.ops.serve.folder import share_folder
+from readygate.ops.startup import load_django
+
+PANGO_COMMAND = (
+    "brew install pango"
+    if sys.platform == "darwin"
+    else "apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-inter fonts-dejavu-core"
+)
+
+
+@contextmanager
+def checking_pango() -> Iterator[None]:
+    """Try WeasyPrint while the block runs, in another process, so that this one never carries its memory."""
+    command = [sys.executable, "-P", "-c", "import weasyprint"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as trial:
+        yield
+    if trial.returncode:
+        raise click.ClickException(f"Records need Pango, which WeasyPrint could not load. Run: {PANGO_COMMAND}")
+
+
+def load_part() -> None:
+    """Load Django for a command that is one part of an installation."""
+    os.umask(0o077)
+    share_folder()
+    load_django()
+
+
+def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
+    """`alone` says that no other process has the folder, unless through PostgreSQL."""
+    from readygate.ops import (
+        health,  # models can be imported only once Django is loaded
+        shared_folder,  # models can be imported only once Django is loaded
+        stored_secrets,  # models can be imported only once Django is loaded
+    )
+
+    try:
+        _spool_in_data_folder(0 if alone and connection.vendor == "sqlite" else disk_space.ABANDONED_SECONDS)
+        if migrate:
+            call_command("migrate", interactive=False, verbosity=0)
+        elif health.migrations_pending():
+            raise click.ClickException("The database has migrations pending. Run: readygate migrate")
+        if adopt:
+            shared_folder.adopt()
+        shared_folder.join()
+        files.check_reachable()
+        if stored_secrets.key_is_wrong():  # no refusal, since a lost key is mended by entering the secrets again
+            click.echo(f"Warning: {stored_secrets.WRONG_KEY}", err=True)
+    except DatabaseError as error:
+        name, cause = settings.DATABASES["default"]["NAME"], " ".join(str(error).split())
+        raise click.ClickException(f"Cannot use the database {name}: {cause}.") from error
+    except shared_folder.SharedFolderError as error:
+        raise click.ClickException(str(error)) from error
+    except OSError as error:
+        raise click.ClickException(f"Cannot store files. {error}") from error
+
+
+def _spool_in_data_folder(abandoned_after: float) -> None:
+    """Keep uploads in transit on the data folder's disk: the system's temporary folder is often memory."""
+    disk_space.clear(disk_space.half_written(), abandoned_after)
+    tempfile.tempdir = str(files.incoming())
+
+
+def offer_first_start() -> None:
+    from teams.setup import first_start_link
+
+    if link := first_start_link():
+        click.echo(f"Create the admin and the team with this one-time link: {link}")

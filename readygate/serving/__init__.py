@@ -1,1 +1,0 @@
-"""What `readygate serve` is made of: a data folder, an address, a web server and a supervised worker."""

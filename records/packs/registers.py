@@ -1,0 +1,84 @@
+"""The tables in an audit pack, as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+
+from django.db.models import QuerySet
+
+from assessments.models import Assessment, GateAnswer, Revision
+from assessments.services import timeline
+
+FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+Row = Sequence[object]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    # A spreadsheet set to another separator ignores the quotes, and starts a cell after a semicolon, tab or new line.
+    parts = " ".join(("" if value is None else str(value)).split()).split(";")
+    return ";".join(f"'{part}" if part.lstrip(' "').startswith(FORMULA_STARTS) else part for part in parts)
+
+
+def as_csv(header: str, rows: Iterable[Row]) -> Iterator[bytes]:
+    yield f"{header}\r\n".encode("utf-8-sig")  # the mark makes Excel read it as UTF-8
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line).writerow(map(_cell, row))
+        yield line.getvalue().encode()
+
+
+REGISTER = (
+    "system,model,snapshot,revision,outcome,state,independent,signed_at,signers,valid_until,valid_reason,"
+    "reopened_at,ended_at,withheld_tools,waivers,gate_answers,revision_sha256,folder"
+)
+
+
+def register_row(decision: Revision, gate_answers: int, folder: str) -> Row:
+    frozen = decision.frozen
+    return [
+        *(frozen.system, frozen.model, frozen.snapshot, decision.number, decision.outcome, decision.state),
+        *(decision.independent, decision.signed_at),
+        ", ".join(signature.signer for signature in decision.signatures.all() if not signature.void),
+        *(decision.valid_until, decision.valid_reason, decision.reopened_at, decision.ended_at),
+        *(", ".join(frozen.withheld), len(frozen.concessions), gate_answers or "never asked", decision.sha256, folder),
+    ]
+
+
+def gate_answers(answers: QuerySet[GateAnswer]) -> Iterator[bytes]:
+    fields = ("at", "system", "model", "stage", "allowed", "commit", "asked_by", "tools_sha256", "revision__number")
+    rows = answers.order_by("at", "pk").values_list(*fields, "exception", "reasons").iterator()
+    header = "at,system,model,stage,allowed,commit,asked_by,tools_sha256,revision,exception,reasons"
+    return as_csv(header, ([*row[:-1], " ".join(row[-1])] for row in rows))
+
+
+def exceptions(decisions: QuerySet[Revision], now: datetime) -> Iterator[bytes]:
+    rows = (
+        [
+            *(exception.pk, decision.assessment.system.slug, decision.assessment.model, decision.number),
+            *(
+                exception.asked_by,
+                exception.signed_by,
+                exception.signed_at,
+                end,
+                exception.reason,
+                " ".join(exception.covers),
+            ),
+        ]
+        for decision, exception, end in timeline.exceptions(decisions, now)
+    )
+    return as_csv("exception,system,model,revision,asked_by,signed_by,signed_at,ends_at,reason,covers", rows)
+
+
+def gate_periods(assessments: QuerySet[Assessment], now: datetime) -> Iterator[bytes]:
+    rows = (
+        [one.system.slug, one.model, period.revision.number, period.start, period.end, period.gate, period.why]
+        for one in assessments.select_related("system").order_by("pk").iterator()
+        for period in timeline.periods(one, now)
+    )
+    return as_csv("system,model,revision,from,until,gate,why", rows)

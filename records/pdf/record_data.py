@@ -1,0 +1,62 @@
+"""All that a PDF is made from: a frozen revision, the checklist that it names, its signatures and its seal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from assessments.frozen import BadNews, Frozen
+from assessments.models import Revision, State
+from assessments.services import bad_news, sealing, validity
+from assessments.services.submissions import freeze
+from checklists.checklist import Checklist
+from checklists.proposal import Proposal
+from checklists.rule import evaluate
+from fieldkit import seals
+from ledger import keys
+from teams.models import Member
+
+
+@dataclass(frozen=True)
+class Sealed:
+    bundle: bytes
+    revision: bytes  # the JSON that it names
+    decision: seals.Decision
+
+
+@dataclass(frozen=True)
+class RecordData:
+    stage: Literal["draft", "in review", "signed"]  # a draft has no proposal, submitter or hash to print
+    frozen: Frozen
+    checklist: Checklist
+    sha256: str = ""
+    signatures: tuple[seals.SealedSignature, ...] = ()
+    self_signed: bool = False
+    seal: Sealed | None = None
+    late_news: Sequence[BadNews] = ()  # what came up during the review
+
+
+def signed(revision: Revision) -> RecordData:
+    """Raises `NotVerified` if the seal does not hold for the stored revision, which must then get no record."""
+    bundle, frozen = revision.seal.bundle_json.encode(), revision.frozen_json.encode()
+    statement = seals.open_decision(bundle, frozen, keys.public_keys_pem())
+    sealed = Sealed(bundle, frozen, statement.predicate)
+    signatures = statement.predicate.signatures
+    self_signed = not statement.predicate.independent
+    late_news = bad_news.shown_at_signing(revision)
+    return RecordData(
+        "signed", revision.frozen, revision.checklist, revision.sha256, signatures, self_signed, sealed, late_news
+    )
+
+
+def preview(revision: Revision, member: Member, now: datetime) -> RecordData:
+    """A working revision as it stands."""
+    if revision.state == State.IN_REVIEW:
+        signatures, late_news = sealing.signatures(revision), bad_news.since_submission(revision)
+        return RecordData(
+            "in review", revision.frozen, revision.checklist, revision.sha256, signatures, late_news=late_news
+        )
+    situation = validity.load_situation(revision, now)
+    verdict = evaluate(situation)
+    at_the_ceiling = Proposal(outcome=verdict.ceiling, rationale="", until=situation.today)
+    return RecordData("draft", freeze(revision, situation, verdict, at_the_ceiling, member), revision.checklist)

@@ -1,0 +1,1 @@
+"""The auditors' pages and downloads."""

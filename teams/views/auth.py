@@ -1,0 +1,127 @@
+"""The pages that need no session: login, and those behind a one-time link."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+
+from allauth.account.stages import LoginStageController
+from allauth.account.utils import perform_login
+from allauth.account.views import LoginView
+from allauth.core import ratelimit
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from fieldkit.errors import UserError
+from teams import accounts, invitations, setup, tasks, two_step
+from teams.forms import FirstStartForm, JoinForm, LoginForm, NewPasswordForm, ResetForm
+from teams.links import DeadLinkError
+from teams.login import is_known_browser
+from teams.membership import new_user
+from teams.models import Member, User
+
+LinkView = Callable[[HttpRequest, str], HttpResponse]
+
+login = LoginView.as_view(form_class=LoginForm, extra_context={"awaits_first_start": setup.awaits_first_start})
+
+
+@login_not_required
+def second_step(request: HttpRequest) -> HttpResponse:
+    """Every way of signing in passes through here, for a person who has two-step sign-in."""
+    stage, error = LoginStageController.enter(request, "mfa_authenticate"), None
+    if stage is None:
+        return redirect("account_login")
+    if request.method == "POST":
+        try:
+            two_step.check(request, stage.login.user, timezone.now())
+        except two_step.WrongCodeError as refusal:
+            error = refusal
+        else:
+            response: HttpResponse = stage.exit()
+            return response
+    return render(request, "account/second_step.html", {"error": error, "owner": stage.login.user})
+
+
+@login_not_required
+def reset(request: HttpRequest) -> HttpResponse:
+    offered = settings.SENDS_MAIL and settings.PASSWORDS
+    form, sent_to = ResetForm(request.POST or None), None
+    if offered and form.is_valid():
+        email = form.cleaned_data["email"].lower()
+        may_ask = is_known_browser(request, email) or ratelimit.consume(request, action="reset_from")
+        if may_ask and ratelimit.consume(request, action="reset_for", key=email):
+            transaction.on_commit(partial(tasks.mail_recovery_link.delay, email), robust=True)
+            sent_to = email
+        else:
+            form.add_error(None, "Too many links have been asked for. Use the last one, or try again in an hour.")
+    return render(request, "account/reset.html", {"form": form, "offered": offered, "sent_to": sent_to})
+
+
+def behind_a_link(view: LinkView) -> LinkView:
+    @login_not_required
+    @wraps(view)
+    def checked(request: HttpRequest, token: str) -> HttpResponse:
+        try:
+            return view(request, token)
+        except DeadLinkError as reason:
+            return render(request, "teams/dead_link.html", {"reason": reason}, status=404)
+
+    return checked
+
+
+@behind_a_link
+def first_start(request: HttpRequest, token: str) -> HttpResponse:
+    setup.find_first_start(token)
+    form = FirstStartForm(request.POST or None)
+    if form.is_valid():
+        data = form.cleaned_data
+        founder = new_user(data["email"], data["name"], data.get("new_password"))
+        return _welcome(request, setup.start(token, data["team"], founder, timezone.now()))
+    return render(request, "teams/first_start.html", {"form": form})
+
+
+@behind_a_link
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    invitation = invitations.find(token, timezone.now())
+    account = invitations.account_of(invitation)
+    form = JoinForm(request.POST or None, User(email=invitation.email))
+    joiner = None
+    if account is None and settings.PASSWORDS and form.is_valid():
+        joiner = new_user(invitation.email, form.cleaned_data["name"], form.cleaned_data["new_password"])
+    elif account == request.user and request.method == "POST":
+        joiner = account
+    if joiner:
+        try:
+            return _welcome(request, invitations.accept(invitation, joiner, timezone.now()))
+        except UserError as refusal:
+            messages.error(request, str(refusal))
+    context = {"invitation": invitation, "token": token, "account": account, "form": form}
+    return render(request, "teams/join.html", context)
+
+
+@behind_a_link
+def recover(request: HttpRequest, token: str) -> HttpResponse:
+    user = accounts.recovering(token)
+    form = NewPasswordForm(request.POST or None, user)
+    if form.is_valid():
+        accounts.change_password(user, form.cleaned_data["new_password"], timezone.now(), by_link=True)
+        return _sign_in(request, user, "Your password is changed.")
+    return render(request, "teams/recover.html", {"form": form, "owner": user})
+
+
+def _welcome(request: HttpRequest, member: Member) -> HttpResponse:
+    greeting = f"Welcome to {member.team.name}."
+    if member.user != request.user:
+        return _sign_in(request, member.user, greeting)
+    messages.success(request, greeting)
+    return redirect("/")
+
+
+def _sign_in(request: HttpRequest, user: User, greeting: str) -> HttpResponse:
+    auth.logout(request)
+    messages.success(request, greeting)
+    response: HttpResponse = perform_login(request, user)  # which asks for the second step, if they have one
+    return response

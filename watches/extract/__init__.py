@@ -1,0 +1,1 @@
+"""Extracting what a watched document says, apart from its noise. No Django."""

@@ -1,0 +1,71 @@
+"""Word-level differences between two texts, each with some words around it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from rapidfuzz.distance import Levenshtein
+
+from watches.extract.words import UNSPACED
+
+CONTEXT = 14  # words on each side
+MAX_WORK = 2 * 10**9  # length times edits; past this, aligning takes seconds, so a stretch is shown as replaced whole
+WORD = re.compile(rf"(?:[{UNSPACED}]|[^\s{UNSPACED}]+)\s*")
+
+Mark = Literal["same", "removed", "added"]
+
+
+@dataclass(frozen=True)
+class Run:
+    mark: Mark
+    text: str
+
+
+Passage = list[Run]
+
+
+def passages(before: str, after: str) -> list[Passage]:
+    """The places where the words differ, in order. Changes that are close together share a passage."""
+    found: list[Passage] = []
+    passage: Passage = []
+    for same, group in groupby(_word_blocks(before, after), key=lambda block: block[0]):
+        blocks = list(group)
+        new = [word for block in blocks for word in block[2]]
+        if not same:
+            old = [word for block in blocks for word in block[1]]
+            removed, added = "".join(old), "".join(new)
+            if added and removed.endswith("\n"):  # keep a replacement beside what it replaces
+                removed = f"{removed.rstrip()} "
+            passage += [run for run in (Run("removed", removed), Run("added", added)) if run.text]
+        elif not passage:
+            passage = [Run("same", "… " * (len(new) > CONTEXT) + "".join(new[-CONTEXT:]))]
+        elif len(new) <= 2 * CONTEXT:
+            passage.append(Run("same", "".join(new)))
+        else:
+            found.append([*passage, Run("same", "".join(new[:CONTEXT]).rstrip() + " …")])
+            passage = [Run("same", "… " + "".join(new[-CONTEXT:]))]
+    return [*found, passage] if any(run.mark != "same" for run in passage) else found
+
+
+def _word_blocks(before: str, after: str) -> Iterator[tuple[bool, list[str], list[str]]]:
+    # Lines first, which leaves few words to align in a long document.
+    for same, old_lines, new_lines in _align(f"{before}\n".splitlines(True), f"{after}\n".splitlines(True)):
+        new = WORD.findall("".join(new_lines))
+        yield from [(True, new, new)] if same else _align(WORD.findall("".join(old_lines)), new)
+
+
+def _align(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
+    """Alternating stretches that are the same and that differ."""
+    pair = [item.strip() for item in old], [item.strip() for item in new]
+    affordable = MAX_WORK // (len(old) + len(new) + 1)
+    edits = Levenshtein.distance(*pair, score_cutoff=affordable)
+    if edits > affordable:
+        yield False, old, new
+        return
+    steps = Levenshtein.opcodes(*pair, score_hint=edits)
+    for same, group in groupby(steps, key=lambda step: step.tag == "equal"):
+        stretch = list(group)
+        first, last = stretch[0], stretch[-1]
+        yield same, old[first.src_start : last.src_end], new[first.dest_start : last.dest_end]

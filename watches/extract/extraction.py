@@ -1,0 +1,74 @@
+"""What extraction is asked for, and what it gives."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+
+from fieldkit.source_facts import SourceFacts
+from watches.extract.words import words
+
+MAX_CHARACTERS = 5_000_000  # of text; a system card of 200 pages has about 600,000
+MAX_LINES = 250_000
+
+
+class Form(StrEnum):
+    """What a document turned out to be, in words that fit a sentence."""
+
+    PAGE = "a web page"
+    TEXT = "plain text"
+    PDF = "a PDF"
+    JSON = "a JSON document"
+    PRICES = "a price feed"
+    ROWS = "a table of prices"
+    MODELS = "a model listing"
+    BYTES = "a file with no text"
+
+
+@dataclass(frozen=True)
+class SourceScope:
+    """The part of a document that is watched. Choose it at pinning, and read every later version with the same one."""
+
+    kind: str = "other"
+    model: str = ""
+    selector: str = ""  # CSS, for web pages
+    path: str = ""  # JMESPath, for JSON: `data.limits`, or `plans[?name=='team'].price`
+    # On a pricing page, only the model's table rows. Set it from `extraction.has_rows`; rows that later vanish are
+    # unreadable.
+    rows: bool = False
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What a document says, taken at face value. `doubt` is why it should not be, if there is a reason."""
+
+    form: Form
+    text: str
+    facts: SourceFacts = field(default_factory=SourceFacts)
+    doubt: str = ""
+    needs_javascript: bool = False  # the doubt is that the page is filled in by scripts
+    # When a dated price takes effect. From then on the same bytes say something else, so read them again, even after
+    # a 304.
+    changes_at: datetime | None = None
+
+    @cached_property
+    def sha256(self) -> str:
+        """The content hash. It covers the words and their order, not where lines break."""
+        return hashlib.sha256(" ".join(words(self.text)).encode()).hexdigest()
+
+
+class UnreadableError(Exception):
+    """Neither changed nor unchanged. The message names the cause."""
+
+
+class NeedsJavaScriptError(UnreadableError):
+    """The page is filled in by scripts. A copy saved from a browser can be uploaded instead."""
+
+
+def check_length(text: str) -> None:
+    """Raise Unreadable if the text is too long to hash and compare quickly."""
+    if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
+        raise UnreadableError(
+            f"The text is longer than the limit of {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines."
+        )

@@ -1,0 +1,163 @@
+"""From a document's bytes to what it says. Bytes, scope and time alone decide, so a stored copy can be read again."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import webencodings
+from pydantic_core import from_json
+
+from watches.extract import json_data, prices, snapshots
+from watches.extract.extraction import Extraction, Form, NeedsJavaScriptError, SourceScope, UnreadableError
+from watches.extract.html import read_html
+from watches.extract.pdf import read_pdf
+from watches.extract.text import read_text
+
+MAX_BYTES = 64 * 2**20
+MAX_TEXT_BYTES = 16 * 2**20
+
+# For each kind of source that is scoped to a model: readers of parsed JSON, which return None for another's format.
+FEEDS: dict[str, tuple[Callable[[Any, str, datetime], Extraction | None], ...]] = {
+    "snapshot": (snapshots.read_reply, snapshots.read_listing, snapshots.read_single),
+    "pricing": (
+        prices.read_litellm,
+        prices.read_openrouter,
+        prices.read_genai_prices,
+        prices.read_llm_prices,
+        prices.read_models_dev,
+    ),
+}
+
+# One model's part of a document, which can shrink by any amount and still be whole.
+SCOPED = (Form.PRICES, Form.ROWS, Form.MODELS)
+
+PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
+JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[{\["]|\]$)')
+NOTICE_LENGTH = 1000  # a longer text that has these words is a document about them
+NOTICE = re.compile(
+    r"just a moment|checking your browser|verif(?:y|ying) (?:that )?you are (?:a )?human|are you a robot"
+    r"|complete the (?:captcha|security check)|unusual traffic|you have been blocked|access denied|too many requests"
+    r"|(?:enable|turn on|requires) javascript|(?:sign|log) in to (?:continue|view)|^loading\W*$|^not found$"
+    r"|(?:page|document|file) (?:you.{0,30} )?(?:was |is )?(?:not found|(?:could not|couldn't|cannot|can't) be found"
+    r"|(?:does not|doesn't) exist|(?:not|isn't) available)|\b40[134]\W{1,3}(?:unauthorized|forbidden|not found)"
+    r"|bad gateway|gateway time-?out|internal server error|service (?:is )?(?:temporarily )?unavailable"
+    r"|(?:down for|under) maintenance|something went wrong",
+    re.IGNORECASE | re.MULTILINE,
+)
+WAITING = re.compile("javascript|loading", re.IGNORECASE)
+
+
+def extract(raw: bytes, scope: SourceScope, now: datetime | None = None) -> Extraction:
+    """What `raw` says at face value, whatever it is. Pass the result to `vet` before relying on it.
+
+    `now` picks among dated prices, and is the present if left out. Read a stored version at the time that it was
+    recorded: read at a later time, it would hide a price that has taken effect since. See `Content.changes_at`.
+    Safe to call from many threads. A PDF takes a child process, so call it outside any transaction.
+    """
+    try:
+        content = _read(raw, scope, now or datetime.now(UTC))
+    except UnreadableError as error:
+        return replace(_opaque(raw), doubt=str(error))
+    if content.doubt or content.form not in (Form.PAGE, Form.TEXT):
+        return content
+    if not content.text:
+        return replace(content, doubt="The document is empty.")
+    if len(content.text) < NOTICE_LENGTH and (notice := NOTICE.search(content.text)):
+        if content.form == Form.PAGE and WAITING.search(notice[0]):
+            doubt = f"The page needs JavaScript: it says “{notice[0]}”. Save it from a browser, and upload it."
+            return replace(content, doubt=doubt, needs_javascript=True)
+        return replace(content, doubt=f"This looks like an error page or a bot challenge: it says “{notice[0]}”.")
+    return content
+
+
+def has_rows(raw: bytes, scope: SourceScope) -> bool:
+    """Whether this is a pricing page with table rows for `scope.model`. Ask once, at pinning, to set `Scope.rows`."""
+    if scope.kind != "pricing" or not scope.model or _is_pdf(raw):
+        return False
+    content = extract(raw, replace(scope, rows=True))
+    return content.form == Form.ROWS and not content.doubt
+
+
+def vet(content: Extraction, last: Extraction | None = None) -> None:
+    """Raise Unreadable unless `content` can stand as a version, after `last` if there was one.
+
+    It is a NeedsJavaScript where that is the cause.
+    """
+    if content.doubt:
+        raise (NeedsJavaScriptError if content.needs_javascript else UnreadableError)(content.doubt)
+    if last is None or last.doubt:
+        return
+    if content.form != last.form:
+        raise UnreadableError(f"This was {last.form}, and is now {content.form}.")
+    if content.form not in SCOPED and len(content.text) * 2 < len(last.text):
+        raise UnreadableError(
+            f"The text is under half of its last length: {len(content.text):,} characters, from {len(last.text):,}."
+        )
+
+
+def differs(content: Extraction, last: Extraction) -> bool:
+    """Whether `content` is a change from `last`. Raises Unreadable if it is neither changed nor unchanged."""
+    if content.sha256 == last.sha256:
+        return False
+    vet(content, last)
+    return True
+
+
+def _is_pdf(raw: bytes) -> bool:
+    return raw[:1024].lstrip().startswith(b"%PDF-")
+
+
+def _read(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
+    if len(raw) > MAX_BYTES:
+        raise UnreadableError(f"The document is larger than the limit of {MAX_BYTES // 2**20} MB.")
+    if _is_pdf(raw):
+        _check_scope(scope, Form.PDF)
+        content = read_pdf(raw, scope)
+        return content if content.text else _opaque(raw)
+    # Bytes that are not UTF-8 become escapes, so that a change among them is still seen.
+    text = webencodings.decode(raw[:MAX_TEXT_BYTES], "utf-8", errors="backslashreplace")[0].strip()
+    if "\x00" in text[:1024]:
+        _check_scope(scope, Form.BYTES)
+        return _opaque(raw)
+    if len(raw) > MAX_TEXT_BYTES:
+        raise UnreadableError(f"The document is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB for text.")
+    if text.startswith("<") and (text.endswith(">") or PAGE_TAG.search(text, endpos=4096)):
+        _check_scope(scope, Form.PAGE)
+        return read_html(raw, scope)
+    if JSON_START.match(text):
+        _check_scope(scope, Form.JSON)
+        return _read_json(text, scope, now)
+    _check_scope(scope, Form.TEXT)
+    return read_text(text, scope)
+
+
+def _check_scope(scope: SourceScope, form: Form) -> None:
+    if scope.selector and form != Form.PAGE:
+        raise UnreadableError(f"A CSS selector needs a web page, and this is {form}.")
+    if scope.path and form != Form.JSON:
+        raise UnreadableError(f"A path needs a JSON document, and this is {form}.")
+    if scope.rows and form not in (Form.PAGE, Form.TEXT):
+        raise UnreadableError(f"This was a page with a table of prices, and is now {form}.")
+
+
+def _read_json(text: str, scope: SourceScope, now: datetime) -> Extraction:
+    try:
+        document = from_json(text)
+    except ValueError as error:
+        return replace(read_text(text, scope), doubt=f"The JSON is not valid: {error}.")
+    if scope.path:
+        document = json_data.select(document, scope.path)
+    trouble = "" if scope.path else json_data.trouble(document)
+    if scope.model and not trouble:
+        for read in FEEDS.get(scope.kind, ()):
+            if content := read(document, scope.model, now):
+                return content
+    return json_data.read_whole(document, trouble)
+
+
+def _opaque(raw: bytes) -> Extraction:
+    """A file whose text cannot be read says nothing but its bytes, so any change in them counts."""
+    return Extraction(Form.BYTES, f"A file of {len(raw):,} bytes, with SHA-256 {hashlib.sha256(raw).hexdigest()}")

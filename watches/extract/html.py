@@ -1,0 +1,58 @@
+"""What a web page says."""
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+
+from watches.extract.body import document_in
+from watches.extract.elements import Element, measure, written
+from watches.extract.extraction import Extraction, Form, SourceScope, UnreadableError, check_length
+from watches.extract.isolation import isolated
+from watches.extract.markup import is_modest
+from watches.extract.outline import sections
+from watches.extract.rows import read_rows
+from watches.extract.words import tidy
+
+UNSEEN = ["script", "style", "svg", "template", "noscript", "iframe", "canvas", "select", "textarea"]
+ICONS = "td img[alt], td svg[aria-label], td [role=img][aria-label]:empty"
+SHELL_TEXT = 200  # characters; a page with less, and a hundred times as much markup, is waiting for its scripts
+
+
+def read_html(raw: bytes, scope: SourceScope) -> Extraction:
+    return _read(raw, scope) if is_modest(raw) else isolated(_read, raw, scope)
+
+
+def _read(raw: bytes, scope: SourceScope) -> Extraction:
+    page = LexborHTMLParser(raw, encoding=True)
+    has_scripts = bool(page.tags("script"))
+    for icon in reversed(page.css(ICONS)) if page.tags("td") else ():
+        icon.insert_before(f" {icon.attributes.get('alt') or icon.attributes.get('aria-label') or ''} ")
+    page.strip_tags(UNSEEN)
+    parts: list[Element | str]
+    if scope.selector:
+        parts = [part for node in _select(page, scope.selector) for part in (measure(node), "\n")]
+    else:
+        parts = document_in(measure(page.body)) if page.body else []
+    check_length(text := written(parts))
+    text = tidy(text)
+    is_shell = not scope.selector and len(text) < SHELL_TEXT and len(raw) > 100 * SHELL_TEXT
+    if has_scripts and (is_shell or not text):
+        doubt = "The page has almost no text: it needs JavaScript. Save it from a browser, and upload it."
+        return Extraction(Form.PAGE, text, doubt=doubt, needs_javascript=True)
+    if text.count("\ufffd") > len(text) / 100:
+        raise UnreadableError("The page is not UTF-8 and does not name its encoding. Save it as UTF-8 and upload it.")
+    return read_rows(sections(parts), scope.model) if scope.rows and text else Extraction(Form.PAGE, text)
+
+
+def _select(page: LexborHTMLParser, selector: str) -> list[LexborNode]:
+    """The matches that are not within another match."""
+    try:
+        nodes = page.css(selector)
+    except SelectolaxError:
+        raise UnreadableError(f"“{selector}” is not a CSS selector.") from None
+    if not nodes:
+        raise UnreadableError(f"Nothing in the page matches “{selector}”.")
+    outermost, taken = [], set()
+    for node in nodes:
+        if node.mem_id not in taken:
+            outermost.append(node)
+            taken |= {inner.mem_id for inner in node.traverse()}
+    return outermost

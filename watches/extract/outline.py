@@ -1,0 +1,90 @@
+"""A web page as sections of prose and tables."""
+
+from collections.abc import Iterator
+
+from watches.extract.elements import CELLS, HEADINGS, Element, elements_in, written
+from watches.extract.rates import MONEY, Row, Table
+from watches.extract.rows import Section, check_cells
+from watches.extract.words import tidy
+
+MAX_SPAN = 100
+MAX_REPEAT = 200  # characters of a merged cell; a longer one is a note, and fills only its first place
+
+
+def sections(parts: list[Element | str]) -> list[Section]:
+    found = [Section()]
+    prose: list[Element | str] = []
+    cells = 0
+    for part in _flat(parts):
+        if isinstance(part, str):
+            prose.append(part)
+            continue
+        found[-1].lines += tidy(written(prose)).splitlines()
+        prose = []
+        if part.tag in HEADINGS:
+            found.append(Section(HEADINGS[part.tag], _line(part)))
+        else:
+            table = _table(part)
+            table.caption = " ".join(_line(caption) for caption in part.inner if caption.tag == "caption")
+            found[-1].lines += filter(None, [table.caption])
+            found[-1].add(table)
+            check_cells(cells := cells + sum(map(len, table.header + table.rows)))
+    found[-1].lines += tidy(written(prose)).splitlines()
+    return found
+
+
+def _flat(parts: list[Element | str]) -> Iterator[Element | str]:
+    """Headings and innermost tables as elements, and all else as text."""
+    for part in parts:
+        if isinstance(part, str) or part.tag in HEADINGS or _is_innermost_table(part):
+            yield part
+        elif part.has_table or part.has_heading:
+            yield "\n"
+            yield from _flat(part.children)
+            yield "\n"
+        else:
+            yield written([part])
+
+
+def _is_innermost_table(element: Element) -> bool:
+    return element.tag == "table" and not any(inner.has_table for inner in element.inner)
+
+
+def _line(element: Element) -> str:
+    return tidy(written(element.children, in_cell=True)).replace("\n", " ")
+
+
+def _table(element: Element) -> Table:
+    """The table as a grid, in which a merged cell is repeated in each place that it fills."""
+    table = Table([], [])
+    above: dict[int, tuple[str, int]] = {}  # column: the text that reaches down into it, and the last row that it fills
+    places = 0
+    lines = [(group, line) for group in elements_in(element) for line in elements_in(group) if line.tag == "tr"]
+    for number, (group, line) in enumerate(lines):
+        cells = [cell for cell in elements_in(line) if cell.tag in CELLS]
+        row: Row = []
+        for cell in cells:
+            _fill(row, above, number)
+            text = _line(cell)
+            repeat = text if len(text) <= MAX_REPEAT else ""
+            for place in range(_span(cell, "colspan")):
+                above[len(row)] = repeat, number + _span(cell, "rowspan") - 1
+                row.append(repeat if place else text)
+            check_cells(places + len(row))
+        _fill(row, above, number)
+        check_cells(places := places + len(row))
+        is_marked = group.tag == "thead" or all(cell.tag == "th" for cell in cells)
+        is_header = not table.rows and (is_marked or (not table.header and not any(map(MONEY.search, row))))
+        if any(row):
+            (table.header if is_header else table.rows).append(row)
+    return table
+
+
+def _fill(row: Row, above: dict[int, tuple[str, int]], number: int) -> None:
+    while (merged := above.get(len(row))) and merged[1] >= number:
+        row.append(merged[0])
+
+
+def _span(cell: Element, name: str) -> int:
+    value = (cell.attributes.get(name) or "").strip()[:4]
+    return min(max(int(value), 1), MAX_SPAN) if value.isdecimal() else 1

@@ -1,0 +1,31 @@
+"""A PDF's text. Charts, pictures and link targets are not seen."""
+
+from contextlib import closing
+
+from watches.extract.extraction import Extraction, Form, SourceScope, UnreadableError, check_length
+from watches.extract.isolation import isolated
+from watches.extract.words import tidy
+
+MAX_PAGES = 2000
+
+
+def read_pdf(raw: bytes, scope: SourceScope) -> Extraction:
+    return isolated(_read, raw, scope)
+
+
+def _read(raw: bytes, scope: SourceScope) -> Extraction:
+    import pypdfium2  # only the child loads it
+
+    pages = []
+    try:
+        with closing(pypdfium2.PdfDocument(raw)) as document:
+            if len(document) > MAX_PAGES:
+                raise UnreadableError(f"The PDF has more than the limit of {MAX_PAGES:,} pages.")
+            for page in document:
+                with closing(page):
+                    pages.append(page.get_textpage().get_text_range())
+    except pypdfium2.PdfiumError:
+        raise UnreadableError("The PDF is damaged, cut short or locked with a password.") from None
+    text = "\n".join(pages)
+    check_length(text)
+    return Extraction(Form.PDF, tidy(text))

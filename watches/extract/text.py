@@ -1,0 +1,79 @@
+"""Plain text and Markdown."""
+
+import re
+
+from watches.extract.extraction import Extraction, Form, SourceScope, UnreadableError, check_length
+from watches.extract.prose import NOTE_START
+from watches.extract.rates import Row, Table
+from watches.extract.rows import Section, check_cells, read_rows
+from watches.extract.words import tidy
+
+HEADING_MARK = re.compile(r"^(#{1,6})(?: |$)", re.MULTILINE)
+CELL_WALL = re.compile(r"(?<!\\)\|")
+LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+BREAK = re.compile(r"<[bh]r ?/?>|\*\*\*")
+# Only stars in pairs: one left over is a footnote's mark.
+EMPHASIS = re.compile(r"(?<![\w*\\])(\*\*?)([^*\s][^*]*)(?<!\\)\1")
+DRESS = re.compile(r"^[*-] |`|</sup>|\\(?=\W)")
+BLANK_LINES = re.compile(r"\n\s*\n")
+GAP = "\x01"  # stands for blank lines, which `tidy` drops
+ITEM = re.compile(r"[*+-] |\d{1,3}[.)] ")
+
+
+def read_text(text: str, scope: SourceScope) -> Extraction:
+    check_length(text)
+    if scope.rows and text:
+        return read_rows(_sections(tidy(BLANK_LINES.sub(f"\n{GAP}\n", text))), scope.model)
+    text = tidy(text)
+    plain = HEADING_MARK.sub("", "\n".join(line for line in text.split("\n") if not _is_rule(line)))
+    lines = plain.replace("\n* ", "\n- ").replace("\\$", "$").replace("|", " | ").split("\n")
+    return Extraction(Form.TEXT, "\n".join(" ".join(line.split()) for line in lines if line))
+
+
+def _is_rule(line: str) -> bool:
+    """The line under a table's header. A row of lone dashes is not one: it says that there are no values."""
+    return "|" in line and ("--" in line or ":-" in line or "-:" in line) and not line.strip("|:- ")
+
+
+def _sections(text: str) -> list[Section]:
+    if "<table" in text:
+        raise UnreadableError(
+            "The Markdown has tables in HTML, whose rows are not read one by one. Watch the whole page."
+        )
+    check_cells(text.count("|"))
+    sections = [Section()]
+    table: Table | None = None
+    in_code = False
+    wrapped: list[str] = []  # the lines of a paragraph
+    lines = [*text.split("\n"), GAP]
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        in_code ^= line.startswith("```")
+        is_header = _is_rule(following) and "|" in line and not _is_rule(line)
+        mark = None if in_code else HEADING_MARK.match(line)
+        if wrapped and (line == GAP or is_header or mark or in_code or _starts_item(line)):
+            sections[-1].lines.append("\n".join(wrapped))
+            wrapped = []
+        if is_header:
+            sections[-1].add(table := Table([_cells(line)], []))
+        elif table and "|" in line:
+            table.rows += [] if _is_rule(line) else [_cells(line)]
+        elif mark:
+            table = None
+            sections.append(Section(len(mark[1]), _plain(line[mark.end() :])))
+        elif line != GAP:
+            table = None
+            wrapped.append(_plain(line))
+    return sections
+
+
+def _starts_item(line: str) -> bool:
+    return bool(ITEM.match(line) or NOTE_START.match(_plain(line)))
+
+
+def _cells(line: str) -> Row:
+    return [_plain(cell) for cell in CELL_WALL.split(line.removeprefix("|").removesuffix("|"))]
+
+
+def _plain(markdown: str) -> str:
+    text = EMPHASIS.sub(r"\2", BREAK.sub(" ", LINK.sub(r"\1", markdown)))
+    return " ".join(DRESS.sub("", text).replace("<sup>", "^").split())

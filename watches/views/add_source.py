@@ -1,0 +1,110 @@
+"""The pages that add sources, for any view that needs them. Each leads to a preview, and then calls `then`."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from teams.access import require
+from teams.models import Member
+from watches import keys, previews, sources
+from watches.extract.extraction import NeedsJavaScriptError, UnreadableError
+from watches.extract.extractors import FEEDS
+from watches.forms import SourceForm, VendorForm
+from watches.models import ApiKey, KeyStyle, Kind, Preview
+from watches.vendors import VENDORS, Proposal, propose
+from watches.views.previews import Then, preview_page, show
+
+TYPED = "typed-source"  # in the session
+ADVICE = {
+    Kind.SNAPSHOT: "The vendor's model list, or its JSON for this one model. Self-hosted: the weights' revision.",
+    Kind.PRICING: "A price feed (such as LiteLLM's or OpenRouter's), a pricing page, or your internal rate card.",
+    Kind.SYSTEM_CARD: "The vendor's system card or model card, as a page or a PDF.",
+    Kind.OTHER: "Any document that a decision relies on, such as the vendor's terms or retention policy.",
+}
+
+
+def add_source_page(
+    request: HttpRequest, member: Member, *, kind: str | None, model: str, back: str, then: Then
+) -> HttpResponse:
+    """One source, from an address or a file. With no `kind`, the form asks for the kind and model."""
+    require(member, *sources.EDITORS)
+    if "preview" in request.GET:
+        return preview_page(request, member, pinning=bool(kind), back=back, then=then)
+    form = (
+        SourceForm(request.POST.copy(), request.FILES)
+        if request.method == "POST"
+        else SourceForm(initial=_typed(request))
+    )
+    if kind:
+        del form.fields["kind"], form.fields["model"]
+    context = {"form": form, "back": back, "model": model if kind in FEEDS else ""}
+    if form.is_valid():
+        given: dict[str, Any] = {"kind": kind, "model": model, **form.cleaned_data}
+        _remember(request, form.cleaned_data)
+        try:
+            return show(request, [_preview(member, **given)])
+        except UnreadableError as error:
+            form.add_error("url" if given["url"] else "file", str(error))
+            if isinstance(error, NeedsJavaScriptError) and given["url"]:
+                form.data["url"] = ""  # type: ignore[index]  # so that a file is all that is left to give
+                context["scripted_url"] = given["url"]
+    if kind:
+        context |= {"kind": Kind(kind), "advice": ADVICE[Kind(kind)]}
+    return render(request, "watches/add.html", context)
+
+
+def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, then: Then) -> HttpResponse:
+    """A model's snapshot, pricing and system card at once, from the name of its vendor."""
+    require(member, *sources.EDITORS)
+    if "preview" in request.GET:
+        return preview_page(request, member, pinning=True, back=back, then=then)
+    form = VendorForm(request.POST) if request.method == "POST" else VendorForm(initial=_typed(request))
+    if form.is_valid():
+        given = form.cleaned_data
+        vendor = VENDORS[given["vendor"]]
+        base = vendor.base_from(given["base"])
+        _remember(request, given)
+        key = _key(member, base, vendor.key_style, given["api_key"])
+        if key or not vendor.needs_key or base != vendor.base:
+            own = {Kind.PRICING.value: given["pricing"], Kind.SYSTEM_CARD.value: given["card"]}
+            # A typed address must be no way to read the rest of an API with a key that someone else gave.
+            has_key = bool(given["api_key"])
+            typed = {kind: Proposal((url,), takes_key=has_key, is_typed=True) for kind, url in own.items() if url}
+            server = vendor.label if base == vendor.base else urlsplit(base).netloc
+            proposals = propose(vendor, base, model) | typed
+            return show(request, previews.of_proposals(member, server, proposals, model, key, timezone.now()))
+        form.add_error("api_key", f"{vendor.label} lists its models only to a caller with a key.")
+    saved = member.team.api_keys.order_by("address").values_list("address", flat=True)
+    return render(request, "watches/vendor.html", {"form": form, "back": back, "model": model, "saved": saved})
+
+
+def _remember(request: HttpRequest, given: dict[str, Any]) -> None:
+    """Keep what was typed for "Start again", but never the key."""
+    fields = {name: value for name, value in given.items() if name not in ("api_key", "file")}
+    request.session[TYPED] = {"path": request.path, "fields": fields, "had_key": bool(given["api_key"])}
+
+
+def _typed(request: HttpRequest) -> dict[str, str]:
+    typed = request.session.get(TYPED, {})
+    if "again" not in request.GET or typed.get("path") != request.path:
+        return {}
+    if typed["had_key"]:
+        messages.info(request, "Enter the API key again: it is never shown.")
+    return dict(typed["fields"])
+
+
+def _key(member: Member, address: str, style: str, secret: str) -> ApiKey | None:
+    return keys.new_key(member, address, style, secret, timezone.now()) if secret else keys.saved_key(member, address)
+
+
+def _preview(
+    member: Member, kind: str, model: str, name: str, url: str, file: Any, api_key: str, key_style: str
+) -> Preview:
+    if file:
+        return previews.of_upload(member, kind, name, file.name, file, model, timezone.now())
+    key = _key(member, url, key_style or KeyStyle.BEARER, api_key)
+    return previews.of_address(member, kind, name, url, model, key, timezone.now())

@@ -1,0 +1,163 @@
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import F, Q
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from boundary import files
+from boundary.paging import page_of
+from fieldkit.errors import UserError
+from teams.access import require, team_view
+from teams.models import Member
+from watches import sources
+from watches.changes import describe
+from watches.forms import KeyForm, UploadForm
+from watches.models import Source, Version
+from watches.tasks import check_soon
+from watches.versions import content_of, stored_content
+from watches.views.add_source import add_source_page
+
+
+def _source(member: Member, pk: int) -> Source:
+    return get_object_or_404(member.team.sources.select_related("current", "key", "owner__user"), pk=pk)
+
+
+@require_safe
+@team_view()
+def source_list(request: HttpRequest, member: Member) -> HttpResponse:
+    found, words = member.team.sources.filter(retired=False), request.GET.get("q", "")[:200].strip()
+    for word in words.split():
+        found = found.filter(Q(name__icontains=word) | Q(url__icontains=word) | Q(model__icontains=word))
+    found = found.select_related("current").order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
+    context = {"page": page_of(request, 25, found), "words": words, "may_edit": member.holds(*sources.EDITORS)}
+    return render(request, "watches/list.html", context)
+
+
+@team_view()
+def new_source(request: HttpRequest, member: Member) -> HttpResponse:
+    back = reverse("sources")
+    return add_source_page(request, member, kind=None, model="", back=back, then=lambda added: redirect(added[0]))
+
+
+def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, Any]:
+    """What `watches/source.html`, or a page that extends it, needs. Raises Http404 for another team's source."""
+    source = _source(member, pk)
+    # Versions are numbered from 1 with no gaps, so a page of one is a version, and a bad number means the last.
+    history = source.versions.order_by("number")
+    shown = Paginator(history, 1).get_page(request.GET.get("version") or source.latest.number)[0]
+    previous = history.filter(number=shown.number - 1).first()
+    came_back = source.outage_sha256 and stored_content(source.outage_sha256, source.scope, source.checked_at)
+    return {
+        "source": source,
+        "shown": shown,
+        "content": content_of(shown, source.scope),
+        "change": previous and describe(previous, shown),
+        "came_back": came_back,
+        "objection": came_back and sources.objection_to_accepting(source, came_back),
+        "page": Paginator(history.reverse(), 20).get_page(request.GET.get("page")),
+        "form": UploadForm(),
+        "key_form": KeyForm(initial={"key_style": source.key.style} if source.key else None),
+        "is_due": _is_due(source),
+        "is_held_back": source.not_before and source.not_before > timezone.now(),
+        "may_edit": member.holds(*sources.EDITORS),
+    }
+
+
+@require_POST
+@team_view()
+def check_now(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source = _source(member, pk)
+    require(member, *sources.EDITORS)
+    check_soon(source, timezone.now())
+    return redirect(f"{source.get_absolute_url()}?checked")
+
+
+@require_safe
+@team_view()
+def check_progress(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    return HttpResponse(status=204) if _is_due(_source(member, pk)) else HttpResponseClientRefresh()
+
+
+def _is_due(source: Source) -> bool:
+    return bool(source.url) and source.due_at <= timezone.now()
+
+
+@require_POST
+@team_view()
+def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source, now = _source(member, pk), timezone.now()
+    require(member, *sources.EDITORS)
+    form = KeyForm(request.POST)
+    try:
+        if "forget" in request.POST:
+            sources.forget_key(member, source, now)
+            messages.success(request, "The key is forgotten.")
+        elif form.is_valid():
+            sources.give_key(member, source, form.cleaned_data["key_style"], form.cleaned_data["api_key"], now)
+            messages.success(request, "The key is saved. The sources that use it are being checked.")
+        else:
+            messages.error(request, f"The key was not saved. {next(iter(form.errors.values()))[0]}")
+    except UserError as error:
+        messages.error(request, f"The key was not saved. {error}")
+    return redirect(source)
+
+
+@require_POST
+@team_view()
+def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source = _source(member, pk)
+    require(member, *sources.EDITORS)
+    form = UploadForm(request.POST, request.FILES)
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        try:
+            version = sources.upload_version(member, source, file.name, file, timezone.now())
+        except UserError as error:
+            form.add_error("file", str(error))
+        else:
+            same = "That file says the same as the current version, so nothing changed."
+            messages.success(request, f"Recorded as version {version.number}." if version else same)
+            return redirect(source)
+    return render(request, "watches/source.html", source_context(request, member, pk) | {"form": form})
+
+
+@require_POST
+@team_view()
+def accept(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    source = _source(member, pk)
+    try:
+        version = sources.accept_outage(member, source, request.POST.get("sha256", ""), timezone.now())
+    except UserError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"Accepted as version {version.number}.")
+    return redirect(source)
+
+
+@require_safe
+@team_view()
+def copy(request: HttpRequest, member: Member, pk: int) -> FileResponse:
+    version = get_object_or_404(Version.objects.select_related("source"), pk=pk, source__team=member.team)
+    return files.download(version.raw_sha256, version.filename or _filename(version.source, f"v{version.number}"))
+
+
+@require_safe
+@team_view()
+def outage_copy(request: HttpRequest, member: Member, pk: int) -> FileResponse:
+    source = _source(member, pk)
+    if not source.outage_sha256:
+        raise Http404
+    return files.download(source.outage_sha256, _filename(source, "unreadable"))
+
+
+def _filename(source: Source, prefix: str) -> str:
+    name = PurePosixPath(unquote(urlsplit(source.url).path)).name or source.kind
+    return f"{prefix}-{''.join(filter(str.isprintable, name))}"
