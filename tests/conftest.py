@@ -24,6 +24,7 @@ BELOW_THE_DATABASE = ("boundary/", "checklists/", "fieldkit/", "evidence/readers
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "database: may touch the database, so `make test` runs it on both stacks")
+    config.addinivalue_line("markers", "slow: needs a browser, another process or real time, so `make check` skips it")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m picks
@@ -32,6 +33,8 @@ def pytest_collection_modifyitems(items):
         below = item.nodeid.removeprefix("tests/").startswith(BELOW_THE_DATABASE)
         if not below or {"db", "transactional_db"} & {*item.fixturenames}:
             item.add_marker("database")
+        if "browser" in item.fixturenames:
+            item.add_marker("slow")
 
 
 def join(team, name, *roles):

@@ -8,7 +8,7 @@ from tests.running import environment, eventually
 WORKER = """
 import time
 from pathlib import Path
-from readygate.serving.worker import app, main
+from readygate.ops.serve.worker import app, main
 
 def mark(name, held=False):
     Path(name).touch()
@@ -44,7 +44,7 @@ def test_slow_fetches_and_renders_hold_up_only_their_own_kind(tmp_path):
 RECONNECTING = """
 from pathlib import Path
 from django.db import connection
-from readygate.serving.worker import app, main
+from readygate.ops.serve.worker import app, main
 
 used = []
 

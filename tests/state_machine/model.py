@@ -48,7 +48,7 @@ class Result:
 
 
 @dataclass(eq=False)
-class Hotfix:
+class GateException:
     start: datetime
     end: datetime
     covers: set
@@ -75,7 +75,7 @@ class Revision:
     independent: bool = False
     signed_at: datetime | None = None
     ended_at: datetime | None = None
-    hotfixes: list = field(default_factory=list)
+    exceptions: list = field(default_factory=list)
 
     def is_about(self, result):
         return result.name in ("", self.fallback) if result.kind == "drill" else result.snapshot == self.snapshot

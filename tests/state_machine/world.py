@@ -390,7 +390,7 @@ class World:
             assert not may or (who == "both" and member.pk in review.barred_ids(real.decision))
             return
         assert may, f"{who} should not have been able to sign the exception"
-        exception = model.Hotfix(now, now + timedelta(hours=request.hours), one.against(now))
+        exception = model.GateException(now, now + timedelta(hours=request.hours), one.against(now))
         one.decision.exceptions.append(exception)
         self.exceptions[request.pk] = one, one.decision, exception
 

@@ -12,12 +12,12 @@ import zstandard
 from readygate.ops.backups.archive import TRAILER
 from tests.running import READYGATE, environment
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[4]
 EMBEDDED = {"DATABASE_URL": "", "REDIS_URL": ""}
 PRELUDE = """
 import os, sys
 os.environ["READYGATE_BROKER_URL"] = "memory://localhost"
-from readygate.startup import load_django
+from readygate.ops.startup import load_django
 load_django()
 from django.utils import timezone
 from teams.models import Member
@@ -27,7 +27,7 @@ EVERY_ROW = """
 from django.apps import apps
 import json
 for model in apps.get_models(include_auto_created=True):
-    if model.__name__ not in ("Session", "CacheEntry", "Arrival"):
+    if model.__name__ not in ("Session", "CacheEntry", "PendingUpload"):
         for row in model._base_manager.values():
             plain = lambda value: bytes(value).hex() if isinstance(value, memoryview | bytes) else str(value)
             print(model.__name__, json.dumps(row, sort_keys=True, default=plain))
