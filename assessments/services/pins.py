@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from django.db import transaction
+
+from assessments.models import PinnedSource
 from assessments.services.causes import change_label
 from assessments.services.drafts import edit_draft
 from checklists.carry_over import mark_stale
 from checklists.content import SOURCE_LABELS, Content, Pin
 from fieldkit.errors import UserError
+from teams.access import require
 from teams.models import Member
+from watches import sources, versions
 from watches.models import Source
 
 
@@ -17,7 +22,7 @@ def pin_source(member: Member, assessment_id: int, source: Source, now: datetime
     with edit_draft(member, assessment_id, now) as draft:
         if source.team_id != member.team_id:
             raise UserError("That source is not one of your team's.")
-        source = Source.objects.select_related("current").get(pk=source.pk)
+        source = versions.lock(source.pk)  # so that it is not retired meanwhile
         if source.retired:
             raise UserError(f"{source.name} has been retired. Add it again to pin it.")
         content, checklist = draft.content, draft.revision.checklist
@@ -46,12 +51,22 @@ def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
             draft.log("source.unpinned", f"Unpinned {pin.name}")
 
 
+def retire_source(member: Member, source: Source, now: datetime) -> None:
+    """Stop watching a source, unless a working revision or a standing decision pins it."""
+    require(member, *sources.EDITORS)
+    with transaction.atomic():
+        versions.lock(source.pk)
+        if PinnedSource.objects.filter(source=source).exists():
+            raise UserError("A draft or a decision relies on this source, so it stays.")
+        sources.retire(member, source, now)
+
+
 def update_pins(content: Content) -> list[str]:
     """Move each pin to its source's current version, and mark what that makes stale. Returns what changed."""
-    sources = Source.objects.select_related("current").in_bulk([pin.source for pin in content.pins.values()])
+    pinned = Source.objects.select_related("current").in_bulk([pin.source for pin in content.pins.values()])
     changes = []
     for key, pin in content.pins.items():
-        source = sources[pin.source]
+        source = pinned[pin.source]
         if source.current_id != pin.version:
             content.pins[key] = _pin(source, pin.requirements, pin.by)
             changes.append(change_label(content, key))
