@@ -17,6 +17,7 @@ from django.conf import settings
 from django.http import FileResponse
 
 from boundary.bucket import Bucket
+from boundary.filenames import clean_filename
 
 OWNER_ONLY = 0o700
 DOWNLOAD_BLOCK_BYTES = 2**18
@@ -128,7 +129,7 @@ def check_reachable() -> None:
 
 def download(sha256: str, name: str, content_type: str = "application/octet-stream") -> FileResponse:
     """A response that a browser saves and never displays. Raises `DamagedFileError`."""
-    printable = re.sub(r"[\x00-\x1f\x7f]", " ", name)
-    response = FileResponse(open_sound(sha256), as_attachment=True, filename=printable, content_type=content_type)
+    filename = clean_filename(name)
+    response = FileResponse(open_sound(sha256), as_attachment=True, filename=filename, content_type=content_type)
     response.block_size = DOWNLOAD_BLOCK_BYTES
     return response

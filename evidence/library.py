@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import transaction
 
 from boundary import files
+from boundary.filenames import CONTROL_CHARACTERS
 from evidence import key_patterns, key_search
 from evidence.models import Evidence
 from evidence.readers.registry import read
@@ -22,8 +23,6 @@ MAX_NAME = 255
 MAX_URL = 2_000
 CLOCK_DRIFT = timedelta(minutes=5)
 FURTHEST_ZONE = timedelta(hours=14)  # ahead of UTC
-# Control characters, and the direction overrides that make "gpj.exe" look like "exe.jpg".
-UNSAFE_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Looser than Django's URLValidator, which refuses an intranet's dotless hosts.
 WEB_ADDRESS = re.compile(r"https?://[^\s/?#\\]+([/?#]\S*)?", re.IGNORECASE)
 
@@ -108,7 +107,7 @@ def web_address(url: str) -> str:
     url = url.strip()
     if len(url) > MAX_URL:
         raise BadFileError(f"The address is longer than {MAX_URL:,} characters.")
-    if UNSAFE_IN_NAMES.search(url) or storable(url) != url or not WEB_ADDRESS.fullmatch(url):
+    if CONTROL_CHARACTERS.search(url) or storable(url) != url or not WEB_ADDRESS.fullmatch(url):
         raise BadFileError("A link must be a whole web address, starting with https:// or http://, with no spaces.")
     if "@" in re.split(r"[/?#]", url)[2]:
         raise BadFileError("The address holds a user name or password, which the whole team would see. Take it out.")
@@ -118,8 +117,9 @@ def web_address(url: str) -> str:
 
 
 def tidy_name(name: str) -> str:
+    """A file's or link's name as it is shown: no control characters, and any API key masked. Not for use as a path."""
     name = name.replace("%22", '"')  # as browsers send a quote in a file's name
-    return key_patterns.mask(UNSAFE_IN_NAMES.sub("", name)).strip()[:MAX_NAME]
+    return key_patterns.mask(CONTROL_CHARACTERS.sub("", name)).strip()[:MAX_NAME]
 
 
 def refuse_future(reading: Reading, now: datetime) -> None:

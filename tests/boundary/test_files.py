@@ -67,7 +67,7 @@ def test_only_a_stored_hash_opens(data, name):
     [
         ("page.html", 'attachment; filename="page.html"'),
         ("証拠.txt", "attachment; filename*=utf-8''%E8%A8%BC%E6%8B%A0.txt"),
-        ("two\nlines\n", 'attachment; filename="two lines "'),
+        ("two\nlines\n", 'attachment; filename="two lines"'),
     ],
 )
 def test_a_download_is_saved_under_its_name_and_never_shown(name, disposition):

@@ -160,4 +160,4 @@ def outage_copy(request: HttpRequest, member: Member, pk: int) -> FileResponse:
 
 def _filename(source: Source, prefix: str) -> str:
     name = PurePosixPath(unquote(urlsplit(source.url).path)).name or source.kind
-    return f"{prefix}-{''.join(filter(str.isprintable, name))}"
+    return f"{prefix}-{name}"
