@@ -7,9 +7,7 @@ from typing import Any
 
 import rfc8785
 from django.db import transaction
-from django.db.models import QuerySet
 
-from boundary.queries import prepared
 from ledger.models import GENESIS, Entry, Head
 
 SYSTEM = "Readygate"  # the actor of what nobody did by hand
@@ -25,18 +23,12 @@ def digest(entry: Entry) -> str:
     return hashlib.sha256(rfc8785.dumps(body(entry))).hexdigest()
 
 
-@prepared
-def _locked_head(team_id: int) -> QuerySet[Head]:
-    return Head.objects.select_for_update().filter(team_id=team_id)
-
-
 @transaction.atomic(savepoint=False)
 def append(
     team_id: int, actor: str, action: str, subject: str, summary: str, now: datetime, **data: str | int | bool | None
 ) -> Entry:
     """Add an entry. Call it last in the transaction that makes the change, so that both stand or neither."""
-    held = _locked_head(team_id)
-    head = held[0] if held else Head.objects.select_for_update().get_or_create(team_id=team_id)[0]
+    head, _ = Head.objects.select_for_update().get_or_create(team_id=team_id)
     entry = Entry(
         team_id=team_id,
         sequence=head.sequence + 1,

@@ -91,7 +91,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "teams.middleware.no_store",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "teams.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "teams.middleware.LoginRequiredMiddleware",  # before the CSRF check, which reads the whole body
@@ -148,7 +148,6 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
 
 # Signing in
 SESSION_COOKIE_NAME = "demo_sessionid" if DEMO else "sessionid"  # cookies are shared between ports
-SESSION_ENGINE = "teams.sessions"
 AUTH_USER_MODEL = "teams.User"
 AUTHENTICATION_BACKENDS = ["teams.login.Backend"]
 AUTH_PASSWORD_VALIDATORS = [

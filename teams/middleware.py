@@ -5,7 +5,9 @@ from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
-from django.contrib.auth import middleware
+from django.conf import settings
+from django.contrib.auth import middleware as auth
+from django.contrib.sessions import middleware as sessions
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
@@ -15,7 +17,15 @@ Handler = Callable[[HttpRequest], HttpResponse]
 _known_zones = cache(available_timezones)
 
 
-class LoginRequiredMiddleware(middleware.LoginRequiredMiddleware):
+class SessionMiddleware(sessions.SessionMiddleware):
+    def process_request(self, request: HttpRequest) -> None:
+        # PostgreSQL cannot compare text that contains NUL, so looking such a key up would be a server error.
+        if "\0" in request.COOKIES.get(settings.SESSION_COOKIE_NAME, ""):
+            del request.COOKIES[settings.SESSION_COOKIE_NAME]
+        super().process_request(request)
+
+
+class LoginRequiredMiddleware(auth.LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         if "HX-Request" in request.headers:
             # htmx would follow a redirect, and put the login page in place of what the person had typed.

@@ -3,11 +3,13 @@ from datetime import datetime
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
-from django.db.models.functions import Coalesce, Lower
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.functional import cached_property
 
-from boundary.queries import prepared
+# Every page runs this subquery. Building it with the ORM takes as long as the rest of the query does.
+COUNT_UNREAD = "SELECT COUNT(*) FROM teams_notice WHERE member_id = teams_member.id AND read_at IS NULL"
 
 
 class Role(models.TextChoices):
@@ -91,10 +93,9 @@ class Member(models.Model):
     @classmethod
     def of(cls, user_id: int) -> "models.QuerySet[Member]":
         """A person's active memberships, the last entered first, each with its team and count of unread notices."""
-        unread = Notice.objects.filter(member=models.OuterRef("pk"), read_at=None).values("member")
         members: models.QuerySet[Member] = (
             cls.objects.select_related("team", "user")
-            .annotate(unread=Coalesce(unread.annotate(count=models.Count("pk")).values("count"), 0))
+            .annotate(unread=RawSQL(COUNT_UNREAD, ()))
             .filter(user_id=user_id, is_active=True, user__is_active=True)
             .order_by("-entered_at", "pk")
         )
@@ -102,7 +103,8 @@ class Member(models.Model):
 
     @classmethod
     def acting(cls, user_id: int) -> "Member | None":
-        return next(iter(_acting(user_id)), None)
+        """The active membership that the person entered last, or None."""
+        return cls.of(user_id).first()
 
     def enter(self, now: datetime) -> None:
         Member.objects.filter(pk=self.pk).update(entered_at=now)
@@ -122,11 +124,6 @@ class Member(models.Model):
 
     def holds(self, *roles: Role) -> bool:
         return any(getattr(self, f"is_{role}") for role in roles)
-
-
-@prepared
-def _acting(user_id: int) -> "models.QuerySet[Member]":
-    return Member.of(user_id)[:1]
 
 
 class Notice(models.Model):

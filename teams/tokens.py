@@ -7,7 +7,6 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 
-from boundary.queries import prepared
 from fieldkit.errors import UserError
 from fieldkit.wording import day, listed
 from ledger.chain import append
@@ -75,16 +74,12 @@ def revoke(member: Member, token: Token, now: datetime) -> None:
         _record(token, member, "token.revoked", f"Revoked the token “{token.name}”", now)
 
 
-@prepared
-def _with_hash(secret_hash: str) -> QuerySet[Token]:
-    return Token.objects.select_related("maker__user").filter(secret_hash=secret_hash)
-
-
 def authenticate(secret: str, now: datetime) -> Token:
     """The working token with this secret. What its `maker` then does is entered under the token's name too."""
-    token = next(iter(_with_hash(hashed(secret))), None)
-    if token is None:
-        raise InvalidTokenError("The token is not one that this server made. Check that it was copied whole.")
+    try:
+        token = Token.objects.select_related("maker__user").get(secret_hash=hashed(secret))
+    except Token.DoesNotExist:
+        raise InvalidTokenError("The token is not one that this server made. Check that it was copied whole.") from None
     if not (token.maker.is_active and token.maker.user.is_active):
         raise InvalidTokenError("The token's maker has been deactivated. Someone else must make a new one.")
     if token.revoked_at:

@@ -1,4 +1,6 @@
 import pytest
+from django.contrib.sessions.models import Session
+from django.core import signing
 from django.core.management import CommandError, call_command
 from django.template.loader import render_to_string
 from django.test import Client, RequestFactory
@@ -177,3 +179,15 @@ def test_the_operator_can_bring_back_a_deactivated_member_as_admin(cast):
     call_command("recover", "lead@example.com", "--admin")
     cast.lead.refresh_from_db()
     assert (cast.lead.is_active, cast.lead.is_admin) == (True, True)
+
+
+def test_a_nul_in_the_session_cookie_counts_as_signed_out(db, client):
+    response = client.get("/team/", headers={"Cookie": 'sessionid="abcdefgh\\000ijklmnop"'})
+    assert response.url == "/login/?next=/team/"
+
+
+def test_a_session_stored_by_the_first_release_is_still_signed_in(cast, client_of):
+    client = client_of(cast.lead)
+    stored = signing.dumps(dict(client.session), salt="django.contrib.sessions.SessionStore", compress=True)
+    Session.objects.update(session_data=stored)
+    assert client.get("/team/").status_code == 200
