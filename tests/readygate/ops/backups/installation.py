@@ -14,24 +14,15 @@ from tests.running import READYGATE, environment
 
 ROOT = Path(__file__).parents[4]
 EMBEDDED = {"DATABASE_URL": "", "REDIS_URL": ""}
-PRELUDE = """
+CALL_SCRIPT = """
 import os, sys
 os.environ["READYGATE_BROKER_URL"] = "memory://localhost"
 from readygate.ops.startup import load_django
 load_django()
-from django.utils import timezone
-from teams.models import Member
-from tests import building
+from tests.readygate.ops.backups import scripts
+getattr(scripts, sys.argv[1])(*sys.argv[2:])
 """
-EVERY_ROW = """
-from django.apps import apps
-import json
-for model in apps.get_models(include_auto_created=True):
-    if model.__name__ not in ("Session", "CacheEntry", "PendingUpload"):
-        for row in model._base_manager.values():
-            plain = lambda value: bytes(value).hex() if isinstance(value, memoryview | bytes) else str(value)
-            print(model.__name__, json.dumps(row, sort_keys=True, default=plain))
-"""
+PYTHON_CALLING = (sys.executable, "-c", CALL_SCRIPT)
 
 
 @dataclass
@@ -59,19 +50,20 @@ class Installation:
         assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr
         return done.stderr
 
-    def python(self, script):
-        done = self.run(sys.executable, "-c", PRELUDE + script)
+    def call(self, function, *arguments):
+        """Run a function of scripts.py on this installation, and return what it printed."""
+        done = self.run(*PYTHON_CALLING, function, *arguments)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
     def rows(self):
-        return sorted(self.python(EVERY_ROW).splitlines())
+        return sorted(self.call("print_rows").splitlines())
 
     def stored(self):
         return {path.name: path for path in self.data.glob("files/*/*")}
 
     def holds_nothing(self):
-        tables = self.python("from django.db import connection; print(connection.introspection.table_names())")
+        tables = self.call("print_tables")
         return tables == "[]" and not self.stored() and not (self.data / "signing-key").exists()
 
 

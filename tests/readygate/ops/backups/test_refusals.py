@@ -53,7 +53,7 @@ def test_a_server_on_the_same_database_is_noticed_from_another_folder(source, ta
 
 
 def test_another_programs_database_is_left_alone(source, target):
-    target.python("from django.db import connection; connection.cursor().execute('CREATE TABLE orders (id int)')")
+    target.call("run_sql", "CREATE TABLE orders (id int)")
     assert "not Readygate's, such as orders" in target.refuses("restore", source.backup)
 
 
@@ -81,15 +81,7 @@ def test_a_folder_that_has_moved_to_postgresql_is_refused_on_sqlite_until_it_is_
 
 
 def test_damaged_data_is_backed_up_loudly_and_restored_only_when_accepted(copy, target, tmp_path):
-    harm = """
-from evidence.models import Evidence
-from ledger import triggers
-from ledger.models import Entry
-with triggers.lifted():
-    Entry.objects.filter(team_id=1, sequence=2).update(actor="Someone else")
-print(*(Evidence.objects.filter(name=name)[0].sha256 for name in ("drill.json", "tools.json")))
-"""
-    lost, corrupt = (copy.stored()[sha256] for sha256 in copy.python(harm).split())
+    lost, corrupt = (copy.stored()[sha256] for sha256 in copy.call("alter_ledger").split())
     lost.unlink()
     corrupt.unlink()
     corrupt.write_text("Something else")

@@ -20,10 +20,6 @@ STEPS = {
         migrations.AddField("Note", "pinned", models.BooleanField(default=False)),
     ]""",
 }
-NOTES = """
-from django.db import connection
-print([body for body, in connection.cursor().execute("SELECT body FROM scratch_note ORDER BY id").fetchall()])
-"""
 
 
 @pytest.fixture
@@ -56,12 +52,12 @@ def release(tmp_path):
 def test_rows_are_loaded_as_they_were_and_then_migrated(source, release, target, tmp_path):
     old = release("old", 1)
     old.does("restore", source.backup)
-    old.python("from django.db import connection; connection.cursor().execute(\"UPDATE scratch_note SET text='ours'\")")
+    old.call("run_sql", "UPDATE scratch_note SET text = 'ours'")
     release("old", 3).does("backup", tmp_path / "old.backup")  # as after an upgrade, before migrating
 
     for later in (release("later", 3), release("squashed", 3, squashed=True)):
         later.does("restore", tmp_path / "old.backup")
-        assert later.python(NOTES) == "['OURS', 'OF A TEAM']"
+        assert later.call("run_sql", "SELECT body FROM scratch_note ORDER BY id") == "['OURS', 'OF A TEAM']"
         later.does("manage", "migrate", "--check")
 
     assert "newer release of Readygate, with the migration 'scratch.0001" in target.refuses(

@@ -3,55 +3,14 @@
 import json
 import stat
 import subprocess
-import sys
 
 import httpx2
 
 from readygate.demo.vendor import ALIAS
 from tests import building, stack
-from tests.readygate.ops.backups.installation import EMBEDDED, PRELUDE, Installation, members
+from tests.readygate.ops.backups.installation import EMBEDDED, PYTHON_CALLING, Installation, members
 from tests.running import PATIENCE, eventually, running
 from tests.vendor import MODEL
-
-AFTERWARDS = """
-from allauth.mfa.models import Authenticator
-from allauth.mfa.utils import decrypt
-from boundary import vault
-from django.db import IntegrityError
-from evidence import arrivals
-from evidence.models import Arrival
-from ledger import chain
-from ledger.models import Entry
-from outbox import channels
-from outbox.models import Channel
-from types import SimpleNamespace
-from watches import keys
-from watches.models import ApiKey
-
-lead, reviewer, _ = Member.objects.order_by("pk")
-assert lead.user.check_password("correct horse battery")
-assert keys.secret_for(ApiKey.objects.get(), "https://api.example.com") == "a made-up key"
-assert decrypt(Authenticator.objects.get().data["secret"]) == "MADEUPSECRET2345"
-hook = Channel.objects.get()
-assert vault.decrypt(hook.encrypted_address, channels._purpose(hook, "address")).endswith("/hook")
-arrival = Arrival.objects.get()
-assert arrival.state == "refused" and "Upload it again" in arrival.refusal
-arrivals.delete(lead, arrival, timezone.now())
-decision = building.decide(SimpleNamespace(lead=lead, reviewer=reviewer), system="New agent")
-assert chain.verify(lead.team_id).intact
-try:
-    Entry.objects.update(actor="Someone else")
-except IntegrityError:
-    print(decision.assessment_id)
-"""
-WRITER = """
-import itertools
-lead = Member.objects.earliest("pk")
-for number in itertools.count():
-    building.upload(lead, f"{sys.argv[1]}-{number}.txt", f"Written by {sys.argv[1]}: {number}")
-    assessment = building.start(lead, system=f"{sys.argv[1]} {number}")
-    print(f"{sys.argv[1]}-{number}.txt", flush=True)
-"""
 
 
 def api(server, token):
@@ -91,7 +50,7 @@ def test_old_and_new_records_verify_and_the_gate_answers_as_before(source, copy,
     assert [status for status, _ in before] == [200, 409, 200, 409, 409, 409, 200, 409]
 
     target.does("restore", tmp_path / "backup")
-    assert int(target.python(AFTERWARDS)) > source.discarded  # whose id the ledger still names
+    assert int(target.call("use_restored_data")) > source.discarded  # whose id the ledger still names
 
     with running(data=target.data) as server, api(server, source.token) as client:
         assert answers(client) == before
@@ -104,7 +63,7 @@ def test_old_and_new_records_verify_and_the_gate_answers_as_before(source, copy,
 
 
 def test_a_backup_under_concurrent_writes_restores_with_all_that_came_before_it(copy, target, tmp_path):
-    writers = [copy.start(sys.executable, "-c", PRELUDE + WRITER, name) for name in ("one", "two")]
+    writers = [copy.start(*PYTHON_CALLING, "write_forever", name) for name in ("one", "two")]
     try:
         acknowledged = {writer.stdout.readline().strip() for writer in writers}
         copy.does("backup", tmp_path / "backup")
@@ -114,24 +73,11 @@ def test_a_backup_under_concurrent_writes_restores_with_all_that_came_before_it(
             writer.kill()
             writer.communicate()
     target.does("restore", tmp_path / "backup")
-    restored = """
-from evidence.models import Evidence
-from ledger.models import Entry
-assert Evidence.objects.count() == Entry.objects.filter(action="evidence.added").count()
-print(*Evidence.objects.values_list("name", flat=True))
-"""
-    assert acknowledged <= set(target.python(restored).split())
+    assert acknowledged <= set(target.call("print_evidence_names").split())
 
 
 def test_a_backup_does_not_wait_for_a_writer(copy, tmp_path):
-    script = """
-from django.db import transaction
-with transaction.atomic():
-    Member.objects.update(is_auditor=True)
-    print(flush=True)
-    input()
-"""
-    with copy.start(sys.executable, "-c", PRELUDE + script, stdin=subprocess.PIPE) as writer:
+    with copy.start(*PYTHON_CALLING, "hold_write_lock", stdin=subprocess.PIPE) as writer:
         writer.stdout.readline()
         copy.does("backup", tmp_path / "backup")
         writer.communicate("\n")
@@ -145,7 +91,7 @@ def test_from_postgresql_into_sqlite_and_back(source, target, tmp_path):
     embedded.does("backup", tmp_path / "backup")
     target.does("restore", tmp_path / "backup")
     assert source.site.rows() == embedded.rows() == target.rows()
-    assert int(target.python(AFTERWARDS)) == int(embedded.python(AFTERWARDS)) > source.discarded
+    assert int(target.call("use_restored_data")) == int(embedded.call("use_restored_data")) > source.discarded
 
 
 @stack.stack_only
