@@ -6,10 +6,11 @@ WITH_PANGO := env $(if $(wildcard /opt/homebrew/lib),DYLD_FALLBACK_LIBRARY_PATH=
 # Tests and the demo never touch the servers that a shell names.
 unexport DATABASE_URL REDIS_URL
 
-.PHONY: help demo test bench setup lint format
+.PHONY: help demo check test bench setup lint format
 
 help:
 	@echo "make demo     set up, then run the demo (PORT=8001 picks another port)"
+	@echo "make check    set up, then run lint, types, import layers and the tests that need no browser or process"
 	@echo "make test     set up, then run lint, types, import layers and all tests, on SQLite and on PostgreSQL"
 	@echo "make bench    time every page, API call and command, small and large, on both stacks"
 	@echo "make format   lay out the code and fix what the linter can"
@@ -17,6 +18,9 @@ help:
 demo:
 	@scripts/setup demo
 	@exec $(WITH_PANGO) $(BIN)/readygate serve --demo $(if $(PORT),--port $(PORT))
+
+check: lint
+	$(BIN)/pytest -n 2 -m "not slow"
 
 test: lint
 	$(WITH_PANGO) $(BIN)/pytest -n 2

@@ -7,4 +7,4 @@ class AssessmentsConfig(AppConfig):
     name = "assessments"
 
     def ready(self) -> None:
-        import_module("assessments.tasks")  # connects the nudge from the watcher
+        import_module("assessments.tasks")  # connects its signal receivers

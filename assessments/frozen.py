@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 import rfc8785
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from checklists.content import Content, Exhibit
 from checklists.findings import CheckResult
@@ -21,6 +21,8 @@ class BadNews(BaseModel):
 
 
 class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     format: Literal[1] = 1
     team: str
     system: str
@@ -33,7 +35,7 @@ class Frozen(BaseModel):
     checklist: str
     checklist_version: int
     checklist_sha256: str
-    departures: list[str]  # of that checklist from the default
+    departures: list[str]  # how that checklist differs from the default
     content: Content
     results: list[CheckResult]
     ceiling: Outcome
@@ -42,13 +44,14 @@ class Frozen(BaseModel):
     concessions: list[Concession]
     expiries: list[Expiry]  # earliest first
     bad_news: list[BadNews] = []
-    people: dict[int, str]  # those who supplied any of the content, as then named
+    people: dict[int, str]  # by member id: everyone who supplied or changed any of the content
     submitted_by: str
     submitted_at: datetime
     quorum: int
 
     @property
     def validity(self) -> Expiry:
+        """The expiry that ends the decision first."""
         return self.expiries[0]
 
     @property

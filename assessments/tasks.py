@@ -14,13 +14,13 @@ from teams.models import Member
 from teams.signals import reviewer_removed
 from watches.signals import version_recorded
 
-REMIND_SECONDS = 600  # between two searches for what people need reminding of
+REMIND_SECONDS = 600  # how often the sweep also sends reminders
 
 
 @shared_task
 def sweep() -> None:
     reopening.sweep(timezone.now())
-    send_due()  # only now, so that a change which a stopped worker left half told goes out whole
+    send_due()  # after the sweep, so that all the news of one change goes out in one message
     if not cache.get("reminded"):
         cache.set("reminded", True, REMIND_SECONDS)
         reminders.remind(timezone.now())

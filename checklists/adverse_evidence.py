@@ -25,9 +25,9 @@ def is_failing(situation: Situation, attachment: Attachment) -> bool:
 def uncounted_failures(situation: Situation) -> list[tuple[Attachment, str]]:
     """The failing evidence that no check reads, each with the reason. Cited results are listed from the system's."""
     content = situation.content
-    found = [(removal.attachment, "Removed from the draft") for removal in content.removed if removal.failing]
+    failures = [(removal.attachment, "Removed from the draft") for removal in content.removed if removal.failing]
     for attachment in content.attachments:
         counting = situation.latest(attachment.slot)
         if counting and counting.mark != attachment.mark and is_adverse(situation, attachment):
-            found.append((attachment, f"{counting.name} counts in its place"))
-    return [(attachment, why) for attachment, why in found if not attachment.results]
+            failures.append((attachment, f"{counting.name} counts in its place"))
+    return [(attachment, why) for attachment, why in failures if not attachment.results]

@@ -13,7 +13,9 @@ def to_next_revision(signed: Situation, *, independent: bool) -> Content:
     content = Content.model_validate_json(signed.content.model_dump_json())  # a deep copy, but quicker
     if independent:
         content.removed, content.confirmed, content.editors = [], {}, []
-    content.stale = {n: was for n, was in content.stale.items() if signed.stale_causes(signed.checklist.numbered[n])}
+    content.stale = {
+        n: staleness for n, staleness in content.stale.items() if signed.stale_causes(signed.checklist.numbered[n])
+    }
     drop_expired_waivers(content, signed.today)
     return content
 
@@ -40,10 +42,10 @@ def mark_stale(content: Content, requirements: Iterable[int], cause: str, since:
 
     A result that started before `since` is not new evidence.
     """
-    held = [*content.attachments, *(removal.attachment for removal in content.removed)]
-    known = sorted({mark for attachment in held for mark in (attachment.mark, *attachment.results)})
+    attachments = [*content.attachments, *(removal.attachment for removal in content.removed)]
+    known = sorted({mark for attachment in attachments for mark in (attachment.mark, *attachment.results)})
     for number in requirements:
-        # A confirmation is spent, but what it confirmed is still news to the reviewer.
+        # An earlier confirmation no longer counts, but the reviewer still needs to hear its causes.
         earlier = content.stale.get(number) or content.confirmed.get(number)
         causes = [*(earlier.causes if earlier else []), cause.lower()]
         moments = filter(None, [since, earlier.since if isinstance(earlier, Staleness) else None])

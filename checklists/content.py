@@ -45,23 +45,24 @@ class Exhibit(BaseModel):
 
     @property
     def mark(self) -> str:
+        """What identifies it in check results: a file's hash, or a link's address."""
         return self.sha256 or self.url
 
 
 class Attachment(Exhibit):
     """Evidence under one question, with as much of its reading as the checks need."""
 
-    slot: str  # the question's id, or "tools"
+    slot: str  # where it is attached: a question's id, or "tools"
     by: list[int]  # who added it to the library, attached it, or chose in it
-    entered: bool = False
+    entered: bool = False  # typed into a form, not read from a file
     proof: Exhibit | None = None
-    complete: bool = True  # of a tool list
+    complete: bool = True  # false for one page of a longer tool list
     tool_names: list[str] = []
     tests: TestCounts | None = None
     drill: Drill | None = None
     benchmarks: list[BenchmarkRun] = []
     injections: list[InjectionRun] = []
-    # What the lead said of it.
+    # What a lead has said about it.
     cases: list[str] = []  # the test cases that show the point
     chosen: int | None = None  # which of several runs
     stands_for: str = ""  # the snapshot that the run used, where the file names it otherwise
@@ -102,11 +103,13 @@ class Attachment(Exhibit):
 
 class Removal(BaseModel):
     attachment: Attachment
-    failing: bool  # then the reviewer is told
+    failing: bool  # if so, reviewers are told of the removal
     by: int
 
 
 class Pin(BaseModel):
+    """The version of a source that a revision relies on."""
+
     source: int
     version: int
     number: int
@@ -128,8 +131,10 @@ class Waiver(BaseModel):
 
 
 class Staleness(BaseModel):
+    """Why a requirement needs new evidence or a confirmation."""
+
     causes: list[str]
-    known: list[str]  # the evidence held at the time; only other evidence is new
+    known: list[str]  # the evidence and results attached at the time; only others can clear it
     since: datetime | None = None  # when a source last changed; a result that started earlier is not new
 
 
@@ -140,6 +145,8 @@ class Confirmation(BaseModel):
 
 
 class Content(BaseModel):
+    """Stored as JSON in `Revision.content_json` and in signed revisions, so fields are added but never renamed."""
+
     model: str
     answers: dict[str, Answer] = {}
     claims: list[Claim] = []
@@ -147,7 +154,7 @@ class Content(BaseModel):
     attachments: list[Attachment] = []
     removed: list[Removal] = []
     pins: dict[str, Pin] = {}  # by kind; other sources as "other-<source id>"
-    waivers: dict[str, Waiver] = {}  # by result id
+    waivers: dict[str, Waiver] = {}  # by check result id
     stale: dict[int, Staleness] = {}
     confirmed: dict[int, Confirmation] = {}
     editors: list[int] = []  # everyone who changed it since the last independent signature

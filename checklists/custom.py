@@ -14,7 +14,7 @@ from fieldkit.files.validation import PLAINER
 from fieldkit.wording import figure, listed
 
 MAX_BYTES = 200_000
-ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # which may be reworded
+ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # the fields of built-in parts that a team may reword
 CONTENTS = {"questions", "checks"}
 # The tests that a team's own checks can use, with the types of question that each reads.
 OWN_TESTS = {
@@ -35,16 +35,19 @@ def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
     try:
         checklist = Checklist.model_validate(yaml.safe_load(text))
     except ValidationError as error:
-        found = [
-            (one["loc"], f"{one['loc'][-1] if one['loc'] else 'The file'}: {PLAINER.get(one['type'], one['msg'])}.")
-            for one in error.errors()
+        faults = [
+            (
+                detail["loc"],
+                f"{detail['loc'][-1] if detail['loc'] else 'The file'}: {PLAINER.get(detail['type'], detail['msg'])}.",
+            )
+            for detail in error.errors()
         ]
     except (yaml.YAMLError, ValueError) as error:
         raise not_yaml(error) from None
     else:
-        found = list(_faults(checklist, earlier))
-    if found:
-        raise InvalidChecklistError((node_at(root, place).start_mark.line + 1, fault) for place, fault in found)
+        faults = list(_faults(checklist, earlier))
+    if faults:
+        raise InvalidChecklistError((node_at(root, place).start_mark.line + 1, fault) for place, fault in faults)
     return checklist
 
 
@@ -65,7 +68,7 @@ def with_values(text: str, values: Mapping[Place, object]) -> str:
 
 def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Fault]:
     default = parse(default_text())
-    if [one.number for one in checklist.requirements] != list(default.numbered):
+    if [listed_requirement.number for listed_requirement in checklist.requirements] != list(default.numbered):
         yield ("requirements",), "Keep the ten requirements, in order. Put your own questions under them."
         return
     for kind, numbers in default.stale_when.items():
@@ -82,9 +85,9 @@ def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Faul
             yield ("requirements", index, *place), fault
 
 
-def _altered(part: Requirement | Question | Check, was: Requirement | Question | Check) -> list[str]:
+def _altered(part: Requirement | Question | Check, original: Requirement | Question | Check) -> list[str]:
     skipped = ADVICE | (CONTENTS if isinstance(part, Requirement) else set())
-    return [name for name, value in was if name not in skipped and getattr(part, name) != value]
+    return [name for name, value in original if name not in skipped and getattr(part, name) != value]
 
 
 def _requirement_faults(
@@ -107,8 +110,8 @@ def _requirement_faults(
                 faults = list(_own_check_faults(part, requirement))
             yield from (((contents, index), fault) for fault in faults)
             taken[contents].add(part.id)
-        for gone in standard.keys() - {part.id for part in getattr(requirement, contents)}:
-            yield (contents,), f"The built-in {gone} is missing. Keep it; a check that does not suit can be waived."
+        for missing in standard.keys() - {part.id for part in getattr(requirement, contents)}:
+            yield (contents,), f"The built-in {missing} is missing. Keep it; a check that does not suit can be waived."
 
 
 def _condition_faults(when: str) -> Iterator[str]:
@@ -142,7 +145,9 @@ def _own_check_faults(check: Check, requirement: Requirement) -> Iterator[str]:
         if name not in asked:
             yield f"This requirement has no question {name}."
         elif asked[name].type not in OWN_TESTS[check.test] or (check.test == "proven" and not asked[name].proof):
-            wanted = " or ".join(sorted(OWN_TESTS[check.test])) + (", with proof: true" * (check.test == "proven"))
+            wanted = " or ".join(sorted(OWN_TESTS[check.test])) + (
+                ", with proof: true" if check.test == "proven" else ""
+            )
             yield f"{check.test} reads a question of type {wanted}."
         elif asked[name].when not in ("", check.when):
             yield f"Give it the same when as {name}, or it could fail on a question that is never shown."
@@ -151,20 +156,22 @@ def _own_check_faults(check: Check, requirement: Requirement) -> Iterator[str]:
 def departures(checklist: Checklist) -> list[str]:
     """Each way in which a checklist decides differently from the default."""
     default = parse(default_text())
-    found = [
-        f"{Policy.model_fields[name].title}: {figure(Decimal(value))} in place of {figure(Decimal(was))}."
-        for name, was in default.policy
-        if (value := getattr(checklist.policy, name)) != was
+    sentences = [
+        f"{Policy.model_fields[name].title}: {figure(Decimal(value))} in place of {figure(Decimal(default_value))}."
+        for name, default_value in default.policy
+        if (value := getattr(checklist.policy, name)) != default_value
     ]
     for kind, numbers in checklist.stale_when.items():
         if more := sorted(set(numbers) - set(default.stale_when[kind])):
-            found.append(f"A {kind.replace('-', ' ')} change also makes stale: {listed([str(n) for n in more], 10)}.")
+            sentences.append(
+                f"A {kind.replace('-', ' ')} change also makes stale: {listed([str(n) for n in more], 10)}."
+            )
     for requirement in checklist.requirements:
         built_in = default.numbered[requirement.number]
-        questions = [one.text for one in requirement.questions if one.id not in default.questions]
-        checks = [one.title for one in requirement.checks if all(one.id != known.id for known in built_in.checks)]
-        found += [f"Requirement {requirement.number} also asks: {text}" for text in questions]
-        found += [f"Requirement {requirement.number} also checks: {title}" for title in checks]
-    return found + [
+        questions = [part.text for part in requirement.questions if part.id not in default.questions]
+        checks = [part.title for part in requirement.checks if all(part.id != known.id for known in built_in.checks)]
+        sentences += [f"Requirement {requirement.number} also asks: {text}" for text in questions]
+        sentences += [f"Requirement {requirement.number} also checks: {title}" for title in checks]
+    return sentences + [
         f"Also not assessed: {topic}." for topic in checklist.not_assessed if topic not in default.not_assessed
     ]

@@ -1,4 +1,4 @@
-"""What a check finds."""
+"""What a check's function returns (`Finding`), and what the rule makes of it (`CheckResult`)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ class Finding:
     reason: str
     basis: Basis = ""
     evidence: tuple[str, ...] = ()  # hashes, or a link's address
-    remedy: str = ""  # where it can be more exact than the checklist's
+    remedy: str = ""  # replaces the checklist's, where it can be more exact
     expires: date | None = None  # the last day on which a pass holds
 
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
-    """A finding in its place in the checklist, after staleness and waivers."""
+    """A finding with its check's id and title, after staleness and waivers are applied."""
 
     id: str  # the check's id, and ":<tool>" for a check about one tool
     requirement: int
@@ -59,6 +59,7 @@ def judged(
     remedy: str = "",
     expires: date | None = None,
 ) -> Finding:
+    """A pass if `holds`, or else a fail. It is attested unless `measured`."""
     return Finding(
         "pass" if holds else "fail",
         reason,

@@ -1,4 +1,4 @@
-"""What a model id says of itself."""
+"""Reading and comparing model ids."""
 
 import re
 
@@ -16,11 +16,13 @@ def is_exact(model: str) -> bool:
     return not is_floating(model) and bool(DATE.search(model) or DIGEST.search(model.lower()))
 
 
-def plainly_differ(one: str, other: str) -> bool:
+def plainly_differ(model: str, other: str) -> bool:
     """They carry different dates or digests, so nobody can say that they are one snapshot."""
-    first, second = DATE.search(one), DATE.search(other)
+    first, second = DATE.search(model), DATE.search(other)
     digests = [
-        found[0].removeprefix("sha256").lstrip(":-") for m in (one, other) if (found := DIGEST.search(m.lower()))
+        match[0].removeprefix("sha256").lstrip(":-")
+        for name in (model, other)
+        if (match := DIGEST.search(name.lower()))
     ]
     return bool(first and second and first.groups() != second.groups()) or len({d[:12] for d in digests}) > 1
 

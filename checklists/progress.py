@@ -25,7 +25,7 @@ def progress(checklist: Checklist, verdict: Verdict, *, final: bool = False) -> 
     statuses: dict[int, list[str]] = {number: [] for number in checklist.numbered}
     for result in verdict.results:
         statuses[result.requirement].append(result.status)
-    return [_progress(checklist.numbered[number], found, final) for number, found in statuses.items()]
+    return [_progress(checklist.numbered[number], own, final) for number, own in statuses.items()]
 
 
 def _progress(requirement: Requirement, statuses: list[str], final: bool) -> Progress:
@@ -40,10 +40,11 @@ def _progress(requirement: Requirement, statuses: list[str], final: bool) -> Pro
 
 
 def squares(checklist: Checklist, verdict: Verdict, *, final: bool = False) -> str:
+    """A letter for each requirement, which lists draw as a row of squares."""
     return "".join(step.square for step in progress(checklist, verdict, final=final))
 
 
 def highlights(verdict: Verdict) -> list[tuple[str, str]]:
     """What the team's own runs showed."""
-    found = ((label, verdict.result(check)) for check, label in HIGHLIGHTS.items())
-    return [(label, result.reason) for label, result in found if result and result.applies]
+    checks = ((label, verdict.result(check)) for check, label in HIGHLIGHTS.items())
+    return [(label, result.reason) for label, result in checks if result and result.applies]

@@ -46,6 +46,8 @@ class Proposal(BaseModel):
 
 @dataclass(frozen=True)
 class Expiry:
+    """A date that ends a decision."""
+
     until: date  # the last day on which the decision holds, in UTC
     what: str  # "review date", "drill", "waiver"
     requirement: int | None = None
@@ -92,47 +94,48 @@ def settled(proposal: Proposal, situation: Situation, verdict: Verdict) -> Propo
 
 def objections(proposal: Proposal, situation: Situation, verdict: Verdict) -> dict[str, str]:
     """Why a settled proposal cannot be submitted, by the field at fault."""
-    outcome, found = proposal.outcome, {}
+    outcome = proposal.outcome
+    by_field = {}
     if outcome.rank > verdict.ceiling.rank:
-        found["outcome"] = f"The evidence allows {verdict.ceiling.label} at most."
+        by_field["outcome"] = f"The evidence allows {verdict.ceiling.label} at most."
     elif outcome != Outcome.WAIT and 0 < len(situation.callable_tools) == len(withheld(proposal, situation, verdict)):
-        found["also_withheld"] = "With every tool withheld nothing can ship. Propose Wait, or leave a tool in."
+        by_field["also_withheld"] = "With every tool withheld nothing can ship. Propose Wait, or leave a tool in."
     if not proposal.rationale:
-        found["rationale"] = "Say why this is the right outcome."
+        by_field["rationale"] = "Say why this is the right outcome."
     most = longest_days(situation, outcome) or MAX_WAIT_DAYS
     if proposal.until <= situation.today:
-        found["until"] = f"The {DATE_NAMES[outcome]} must be after today."
+        by_field["until"] = f"The {DATE_NAMES[outcome]} must be after today."
     elif proposal.until > situation.today + timedelta(most):
         latest = day(situation.today + timedelta(most))
-        found["until"] = f"The {DATE_NAMES[outcome]} can be {most} days out at most, which is {latest}."
-    found |= {name: f"A {outcome.label} needs this." for name, text in proposal.terms.items() if not text}
-    return found | {
+        by_field["until"] = f"The {DATE_NAMES[outcome]} can be {most} days out at most, which is {latest}."
+    by_field |= {name: f"A {outcome.label} needs this." for name, text in proposal.terms.items() if not text}
+    return by_field | {
         f"owner_{n}": "Name who will close this gap." for n, name in proposal.gap_owners.items() if not name
     }
 
 
 def expiries(proposal: Proposal, verdict: Verdict) -> list[Expiry]:
     """Each date that ends the decision, earliest first."""
-    found = [Expiry(proposal.until, DATE_NAMES[proposal.outcome])]
+    dates = [Expiry(proposal.until, DATE_NAMES[proposal.outcome])]
     for result in verdict.results:
         if result.expires:
             what = "waiver" if result.status == "waived" else EXPIRING[result.id]
-            found.append(Expiry(result.expires, what, result.requirement))
-    return sorted(found, key=lambda validity: validity.until)
+            dates.append(Expiry(result.expires, what, result.requirement))
+    return sorted(dates, key=lambda expiry: expiry.until)
 
 
 def concessions(situation: Situation, verdict: Verdict) -> list[Concession]:
-    found = []
+    items = []
     for result in verdict.results:
         if result.status == "waived":
             waiver = situation.content.waivers[result.id]
             title = f"{result.requirement}. {result.title}" + (f": {result.tool}" if result.tool else "")
             finding = result.reason.rpartition(" Waived until")[0]
-            found.append(Concession(result.id, title, finding, waiver.reason, waiver.expires))
+            items.append(Concession(result.id, title, finding, waiver.reason, waiver.expires))
     if (rate := lowered_rate(situation)) is not None and situation.benchmark:
         title = f"A pass rate of {figure(rate)}% in place of {figure(situation.policy.pass_percent)}%"
-        found.append(Concession("lower_pass_percent", title, f"{sample(situation.benchmark)}."))
-    return found
+        items.append(Concession("lower_pass_percent", title, f"{sample(situation.benchmark)}."))
+    return items
 
 
 def no_longer_allowed(outcome: Outcome, kept_out: list[str], verdict: Verdict) -> str:

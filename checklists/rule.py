@@ -55,15 +55,20 @@ class Verdict:
 
 
 def evaluate(situation: Situation) -> Verdict:
+    """Run every check, and decide. A pure function."""
     results = []
     for requirement in situation.checklist.requirements:
         stale = situation.stale_causes(requirement)
         for check in requirement.checks:
-            results += [_result(situation, requirement, check, *found, stale) for found in _findings(situation, check)]
+            results += [
+                _check_result(situation, requirement, check, tool, finding, stale)
+                for tool, finding in _findings(situation, check)
+            ]
     return decide(situation.checklist, situation.callable_tools, results)
 
 
 def _findings(situation: Situation, check: Check) -> Iterator[tuple[str, Finding]]:
+    """Run one check. Yields a tool's name (or "" for the whole system) with each finding."""
     if not situation.holds(check.when):
         yield "", NOT_APPLICABLE
     elif not check.each:
@@ -74,7 +79,7 @@ def _findings(situation: Situation, check: Check) -> Iterator[tuple[str, Finding
         yield "", NOT_APPLICABLE if situation.tools_known else TOOLS_UNCONFIRMED
 
 
-def _result(
+def _check_result(
     situation: Situation, requirement: Requirement, check: Check, tool: str, finding: Finding, stale: list[str]
 ) -> CheckResult:
     result_id = f"{check.id}:{tool}" if tool else check.id
@@ -102,7 +107,7 @@ def _result(
 
 
 def decide(checklist: Checklist, callable_tools: Sequence[Tool], results: Sequence[CheckResult]) -> Verdict:
-    """The rule's table. Closing a gap never lowers the ceiling or withholds more."""
+    """Work out the ceiling and the withheld tools. Closing a gap never lowers the ceiling or withholds more."""
     gaps: dict[str, list[CheckResult]] = {"foundation": [], "control": [], "proof": []}
     for result in results:
         if result.is_gap:

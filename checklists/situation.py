@@ -1,4 +1,4 @@
-"""All that the rule is given, and the facts that several checks draw from it."""
+"""The rule's input: a checklist, a revision's content and the time, with the facts that several checks need."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ class Situation:
 
     @cached_property
     def tools_known(self) -> bool:
-        """Until this holds, nobody can say that the agent lacks a kind of tool."""
+        """Whether every tool is confirmed. Until then no check can pass for lack of a kind of tool."""
         tools = self.content.tools
         return all(tool.confirmed for tool in tools) if tools else self.content.answer("no_tools") == "yes"
 
@@ -63,7 +63,7 @@ class Situation:
         writers = [tool for tool in tools if tool.privilege == "write" or KINDS["writing"](tool)]
         admins = [tool for tool in tools if tool.privilege == "admin"]
         ranked = {"write": writers, "admin": admins}
-        return {tool.identity.casefold(): level for level, found in ranked.items() for tool in found}
+        return {tool.identity.casefold(): level for level, members in ranked.items() for tool in members}
 
     def grade(self, result: BenchmarkRun | InjectionRun | Drill, pass_percent: Decimal | None = None) -> Grade:
         return grade(result, self.policy, pass_percent=pass_percent, target_seconds=self.number("target_seconds"))
@@ -176,15 +176,18 @@ class Situation:
         return list(filter(None, [self.latest(slot)])) if question.type == "result" else self.content.attached(slot)
 
     def holds(self, condition: str) -> bool:
+        """Whether a `when` of the checklist is true."""
         return not condition or CONDITIONS[condition](self)
 
     def asks(self, question: Question) -> bool:
+        """Whether the question applies to this agent."""
         if question.when == "not_shown":
             return self.benchmark is None or getattr(self.benchmark.harness, question.id) is None
         return self.holds(question.when)
 
 
 def ran_at(attachment: Attachment) -> datetime:
+    """When a result started, or the end of the day that the lead gave. An undated one sorts last."""
     result = attachment.drill or attachment.run
     if result and result.ran_at:
         return result.ran_at

@@ -1,4 +1,4 @@
-"""A tool as a revision holds it, and the kinds of tool that the checklist speaks of."""
+"""A tool as a revision stores it, and the kinds of tool that the checklist can name."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -29,7 +29,7 @@ PRIVILEGES: dict[Privilege, str] = {"read": "Read only", "write": "Can write", "
 
 
 class TypedBound(BaseModel):
-    """A bound that lives in the code and not in the schema. A person's word."""
+    """A bound that the agent's code enforces and its schema lacks. A lead types it in, so it is attested."""
 
     minimum: End | None = None
     maximum: End | None = None
@@ -55,7 +55,7 @@ class Tool(BaseModel):
     calls_per_day: Count | None = None
     worst_call: Words = ""
     bounds: dict[str, TypedBound] = {}
-    by: dict[str, int] = {}  # who last edited each part, and who supplied each field of it
+    by: dict[str, int] = {}  # the member who last edited each part, and each of its fields
 
     @property
     def name(self) -> str:

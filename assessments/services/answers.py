@@ -16,7 +16,7 @@ from teams.models import Member
 
 YES_NO = {"yes": "Yes", "no": "No"}
 MAX_CLAIMS = 50
-GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+WITH_THOUSANDS_SEPARATORS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 FIELDS: dict[str, forms.Field] = {
     "line": forms.CharField(max_length=500),
     "text": forms.CharField(max_length=10_000),
@@ -38,13 +38,13 @@ def in_words(question: Question, value: str) -> str:
 def plain_number(text: str) -> str:
     """A number as people type it, without its unit or thousands separators."""
     text = text.strip().strip("$%").strip()
-    if "," in text and not GROUPED.fullmatch(text):
+    if "," in text and not WITH_THOUSANDS_SEPARATORS.fullmatch(text):
         raise ValidationError(f"“{text}” could be read two ways. Use a point for decimals, as in 1.50.")
     return text.replace(",", "")
 
 
 def cleaned(question: Question, text: str) -> str:
-    """The answer as it is stored; empty to take the answer back."""
+    """The answer as it is stored; empty to clear it."""
     text = text.replace("\r\n", "\n").strip()
     if not text:
         return ""
@@ -65,12 +65,13 @@ def cleaned(question: Question, text: str) -> str:
 
 
 def save_answer(member: Member, assessment_id: int, question_id: str, text: str, seen: str, now: datetime) -> Draft:
-    """Save one answer. `seen` is the token of the answer that the person was looking at."""
+    """Save one answer. `seen` is the etag of the answer that the form showed; a stale one raises `ConflictError`."""
     with edit_draft(member, assessment_id, now) as draft:
         question = draft.revision.checklist.questions.get(question_id)
         if question is None:
             raise UserError("The checklist has no such question.")
-        value, answers = cleaned(question, text), draft.content.answers
+        value = cleaned(question, text)
+        answers = draft.content.answers
         current = draft.content.answer(question_id)
         if value != current:
             if seen != etag(current):
@@ -80,9 +81,9 @@ def save_answer(member: Member, assessment_id: int, question_id: str, text: str,
                 answers[question_id] = Answer(value=value, by=member.pk)
             else:
                 del answers[question_id]
-            # Free text stays out of the ledger, from which nothing can be taken back.
-            said = f": {in_words(question, value)}" if value and question.type not in ("line", "text") else ""
-            draft.log("answer.saved", f"{'Answered' if value else 'Cleared'} “{question.text}”{said}")
+            # Free text stays out of the ledger, which can never be edited.
+            shown = f": {in_words(question, value)}" if value and question.type not in ("line", "text") else ""
+            draft.log("answer.saved", f"{'Answered' if value else 'Cleared'} “{question.text}”{shown}")
     return draft
 
 

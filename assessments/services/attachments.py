@@ -33,15 +33,18 @@ def attach(member: Member, assessment_id: int, slot: str, evidence: Evidence, no
         return
     new = attachment_of(evidence, slot, member.pk)
     with edit_draft(member, assessment_id, now) as draft:
-        content, question = draft.content, draft.revision.checklist.questions.get(slot)
+        content = draft.content
+        question = draft.revision.checklist.questions.get(slot)
         if question is None or not question.proof:
             raise UserError("That evidence cannot be attached here.")
-        if any(held.mark == new.mark for held in content.attached(slot)):
+        if any(attachment.mark == new.mark for attachment in content.attached(slot)):
             return
         if len(content.attachments) >= MAX_ATTACHMENTS:
             raise UserError(f"A revision holds {MAX_ATTACHMENTS} attachments at most.")
         content.removed = [
-            gone for gone in content.removed if (gone.attachment.slot, gone.attachment.mark) != (slot, new.mark)
+            removal
+            for removal in content.removed
+            if (removal.attachment.slot, removal.attachment.mark) != (slot, new.mark)
         ]
         content.attachments.append(new)
         draft.log("evidence.attached", f"Attached {new.name} ({new.summary})", sha256=new.sha256)
@@ -74,5 +77,6 @@ def pick_cases(
         raise UserError(f"Pick the {MAX_CASES} tests, at most, that show the point.")
     with edit_draft(member, assessment_id, now) as draft:
         attachment = draft.attachment(slot, evidence.pk)
-        attachment.cases, attachment.by = sorted(set(cases)), sorted({*attachment.by, member.pk})
+        attachment.cases = sorted(set(cases))
+        attachment.by = sorted({*attachment.by, member.pk})
         draft.log("evidence.explained", f"Picked {len(attachment.cases)} of the tests in {attachment.name}")

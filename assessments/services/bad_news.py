@@ -35,14 +35,14 @@ def uncovered_results(revision: Revision, situation: Situation) -> list[Result]:
     covered = Revision.known_results.through.objects.filter(
         revision__assessment=assessment, revision__independent=True
     ).exclude(result__in=assessment.newly_set_aside.all())
-    found = Result.objects.filter(
+    results = Result.objects.filter(
         Q(kind="drill") | ties.runs_of(situation.content) | Q(sent_to=assessment), system=assessment.system_id
     ).exclude(pk__in=covered.values("result"))
     # Naming another fallback must not hide a failed drill of the signed one.
     signed = Situation(decision.checklist, decision.frozen.content, situation.now) if decision else situation
     return [
         result
-        for result in found.select_related("evidence", "set_aside_by__user")
+        for result in results.select_related("evidence", "set_aside_by__user")
         .defer("evidence__reading_json")
         .order_by("-counts_from", "-pk")
         if grading.may_concern(result, situation, assessment.pk)
@@ -51,7 +51,7 @@ def uncovered_results(revision: Revision, situation: Situation) -> list[Result]:
 
 
 def collect(revision: Revision, situation: Situation, verdict: Verdict) -> list[BadNews]:
-    """For a working revision, as of now."""
+    """All the uncovered bad news of a working revision, as of now."""
     results = _results(uncovered_results(revision, situation), situation, verdict)
     revoked = _revocations(revision, situation.content.snapshot)
     return [*revoked, *_rejections(revision), *results, *in_content(situation)]
@@ -72,17 +72,22 @@ def as_frozen(frozen: Frozen, checklist: Checklist) -> list[BadNews]:
 
 def shown_at_signing(revision: Revision) -> list[BadNews]:
     """What came up during its review, and was shown to those who signed it."""
-    found: list[BadNews] = []
+    items: list[BadNews] = []
     for signature in revision.signatures.all():
         shown = [] if signature.void else map(BadNews.model_validate, signature.late_news)
-        found += [news for news in shown if news not in found]
-    return found
+        items += [news for news in shown if news not in items]
+    return items
 
 
 def in_content(situation: Situation) -> list[BadNews]:
+    """The failing reports that the revision itself lists as removed or displaced."""
     return [
-        BadNews(title="Failing evidence that does not count", text=f"{held.summary}. {why}.", exhibit=held.exhibit)
-        for held, why in uncounted_failures(situation)
+        BadNews(
+            title="Failing evidence that does not count",
+            text=f"{attachment.summary}. {why}.",
+            exhibit=attachment.exhibit,
+        )
+        for attachment, why in uncounted_failures(situation)
     ]
 
 

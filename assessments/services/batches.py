@@ -21,26 +21,31 @@ from watches.models import Source
 
 
 def reopened_by(source_id: int) -> QuerySet[Assessment]:
+    """The re-opened decisions that pin an earlier version of the source."""
     moved = PinnedSource.objects.filter(source=source_id).exclude(version=F("source__current"))
     return Assessment.objects.filter(decision__in=moved.values("revision"), decision_state=State.REOPENED)
 
 
 def _differs_otherwise(signed: Revision, content: Content, source: Source) -> str:
-    """Why more has to be read than this source's change; empty if not."""
-    was = signed.frozen.content
-    keys = [key for key, pin in was.pins.items() if pin.source == source.pk]
+    """How the content differs from the signed one beyond this source's change; empty if it does not."""
+    before = signed.frozen.content
+    keys = [key for key, pin in before.pins.items() if pin.source == source.pk]
     if any(cause.after is None or cause.after.source_id != source.pk for cause in signed.causes.all()):
         return f"It has other causes too: {signed.note.lower()}."
     if any(key not in content.pins or content.pins[key].source != source.pk for key in keys):
         return "It no longer pins this source."
     # Results that were read from files since are no difference: the rule judges them, and a poor one is bad news.
-    marks = {held.mark for held in was.attachments}
-    attachments = [held for held in content.attachments if held.mark in marks or not held.results or held.entered]
-    pins = content.pins | {key: was.pins[key] for key in keys}
+    marks = {attachment.mark for attachment in before.attachments}
+    attachments = [
+        attachment
+        for attachment in content.attachments
+        if attachment.mark in marks or not attachment.results or attachment.entered
+    ]
+    pins = content.pins | {key: before.pins[key] for key in keys}
     rest = content.model_copy(update={"pins": pins, "attachments": attachments})
-    if other := next(differences(signed.checklist, was, rest), None):
+    if other := next(differences(signed.checklist, before, rest), None):
         return f"More has changed in it than this source: {other[0]}"
-    return "Evidence that failed was removed from it." if any(gone.failing for gone in content.removed) else ""
+    return "Evidence that failed was removed from it." if any(removal.failing for removal in content.removed) else ""
 
 
 def obstacle_to_confirming(signed: Revision, situation: Situation, source: Source) -> str:
@@ -67,34 +72,34 @@ def confirm_and_submit(
             raise UserError("It changed since you opened this page.")
         if obstacle := obstacle_to_confirming(signed, situation, source):
             raise UserError(obstacle)
-        confirmations.confirm(
-            member,
-            assessment_id,
-            confirmations.stale_requirements(situation),
-            reason,
-            confirmations.staleness_etag(situation),
-            now,
-        )
+        stale = confirmations.stale_requirements(situation)
+        confirmations.confirm(member, assessment_id, stale, reason, confirmations.staleness_etag(situation), now)
         confirmed = validity.load_situation(Revision.objects.get(pk=draft.pk), now)
         submissions.submit(member, assessment_id, signed.frozen.proposal, submissions.content_etag(confirmed), now)
 
 
 def _shortfalls(frozen: Frozen) -> set[tuple[str, str]]:
     """Each check that fails or is waived, paired with each file that it reads."""
-    return {(one.id, mark) for one in frozen.results if one.status in ("fail", "waived") for mark in one.evidence}
+    return {
+        (check.id, mark) for check in frozen.results if check.status in ("fail", "waived") for mark in check.evidence
+    }
 
 
 def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source) -> str:
     """Why a submission needs a page of its own; empty if only this source's change sets it apart from the last."""
-    was, now = signed.frozen, submitted.frozen
-    if (was.proposal, was.withheld, was.checklist_sha256) != (now.proposal, now.withheld, now.checklist_sha256):
+    before, after = signed.frozen, submitted.frozen
+    if (before.proposal, before.withheld, before.checklist_sha256) != (
+        after.proposal,
+        after.withheld,
+        after.checklist_sha256,
+    ):
         return "Its outcome, terms or checklist differ from those signed before."
-    if {result.id for result in now.verdict.gaps} - {result.id for result in was.verdict.gaps}:
+    if {result.id for result in after.verdict.gaps} - {result.id for result in before.verdict.gaps}:
         return "It has gaps that were not there before."
-    if _shortfalls(now) - _shortfalls(was):
+    if _shortfalls(after) - _shortfalls(before):
         return "A check that fails or is waived now rests on other evidence."
     if not signed.independent:
         return "The decision before it was not independently reviewed."
-    if news := [*now.bad_news, *bad_news.since_submission(submitted)]:
+    if news := [*after.bad_news, *bad_news.since_submission(submitted)]:
         return f"There is bad news to read first. {news[0].title}."
-    return _differs_otherwise(signed, now.content, source)
+    return _differs_otherwise(signed, after.content, source)

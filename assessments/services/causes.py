@@ -1,7 +1,7 @@
 """What stands against a frozen revision: causes, which re-open it, and pauses, which end by themselves."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -53,22 +53,48 @@ class Pause:
 
 
 def pin_states(revision_ids: Collection[int]) -> dict[int, list[PinState]]:
-    """By revision. One that has ended has none."""
+    """By revision id. A superseded or revoked revision has none."""
     own = ("pk", "revision", "key", "source", "version", "noted_version", "noted_outage", "max_unread")
     of_source = ("source__current", "source__url", "source__read_at", "source__outage_since")
-    found = defaultdict(list)
+    pins = defaultdict(list)
     for row in PinnedSource.objects.filter(revision__in=revision_ids).order_by("pk").values_list(*own, *of_source):
         pin = PinState(*row)
-        found[pin.revision_id].append(pin)
-    return found
+        pins[pin.revision_id].append(pin)
+    return pins
 
 
 def change_label(content: Content, key: str) -> str:
     return f"{content.pin_label(key)} changed"
 
 
-def changes(revision: Revision, key: str, versions: Iterable[Version]) -> Iterator[Cause]:
-    """An unsaved cause for each later version of a pinned source."""
+def may_have_causes(revision: Revision, pins: list[PinState], now: datetime) -> bool:
+    """A quick test on columns alone, which spares most decisions `find_causes`. It must never miss a cause."""
+    return any(pin.has_changed for pin in pins) or _has_expired(revision, now)
+
+
+def find_causes(revision: Revision, pins: list[PinState], versions: Sequence[Version], now: datetime) -> list[Cause]:
+    """The causes that follow from the revision's sources and dates, unsaved. `versions` has its sources' newer ones.
+
+    The gate calls this on every answer, so it does not wait for the worker. A failing result is not found here: it is
+    saved as a cause in the transaction that records it.
+    """
+    causes: list[Cause] = []
+    for pin in pins:
+        own = (version for version in versions if version.source_id == pin.source_id)
+        causes += _source_changes(
+            revision, pin.key, (version for version in own if pin.noted_version_id < version.pk <= pin.current_id)
+        )
+    return [*causes, *_expiries(revision, now)]
+
+
+def save_causes(decision: Revision, causes: list[Cause], now: datetime) -> None:
+    for cause in causes:
+        cause.revision = decision
+        cause.at = now
+    Cause.objects.bulk_create(causes)
+
+
+def _source_changes(revision: Revision, key: str, versions: Iterable[Version]) -> Iterator[Cause]:
     for version in versions:
         content = revision.frozen.content
         yield Cause(
@@ -82,25 +108,24 @@ def changes(revision: Revision, key: str, versions: Iterable[Version]) -> Iterat
         )
 
 
-def has_expired(revision: Revision, now: datetime) -> bool:
+def _has_expired(revision: Revision, now: datetime) -> bool:
     return revision.valid_until is not None and now >= end_of_day(revision.valid_until)
 
 
-def expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
-    """An unsaved cause for each of its dates that has passed."""
-    for validity in dict.fromkeys(revision.frozen.expiries) if has_expired(revision, now) else ():
-        if now >= end_of_day(validity.until):
-            verb = "expired" if validity.requirement else "passed"
+def _expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
+    for expiry in dict.fromkeys(revision.frozen.expiries) if _has_expired(revision, now) else ():
+        if now >= end_of_day(expiry.until):
+            verb = "expired" if expiry.requirement else "passed"
             yield Cause(
-                key=f"expired:{validity.what}:{validity.requirement}:{validity.until}",
-                label=f"{validity.what.capitalize()} {verb}",
-                text=f"The {validity.what} {verb} on {day(validity.until)}.",
-                requirements=[validity.requirement] if validity.requirement else [],
-                since=end_of_day(validity.until),
+                key=f"expired:{expiry.what}:{expiry.requirement}:{expiry.until}",
+                label=f"{expiry.what.capitalize()} {verb}",
+                text=f"The {expiry.what} {verb} on {day(expiry.until)}.",
+                requirements=[expiry.requirement] if expiry.requirement else [],
+                since=end_of_day(expiry.until),
             )
 
 
-def pause(revision: Revision, key: str, last_read_at: datetime, next_read_at: datetime | None = None) -> Pause:
+def make_pause(revision: Revision, key: str, last_read_at: datetime, next_read_at: datetime | None = None) -> Pause:
     content = revision.frozen.content
     return Pause(
         key=f"unread:{key}:{last_read_at.timestamp():.0f}",

@@ -19,15 +19,15 @@ from teams.models import Member
 
 
 @cache
-def _default() -> ChecklistVersion:
-    return _version(default_text())
+def _default_version() -> ChecklistVersion:
+    return _unsaved_version(default_text())
 
 
-def _version(text: str) -> ChecklistVersion:
+def _unsaved_version(text: str) -> ChecklistVersion:
     return ChecklistVersion(sha256=hashlib.sha256(text.encode()).hexdigest(), text=text)
 
 
-def _stored(version: ChecklistVersion) -> str:
+def _save_version(version: ChecklistVersion) -> str:
     ChecklistVersion.objects.bulk_create([version], ignore_conflicts=True)
     return version.sha256
 
@@ -35,20 +35,23 @@ def _stored(version: ChecklistVersion) -> str:
 def current_version(team_id: int) -> ChecklistVersion:
     """The team's own latest version, or else the default."""
     adoption = Adoption.objects.filter(team=team_id).select_related("version").order_by("-pk").first()
-    return adoption.version if adoption else _default()
+    return adoption.version if adoption else _default_version()
 
 
 def version_for_drafts(team_id: int) -> str:
-    """The hash of the current version, stored so that a revision can refer to it."""
+    """The hash of the current version. Saves the default if need be, so that a revision can refer to it."""
     version = current_version(team_id)
-    return _stored(version) if version is _default() else version.sha256
+    return _save_version(version) if version is _default_version() else version.sha256
 
 
 def drafts_behind() -> list[QuerySet[Revision]]:
     """For each team with a checklist of its own, the drafts that have yet to move to its latest version."""
     latest = Adoption.objects.filter(pk__in=Adoption.objects.values("team").annotate(last=Max("pk")).values("last"))
     drafts = Revision.objects.filter(state=State.DRAFT)
-    return [drafts.filter(assessment__team=one.team_id).exclude(checklist_version=one.version_id) for one in latest]
+    return [
+        drafts.filter(assessment__team=adoption.team_id).exclude(checklist_version=adoption.version_id)
+        for adoption in latest
+    ]
 
 
 def with_thresholds(team_id: int, thresholds: Mapping[str, int | Decimal]) -> str:
@@ -68,19 +71,20 @@ def adopt(admin: Member, text: str, seen: str, now: datetime) -> Adoption:
     before = current_version(team.pk)
     if seen != before.sha256:
         raise UserError("Another admin has just changed the checklist. Look at it, then try again.")
-    was, earlier = parse(before.text), team.adoptions.values_list("version", flat=True)
+    previous = parse(before.text)
+    earlier = team.adoptions.values_list("version", flat=True)
     checklist = custom.validated(text, [get_checklist(sha256) for sha256 in earlier])
     name = team.name if checklist.name == parse(default_text()).name else checklist.name
-    if checklist.model_dump(exclude={"name", "version"}) == was.model_dump(exclude={"name", "version"}):
+    if checklist.model_dump(exclude={"name", "version"}) == previous.model_dump(exclude={"name", "version"}):
         raise UserError("That is the checklist as it already is.")
-    if checklist.version < was.version:
+    if checklist.version < previous.version:
         raise UserError(
-            f"This file is version {checklist.version}, and would undo the changes up to version {was.version}. "
-            f"Download the checklist again, or to go back on purpose write “version: {was.version}” in this one."
+            f"This file is version {checklist.version}, and would undo the changes up to version {previous.version}. "
+            f"Download the checklist again, or to go back on purpose write “version: {previous.version}” in this one."
         )
-    version = _version(custom.with_values(text, {("name",): name, ("version",): was.version + 1}))
-    adoption = team.adoptions.create(version_id=_stored(version), adopted_by=admin.signed_as, at=now)
+    version = _unsaved_version(custom.with_values(text, {("name",): name, ("version",): previous.version + 1}))
+    adoption = team.adoptions.create(version_id=_save_version(version), adopted_by=admin.signed_as, at=now)
     departures = " ".join(custom.departures(checklist)) or "It decides as the default does."
-    summary = f"Adopted version {was.version + 1} of the checklist. {departures}"
+    summary = f"Adopted version {previous.version + 1} of the checklist. {departures}"
     chain.append(team.pk, admin.signed_as, "checklist.adopted", f"team:{team.pk}", summary, now, sha256=version.sha256)
     return adoption

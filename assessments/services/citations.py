@@ -55,6 +55,7 @@ def cites(attachment: Attachment | None, result: Result) -> bool:
 
 
 def counted_runs(situation: Situation) -> Counted:
+    """For each kind of run, the file and the run in it that count."""
     latest = {slot: situation.latest(slot) for slot in ("benchmark", "injection")}
     return {slot: (run.mark, run.chosen) for slot, run in latest.items() if run and run.run}
 
@@ -62,7 +63,11 @@ def counted_runs(situation: Situation) -> Counted:
 def inputs(situation: Situation) -> object:
     """All that `update` depends on in a draft. An edit that leaves this alone needs no update."""
     content = situation.content
-    cited = [(held.mark, held.chosen, held.stands_for, held.ran_on) for held in content.attachments if held.results]
+    cited = [
+        (attachment.mark, attachment.chosen, attachment.stands_for, attachment.ran_on)
+        for attachment in content.attachments
+        if attachment.results
+    ]
     pins = {key: pin.version for key, pin in content.pins.items()}
     return cited, pins, situation.offered, situation.tools_known, content.answer("fallback")
 
@@ -72,26 +77,32 @@ def update(draft: Revision, situation: Situation, counted_before: Counted | None
 
     An answer about a run that no longer counts is cleared. Returns the questions of those.
     """
-    content, before = situation.content, counted_runs(situation) if counted_before is None else counted_before
-    cited = [held for held in content.attachments if held.slot in RESULT_KINDS]
+    content = situation.content
+    before = counted_runs(situation) if counted_before is None else counted_before
+    cited = [attachment for attachment in content.attachments if attachment.slot in RESULT_KINDS]
     # Version 1 of the database held runs and drills as plain attachments, and listed the removed ones.
     content.removed = [removal for removal in content.removed if removal.attachment.slot not in RESULT_KINDS]
-    for held in cited:
-        if not held.results:
-            read = attachment_of(Evidence.objects.get(pk=held.evidence), held.slot, held.by[0])
-            held.results, held.benchmarks, held.injections = read.results, read.benchmarks, read.injections
+    for attachment in cited:
+        if not attachment.results:
+            read = attachment_of(Evidence.objects.get(pk=attachment.evidence), attachment.slot, attachment.by[0])
+            attachment.results, attachment.benchmarks, attachment.injections = (
+                read.results,
+                read.benchmarks,
+                read.injections,
+            )
             for staleness in content.stale.values():
-                staleness.known += held.results if held.mark in staleness.known else []
+                staleness.known += attachment.results if attachment.mark in staleness.known else []
     results = Result.objects.filter(system=draft.assessment.system_id).select_related("build")
-    known = results.filter(fingerprint__in=[fingerprint for held in cited for fingerprint in held.results])
+    known = results.filter(fingerprint__in=[fingerprint for attachment in cited for fingerprint in attachment.results])
     by_fingerprint = {result.fingerprint: result for result in known}
-    for held in cited:
-        _follow(held, [by_fingerprint[fingerprint] for fingerprint in held.results], situation)
+    for attachment in cited:
+        _update_citation(attachment, [by_fingerprint[fingerprint] for fingerprint in attachment.results], situation)
     for kind in RESULT_KINDS:
         for result in _candidates(draft, kind, situation):
             _cite(result, situation)
         _prune(kind, situation)
-    after, cleared = counted_runs(replace(situation)), []
+    after = counted_runs(replace(situation))  # a copy, since a situation caches which runs count
+    cleared = []
     for question in situation.checklist.questions.values():
         displaced = question.about in before and before[question.about] != after.get(question.about)
         if displaced and question.id in content.answers:
@@ -109,21 +120,21 @@ def _is_left_out(result: Result, situation: Situation) -> bool:
     return result.set_aside_by_id is not None and not _counts_though_set_aside(result, situation)
 
 
-def _follow(held: Attachment, results: list[Result], situation: Situation) -> None:
+def _update_citation(attachment: Attachment, results: list[Result], situation: Situation) -> None:
     """Bring one citation in line with its file's results."""
     for result in results:
         ties.tie_rest(result, situation)
-    chosen = next((result for result in results if result.fingerprint == held.result), None)
+    chosen = next((result for result in results if result.fingerprint == attachment.result), None)
     own = [chosen] if chosen else [result for result in results if ties.is_about(result, situation)]
     if own and all(_is_left_out(result, situation) for result in own):
-        situation.content.attachments.remove(held)
-    elif chosen and held.runs:
-        held.recorded_at, held.resolved_to = chosen.recorded_at, chosen.snapshot
-        held.prices = {name: Decimal(price) for name, price in (chosen.prices or {}).items()}
+        situation.content.attachments.remove(attachment)
+    elif chosen and attachment.runs:
+        attachment.recorded_at, attachment.resolved_to = chosen.recorded_at, chosen.snapshot
+        attachment.prices = {name: Decimal(price) for name, price in (chosen.prices or {}).items()}
         # A confirmation moves a run to the draft's build, until the draft goes back to the run's own.
-        is_back = held.tool_set != situation.tool_set == chosen.build_id
-        if (is_back or not held.tool_set) and not chosen.build_is_provisional:
-            held.tool_set, held.predates_tools = chosen.build_id or "", chosen.predates_build
+        is_back = attachment.tool_set != situation.tool_set == chosen.build_id
+        if (is_back or not attachment.tool_set) and not chosen.build_is_provisional:
+            attachment.tool_set, attachment.predates_tools = chosen.build_id or "", chosen.predates_build
 
 
 def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Result]:
@@ -152,23 +163,24 @@ def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Re
 
 def _cite(result: Result, situation: Situation) -> None:
     """Cite a result if it would count. What a lead said of the last file of its kind is said of this one."""
-    content, counting = situation.content, replace(situation).latest(result.kind)
-    if any(result.fingerprint in held.results for held in content.attached(result.kind)):
+    content = situation.content
+    counting = replace(situation).latest(result.kind)
+    if any(result.fingerprint in attachment.results for attachment in content.attached(result.kind)):
         return
     new = attachment_of(result.evidence, result.kind, result.recorded_by_id)
     new.chosen = result.position if len(new.runs) > 1 else None
     rivals = [index for index, run in enumerate(new.runs) if (run.model or "") == result.model]
-    if counting and (was := counting.run):
-        alike = [i for i in rivals if run_setup(new.runs[i]) == run_setup(was)]
+    if counting and (previous := counting.run):
+        alike = [i for i in rivals if run_setup(new.runs[i]) == run_setup(previous)]
         if len(rivals) > 1 and alike:
             new.chosen, rivals = alike[0], alike[:1]
-        if counting.stands_for == result.snapshot and (was.model or "") == result.model:
+        if counting.stands_for == result.snapshot and (previous.model or "") == result.model:
             new.stands_for, new.by = counting.stands_for, sorted({*new.by, *counting.by})
     content.attachments.append(new)
-    siblings = {found.fingerprint: found for found in result.system.results.filter(fingerprint__in=new.results)}
-    _follow(new, [siblings[fingerprint] for fingerprint in new.results], situation)
+    siblings = {sibling.fingerprint: sibling for sibling in result.system.results.filter(fingerprint__in=new.results)}
+    _update_citation(new, [siblings[fingerprint] for fingerprint in new.results], situation)
     if replace(situation).latest(result.kind) is not new:
-        content.attachments = [held for held in content.attachments if held is not new]
+        content.attachments = [attachment for attachment in content.attachments if attachment is not new]
     elif len(rivals) > 1:  # the file tests this model in several ways, so the lead must choose
         new.chosen, new.tool_set = None, ""
 
@@ -179,7 +191,8 @@ def run_setup(run: BenchmarkRun | InjectionRun) -> tuple[str | None, str | None]
 
 
 def _prune(kind: str, situation: Situation) -> None:
-    content, counting = situation.content, replace(situation).latest(kind)
-    displaced = [held for held in content.attached(kind) if held is not counting]
-    for held in displaced[:-MAX_DISPLACED]:
-        content.attachments.remove(held)
+    content = situation.content
+    counting = replace(situation).latest(kind)
+    displaced = [attachment for attachment in content.attached(kind) if attachment is not counting]
+    for attachment in displaced[:-MAX_DISPLACED]:
+        content.attachments.remove(attachment)

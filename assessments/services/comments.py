@@ -2,29 +2,30 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 
 from assessments.models import Assessment, Comment
 from assessments.services.locks import require_team
 from assessments.services.validation import required_text
-from boundary.queries import prepared
 from teams.access import require
 from teams.models import Member, Role
 from teams.notices import notify
 
 
-@prepared
 def thread(assessment_id: int, requirement: int) -> QuerySet[Comment]:
-    found = Comment.objects.filter(assessment=assessment_id, requirement=requirement)
-    return found.select_related("author__user").order_by("pk")
+    comments = Comment.objects.filter(assessment=assessment_id, requirement=requirement)
+    return comments.select_related("author__user").order_by("pk")
 
 
 def add_comment(member: Member, assessment: Assessment, requirement: int, text: str, now: datetime) -> None:
-    """Comments stand beside the revisions and are not signed, so a reviewer can make one and still approve."""
+    """Notifies the owner and earlier commenters. Comments are not signed, so a reviewer may still approve."""
     require(member, Role.LEAD, Role.REVIEWER, Role.ADMIN)
     require_team(member, assessment)
     text = required_text(text, "Write the comment first.")
     with transaction.atomic():
-        told = {assessment.owner_id, *(one.author_id for one in thread(assessment.pk, requirement))} - {member.pk}
+        told = {assessment.owner_id, *(comment.author_id for comment in thread(assessment.pk, requirement))} - {
+            member.pk
+        }
         assessment.comments.create(requirement=requirement, author=member, text=text, at=now)
         news = f"{member.name} commented on requirement {requirement} of {assessment.title}."
-        notify(told, news, f"{assessment.get_absolute_url()}requirements/{requirement}/#comments")
+        notify(told, news, reverse("requirement", args=[assessment.pk, requirement], fragment="comments"))

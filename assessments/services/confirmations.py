@@ -24,16 +24,16 @@ def _runs_with_other_tools(situation: Situation, requirement: Requirement) -> li
 
 def stale_requirements(situation: Situation) -> dict[int, list[str]]:
     """Each requirement that a confirmation would clear, with its causes."""
-    found = {}
+    stale = {}
     for requirement in situation.checklist.requirements:
         tools = [TOOLS_CHANGED] if _runs_with_other_tools(situation, requirement) else []
         if causes := situation.stale_causes(requirement) + tools:
-            found[requirement.number] = causes
-    return found
+            stale[requirement.number] = causes
+    return stale
 
 
 def staleness_etag(situation: Situation) -> str:
-    """Stands for the changes that a lead was shown, so that a later one is not confirmed unseen."""
+    """Covers the changes that a lead was shown, so that a later one is not confirmed unseen."""
     causes = sorted({cause for staleness in situation.content.stale.values() for cause in staleness.causes})
     return etag([{key: pin.version for key, pin in situation.content.pins.items()}, situation.tool_set, causes])
 
@@ -51,7 +51,8 @@ def confirm(
             raise UserError("Something else changed since you opened this page. Read it, then confirm again.")
         for number in numbers:
             for run in _runs_with_other_tools(situation, situation.checklist.numbered[number]):
-                run.tool_set, run.predates_tools = situation.tool_set, False
+                run.tool_set = situation.tool_set
+                run.predates_tools = False
             content.stale.pop(number, None)
             earlier = content.confirmed[number].causes if number in content.confirmed else []
             causes = list(dict.fromkeys([*earlier, *stale[number]]))

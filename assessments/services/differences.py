@@ -25,16 +25,16 @@ TOOL_FIELDS = {
 def differences(checklist: Checklist, before: Content, after: Content) -> Iterator[tuple[str, str, str]]:
     """What changed, how it was and how it is. Either side is empty where there was, or is, nothing."""
     for key in before.pins | after.pins:
-        was, now = (
+        old_text, new_text = (
             f"{side.pins[key].name}, version {side.pins[key].number}" if key in side.pins else ""
             for side in (before, after)
         )
         if key not in before.pins or key not in after.pins or before.pins[key].version != after.pins[key].version:
-            yield (after if key in after.pins else before).pin_label(key), was, now
+            yield (after if key in after.pins else before).pin_label(key), old_text, new_text
     for question in checklist.questions.values():
-        was, now = (in_words(question, side.answer(question.id)) for side in (before, after))
-        if was != now:
-            yield question.text, was, now
+        old_text, new_text = (in_words(question, side.answer(question.id)) for side in (before, after))
+        if old_text != new_text:
+            yield question.text, old_text, new_text
     yield from _tools({tool.name: tool for tool in before.tools}, {tool.name: tool for tool in after.tools})
     for what, parts in (("Evidence", _evidence), ("Outside claim", _claims), ("Waiver", _waivers)):
         old, new = parts(before), parts(after)
@@ -43,15 +43,15 @@ def differences(checklist: Checklist, before: Content, after: Content) -> Iterat
 
 
 def _tools(before: dict[str, Tool], after: dict[str, Tool]) -> Iterator[tuple[str, str, str]]:
-    if gone := [name for name in before if name not in after]:
-        yield "Tools removed", listed(gone, len(gone)), ""
+    if removed := [name for name in before if name not in after]:
+        yield "Tools removed", listed(removed, len(removed)), ""
     if new := [name for name in after if name not in before]:
         yield "Tools added", "", listed(new, len(new))
     for name in sorted(before.keys() & after.keys()):
         for field, label in TOOL_FIELDS.items():
-            was, now = (_tool_field(side[name], field) for side in (before, after))
-            if was != now:
-                yield f"{name}: {label}", was, now
+            old_text, new_text = (_tool_field(side[name], field) for side in (before, after))
+            if old_text != new_text:
+                yield f"{name}: {label}", old_text, new_text
 
 
 def _tool_field(tool: Tool, field: str) -> str:
@@ -62,13 +62,22 @@ def _tool_field(tool: Tool, field: str) -> str:
         return tool.effects_in_words
     if field == "bounds":
         return "; ".join(f"{path} {bound.model_dump_json(exclude_defaults=True)}" for path, bound in value.items())
-    return ", ".join(value) or "none" if isinstance(value, list) else "" if value is None else str(value)
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return "" if value is None else str(value)
 
 
 def _evidence(content: Content) -> dict[object, str]:
     return {
-        (one.slot, one.mark, *one.cases, one.chosen, one.stands_for, one.ran_on): f"{one.name} ({one.summary})"
-        for one in content.attachments
+        (
+            attachment.slot,
+            attachment.mark,
+            *attachment.cases,
+            attachment.chosen,
+            attachment.stands_for,
+            attachment.ran_on,
+        ): f"{attachment.name} ({attachment.summary})"
+        for attachment in content.attachments
     }
 
 
@@ -77,4 +86,6 @@ def _claims(content: Content) -> dict[object, str]:
 
 
 def _waivers(content: Content) -> dict[object, str]:
-    return {(check, one.reason, one.expires): f"{check}: {one.reason}" for check, one in content.waivers.items()}
+    return {
+        (check, waiver.reason, waiver.expires): f"{check}: {waiver.reason}" for check, waiver in content.waivers.items()
+    }

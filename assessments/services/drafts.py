@@ -1,4 +1,4 @@
-"""Opening a draft for one edit, and storing it with the rule run again."""
+"""Editing a draft: every edit goes through `edit_draft`, which locks, re-runs the rule, saves and logs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from assessments.dates import end_of_day
 from assessments.models import Assessment, PinnedSource, Revision, State
 from assessments.services import citations, validity
 from assessments.services.causes import PinState
-from assessments.services.history import log_change
+from assessments.services.history import log_revision_change
 from assessments.services.locks import locked_by
 from checklists.content import RESULT_KINDS, Attachment, Content
 from checklists.progress import squares
@@ -21,19 +21,19 @@ from teams.models import Member, Role
 
 @dataclass
 class Draft:
-    """A draft under its lock. Change `content`, and say what was done with `log`."""
+    """A locked draft. Change its `content`, then call `log` to say what was done."""
 
     revision: Revision
     now: datetime
     log_entries: list[tuple[str, str, dict[str, str]]] = field(default_factory=list)
-    evaluated: tuple[Situation, Verdict] | None = None  # once the edit is stored
+    evaluated: tuple[Situation, Verdict] | None = None  # the rule's input and output, once the edit is saved
 
     @property
     def content(self) -> Content:
         return self.revision.content
 
     def situation(self) -> Situation:
-        """The content as it is now, without the outside world."""
+        """The content as it is now, leaving out which sources are unread."""
         return Situation(self.revision.checklist, self.content, self.now)
 
     def attachment(self, slot: str, evidence_id: int) -> Attachment:
@@ -48,29 +48,35 @@ class Draft:
 
 @contextmanager
 def edit_draft(member: Member, assessment_id: int, now: datetime) -> Iterator[Draft]:
-    """One edit in one transaction. Nothing is written unless the edit says that it did something."""
+    """One edit by a lead, in one transaction. Nothing is saved unless the block calls `draft.log`.
+
+    On leaving the block it updates the draft's citations and pin rows, runs the rule, saves, and writes each logged
+    line to the ledger.
+    """
     with locked_by(member, assessment_id, Role.LEAD) as assessment:
         draft = Draft(working_draft(assessment), now)
         content = draft.content
-        if any(held.slot in RESULT_KINDS and not held.results for held in content.attachments):
-            citations.update(draft.revision, draft.situation())  # upgraded, and not yet seen by the worker
+        if any(attachment.slot in RESULT_KINDS and not attachment.results for attachment in content.attachments):
+            citations.update(draft.revision, draft.situation())  # a draft from version 1 of the database
         before = draft.situation()
-        offered, runs, inputs = before.offered, citations.counted_runs(before), citations.inputs(before)
-        pinned = _pinned(content)
+        offered = before.offered
+        counted_runs = citations.counted_runs(before)
+        inputs = citations.inputs(before)
+        pinned = _pinned_versions(content)
         yield draft
         if draft.log_entries:
             content.editors = sorted({*content.editors, member.pk})
             after = draft.situation()
-            if offered != after.offered and any(held.tool_set for held in content.attachments):
+            if offered != after.offered and any(attachment.tool_set for attachment in content.attachments):
                 content.tools_changed_at = now
             if inputs != citations.inputs(after):
-                for question in citations.update(draft.revision, after, runs):
+                for question in citations.update(draft.revision, after, counted_runs):
                     draft.log("answer.cleared", f"Cleared “{question}”, since another run now counts")
-            if pinned != _pinned(content):
+            if pinned != _pinned_versions(content):
                 replace_pin_rows(draft.revision)
             draft.evaluated = save_draft(draft.revision, now)
         for action, summary, data in draft.log_entries:
-            log_change(assessment, member, action, summary, now, revision=draft.revision.number, **data)
+            log_revision_change(draft.revision, member, action, summary, now, **data)
 
 
 def working_draft(assessment: Assessment) -> Revision:
@@ -82,7 +88,7 @@ def working_draft(assessment: Assessment) -> Revision:
 
 
 def save_draft(revision: Revision, now: datetime, pins: list[PinState] | None = None) -> tuple[Situation, Verdict]:
-    """Save a draft's content, with what lists show of it."""
+    """Run the rule, and save the draft's content with its denormalised columns."""
     situation = validity.load_situation(revision, now, pins)
     verdict = update_summary(revision, situation)
     revision.save(update_fields=["content_json", "ceiling", "squares", "due_at"])
@@ -90,15 +96,17 @@ def save_draft(revision: Revision, now: datetime, pins: list[PinState] | None = 
 
 
 def update_summary(revision: Revision, situation: Situation) -> Verdict:
+    """`save_draft` without the saving."""
     verdict = evaluate(situation)
     revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
-    revision.ceiling, revision.squares = verdict.ceiling, squares(situation.checklist, verdict)
-    revision.due_at = min((end_of_day(result.expires) for result in verdict.results if result.expires), default=None)
+    revision.ceiling = verdict.ceiling
+    revision.squares = squares(situation.checklist, verdict)
+    revision.due_at = min((end_of_day(check.expires) for check in verdict.results if check.expires), default=None)
     return verdict
 
 
 def replace_pin_rows(revision: Revision) -> None:
-    """Make the pin rows say what the content says."""
+    """Make its `PinnedSource` rows match the pins in its content."""
     revision.pinned_sources.all().delete()
     add_pin_rows(revision)
 
@@ -118,5 +126,5 @@ def add_pin_rows(revision: Revision) -> None:
     )
 
 
-def _pinned(content: Content) -> dict[str, int]:
+def _pinned_versions(content: Content) -> dict[str, int]:
     return {key: pin.version for key, pin in content.pins.items()}

@@ -26,7 +26,8 @@ class GateRequest:
 
 def objections_to_tools(decision: Revision, tools: Tools) -> list[str]:
     """A pipeline may ship fewer tools than were signed, but no other and no altered one."""
-    signed, withheld = {tool.name: tool for tool in decision.frozen.content.tools}, set(decision.frozen.withheld)
+    signed = {tool.name: tool for tool in decision.frozen.content.tools}
+    withheld = set(decision.frozen.withheld)
     faults: dict[str, list[str]] = {}
     for offered in tools.tools:
         tool = signed.get(offered.name)
@@ -46,36 +47,45 @@ def objections_to_tools(decision: Revision, tools: Tools) -> list[str]:
     return reasons if tools.complete else [*reasons, "The tool list is only one page of a longer one."]
 
 
-def _matching(team_id: int, question: GateRequest) -> list[Assessment]:
+def _matching(team_id: int, request: GateRequest) -> list[Assessment]:
     """The system's assessment of this id, and those whose decision resolved to it as a snapshot."""
-    named = Q(model=question.model) | Q(decision__snapshot=question.model)
-    found = Assessment.objects.filter(named, system__team=team_id, system__slug=question.system)
-    return list(found.select_related("decision").defer("decision__content_json"))
+    named = Q(model=request.model) | Q(decision__snapshot=request.model)
+    assessments = Assessment.objects.filter(named, system__team=team_id, system__slug=request.system)
+    return list(assessments.select_related("decision").defer("decision__content_json"))
 
 
-def _answering(found: list[Assessment], model: str) -> Assessment | None:
-    """The one with this id; failing a decision there, the one last signed."""
-    signed = [(one.model == model, one.decision.signed_at, one.pk) for one in found if one.decision]
-    return next((one for one in found if not signed or one.pk == max(signed)[2]), None)
+def _answering(assessments: list[Assessment], model: str) -> Assessment | None:
+    """The assessment of this very id if it has a decision, or else the one last signed."""
+    signed = [assessment for assessment in assessments if assessment.decision]
+    if not signed:
+        return next(iter(assessments), None)
+    return max(
+        signed,
+        key=lambda candidate: (
+            candidate.model == model,
+            candidate.decision and candidate.decision.signed_at,
+            candidate.pk,
+        ),
+    )
 
 
-def _not_found(team_id: int, question: GateRequest) -> str:
-    slug = slugify(question.system, allow_unicode=True)
+def _not_found(team_id: int, request: GateRequest) -> str:
+    slug = slugify(request.system, allow_unicode=True)
     known = Assessment.objects.filter(system__team=team_id, system__slug=slug).order_by("-pk")
     models = list(known.values_list("model", flat=True)[:5])
     hint = f" The system {slug} has {listed(models)}." if models else ""
-    return f"There is no assessment of {question.model} for a system with the slug {question.system}.{hint}"
+    return f"There is no assessment of {request.model} for a system with the slug {request.system}.{hint}"
 
 
-def ask(team_id: int, asked_by: str, question: GateRequest, now: datetime) -> GateAnswer:
+def ask(team_id: int, asked_by: str, request: GateRequest, now: datetime) -> GateAnswer:
     """Answer and log. Nothing here waits for the worker, so the gate shuts by itself if nothing is watching."""
-    found = _matching(team_id, question)
-    answer = _answer(team_id, question, found, now)
+    assessments = _matching(team_id, request)
+    answer = _answer(team_id, request, assessments, now)
     # The answer rests on several reads. If a change was committed between them, they are repeated under the lock.
-    read = {assessment.pk: assessment.changes for assessment in found}
+    read = {assessment.pk: assessment.changes for assessment in assessments}
     if answer.allowed and read != dict(Assessment.objects.filter(pk__in=read).values_list("pk", "changes")):
         with locked(read):
-            answer = _answer(team_id, question, _matching(team_id, question), now)
+            answer = _answer(team_id, request, _matching(team_id, request), now)
     if answer.assessment and not answer.assessment.gate_queried:
         Assessment.objects.filter(pk=answer.assessment.pk).update(gate_queried=True)
     answer.asked_by = asked_by
@@ -83,27 +93,28 @@ def ask(team_id: int, asked_by: str, question: GateRequest, now: datetime) -> Ga
     return answer
 
 
-def _answer(team_id: int, question: GateRequest, found: list[Assessment], now: datetime) -> GateAnswer:
-    assessment, tools = _answering(found, question.model), question.tools
+def _answer(team_id: int, request: GateRequest, assessments: list[Assessment], now: datetime) -> GateAnswer:
+    assessment = _answering(assessments, request.model)
+    tools = request.tools
     decision = assessment.decision if assessment else None
     state = validity.load_standing(decision, now).gate if decision else validity.UNSIGNED
-    reasons = [] if question.stage in state.stages else list(state.reasons)
+    reasons = [] if request.stage in state.stages else list(state.reasons)
     if assessment is None:
-        reasons = [_not_found(team_id, question)]
+        reasons = [_not_found(team_id, request)]
     if isinstance(tools, str):
         reasons.append(tools)
     elif decision and state.stages:
         reasons += objections_to_tools(decision, tools)
-    allowed = question.stage in state.stages and not reasons
+    allowed = request.stage in state.stages and not reasons
     return GateAnswer(
         team_id=team_id,
         assessment=assessment,
         revision=decision,
         exception=state.exception if allowed else None,
-        system=question.system,
-        model=question.model,
-        stage=question.stage,
-        commit=question.commit,
+        system=request.system,
+        model=request.model,
+        stage=request.stage,
+        commit=request.commit,
         tools_sha256="" if isinstance(tools, str) else set_hash(tool.fingerprint for tool in tools.tools),
         allowed=allowed,
         reasons=reasons,

@@ -1,11 +1,13 @@
-"""The exception that keeps a vendor's edit from blocking a hotfix: one person asks, and another signs."""
+"""Exceptions hold a gate open, so that a vendor's edit does not block a hotfix. One person asks, another signs."""
 
 from datetime import datetime, timedelta
 
-from assessments.models import Assessment, GateException, Revision
+from django.urls import reverse
+
+from assessments.models import GateException, Revision
 from assessments.services import reopening, validity
 from assessments.services.conflicts import etag
-from assessments.services.history import log_change
+from assessments.services.history import log_change, log_revision_change
 from assessments.services.locks import locked_by
 from assessments.services.notices import news_about, owners
 from assessments.services.review import barred_ids
@@ -40,7 +42,7 @@ def obstacle_to_signing(member: Member, decision: Revision, request: GateExcepti
 
 
 def signing_etag(request: GateException, state: GateState) -> str:
-    """Stands for the request and the causes as the reviewer read them."""
+    """Covers the request and the causes as the reviewer read them."""
     return etag([request.pk, sorted(reason.key for reason in state.against)])
 
 
@@ -50,10 +52,6 @@ def _eligible(decision: Revision | None, now: datetime) -> tuple[Revision, GateS
         raise UserError(reason)
     assert decision
     return decision, state
-
-
-def _gate_page(assessment: Assessment) -> str:
-    return f"{assessment.get_absolute_url()}gate/"
 
 
 def request_exception(member: Member, assessment_id: int, reason: str, hours: int, now: datetime) -> GateException:
@@ -68,13 +66,16 @@ def request_exception(member: Member, assessment_id: int, reason: str, hours: in
         request = decision.exceptions.create(
             reason=reason, hours=hours, asker=member, asked_by=member.signed_as, asked_at=now
         )
-        news = f"{member.name} asks for a {hours}-hour exception to the gate for {assessment.title}."
+        text = f"{member.name} asks for a {hours}-hour exception to the gate for {assessment.title}."
         reviewers = approvers(member.team_id, barred_ids(decision) | {member.pk}).values_list("pk", flat=True)
-        announce(now, news_about(decision, Event.EXCEPTION_ASKED, news, set(reviewers), path=_gate_page(assessment)))
-        summary = f"Asked for a {hours}-hour exception: {reason}"
-        log_change(
-            assessment, member, "exception.asked", summary, now, revision=decision.number, sha256=decision.sha256
+        announce(
+            now,
+            news_about(
+                decision, Event.EXCEPTION_ASKED, text, set(reviewers), path=reverse("gate", args=[assessment.pk])
+            ),
         )
+        summary = f"Asked for a {hours}-hour exception: {reason}"
+        log_revision_change(decision, member, "exception.asked", summary, now)
         return request
 
 
@@ -87,24 +88,22 @@ def sign_exception(member: Member, assessment_id: int, seen: str, now: datetime)
             raise UserError("The request or its causes changed since you opened this page. Read them again.")
         if reason := obstacle_to_signing(member, decision, request):
             raise UserError(reason)
-        request.signed_by, request.signed_at, request.ends_at = (
-            member.signed_as,
-            now,
-            now + timedelta(hours=request.hours),
-        )
+        request.signed_by = member.signed_as
+        request.signed_at = now
+        request.ends_at = now + timedelta(hours=request.hours)
         request.covers = [reason.key for reason in state.against]
         request.save()
-        news = f"{member.name} signed a {request.hours}-hour exception to the gate for {assessment.title}."
+        text = f"{member.name} signed a {request.hours}-hour exception to the gate for {assessment.title}."
         told = (owners(decision) | {request.asker_id}) - {member.pk}
-        announce(now, news_about(decision, Event.EXCEPTION_SIGNED, news, told, path=_gate_page(assessment)))
-        log_change(
-            assessment,
+        announce(
+            now, news_about(decision, Event.EXCEPTION_SIGNED, text, told, path=reverse("gate", args=[assessment.pk]))
+        )
+        log_revision_change(
+            decision,
             member,
             "exception.signed",
             f"Signed a {request.hours}-hour exception: {request.reason}",
             now,
-            revision=decision.number,
-            sha256=decision.sha256,
             asked_by=request.asked_by,
             ends_at=request.ends_at.isoformat(),
             covers=" ".join(request.covers),
@@ -115,8 +114,8 @@ def sign_exception(member: Member, assessment_id: int, seen: str, now: datetime)
 def end_exception(member: Member, assessment_id: int, now: datetime) -> None:
     """Decline the request that is waiting, and end any exception that is running. Saying no takes no signature."""
     with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
-        theirs = GateException.objects.filter(revision=assessment.decision_id or 0)
-        if theirs.filter(signed_at=None).delete()[0]:
+        exceptions = GateException.objects.filter(revision=assessment.decision_id or 0)
+        if exceptions.filter(signed_at=None).delete()[0]:
             log_change(assessment, member, "exception.declined", "Declined the request for an exception", now)
-        if theirs.filter(ends_at__gt=now).update(ends_at=now):
+        if exceptions.filter(ends_at__gt=now).update(ends_at=now):
             log_change(assessment, member, "exception.ended", "Ended the exception early", now)

@@ -16,7 +16,7 @@ from evidence.models import Evidence
 from fieldkit.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun
 from fieldkit.wording import counted, duration
 
-# For each kind of result: its name, and the check that it fails.
+# For each kind of result: its name, the check that reads it, and the label of the cause that it gives.
 NAMES = {"benchmark": "benchmark", "injection": "injection run", "drill": "rollback drill"}
 CHECKS = {"benchmark": "pass_rate", "injection": "injection_rate", "drill": "drill"}
 LABELS = {"benchmark": "A benchmark failed", "injection": "An injection run failed", "drill": "A drill failed"}
@@ -40,11 +40,11 @@ def describe(result: Result) -> str:
         case Drill():
             return "it did not pass"
         case InjectionRun():
-            said = f"{figures.successes:,} of {counted(figures.attempts, 'attack')} worked"
+            words = f"{figures.successes:,} of {counted(figures.attempts, 'attack')} worked"
         case BenchmarkRun():
             errors = f" and {figures.errors:,} errored" if figures.errors else ""
-            said = f"{figures.passes:,} of {counted(figures.attempts, 'attempt')} passed{errors}"
-    return said if figures.complete else f"{said} before it was cut short"
+            words = f"{figures.passes:,} of {counted(figures.attempts, 'attempt')} passed{errors}"
+    return words if figures.complete else f"{words} before it was cut short"
 
 
 def title(result: Result) -> str:
@@ -61,12 +61,15 @@ def may_concern(result: Result, situation: Situation, assessment_id: int) -> boo
 def assess_result(revision: Revision, result: Result) -> ResultEffect:
     frozen = revision.frozen
     situation = Situation(revision.checklist, frozen.content, frozen.submitted_at)
-    signed, check = situation.latest(result.kind), frozen.verdict.result(CHECKS[result.kind])
+    signed = situation.latest(result.kind)
+    check = frozen.verdict.result(CHECKS[result.kind])
     graded = situation.grade(result.figures, lowered_rate(situation))
     if not _fails(result, situation, signed, graded):
         return ResultEffect(graded, "it does not fail at the signed tasks" if graded == Grade.FAILING else "")
     # A fast clock or a misread time zone can date the cited result after its own arrival.
-    started = signed and (said := earliest_start(signed)) and min(said, signed.recorded_at or frozen.submitted_at)
+    started = earliest_start(signed) if signed else None
+    if signed and started:
+        started = min(started, signed.recorded_at or frozen.submitted_at)
     if not ties.is_about(result, situation):
         why = "it is a drill of another fallback" if result.kind == "drill" else f"it names the model {result.model}"
     elif signed and _is_other_setup(result, signed):
@@ -84,7 +87,8 @@ def assess_result(revision: Revision, result: Result) -> ResultEffect:
 
 def _fails(result: Result, situation: Situation, signed: Attachment | None, graded: Grade) -> bool:
     """A benchmark fails a revision only by its judged attempts at the signed tasks."""
-    run, required = result.figures, lowered_rate(situation) or situation.policy.pass_percent
+    run = result.figures
+    required = lowered_rate(situation) or situation.policy.pass_percent
     if not (isinstance(run, BenchmarkRun) and run.passes < run.attempts and signed and situation.benchmark):
         return graded == Grade.FAILING
     tasks = _grid(Evidence.objects.get(pk=signed.evidence), signed.chosen or 0)

@@ -1,4 +1,4 @@
-"""News of an assessment, as the outbox takes it."""
+"""Who hears news of an assessment, and the `News` that the outbox takes."""
 
 from collections.abc import Collection
 
@@ -19,7 +19,10 @@ def news_about(
     needs_owner: bool = False,
     channel_text: str = "",
 ) -> News:
-    """It leads to the assessment, unless given a `path`. With `needs_owner`, others stand in for one who has gone."""
+    """News for the members in `told`, which links to the assessment unless given a `path`.
+
+    With `needs_owner`, the team's leads are told if the owner is no longer one.
+    """
     assessment = revision.assessment
     subject: dict[str, str | int] = {
         "title": assessment.title,
@@ -27,12 +30,9 @@ def news_about(
         "model": assessment.model,
         "revision": revision.number,
     }
-    owner_id, path = assessment.owner_id if needs_owner else None, path or assessment.get_absolute_url()
+    owner_id = assessment.owner_id if needs_owner else None
+    path = path or assessment.get_absolute_url()
     return News(assessment.team_id, event, text, path, told, subject, change, owner_id, channel_text)
-
-
-def clearing_page(source_id: int) -> str:
-    return f"/sources/{source_id}/reopened/"
 
 
 def changed_source(decision: Revision | None) -> Source | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from assessments.dates import in_utc
 from assessments.models import Revision, State
 from assessments.services.causes import Pause
-from assessments.services.history import log_change
+from assessments.services.history import log_revision_change
 from assessments.services.notices import news_about, owners
 from assessments.services.validity import Standing
 from outbox.announcements import News, SharedCause
@@ -36,11 +36,13 @@ def _spans(pauses: list[Pause]) -> list[Span]:
     return spans
 
 
-def log(history: Standing) -> list[News]:
-    """Write each start and end of a pause that the ledger lacks, and return the news. `history` includes the past."""
-    decision, now, news = history.revision, history.now, []
-    title, logged = decision.assessment.title, (decision.paused_at, decision.resumed_at)
-    spans = [span for span in _spans(history.pauses) if not decision.resumed_at or span.since > decision.resumed_at]
+def log_pauses(standing: Standing) -> list[News]:
+    """Write each start and end of a pause that the ledger lacks, and return the news. Load it with `past`."""
+    decision, now = standing.revision, standing.now
+    title = decision.assessment.title
+    logged = (decision.paused_at, decision.resumed_at)
+    news = []
+    spans = [span for span in _spans(standing.pauses) if not decision.resumed_at or span.since > decision.resumed_at]
     if decision.paused_at and not spans:  # a read that had begun before the pause ended after it was logged
         spans = [Span(decision.paused_at, now, "")]
     for span in spans:
@@ -61,11 +63,10 @@ def log(history: Standing) -> list[News]:
             _record(decision, "resumed", f"The pause ended on {in_utc(span.until)}.", span.until, now)
     if logged != (decision.paused_at, decision.resumed_at):
         decision.save(update_fields=["paused_at", "resumed_at"])
-    if decision.state == State.IN_FORCE and logged[0] and not decision.paused_at and not history.causes:
+    if decision.state == State.IN_FORCE and logged[0] and not decision.paused_at and not standing.causes:
         decision.exceptions.filter(signed_at=None).delete()  # there is nothing left for the request to cover
-    return news if decision.state == State.IN_FORCE or history.exceptions else []
+    return news if decision.state == State.IN_FORCE or standing.exceptions else []
 
 
 def _record(decision: Revision, action: str, summary: str, moment: datetime, now: datetime) -> None:
-    data: dict[str, str | int] = {"revision": decision.number, "sha256": decision.sha256, "moment": moment.isoformat()}
-    log_change(decision.assessment, None, f"decision.{action}", summary, now, **data)
+    log_revision_change(decision, None, f"decision.{action}", summary, now, moment=moment.isoformat())

@@ -1,13 +1,13 @@
 """Pinning sources to a draft, and keeping a draft's pins on their sources' latest versions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db import transaction
 
 from assessments.models import PinnedSource
 from assessments.services.causes import change_label
-from assessments.services.drafts import edit_draft
+from assessments.services.drafts import Draft, edit_draft
 from checklists.carry_over import mark_stale
 from checklists.content import SOURCE_LABELS, Content, Pin
 from fieldkit.errors import UserError
@@ -18,31 +18,43 @@ from watches.models import Source
 
 
 def pin_source(member: Member, assessment_id: int, source: Source, now: datetime, tied: Iterable[int] = ()) -> None:
-    """Rely on the source's current version. A source of no standard kind makes the `tied` requirements stale."""
+    """Pin the source's current version. If it is of no standard kind, a change makes the `tied` requirements stale."""
+    pin_sources(member, assessment_id, [source], now, tied=tied)
+
+
+def pin_sources(
+    member: Member, assessment_id: int, chosen: Sequence[Source], now: datetime, *, tied: Iterable[int] = ()
+) -> None:
+    """Pin several sources, or none if one is refused."""
     with edit_draft(member, assessment_id, now) as draft:
-        if source.team_id != member.team_id:
+        if any(source.team_id != member.team_id for source in chosen):
             raise UserError("That source is not one of your team's.")
-        source = versions.lock(source.pk)  # so that it is not retired meanwhile
-        if source.retired:
-            raise UserError(f"{source.name} has been retired. Add it again to pin it.")
-        content, checklist = draft.content, draft.revision.checklist
-        if source.model not in ("", content.model, content.snapshot):
-            raise UserError(f"{source.name} is about {source.model}, not {content.model}.")
-        key = source.kind if source.kind in SOURCE_LABELS else f"other-{source.pk}"
-        requirements = checklist.stale_when.get(key) or sorted(set(tied) & set(checklist.numbered)) or [1]
-        earlier = content.pins.get(key)
-        pin = content.pins[key] = _pin(source, list(requirements), member.pk)
-        # Pinning again, or swapping one source for another, must not slip a change past the reviewer.
-        decision = draft.revision.assessment.decision
-        signed = decision.frozen.content.pins.get(key) if decision else None
-        if (was := earlier or signed) and (signed or was.source == pin.source) and _has_moved(was, pin):
-            since = source.latest.seen_at
-            mark_stale(content, {*was.requirements, *pin.requirements}, change_label(content, key), since)
-        draft.log("source.pinned", f"Pinned {source.name}, version {pin.number}", content_sha256=pin.content_sha256)
+        # Locked, so that none is retired meanwhile.
+        locked = {pk: versions.lock(pk) for pk in sorted(source.pk for source in chosen)}
+        for source in chosen:
+            _add_pin(draft, locked[source.pk], set(tied), member)
 
 
-def _has_moved(was: Pin, pin: Pin) -> bool:
-    return was.version != pin.version if was.source == pin.source else was.content_sha256 != pin.content_sha256
+def _add_pin(draft: Draft, source: Source, tied: set[int], member: Member) -> None:
+    content, checklist = draft.content, draft.revision.checklist
+    if source.retired:
+        raise UserError(f"{source.name} has been retired. Add it again to pin it.")
+    if source.model not in ("", content.model, content.snapshot):
+        raise UserError(f"{source.name} is about {source.model}, not {content.model}.")
+    key = source.kind if source.kind in SOURCE_LABELS else f"other-{source.pk}"
+    requirements = checklist.stale_when.get(key) or sorted(tied & set(checklist.numbered)) or [1]
+    decision = draft.revision.assessment.decision
+    signed = decision.frozen.content.pins.get(key) if decision else None
+    old = content.pins.get(key) or signed
+    pin = content.pins[key] = _pin(source, list(requirements), member.pk)
+    # Pinning again, or swapping a signed source for another, must not slip a change past the reviewer.
+    if old and (signed or old.source == pin.source) and _has_changed(old, pin):
+        mark_stale(content, {*old.requirements, *pin.requirements}, change_label(content, key), source.latest.seen_at)
+    draft.log("source.pinned", f"Pinned {source.name}, version {pin.number}", content_sha256=pin.content_sha256)
+
+
+def _has_changed(old: Pin, new: Pin) -> bool:
+    return old.version != new.version if old.source == new.source else old.content_sha256 != new.content_sha256
 
 
 def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
@@ -75,8 +87,7 @@ def update_pins(content: Content) -> list[str]:
 
 
 def _pin(source: Source, requirements: list[int], by: int) -> Pin:
-    version = source.current
-    assert version
+    version = source.latest
     return Pin(
         source=source.pk,
         version=version.pk,

@@ -1,4 +1,4 @@
-"""Bringing assessments up to date with the world: changed sources, new results and the passing of time."""
+"""Acting on changed sources, new results and the passing of time: `sweep` finds the work, and `refresh` does it."""
 
 import logging
 from collections import defaultdict
@@ -11,11 +11,11 @@ from django.urls import reverse
 from assessments.dates import end_of_day
 from assessments.models import STANDING, Assessment, Cause, PinnedSource, Result, Revision, State
 from assessments.services import checklists, citations, grading, pauses, validity
-from assessments.services.causes import PinState, pin_states
+from assessments.services.causes import PinState, pin_states, save_causes
 from assessments.services.drafts import replace_pin_rows, save_draft
-from assessments.services.history import log_change
+from assessments.services.history import log_revision_change
 from assessments.services.locks import locked
-from assessments.services.notices import clearing_page, news_about, owners, owners_and_signers
+from assessments.services.notices import news_about, owners, owners_and_signers
 from assessments.services.pins import update_pins
 from assessments.services.review import obstacle_to_signing
 from assessments.services.revisions import next_draft
@@ -32,11 +32,11 @@ from watches.models import ReadGap
 
 logger = logging.getLogger(__name__)
 
-BATCH = 40  # assessments to a transaction: few enough that nobody waits long for its locks
+BATCH_SIZE = 40  # assessments in one transaction: few enough that nobody waits long for its locks
 
 
 def sweep(now: datetime) -> None:
-    """Refresh every assessment that something has happened to. One that fails holds up no other, and is found again."""
+    """Refresh every assessment that something has happened to. One that fails is logged, and retried next time."""
     gaps = dict(ReadGap.objects.filter(swept=False).values_list("pk", "source"))
     read_again = Q(noted_outage__lt=F("source__read_at"))
     changed = PinnedSource.objects.filter(
@@ -45,7 +45,7 @@ def sweep(now: datetime) -> None:
     unread = PinnedSource.objects.filter(
         ~Q(source__url=""),
         ~Q(noted_outage=F("source__read_at")),
-        source__read_at__lte=now - timedelta(hours=1),  # the least patience there is; it spares most rows the sum
+        source__read_at__lte=now - ReadGap.MIN_LENGTH,  # rules out most rows before the date arithmetic below
     ).filter(source__read_at__lte=Value(now) - F("max_unread"))
     due = {
         *changed.values_list("revision__assessment", flat=True),
@@ -54,18 +54,22 @@ def sweep(now: datetime) -> None:
         *(pk for drafts in checklists.drafts_behind() for pk in drafts.values_list("assessment", flat=True)),
     }
     ordered = sorted(due)
-    failed = [pk for start in range(0, len(ordered), BATCH) for pk in _try(ordered[start : start + BATCH], now)]
+    failed = [
+        pk
+        for start in range(0, len(ordered), BATCH_SIZE)
+        for pk in _refresh_or_split(ordered[start : start + BATCH_SIZE], now)
+    ]
     unswept = PinnedSource.objects.filter(revision__assessment__in=failed).values("source")
     ReadGap.objects.filter(pk__in=gaps).exclude(source__in=unswept).update(swept=True)
 
 
-def _try(assessment_ids: list[int], now: datetime) -> list[int]:
-    """Refresh them together, or else one by one. Returns those that failed."""
+def _refresh_or_split(assessment_ids: list[int], now: datetime) -> list[int]:
+    """Refresh them together or, if that fails, one by one. Returns the ids of those that still fail."""
     try:
         refresh(assessment_ids, now)
     except Exception:
         if len(assessment_ids) > 1:
-            return [failed for pk in assessment_ids for failed in _try([pk], now)]
+            return [failed for pk in assessment_ids for failed in _refresh_or_split([pk], now)]
         logger.exception("Could not refresh assessment %s", assessment_ids[0])
         return assessment_ids
     return []
@@ -84,95 +88,109 @@ def refresh(
     # A transaction for each team: two workers that each held one team's ledger could wait for each other's.
     for team_id, ids in by_team.items():
         with locked(ids) as assessments:
-            decisions = [one.decision for one in assessments if one.decision and one.decision.state in STANDING]
-            histories = {
-                found.revision.assessment_id: found for found in validity.load_standings(decisions, now, past=True)
+            decisions = [
+                assessment.decision
+                for assessment in assessments
+                if assessment.decision and assessment.decision.state in STANDING
+            ]
+            standings = {
+                loaded.revision.assessment_id: loaded for loaded in validity.load_standings(decisions, now, past=True)
             }
             prefetch_related_objects(decisions, "signatures")
             checklist = checklists.version_for_drafts(team_id)
             news: list[News] = []  # announced together, which takes a few queries however much there is
             for assessment in assessments:
-                if history := histories.get(assessment.pk):
-                    news += _tell_of(history.revision, new)
-                _refresh(assessment, history, results, checklist, news, now)
+                if standing := standings.get(assessment.pk):
+                    news += _news_of_poor_results(standing.revision, new)
+                _refresh_assessment(assessment, standing, results, checklist, news, now)
             announce(now, *news)
 
 
-def _refresh(
+def _refresh_assessment(
     assessment: Assessment,
-    history: Standing | None,
+    standing: Standing | None,
     results: Sequence[Result],
     checklist: str,
     news: list[News],
     now: datetime,
 ) -> None:
     working = assessment.working
-    causes = _watch(history, results, news, now) if history else []
+    causes = []
+    if standing:
+        causes = _record_causes(standing, results, news, now)
+        _warn_of_expiry(standing.revision, bool(causes), news, now)
     if working and working.state == State.IN_REVIEW:
-        failures = " ".join(cause.text for cause in _failures(working, results, now))
+        failures = " ".join(cause.text for cause in _causes_from_results(working, results, now))
         if obstacle := failures or obstacle_to_signing(working, now):
             return_to_draft(working, None, "returned", obstacle, now)
         else:
-            _note(pin_states([working.pk])[working.pk], now, versions=False)
+            _mark_pins_handled(pin_states([working.pk])[working.pk], now, versions=False)
     if working and working.state == State.DRAFT:
         if working.checklist_version_id != checklist:
-            _move(working, checklist, now)
-        _mark(working, causes, now)
-    if history and causes:
-        _reopen(history, causes, checklist, news, now)
-    elif history:
-        history.revision.save(update_fields=["reminded", "due_at"])
+            _move_to_checklist(working, checklist, now)
+        _update_draft(working, causes, now)
+    if standing and causes:
+        _reopen(standing, causes, checklist, news, now)
+    elif standing:
+        standing.revision.save(update_fields=["reminded", "due_at"])
 
 
-def _failures(revision: Revision, results: Sequence[Result], now: datetime) -> list[Cause]:
-    """The causes that these results give against a frozen revision. One that reviewers have had gives none."""
+def _causes_from_results(revision: Revision, results: Sequence[Result], now: datetime) -> list[Cause]:
+    """The causes that these results give against a frozen revision. One that reviewers have seen gives none."""
     failing = [result for result in results if grading.assess_result(revision, result).reopens]
     had = Q(known_to=revision) | Q(known_to__assessment=revision.assessment_id, known_to__independent=True)
     known = set(Result.objects.filter(had, pk__in=[result.pk for result in failing]))
     return [grading.cause(revision, result, now) for result in failing if result not in known]
 
 
-def _tell_of(decision: Revision, results: Collection[Result]) -> list[News]:
+def _news_of_poor_results(decision: Revision, results: Collection[Result]) -> list[News]:
     """The news of each poor result that leaves the decision standing."""
-    assessment, news = decision.assessment, []
+    assessment = decision.assessment
+    news = []
     for result in results:
         situation = Situation(decision.checklist, decision.frozen.content, result.recorded_at)
-        found = grading.assess_result(decision, result)
-        if found.grade.is_bad and not found.reopens and grading.may_concern(result, situation, assessment.pk):
-            event = Event.RESULT_FAILING if found.grade == Grade.FAILING else Event.RESULT_SHORT
-            text = f"{assessment.title}: the {grading.title(result)} is {found.grade}: {grading.describe(result)}."
-            text += f" It re-opens nothing{found.spared_because and ', since '}{found.spared_because}."
+        effect = grading.assess_result(decision, result)
+        if effect.grade.is_bad and not effect.reopens and grading.may_concern(result, situation, assessment.pk):
+            event = Event.RESULT_FAILING if effect.grade == Grade.FAILING else Event.RESULT_SHORT
+            text = f"{assessment.title}: the {grading.title(result)} is {effect.grade}: {grading.describe(result)}."
+            text += (
+                f" It re-opens nothing, since {effect.spared_because}."
+                if effect.spared_because
+                else " It re-opens nothing."
+            )
             path = reverse("results", args=[assessment.pk])
             news.append(news_about(decision, event, text, owners(decision), path=path, needs_owner=True))
     return news
 
 
-def _watch(history: Standing, results: Sequence[Result], news: list[News], now: datetime) -> list[Cause]:
-    """Save and return the causes that are new, log pauses, remind the owners if it is time, and set the next look."""
-    decision, known = history.revision, {cause.key for cause in history.causes}
-    causes = [cause for cause in history.causes if cause.pk is None]
-    causes += [cause for cause in _failures(decision, results, now) if cause.key not in known]
-    for cause in causes:
-        cause.revision, cause.at = decision, now
-    Cause.objects.bulk_create(causes)
-    _note(history.pins, now)
-    news += pauses.log(history)
-
-    ends = [end_of_day(validity.until) for validity in decision.frozen.expiries]
-    remind_at = ends[0] - timedelta(decision.checklist.policy.reminder_days)
-    if now >= remind_at and not decision.reminded:
-        decision.reminded = True
-        if decision.state == State.IN_FORCE and not causes:
-            validity, assessment = decision.frozen.validity, decision.assessment
-            text = f"{assessment.title} is valid until {day(validity.until)} ({validity.reason})."
-            change = SharedCause(f"They are valid until {day(validity.until)}.")
-            news.append(news_about(decision, Event.EXPIRING, text, owners(decision), change=change, needs_owner=True))
-    decision.due_at = min((moment for moment in [remind_at, *ends] if moment > now), default=None)
+def _record_causes(standing: Standing, results: Sequence[Result], news: list[News], now: datetime) -> list[Cause]:
+    """Save and return a decision's new causes, and log its pauses."""
+    decision = standing.revision
+    known = {cause.key for cause in standing.causes}
+    causes = [cause for cause in standing.causes if cause.pk is None]
+    causes += [cause for cause in _causes_from_results(decision, results, now) if cause.key not in known]
+    save_causes(decision, causes, now)
+    _mark_pins_handled(standing.pins, now)
+    news += pauses.log_pauses(standing)
     return causes
 
 
-def _note(pins: list[PinState], now: datetime, *, versions: bool = True) -> None:
-    """Mark how each source stood as acted on, so that the sweep does not find it again."""
+def _warn_of_expiry(decision: Revision, has_causes: bool, news: list[News], now: datetime) -> None:
+    """Tell the owners once, shortly before it expires, and set when the sweep must next look. Does not save."""
+    ends = [end_of_day(expiry.until) for expiry in decision.frozen.expiries]
+    remind_at = ends[0] - timedelta(decision.checklist.policy.reminder_days)
+    if now >= remind_at and not decision.reminded:
+        decision.reminded = True
+        if decision.state == State.IN_FORCE and not has_causes:
+            expiry = decision.frozen.validity
+            text = f"{decision.assessment.title} is valid until {day(expiry.until)} ({expiry.reason})."
+            change = SharedCause(f"They are valid until {day(expiry.until)}.")
+            news.append(news_about(decision, Event.EXPIRING, text, owners(decision), change=change, needs_owner=True))
+    decision.due_at = min((moment for moment in [remind_at, *ends] if moment > now), default=None)
+
+
+def _mark_pins_handled(pins: list[PinState], now: datetime, *, versions: bool = True) -> None:
+    """Store each source's present state on its pin row, so that the sweep does not find it again."""
     for pin in pins:
         version = pin.current_id if versions else pin.noted_version_id
         outage = pin.read_at if pin.is_unread(now) else None
@@ -180,60 +198,63 @@ def _note(pins: list[PinState], now: datetime, *, versions: bool = True) -> None
             PinnedSource.objects.filter(pk=pin.pk).update(noted_version=version, noted_outage=outage)
 
 
-def _move(draft: Revision, checklist: str, now: datetime) -> None:
+def _move_to_checklist(draft: Revision, checklist: str, now: datetime) -> None:
     draft.checklist_version_id = checklist
     draft.save(update_fields=["checklist_version"])
     replace_pin_rows(draft)
     summary = f"Moved revision {draft.number} to version {draft.checklist.version} of the checklist"
-    log_change(
-        draft.assessment, None, "revision.moved", summary, now, revision=draft.number, checklist_sha256=checklist
-    )
+    log_revision_change(draft, None, "revision.moved", summary, now, checklist_sha256=checklist)
 
 
-def _mark(draft: Revision, causes: list[Cause], now: datetime) -> None:
+def _update_draft(draft: Revision, causes: list[Cause], now: datetime) -> None:
     """Bring a draft's pins and results up to date, and mark what the decision's new causes make stale in it."""
-    content, pins = draft.content, pin_states([draft.pk])[draft.pk]
+    content = draft.content
+    pins = pin_states([draft.pk])[draft.pk]
     changes = update_pins(content) if any(pin.has_changed for pin in pins) else []
     if changes:
         replace_pin_rows(draft)
         pins = pin_states([draft.pk])[draft.pk]
     for question in citations.update(draft, validity.load_situation(draft, now, pins)):
         summary = f"Cleared “{question}”, since another run now counts"
-        log_change(draft.assessment, None, "answer.cleared", summary, now, revision=draft.number)
+        log_revision_change(draft, None, "answer.cleared", summary, now)
     situation = validity.load_situation(draft, now, pins)
     drop_expired_waivers(content, situation.today)
     gaps = {gap.requirement for gap in evaluate(situation).gaps} if causes else set()
     for cause in causes:
         if cause.after is None:  # the draft may already hold newer evidence than what expired or failed
             mark_stale(content, gaps.intersection(cause.requirements), cause.label)
-        elif all(pin.source_id != cause.after.source_id for pin in pins):  # else its own pin has told it, above
+        elif all(pin.source_id != cause.after.source_id for pin in pins):  # otherwise `update_pins` has marked it
             mark_stale(content, cause.requirements, cause.label, cause.since)
-    _note(pins, now, versions=False)
+    _mark_pins_handled(pins, now, versions=False)
     save_draft(draft, now, pins)
     if changes and not causes:
         summary = f"Marked revision {draft.number} stale: {listed(changes).lower()}"
-        log_change(draft.assessment, None, "revision.marked", summary, now, revision=draft.number)
+        log_revision_change(draft, None, "revision.marked", summary, now)
 
 
-def _reopen(history: Standing, causes: list[Cause], checklist: str, news: list[News], now: datetime) -> None:
-    decision = history.revision
-    assessment, first = decision.assessment, decision.state == State.IN_FORCE
-    if first:
-        decision.state, decision.reopened_at = State.REOPENED, now
-    every = list({cause.key: cause for cause in [*history.causes, *causes]}.values())
-    decision.note = ", ".join(dict.fromkeys(cause.label for cause in every))
+def _reopen(standing: Standing, causes: list[Cause], checklist: str, news: list[News], now: datetime) -> None:
+    decision = standing.revision
+    assessment = decision.assessment
+    was_in_force = decision.state == State.IN_FORCE
+    if was_in_force:
+        decision.state = State.REOPENED
+        decision.reopened_at = now
+    all_causes = list({cause.key: cause for cause in [*standing.causes, *causes]}.values())
+    decision.note = ", ".join(dict.fromkeys(cause.label for cause in all_causes))
     decision.save(update_fields=["state", "reopened_at", "note", "reminded", "due_at"])
     if assessment.working is None:
-        next_draft(assessment, history.pins, every, checklist, now)
+        next_draft(assessment, standing.pins, all_causes, checklist, now)
+
     why = " ".join(cause.text for cause in causes)
-    if first:
-        text, cause = f"{assessment.title} re-opened. {why}", causes[0]
-        change = SharedCause(cause.text, clearing_page(cause.after.source_id) if cause.after else "")
-        news.append(
-            news_about(decision, Event.REOPENED, text, owners_and_signers(decision), change=change, needs_owner=True)
-        )
-    elif any(cause.kind == "result" for cause in causes):  # it may have ended an exception
-        text, told = f"{assessment.title} has another cause. {why}", owners_and_signers(decision)
+    told = owners_and_signers(decision)
+    if was_in_force:
+        version = causes[0].after
+        change = SharedCause(causes[0].text, reverse("source-clear", args=[version.source_id]) if version else "")
+        text = f"{assessment.title} re-opened. {why}"
+        news.append(news_about(decision, Event.REOPENED, text, told, change=change, needs_owner=True))
+        log_revision_change(decision, None, "decision.reopened", f"Re-opened. {why}", now)
+        return
+    if any(cause.kind == "result" for cause in causes):  # it may have ended an exception
+        text = f"{assessment.title} has another cause. {why}"
         news.append(news_about(decision, Event.RESULT_FAILING, text, told, needs_owner=True))
-    action, summary = ("reopened", f"Re-opened. {why}") if first else ("cause_added", f"Another cause. {why}")
-    log_change(assessment, None, f"decision.{action}", summary, now, revision=decision.number, sha256=decision.sha256)
+    log_revision_change(decision, None, "decision.cause_added", f"Another cause. {why}", now)

@@ -90,9 +90,13 @@ def _live(assessment: Assessment, now: datetime) -> list[Situation]:
 
 def _cite(draft: Draft, new: Attachment) -> None:
     """Attach the file, unless the draft holds one that says the same."""
-    for held in draft.content.attached(new.slot):
-        same = held.results == new.results and held.runs == new.runs and (new.entered or not held.entered)
-        if same or held.mark == new.mark:
+    for attachment in draft.content.attached(new.slot):
+        same = (
+            attachment.results == new.results
+            and attachment.runs == new.runs
+            and (new.entered or not attachment.entered)
+        )
+        if same or attachment.mark == new.mark:
             return
     draft.content.attachments.append(new)
     draft.log("evidence.attached", f"Attached {new.name} ({new.summary})", sha256=new.sha256)
@@ -138,11 +142,15 @@ def withdraw(member: Member, assessment_id: int, slot: str, evidence_id: int, re
     """Take a result file out of a draft. Its results are set aside if they are this model's, which needs a reason."""
     with system_locked_by(member, assessment_id, Role.LEAD) as (assessment, _):
         with edit_draft(member, assessment_id, now) as draft:
-            held, situation = draft.attachment(slot, evidence_id), draft.situation()
-            cited = assessment.system.results.filter(fingerprint__in=[held.result] if held.result else held.results)
+            attachment, situation = draft.attachment(slot, evidence_id), draft.situation()
+            cited = assessment.system.results.filter(
+                fingerprint__in=[attachment.result] if attachment.result else attachment.results
+            )
             own = [result.pk for result in cited if ties.is_about(result, situation)]
             if not own:
-                draft.content.attachments.remove(held)
-                draft.log("evidence.removed", f"Removed {held.name} ({held.summary})", sha256=held.sha256)
+                draft.content.attachments.remove(attachment)
+                draft.log(
+                    "evidence.removed", f"Removed {attachment.name} ({attachment.summary})", sha256=attachment.sha256
+                )
         if own:
             set_aside(member, assessment_id, own, reason, now)

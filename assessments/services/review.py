@@ -1,4 +1,4 @@
-"""Signing, rejecting and revoking. The caller has just had the signer's credentials confirmed."""
+"""Signing and rejecting a revision in review. Before signing, the caller confirms the signer's password."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ from assessments.frozen import BadNews
 from assessments.models import STANDING, Assessment, Result, Revision, Signature, State
 from assessments.services import bad_news, sealing, validity
 from assessments.services.conflicts import etag
-from assessments.services.history import log_change
+from assessments.services.history import log_revision_change
 from assessments.services.locks import locked_by
 from assessments.services.notices import changed_source, news_about, owners_and_signers
 from assessments.services.revocations import end_decision
@@ -35,6 +35,7 @@ NOT_INDEPENDENT = "Not independently reviewed"
 
 
 def barred_ids(revision: Revision) -> set[int]:
+    """The members who submitted or changed it, and so cannot approve it."""
     return {*revision.frozen.people, *filter(None, [revision.submitted_by_id])}
 
 
@@ -44,7 +45,7 @@ def may_sign_alone(member: Member, revision: Revision) -> bool:
 
 
 def bad_news_etag(late_news: list[BadNews]) -> str:
-    """Stands for the bad news since submission that a signer was shown; empty if there was none."""
+    """Covers the bad news since submission that a signer was shown; empty if there was none."""
     return etag(late_news) if late_news else ""
 
 
@@ -106,7 +107,7 @@ def _sign(
         )
         summary = f"{'Self-signed' if alone else 'Approved'} revision {revision.number}: {outcome}"
         summary += "".join(f". Shown since submission: {news.title}" for news in late_news)
-        log_change(assessment, member, "revision.signed", summary, now, revision=revision.number, sha256=sha256)
+        log_revision_change(revision, member, "revision.signed", summary, now)
         pages = [revision.get_absolute_url(), assessment.get_absolute_url()]
         settle(Member.objects.filter(pk=member.pk), pages, now)
         if alone or signatures.count() >= frozen.quorum:
@@ -140,15 +141,18 @@ def void_signatures(member: Member, now: datetime) -> None:
 
 def obstacle_to_signing(revision: Revision, now: datetime) -> str:
     """Why a revision in review must return to draft; empty while it need not. A pause only delays it."""
-    frozen, days = revision.frozen, revision.checklist.policy.unfinished_review_days
+    frozen = revision.frozen
+    days = revision.checklist.policy.unfinished_review_days
     if now >= frozen.submitted_at + timedelta(days):
         return f"The review was not finished within {days} days."
     if causes := validity.load_standing(revision, now).causes:
         return " ".join(cause.text for cause in causes)
     situation = Situation(revision.checklist, frozen.content, now)
-    relied_on = [held for kind in RESULT_KINDS if (held := situation.latest(kind)) and not held.disproves]
+    relied_on = [
+        attachment for kind in RESULT_KINDS if (attachment := situation.latest(kind)) and not attachment.disproves
+    ]
     cited = Result.objects.filter(
-        system=revision.assessment.system_id, fingerprint__in=[held.result for held in relied_on]
+        system=revision.assessment.system_id, fingerprint__in=[attachment.result for attachment in relied_on]
     )
     if cited.exclude(set_aside_by=None).exists():
         return "A result that it relies on was set aside."
@@ -156,7 +160,9 @@ def obstacle_to_signing(revision: Revision, now: datetime) -> str:
 
 
 def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, now: datetime, independent: bool) -> None:
-    earlier, batch = assessment.decision, None
+    """Supersede the earlier decision, announce this one, seal it, and queue its PDF."""
+    earlier = assessment.decision
+    batch = None
     settle(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
     if source := changed_source(earlier):
         batch = SharedCause(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
@@ -166,23 +172,26 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     if independent:
         signers = set(revision.signatures.filter(void=False).values_list("member", flat=True))
         assessment.newly_set_aside.remove(*(result for result in shown if result.set_aside_by_id not in signers))
-    revokers = {one.revoked_by_id for one in bad_news.revocations(revision, revision.snapshot) if one.revoked_by_id}
+    revokers = {
+        revoked.revoked_by_id for revoked in bad_news.revocations(revision, revision.snapshot) if revoked.revoked_by_id
+    }
     if earlier and earlier.state in STANDING:
         end_decision(earlier, State.SUPERSEDED, now)
         summary = f"Revision {earlier.number} was superseded by revision {revision.number}"
-        log_change(
-            assessment, None, "decision.superseded", summary, now, revision=earlier.number, sha256=earlier.sha256
-        )
-    revision.state, revision.signed_at, revision.independent = State.IN_FORCE, now, independent
+        log_revision_change(earlier, None, "decision.superseded", summary, now)
+    revision.state = State.IN_FORCE
+    revision.signed_at = now
+    revision.independent = independent
     revision.due_at = end_of_day(revision.frozen.validity.until) - timedelta(revision.checklist.policy.reminder_days)
     revision.save(update_fields=["state", "signed_at", "independent", "due_at"])
-    assessment.decision, assessment.working = revision, None
+    assessment.decision = revision
+    assessment.working = None
     outcome = revision.frozen.proposal.outcome.label
-    news = f"{outcome} is in force for {assessment.title}."
+    text = f"{outcome} is in force for {assessment.title}."
     told = (owners_and_signers(revision) | revokers) - {signer.pk}
-    announce(now, news_about(revision, Event.IN_FORCE, news, told, change=batch))
+    announce(now, news_about(revision, Event.IN_FORCE, text, told, change=batch))
     summary = f"Revision {revision.number} came into force: {outcome}"
-    log_change(assessment, None, "decision.in_force", summary, now, revision=revision.number, sha256=revision.sha256)
+    log_revision_change(revision, None, "decision.in_force", summary, now)
     sealing.seal(revision, now)
     transaction.on_commit(lambda: decision_signed.send(Revision, revision_id=revision.pk), robust=True)
 

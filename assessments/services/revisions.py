@@ -11,7 +11,7 @@ from assessments.models import Assessment, Cause, Result, Revision, State, Syste
 from assessments.services import checklists, citations, pins, validity
 from assessments.services.causes import PinState
 from assessments.services.drafts import add_pin_rows, update_summary, working_draft
-from assessments.services.history import log_change
+from assessments.services.history import log_change, log_revision_change
 from assessments.services.locks import locked_by
 from assessments.services.ties import is_about
 from assessments.services.validation import required_text
@@ -34,13 +34,11 @@ class AlreadyAssessedError(UserError):
 def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
     """Assess `model` for the system of that name, which is created if new. It starts from the system's last one."""
     require(member, Role.LEAD)
-    system_name, model = (
-        required_text(system_name, "Name the system.", 120),
-        required_text(model, "Give the model's id.", 200),
-    )
+    system_name = required_text(system_name, "Name the system.", 120)
+    model = required_text(model, "Give the model's id.", 200)
     with transaction.atomic():
         _lock_systems(member.team_id)
-        system = _system(member, system_name, description)
+        system = _get_or_create_system(member, system_name, description)
         if existing := system.assessments.filter(model__iexact=model).first():
             raise AlreadyAssessedError(existing)
         last = system.assessments.order_by("-updated_at", "-pk").first()
@@ -53,21 +51,21 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
         assessment = Assessment.objects.create(
             team=member.team, system=system, model=model, owner=member, updated_at=now
         )
-        _open(assessment, content, [], checklists.version_for_drafts(member.team_id), now)
+        _create_draft(assessment, content, [], checklists.version_for_drafts(member.team_id), now)
         origin = f", from that of {last.model}" if last else ""
         log_change(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
         return assessment
 
 
 def _lock_systems(team_id: int) -> None:
-    """Take turns at adding and removing a team's systems and assessments. It comes before the ledger's lock."""
+    """Lock the team, so that its systems and assessments are added and removed one at a time."""
     Team.objects.select_for_update(no_key=True).get(pk=team_id)
 
 
-def _system(member: Member, name: str, description: str) -> System:
+def _get_or_create_system(member: Member, name: str, description: str) -> System:
     systems = System.objects.filter(team=member.team)
     stem = slugify(name, allow_unicode=True)[:120] or "system"
-    alike = systems.filter(slug__startswith=stem)  # read only if the stem itself belongs to no system of this name
+    alike = systems.filter(slug__startswith=stem)  # lazy: usually the exact slug matches first
     for system in itertools.chain(systems.filter(slug=stem), alike):
         if system.name.casefold() == name.casefold():
             return system
@@ -83,30 +81,30 @@ def start_revision(member: Member, assessment_id: int, now: datetime) -> Revisio
             return assessment.working
         signed = assessment.decision
         assert signed
-        history = validity.load_standing(signed, now)
-        draft = next_draft(assessment, history.pins, history.causes, checklists.version_for_drafts(member.team_id), now)
-        log_change(
-            assessment, member, "revision.started", f"Started revision {draft.number}", now, revision=draft.number
+        standing = validity.load_standing(signed, now)
+        draft = next_draft(
+            assessment, standing.pins, standing.causes, checklists.version_for_drafts(member.team_id), now
         )
+        log_revision_change(draft, member, "revision.started", f"Started revision {draft.number}", now)
         return draft
 
 
 def next_draft(
-    assessment: Assessment, relied_on: list[PinState], causes: Iterable[Cause], checklist: str, now: datetime
+    assessment: Assessment, pin_states: list[PinState], causes: Iterable[Cause], checklist: str, now: datetime
 ) -> Revision:
     """Carry the decision over into a draft, with its pins brought up to date and what re-opened it marked stale."""
     signed = assessment.decision
     assert signed
-    was = Situation(signed.checklist, signed.frozen.content, now)
-    content = carry_over.to_next_revision(was, independent=signed.independent)
+    situation = Situation(signed.checklist, signed.frozen.content, now)
+    content = carry_over.to_next_revision(situation, independent=signed.independent)
     pins.update_pins(content)
     for cause in causes:
         carry_over.mark_stale(content, cause.requirements, cause.label)
-    return _open(assessment, content, relied_on, checklist, now)
+    return _create_draft(assessment, content, pin_states, checklist, now)
 
 
-def _open(
-    assessment: Assessment, content: Content, relied_on: list[PinState], checklist: str, now: datetime
+def _create_draft(
+    assessment: Assessment, content: Content, pin_states: list[PinState], checklist: str, now: datetime
 ) -> Revision:
     last = assessment.decision
     revision = Revision(
@@ -119,7 +117,7 @@ def _open(
     )
     revision.content = content
     citations.update(revision, Situation(revision.checklist, content, now))
-    update_summary(revision, validity.load_situation(revision, now, relied_on))
+    update_summary(revision, validity.load_situation(revision, now, pin_states))
     revision.save()
     add_pin_rows(revision)
     assessment.working = revision
@@ -148,16 +146,22 @@ def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
 
 
 def _has_unseen_failure(draft: Revision, now: datetime) -> bool:
-    """Results outlive a draft, so they hold it back only where the whole assessment would go with it."""
+    """Results outlive a draft, so a poor one blocks a discard only if the whole assessment would be deleted."""
     content, decision = draft.content, draft.assessment.decision
     situation = Situation(draft.checklist, content, now)
-    held = [*content.attachments, *(removal.attachment for removal in content.removed)]
+    attachments = [*content.attachments, *(removal.attachment for removal in content.removed)]
     if decision is None:
         sent = Result.objects.filter(sent_to=draft.assessment)
         if any(situation.grade(result.figures).is_bad and is_about(result, situation) for result in sent):
             return True
         signed = set()
     else:
-        was = decision.frozen.content
-        signed = {attachment.mark for attachment in [*was.attachments, *(gone.attachment for gone in was.removed)]}
-    return any(is_adverse(situation, one) for one in held if not one.results and one.mark not in signed)
+        before = decision.frozen.content
+        signed = {
+            attachment.mark for attachment in [*before.attachments, *(removal.attachment for removal in before.removed)]
+        }
+    return any(
+        is_adverse(situation, attachment)
+        for attachment in attachments
+        if not attachment.results and attachment.mark not in signed
+    )

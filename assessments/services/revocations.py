@@ -5,9 +5,10 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
-from assessments.models import STANDING, Assessment, Cause, Revision, State
+from assessments.models import STANDING, Assessment, Revision, State
 from assessments.services import pauses, validity
-from assessments.services.history import log_change
+from assessments.services.causes import save_causes
+from assessments.services.history import log_revision_change
 from assessments.services.locks import system_locked_by
 from assessments.services.notices import news_about, owners_and_signers
 from assessments.services.submissions import return_to_draft
@@ -19,14 +20,13 @@ from teams.models import Member, Role
 
 
 def end_decision(decision: Revision, state: State, now: datetime) -> None:
-    """What the worker has yet to record is recorded first, since the timeline is drawn from it."""
-    history = validity.load_standing(decision, now, past=True)
-    pauses.log(history)
-    unrecorded = [cause for cause in history.causes if cause.pk is None]
-    for cause in unrecorded:
-        cause.revision, cause.at = decision, now
-    Cause.objects.bulk_create(unrecorded)
-    decision.state, decision.ended_at, decision.due_at = state, now, None
+    """Supersede or revoke a locked decision. Its unsaved causes and pauses are saved first, for the timeline."""
+    standing = validity.load_standing(decision, now, past=True)
+    pauses.log_pauses(standing)
+    save_causes(decision, [cause for cause in standing.causes if cause.pk is None], now)
+    decision.state = state
+    decision.ended_at = now
+    decision.due_at = None
     decision.save(update_fields=["state", "ended_at", "due_at", "revocation", "revoked_by"])
     decision.pinned_sources.all().delete()
 
@@ -65,9 +65,10 @@ def revoke(
 
 def _revoke(member: Member, decision: Revision, reason: str, now: datetime) -> None:
     assessment = decision.assessment
-    decision.revocation, decision.revoked_by = f"Revoked by {member.name}: {reason}", member
+    decision.revocation = f"Revoked by {member.name}: {reason}"
+    decision.revoked_by = member
     end_decision(decision, State.REVOKED, now)
-    news = f"{assessment.title}. {decision.revocation}"
-    announce(now, news_about(decision, Event.REVOKED, news, owners_and_signers(decision) - {member.pk}))
+    text = f"{assessment.title}. {decision.revocation}"
+    announce(now, news_about(decision, Event.REVOKED, text, owners_and_signers(decision) - {member.pk}))
     summary = f"Revoked revision {decision.number}: {reason}"
-    log_change(assessment, member, "decision.revoked", summary, now, revision=decision.number, sha256=decision.sha256)
+    log_revision_change(decision, member, "decision.revoked", summary, now)

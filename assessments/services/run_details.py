@@ -27,23 +27,30 @@ def explain_run(
     """Say what a file does not: which of its runs counts, that its model is the pinned snapshot, when it ran."""
     with system_locked_by(member, assessment_id, Role.LEAD) as (assessment, others):
         with edit_draft(member, assessment_id, now) as draft:
-            held, snapshot = draft.attachment(slot, evidence_id), draft.content.snapshot
-            if len(held.runs) > 1 and chosen is not None and 0 <= chosen < len(held.runs) and chosen != held.chosen:
-                held.chosen, held.tool_set = chosen, ""
-            run = held.run
+            attachment, snapshot = draft.attachment(slot, evidence_id), draft.content.snapshot
+            if (
+                len(attachment.runs) > 1
+                and chosen is not None
+                and 0 <= chosen < len(attachment.runs)
+                and chosen != attachment.chosen
+            ):
+                attachment.chosen, attachment.tool_set = chosen, ""
+            run = attachment.run
             if run is None:
                 raise UserError("Choose the run that counts.")
-            result = assessment.system.results.get(fingerprint=held.result)
+            result = assessment.system.results.get(fingerprint=attachment.result)
             attests = is_snapshot and run.model != snapshot
             newly_tied = attests and _tie_to_snapshot(result, draft)
-            held.stands_for = snapshot if attests else ""
+            attachment.stands_for = snapshot if attests else ""
             if run.ran_at is None:
-                held.ran_on = ran_on
+                attachment.ran_on = ran_on
                 _date(result, draft, ran_on)
-            held.by = sorted({*held.by, member.pk})
-            said = f"Said that {held.name} holds a run of {held.stands_for or run.model or 'an unnamed model'}"
-            dated = f", made on {day(held.ran_on)}" if held.ran_on else ""
-            draft.log("evidence.explained", said + dated, sha256=held.sha256)
+            attachment.by = sorted({*attachment.by, member.pk})
+            summary = (
+                f"Said that {attachment.name} holds a run of {attachment.stands_for or run.model or 'an unnamed model'}"
+            )
+            dated = f", made on {day(attachment.ran_on)}" if attachment.ran_on else ""
+            draft.log("evidence.explained", summary + dated, sha256=attachment.sha256)
         if newly_tied:
             reopening.refresh([assessment_id, *(other.pk for other in others)], now, results=[result], new=[result])
 

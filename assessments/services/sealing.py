@@ -28,20 +28,25 @@ def seal(revision: Revision, now: datetime) -> None:
 
 
 def signatures(revision: Revision) -> tuple[seals.SealedSignature, ...]:
-    given = revision.signatures.filter(void=False).order_by("at", "pk")
-    return tuple(seals.SealedSignature.model_validate(one, from_attributes=True) for one in given)
+    valid = revision.signatures.filter(void=False).order_by("at", "pk")
+    return tuple(seals.SealedSignature.model_validate(signature, from_attributes=True) for signature in valid)
 
 
 def _subjects(revision: Revision) -> tuple[seals.Subject, ...]:
-    held = (exhibit for one in revision.frozen.content.attachments for exhibit in (one, one.proof) if exhibit)
-    names = {exhibit.sha256: exhibit.name for exhibit in held if exhibit.sha256}  # a link has no bytes to hash
+    exhibits = (
+        exhibit
+        for attachment in revision.frozen.content.attachments
+        for exhibit in (attachment, attachment.proof)
+        if exhibit
+    )
+    names = {exhibit.sha256: exhibit.name for exhibit in exhibits if exhibit.sha256}  # a link has no bytes to hash
     evidence = (seals.Subject.of(f"evidence/{name}", sha256) for sha256, name in names.items())
     return (seals.Subject.of(seals.REVISION, revision.sha256), *evidence)
 
 
 def _decision(revision: Revision, now: datetime) -> seals.Decision:
     frozen, assessment = revision.frozen, revision.assessment
-    # Validating by attribute takes from each object just the fields that its sealed form names.
+    # `from_attributes` copies from each object only the fields that the seal's schema has.
     return seals.Decision.model_validate(
         {
             "team": frozen.team,
@@ -69,7 +74,8 @@ def _decision(revision: Revision, now: datetime) -> seals.Decision:
 
 
 def _tool_policy(frozen: Frozen) -> seals.ToolPolicy:
-    withheld, cap = set(frozen.withheld), frozen.content.answer("call_size_cap")
+    withheld = set(frozen.withheld)
+    cap = frozen.content.answer("call_size_cap")
     tools = (
         seals.SealedTool.of(
             tool.definition,

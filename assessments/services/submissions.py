@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import rfc8785
 from django.db.models import QuerySet
+from django.urls import reverse
 
 from assessments.dates import end_of_day
 from assessments.frozen import Frozen
@@ -13,9 +15,9 @@ from assessments.models import Revision, State
 from assessments.services import bad_news, causes, checklists, citations, validity
 from assessments.services.conflicts import etag
 from assessments.services.drafts import replace_pin_rows, save_draft, working_draft
-from assessments.services.history import log_change
+from assessments.services.history import log_revision_change
 from assessments.services.locks import locked_by
-from assessments.services.notices import changed_source, clearing_page, news_about, owners_and_signers
+from assessments.services.notices import changed_source, news_about, owners_and_signers
 from assessments.services.pins import update_pins
 from checklists import proposal as proposing
 from checklists.custom import departures
@@ -40,7 +42,7 @@ class ProposalError(UserError):
 
 
 def content_etag(situation: Situation) -> str:
-    """Stands for the draft as its submitter read it."""
+    """Covers the draft as its submitter read it."""
     return etag([situation.content, situation.checklist.version])
 
 
@@ -73,45 +75,56 @@ def submit(
         if objections := proposing.objections(proposal, situation, verdict):
             raise ProposalError(objections)
 
-        _keep_only_what_counts(revision, situation, verdict)
-        known = bad_news.uncovered_results(revision, situation)
-        setters = (result.set_aside_by_id for result in known if result.set_aside_by_id)
+        _drop_unused(revision, situation, verdict)
+        known_results = bad_news.uncovered_results(revision, situation)
+        setters = (result.set_aside_by_id for result in known_results if result.set_aside_by_id)
         revision.content.editors = sorted({*revision.content.editors, *setters, member.pk})
+        _save_as_submitted(revision, freeze(revision, situation, verdict, proposal, member), member)
         barred = revision.content.suppliers
-        frozen = revision.frozen = freeze(revision, situation, verdict, proposal, member)
-        try:
-            canonical = frozen.canonical()
-        except rfc8785.IntegerDomainError:
-            raise UserError("An attached run holds a count too large to sign. Check its token counts.") from None
-        revision.frozen_json, revision.sha256 = canonical.decode(), hashlib.sha256(canonical).hexdigest()
-        revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
-        revision.proposal_json, revision.snapshot = proposal.model_dump_json(), frozen.snapshot
-        revision.state, revision.submitted_by, revision.submitted_at = State.IN_REVIEW, member, now
-        revision.outcome, revision.ceiling = proposal.outcome, verdict.ceiling
-        revision.valid_until, revision.valid_reason = frozen.validity.until, frozen.validity.reason
-        revision.squares, revision.note = squares(situation.checklist, verdict, final=True), _note(frozen)
-        revision.due_at = min(
-            now + timedelta(situation.policy.unfinished_review_days), end_of_day(frozen.validity.until)
-        )
-        revision.save()
         revision.barred.set(barred)
-        revision.known_results.set(known)
+        revision.known_results.set(known_results)
 
         able = set(approvers(member.team_id, barred).values_list("pk", flat=True))
-        requested = able & set(ask) if len(able & set(ask)) >= frozen.quorum else set()
+        requested = able & set(ask) if len(able & set(ask)) >= revision.frozen.quorum else set()
         revision.requested.set(requested)
         _ask_for_review(member, revision, proposal.outcome, requested or able, now)
         summary = f"Submitted revision {revision.number}: {proposal.outcome.label}"
-        log_change(
-            assessment, member, "revision.submitted", summary, now, revision=revision.number, sha256=revision.sha256
-        )
+        log_revision_change(revision, member, "revision.submitted", summary, now)
         return revision
 
 
+def _save_as_submitted(revision: Revision, frozen: Frozen, submitter: Member) -> None:
+    try:
+        canonical = frozen.canonical()
+    except rfc8785.IntegerDomainError:
+        raise UserError("An attached run holds a count too large to sign. Check its token counts.") from None
+    review_ends = frozen.submitted_at + timedelta(revision.checklist.policy.unfinished_review_days)
+    revision.state = State.IN_REVIEW
+    revision.frozen = frozen
+    revision.frozen_json = canonical.decode()
+    revision.sha256 = hashlib.sha256(canonical).hexdigest()
+    revision.content_json = frozen.content.model_dump_json(exclude_defaults=True)
+    revision.proposal_json = frozen.proposal.model_dump_json()
+    revision.snapshot = frozen.snapshot
+    revision.submitted_by = submitter
+    revision.submitted_at = frozen.submitted_at
+    revision.outcome = frozen.proposal.outcome
+    revision.ceiling = frozen.ceiling
+    revision.valid_until = frozen.validity.until
+    revision.valid_reason = frozen.validity.reason
+    revision.squares = squares(revision.checklist, frozen.verdict, final=True)
+    revision.note = _list_note(frozen)
+    revision.due_at = min(review_ends, end_of_day(frozen.validity.until))
+    revision.save()
+
+
 def _ask_for_review(lead: Member, revision: Revision, outcome: Outcome, reviewers: set[int], now: datetime) -> None:
-    title, batch = revision.assessment.title, None
+    title = revision.assessment.title
+    batch = None
     if source := changed_source(revision.assessment.decision):
-        batch = SharedCause(f"{lead.name} submitted them after “{source.name}” changed.", clearing_page(source.pk))
+        batch = SharedCause(
+            f"{lead.name} submitted them after “{source.name}” changed.", reverse("source-clear", args=[source.pk])
+        )
     news = news_about(
         revision,
         Event.SUBMITTED,
@@ -124,13 +137,15 @@ def _ask_for_review(lead: Member, revision: Revision, outcome: Outcome, reviewer
     announce(now, news)
 
 
-def _keep_only_what_counts(revision: Revision, situation: Situation, verdict: Verdict) -> None:
-    """Leave out what no question or gap calls for."""
+def _drop_unused(revision: Revision, situation: Situation, verdict: Verdict) -> None:
+    """Drop the answers and attachments of questions that are gone, and the waivers of gaps that have closed."""
     content = revision.content
     asked = situation.checklist.questions
     content.answers = {question: answer for question, answer in content.answers.items() if question in asked}
-    content.attachments = [one for one in content.attachments if one.slot in asked or one.slot == "tools"]
-    waived = {result.id for result in verdict.results if result.status == "waived"}
+    content.attachments = [
+        attachment for attachment in content.attachments if attachment.slot in asked or attachment.slot == "tools"
+    ]
+    waived = {check.id for check in verdict.results if check.status == "waived"}
     content.waivers = {check: waiver for check, waiver in content.waivers.items() if check in waived}
 
 
@@ -165,7 +180,7 @@ def freeze(revision: Revision, situation: Situation, verdict: Verdict, proposal:
     )
 
 
-def _note(frozen: Frozen) -> str:
+def _list_note(frozen: Frozen) -> str:
     if frozen.proposal.outcome == Outcome.WAIT:
         return frozen.proposal.terms["awaited"]
     return f"{counted(len(frozen.withheld), 'tool')} withheld" if frozen.withheld else ""
@@ -184,7 +199,10 @@ def withdraw(member: Member, assessment_id: int, sha256: str, now: datetime) -> 
 
 
 def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str, now: datetime) -> None:
-    """Void the signatures and thaw the revision. Call it with the assessment's lock held."""
+    """Void its signatures, make it a draft again, and tell its owners and signers. The assessment must be locked.
+
+    `how` names the ledger action: "withdrawn", "rejected" or "returned".
+    """
     assessment, sha256 = revision.assessment, revision.sha256
     told = owners_and_signers(revision) - {actor.pk if actor else 0}
     settle(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
@@ -192,15 +210,19 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     revision.barred.clear()
     revision.requested.clear()
     revision.known_results.clear()
-    revision.state, revision.returned, revision.frozen_json, revision.sha256 = State.DRAFT, why, "", ""
-    revision.outcome, revision.note, revision.valid_until, revision.valid_reason = "", "", None, ""
+    revision.state = State.DRAFT
+    revision.returned = why
+    revision.frozen_json = revision.sha256 = revision.outcome = revision.note = revision.valid_reason = ""
+    revision.valid_until = None
     revision.save()
-    vars(revision).pop("frozen", None)
+    with suppress(AttributeError):
+        del revision.frozen  # the cached property
     update_pins(revision.content)
     citations.update(revision, Situation(revision.checklist, revision.content, now))
     replace_pin_rows(revision)
     save_draft(revision, now)
-    news, change = f"{assessment.title} is back in draft. {why}", None if actor else SharedCause(why)
-    announce(now, news_about(revision, Event.RETURNED, news, told, change=change, needs_owner=how != "withdrawn"))
+    text = f"{assessment.title} is back in draft. {why}"
+    change = None if actor else SharedCause(why)
+    announce(now, news_about(revision, Event.RETURNED, text, told, change=change, needs_owner=how != "withdrawn"))
     summary = f"Revision {revision.number} returned to draft. {why}"
-    log_change(assessment, actor, f"revision.{how}", summary, now, revision=revision.number, sha256=sha256)
+    log_revision_change(revision, actor, f"revision.{how}", summary, now, sha256=sha256)

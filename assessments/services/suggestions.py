@@ -39,5 +39,5 @@ def showing(question: Question, names: Iterable[str]) -> list[str]:
 
 def run(attachment: Attachment, snapshot: str) -> int | None:
     """Which of a file's runs is about the snapshot, if only one can be."""
-    likely = [index for index, one in enumerate(attachment.runs) if may_be(one.model, snapshot)]
+    likely = [index for index, candidate in enumerate(attachment.runs) if may_be(candidate.model, snapshot)]
     return likely[0] if len(likely) == 1 else None

@@ -39,8 +39,8 @@ def _benchmark(run: BenchmarkRun, grid: dict[str, str]) -> tuple[str, BenchmarkR
 
 def _fingerprint(kind: str, name: str | None, start: datetime | None, outcomes: object) -> str:
     """Stored with each result, so it must never change. The start is cut to the second, as many formats cut it."""
-    said = [kind, (name or "").casefold(), start and int(start.timestamp()), outcomes]
-    return hashlib.sha256(json.dumps(said).encode()).hexdigest()
+    fields = [kind, (name or "").casefold(), start and int(start.timestamp()), outcomes]
+    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()
 
 
 def runs_of(content: Content) -> Q:
@@ -82,23 +82,28 @@ def tie_new(result: Result, own: Sequence[Situation], others: Sequence[Sequence[
     """
     home = own
     for revisions in (own, *others):
-        if snapshot := next(filter(None, (_snapshot_named(result, found.content) for found in revisions)), ""):
+        if snapshot := next(filter(None, (_snapshot_named(result, revision.content) for revision in revisions)), ""):
             result.snapshot, home = snapshot, revisions
             break
     else:
         # A file that names no model, or that names it as a lead has explained before, is of the model it was sent to.
         explained = {
-            held.run.model for found in own for held in found.content.attachments if held.stands_for and held.run
+            attachment.run.model
+            for revision in own
+            for attachment in revision.content.attachments
+            if attachment.stands_for and attachment.run
         }
         if not result.model or result.model in explained:
-            result.snapshot = next(filter(None, (snapshot_at(found.content, result.counts_from) for found in own)), "")
+            result.snapshot = next(
+                filter(None, (snapshot_at(revision.content, result.counts_from) for revision in own)), ""
+            )
     situation, changed_at = home[0], home[0].content.tools_changed_at
     if situation.content.tools or situation.tools_known:
         result.build = _build(situation.offered)
     result.build_is_provisional = result.build is None or (len(home) == 1 and not situation.tools_known)
     result.predates_build = changed_at is not None and result.counts_from < changed_at
-    for found in home:
-        _tie_prices(result, found.content)
+    for revision in home:
+        _tie_prices(result, revision.content)
 
 
 def tie_rest(result: Result, draft: Situation) -> None:

@@ -23,8 +23,9 @@ class Period:
     revision: Revision
 
 
-def _stood(history: Standing, moment: datetime) -> tuple[str, str, bool]:
-    decision, state = history.revision, history.gate_at(moment)
+def _describe(standing: Standing, moment: datetime) -> tuple[str, str, bool]:
+    """A period's `gate`, `why` and `holds` at that moment."""
+    decision, state = standing.revision, standing.gate_at(moment)
     gate = "closed" if not state.stages else "open" if "production" in state.stages else "trial only"
     if decision.ended_at and moment >= decision.ended_at:
         return gate, decision.revocation, False
@@ -38,44 +39,55 @@ def _stood(history: Standing, moment: datetime) -> tuple[str, str, bool]:
     return gate, f"{word}: {', '.join(labels)}", False
 
 
-def _periods_of(history: Standing) -> Iterator[Period]:
-    decision = history.revision
-    past = [moment for moment in history.turning_points if moment <= (decision.ended_at or history.now)]
-    turns = [(next(same), stood) for stood, same in groupby(past, lambda moment: _stood(history, moment))]
+def _periods_of(standing: Standing) -> Iterator[Period]:
+    decision = standing.revision
+    past = [moment for moment in standing.turning_points if moment <= (decision.ended_at or standing.now)]
+    turns = [(next(same), stood) for stood, same in groupby(past, lambda moment: _describe(standing, moment))]
     for (start, (gate, why, holds)), following in zip(turns, [*turns[1:], None], strict=False):
         if start != decision.ended_at or decision.state == State.REVOKED:
             yield Period(start, following[0] if following else None, gate, why, holds, decision)
 
 
-def _histories(revisions: QuerySet[Revision], now: datetime) -> list[Standing]:
+def _load_standings(revisions: QuerySet[Revision], now: datetime) -> list[Standing]:
     signed = revisions.exclude(signed_at=None).defer("content_json", "proposal_json")
     return validity.load_standings(list(signed.select_related("assessment__system").order_by("pk")), now, past=True)
 
 
 def periods(assessment: Assessment, now: datetime) -> list[Period]:
     """From the first signature on, oldest first. Before it the gate was closed."""
-    found = [period for history in _histories(assessment.revisions.all(), now) for period in _periods_of(history)]
-    ends = [period.start for period in found[1:]]  # a revocation lasts until the next decision
-    return [replace(period, end=end) for period, end in zip(found, [*ends, None], strict=False)]
+    unjoined = [
+        period for standing in _load_standings(assessment.revisions.all(), now) for period in _periods_of(standing)
+    ]
+    ends = [period.start for period in unjoined[1:]]  # a revocation lasts until the next decision
+    return [replace(period, end=end) for period, end in zip(unjoined, [*ends, None], strict=False)]
 
 
 def between(
     revision_ids: list[int], start: datetime, end: datetime, now: datetime
 ) -> list[tuple[Revision, list[Period]]]:
     """Each of these decisions, in the order given, with how it stood between two moments."""
-    histories = {found.revision.pk: found for found in _histories(Revision.objects.filter(pk__in=revision_ids), now)}
+    standings = {
+        loaded.revision.pk: loaded for loaded in _load_standings(Revision.objects.filter(pk__in=revision_ids), now)
+    }
     return [
-        (history.revision, [p for p in _periods_of(history) if p.start <= end and (p.end is None or p.end > start)])
-        for history in (histories[pk] for pk in revision_ids)
+        (
+            standing.revision,
+            [
+                period
+                for period in _periods_of(standing)
+                if period.start <= end and (period.end is None or period.end > start)
+            ],
+        )
+        for standing in (standings[pk] for pk in revision_ids)
     ]
 
 
 def exceptions(decisions: QuerySet[Revision], now: datetime) -> list[tuple[Revision, GateException, datetime]]:
     """The decisions' signed exceptions, oldest first, each with the moment at which it ends or was cut short."""
     excepted = decisions.filter(pk__in=GateException.objects.exclude(signed_at=None).values("revision"))
-    found = [
-        (history.revision, exception, history.end_of_exception(exception))
-        for history in _histories(excepted, now)
-        for exception in history.exceptions
+    rows = [
+        (standing.revision, exception, standing.end_of_exception(exception))
+        for standing in _load_standings(excepted, now)
+        for exception in standing.exceptions
     ]
-    return sorted(found, key=lambda row: row[1].pk)
+    return sorted(rows, key=lambda row: row[1].pk)

@@ -22,7 +22,7 @@ from fieldkit.wording import counted, listed
 from teams.models import Member
 
 MAX_TOOLS = 500
-# The parts of a tool that are edited, and can conflict, on their own. Each typed bound is a part too: "bound:<path>".
+# A tool's fields, grouped into parts that are each saved by one form. Each typed bound is a part too: "bound:<path>".
 PARTS = {
     "class": ("access", "effects", "sandboxed", "confirmed"),
     "identity": ("identity", "privilege"),
@@ -49,25 +49,25 @@ class Comparison:
 
 
 def definitions(files: Sequence[Evidence]) -> dict[str, tuple[ToolDefinition, Evidence]]:
-    found: dict[str, tuple[ToolDefinition, Evidence]] = {}
+    by_name: dict[str, tuple[ToolDefinition, Evidence]] = {}
     for file in files:
         if not isinstance(file.reading, Tools):
             raise UserError(f"{file.name} is not a list of tools ({file.summary}). It is kept in the team's evidence.")
         for definition in file.reading.tools:
-            other, origin = found.setdefault(definition.name, (definition, file))
+            other, origin = by_name.setdefault(definition.name, (definition, file))
             if other.fingerprint != definition.fingerprint:
                 raise UserError(f"{origin.name} and {file.name} each have a different tool named {definition.name}.")
-    return found
+    return by_name
 
 
 def compare(content: Content, files: Sequence[Evidence]) -> Comparison:
-    held = {tool.name: tool.definition.fingerprint for tool in content.tools}
-    found = {name: definition.fingerprint for name, (definition, _) in definitions(files).items()}
+    current = {tool.name: tool.definition.fingerprint for tool in content.tools}
+    incoming = {name: definition.fingerprint for name, (definition, _) in definitions(files).items()}
     return Comparison(
-        new=[name for name in found if name not in held],
-        changed=[name for name in found if held.get(name, found[name]) != found[name]],
-        same=[name for name in found if held.get(name) == found[name]],
-        absent=[name for name in held if name not in found],
+        new=[name for name in incoming if name not in current],
+        changed=[name for name in incoming if current.get(name, incoming[name]) != incoming[name]],
+        same=[name for name in incoming if current.get(name) == incoming[name]],
+        absent=[name for name in current if name not in incoming],
     )
 
 
@@ -85,7 +85,7 @@ def import_tools(
     """
     if any(file.team_id != member.team_id for file in files):
         raise UserError("That evidence is not in your team's library.")
-    found = definitions(files)
+    incoming = definitions(files)
     if (drop or replace) and not any(isinstance(file.reading, Tools) and file.reading.complete for file in files):
         raise UserError(
             f"{listed([file.name for file in files])}: this is part of a longer list, so it cannot show which tools "
@@ -97,17 +97,17 @@ def import_tools(
         removed = [name for name in comparison.absent if replace or name in drop]
         for name in removed:
             _remove(content, name)
-        for definition, file in found.values():
+        for definition, file in incoming.values():
             _define(content, definition, file.pk, member)
-        held = {attachment.evidence for attachment in content.attached("tools")}
+        attached = {attachment.evidence for attachment in content.attached("tools")}
         content.attachments += [
-            attachment_of(file, "tools", member.pk) for file in dict.fromkeys(files) if file.pk not in held
+            attachment_of(file, "tools", member.pk) for file in dict.fromkeys(files) if file.pk not in attached
         ]
         _tidy(content)
         counts = Counter(new=len(comparison.new), changed=len(comparison.changed), unchanged=len(comparison.same))
         counts["removed"] = len(removed)
-        said = listed([f"{count} {what}" for what, count in counts.items() if count]) or "none"
-        draft.log("tools.imported", f"Imported tools from {listed([file.name for file in files])}: {said}")
+        summary = listed([f"{count} {what}" for what, count in counts.items() if count]) or "none"
+        draft.log("tools.imported", f"Imported tools from {listed([file.name for file in files])}: {summary}")
     return comparison
 
 
@@ -122,11 +122,11 @@ def type_in_tool(member: Member, assessment_id: int, definition: ToolDefinition,
 
 def remove_tools(member: Member, assessment_id: int, names: Sequence[str], now: datetime) -> None:
     with edit_draft(member, assessment_id, now) as draft:
-        if held := [name for name in names if draft.content.tool(name)]:
-            for name in held:
+        if present := [name for name in names if draft.content.tool(name)]:
+            for name in present:
                 _remove(draft.content, name)
             _tidy(draft.content)
-            draft.log("tools.removed", f"Removed {counted(len(held), 'tool')}: {listed(held)}")
+            draft.log("tools.removed", f"Removed {counted(len(present), 'tool')}: {listed(present)}")
 
 
 def _define(content: Content, definition: ToolDefinition, origin: int | None, member: Member) -> None:
@@ -171,14 +171,14 @@ def part_of(tool: Tool, part: str) -> dict[str, Any]:
 
 
 def part_etag(tool: Tool, part: str) -> str:
-    """It covers the definition too: what was said of a tool must not land on one that has since been redefined."""
+    """Covers the definition too, so that an edit is refused if the tool has been redefined meanwhile."""
     return etag([tool.definition.fingerprint, part_of(tool, part)])
 
 
 def edit_tools(
     member: Member, assessment_id: int, part: str, values: Mapping[str, Any], seen: Mapping[str, str], now: datetime
 ) -> Draft:
-    """Set fields of one part on each tool in `seen`, which maps its name to the part's token as it was shown."""
+    """Set fields of one part on each tool in `seen`, which maps its name to the part's etag as it was shown."""
     return _edit(member, assessment_id, part, lambda tool: values, seen, now)
 
 
@@ -241,7 +241,7 @@ def bound_tools(
     """Say how the code bounds many arguments at once, and return how many that changed.
 
     `bounds` has the fields of a `TypedBound` for each type of argument, and `named` narrows it to arguments of one
-    name or path. It fills only what the schema and earlier entries leave open. `seen` has tokens of the worst calls.
+    name or path. It fills only what the schema and earlier entries leave open. `seen` has the etags of the worst calls.
     """
     if not named and {"minimum", "maximum"} & set(bounds.get("number", {})):
         raise UserError("Numbers need bounds of their own. Name the argument that this range is for.")
@@ -252,9 +252,9 @@ def bound_tools(
             _require_seen(tool, "worst", shown)
             for argument in tool.definition.arguments:
                 if not named or f".{argument.path}".endswith(f".{named}"):
-                    part, said = f"bound:{argument.path}", bounds.get(argument.type, {})
+                    part, typed = f"bound:{argument.path}", bounds.get(argument.type, {})
                     current = part_of(tool, part)
-                    if filled := {key: said[key] for key in _left_open(tool, argument, current) if key in said}:
+                    if filled := {key: typed[key] for key in _left_open(tool, argument, current) if key in typed}:
                         _set(tool, part, current | filled, member)
                         changed.append(name)
         if changed:

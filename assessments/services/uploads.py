@@ -18,7 +18,6 @@ from assessments.services import answers, attachments, citations, suggestions, t
 from assessments.services.conflicts import ConflictError, etag
 from assessments.services.drafts import working_draft
 from boundary import files
-from boundary.queries import prepared
 from checklists.checklist import Checklist, Question
 from checklists.content import RESULT_KINDS
 from evidence import library
@@ -28,20 +27,20 @@ from fieldkit.errors import UserError
 from teams.models import Member
 
 MAX_CASES_PROPOSED = 5
-ONE_FILE_AN_ATTEMPT = ("AgentDojo", "Harbor")
+FILE_PER_ATTEMPT_FORMATS = ("AgentDojo", "Harbor")
 ANY_RESULT = "results"  # in place of a question: whichever kind of result the file holds
 
 
 def is_single_attempt(evidence: Evidence) -> bool:
     """It is one of the files that a harness writes for each attempt, and not a whole run."""
     reading = evidence.reading
-    if not isinstance(reading, Benchmark | Injection) or reading.format not in ONE_FILE_AN_ATTEMPT:
+    if not isinstance(reading, Benchmark | Injection) or reading.format not in FILE_PER_ATTEMPT_FORMATS:
         return False
     return all(run.attempts <= 1 for run in reading.runs) and not evidence.name.lower().endswith(".zip")
 
 
 def zip_attempts(member: Member, pieces: Sequence[Evidence], now: datetime) -> Evidence:
-    """One zip of the pieces, read like any other, since only one file under a question counts."""
+    """Zip a run's per-attempt files into one piece of evidence, since only one file under a question counts."""
     distinct = {piece.sha256 for piece in pieces}
     if len(distinct) == 1:
         return pieces[0]
@@ -54,8 +53,8 @@ def zip_attempts(member: Member, pieces: Sequence[Evidence], now: datetime) -> E
                     shutil.copyfileobj(stored, target)
         try:
             return library.add_file(member, name, cast(BinaryIO, spool), now, no_secret=True)  # each was searched
-        except BadFileError as refusal:
-            raise UserError(f"These {len(distinct):,} files cannot be counted together. {refusal}") from None
+        except BadFileError as error:
+            raise UserError(f"These {len(distinct):,} files cannot be counted together. {error}") from None
 
 
 def leave_for_placing(member: Member, assessment: Assessment, evidence: Evidence, now: datetime) -> None:
@@ -87,24 +86,24 @@ def attach_ready_uploads(now: datetime) -> None:
     One that cannot be attached is left among its owner's dropped files, with the reason.
     """
     bound = PendingUpload.objects.filter(state=PendingUpload.State.READ).exclude(slot="")
-    for arrival in bound.select_related("evidence", "added_by__user").order_by("pk"):
+    for upload in bound.select_related("evidence", "added_by__user").order_by("pk"):
         try:
-            _land(arrival, now)
-        except (UserError, PermissionDenied) as refusal:
-            bound.filter(pk=arrival.pk).update(slot="", refusal=str(refusal))
+            _attach_upload(upload, now)
+        except (UserError, PermissionDenied) as error:
+            bound.filter(pk=upload.pk).update(slot="", refusal=str(error))
         else:
-            bound.filter(pk=arrival.pk).delete()
+            bound.filter(pk=upload.pk).delete()
 
 
-def _land(arrival: PendingUpload, now: datetime) -> None:
-    assessment = Assessment.objects.filter(team=arrival.team_id, pk=arrival.place.partition(":")[2]).first()
-    assert arrival.evidence
+def _attach_upload(upload: PendingUpload, now: datetime) -> None:
+    assessment = Assessment.objects.filter(team=upload.team_id, pk=upload.place.partition(":")[2]).first()
+    assert upload.evidence
     if assessment is None:
         raise UserError("This assessment has been discarded.")
-    if arrival.slot != "tools":
-        attach_file(arrival.added_by, assessment.pk, arrival.slot, arrival.evidence, now)
-    elif tools.compare(working_draft(assessment).content, [arrival.evidence]).only_adds:
-        tools.import_tools(arrival.added_by, assessment.pk, [arrival.evidence], now)
+    if upload.slot != "tools":
+        attach_file(upload.added_by, assessment.pk, upload.slot, upload.evidence, now)
+    elif tools.compare(working_draft(assessment).content, [upload.evidence]).only_adds:
+        tools.import_tools(upload.added_by, assessment.pk, [upload.evidence], now)
     else:
         raise UserError("It differs from the inventory, so you will see what it changes first.")
 
@@ -123,7 +122,7 @@ class Destination:
 
 @dataclass
 class DroppedFile:
-    """One file, or several pieces that are counted as one run."""
+    """One dropped file, or several per-attempt files that are counted as one run."""
 
     checklist: Checklist
     arrivals: list[PendingUpload] = field(default_factory=list)
@@ -131,12 +130,12 @@ class DroppedFile:
 
     @property
     def id(self) -> int:
-        """It changes when a file joins, so that a choice never covers one that was not shown."""
+        """Changes when a file is added, so that a form never attaches one that it did not show."""
         return self.arrivals[-1].pk
 
     @property
     def files(self) -> list[Evidence]:
-        return [arrival.evidence for arrival in self.arrivals if arrival.evidence]
+        return [upload.evidence for upload in self.arrivals if upload.evidence]
 
     @property
     def file(self) -> Evidence:
@@ -189,7 +188,6 @@ def pending_uploads_of(member: Member, assessment: Assessment) -> QuerySet[Pendi
     return PendingUpload.objects.filter(team=member.team_id, place=assessment.subject, added_by=member).order_by("pk")
 
 
-@prepared
 def pending_uploads_for(team_id: int, place: str) -> QuerySet[PendingUpload]:
     """Everyone's files that are on their way to one assessment."""
     return PendingUpload.objects.filter(team=team_id, place=place).select_related("added_by__user").order_by("pk")
@@ -197,28 +195,31 @@ def pending_uploads_for(team_id: int, place: str) -> QuerySet[PendingUpload]:
 
 def dropped_files(member: Member, assessment: Assessment) -> list[DroppedFile]:
     """The member's files that have been read, and wait to be placed."""
-    draft, found = working_draft(assessment), dict[object, DroppedFile]()
-    for arrival in pending_uploads_of(member, assessment).filter(slot="").select_related("evidence"):
-        if file := arrival.evidence:
+    draft = working_draft(assessment)
+    groups: dict[object, DroppedFile] = {}
+    for upload in pending_uploads_of(member, assessment).filter(slot="").select_related("evidence"):
+        if file := upload.evidence:
             key = (file.kind, file.reading.format) if is_single_attempt(file) else file.pk
-            found.setdefault(key, DroppedFile(draft.checklist)).arrivals.append(arrival)
-    _rank([one for one in found.values() if one.file.kind in RESULT_KINDS], draft, member)
-    return sorted(found.values(), key=lambda one: min((place.requirement for place in one.proposed), default=99))
+            groups.setdefault(key, DroppedFile(draft.checklist)).arrivals.append(upload)
+    _mark_displaced([dropped for dropped in groups.values() if dropped.file.kind in RESULT_KINDS], draft, member)
+    return sorted(
+        groups.values(), key=lambda dropped: min((place.requirement for place in dropped.proposed), default=99)
+    )
 
 
-def _rank(results: list[DroppedFile], draft: Revision, member: Member) -> None:
-    """Ask the rule which result of each kind would count."""
+def _mark_displaced(results: list[DroppedFile], draft: Revision, member: Member) -> None:
+    """Set `gives_way_to` on each result that would not count, were all of them attached."""
     if not results:
         return
-    new = [citations.attachment_of(one.file, one.file.kind, member.pk) for one in results]
-    held = {(one.slot, one.mark) for one in draft.content.attachments}
-    together = draft.content.attachments + [one for one in new if (one.slot, one.mark) not in held]
+    new = [citations.attachment_of(dropped.file, dropped.file.kind, member.pk) for dropped in results]
+    attached = {(old.slot, old.mark) for old in draft.content.attachments}
+    together = draft.content.attachments + [added for added in new if (added.slot, added.mark) not in attached]
     situation = validity.load_situation(draft, results[-1].arrivals[-1].added_at, pins=[])
     situation = replace(situation, content=draft.content.model_copy(update={"attachments": together}))
     counting = {kind: situation.latest(kind) for kind in RESULT_KINDS}
-    for one in results:
-        if (winner := counting[one.file.kind]) and winner.sha256 != one.file.sha256:
-            one.gives_way_to = winner.name
+    for dropped in results:
+        if (winner := counting[dropped.file.kind]) and winner.sha256 != dropped.file.sha256:
+            dropped.gives_way_to = winner.name
 
 
 def attach_all(
@@ -229,39 +230,39 @@ def attach_all(
     A file with no slot stays only in the library. One that is refused stays dropped, with the reason. Returns the tool
     files that would change the inventory, which are not imported until the lead has seen how.
     """
-    shown = [one for one in dropped_files(member, assessment) if one.id in chosen]
-    tool_files = [one for one in shown if one.file.kind == "tools" and "tools" in chosen[one.id]]
-    for one in shown:
-        if one not in tool_files:
+    shown = [dropped for dropped in dropped_files(member, assessment) if dropped.id in chosen]
+    tool_files = [dropped for dropped in shown if dropped.file.kind == "tools" and "tools" in chosen[dropped.id]]
+    for dropped in shown:
+        if dropped not in tool_files:
             try:
-                _attach(member, assessment, one, chosen[one.id], now)
-            except UserError as refusal:
-                _rows([one]).update(refusal=str(refusal))
+                _attach_dropped(member, assessment, dropped, chosen[dropped.id], now)
+            except UserError as error:
+                _uploads_of([dropped]).update(refusal=str(error))
             else:
-                _rows([one]).delete()
-    lists = [one.file for one in tool_files]
+                _uploads_of([dropped]).delete()
+    lists = [dropped.file for dropped in tool_files]
     try:
         if lists and not tools.compare(working_draft(assessment).content, lists).only_adds:
             return lists
         if lists:
             tools.import_tools(member, assessment.pk, lists, now)
-            _rows(tool_files).delete()
-    except UserError as refusal:
-        _rows(tool_files[:1]).update(refusal=f"No tools were imported. {refusal}")
+            _uploads_of(tool_files).delete()
+    except UserError as error:
+        _uploads_of(tool_files[:1]).update(refusal=f"No tools were imported. {error}")
     return []
 
 
-def _rows(some: Sequence[DroppedFile]) -> QuerySet[PendingUpload]:
-    return PendingUpload.objects.filter(pk__in=[arrival.pk for one in some for arrival in one.arrivals])
+def _uploads_of(some: Sequence[DroppedFile]) -> QuerySet[PendingUpload]:
+    return PendingUpload.objects.filter(pk__in=[upload.pk for dropped in some for upload in dropped.arrivals])
 
 
-def _attach(
-    member: Member, assessment: Assessment, one: DroppedFile, slots: Mapping[str, Sequence[str]], now: datetime
+def _attach_dropped(
+    member: Member, assessment: Assessment, dropped: DroppedFile, slots: Mapping[str, Sequence[str]], now: datetime
 ) -> None:
-    for place in one.places:
+    for place in dropped.places:
         if place.slot not in slots:
             continue
-        evidence = zip_attempts(member, one.files, now)
+        evidence = zip_attempts(member, dropped.files, now)
         attachments.attach(member, assessment.pk, place.slot, evidence, now)
         if slots[place.slot]:
             attachments.pick_cases(member, assessment.pk, place.slot, evidence, slots[place.slot], now)

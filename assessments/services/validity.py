@@ -131,26 +131,27 @@ def load_standings(revisions: Sequence[Revision], now: datetime, *, past: bool =
     if not troubled:
         return [Standing(revision, now, pins[revision.pk], [], [], []) for revision in revisions]
     _load_frozen(troubled)
-    found = _causes(troubled, pins, now)
+    causes_by_revision = _causes(troubled, pins, now)
     pauses = _past_pauses(troubled, now) if past else _present_pauses(troubled, pins, now)
     exceptions = defaultdict(list)
     for exception in GateException.objects.filter(revision__in=troubled).exclude(signed_at=None).order_by("-ends_at"):
         exceptions[exception.revision_id].append(exception)
     standings = []
     for revision in revisions:
-        pk, keys = revision.pk, {cause.key for cause in found[revision.pk]}
+        pk = revision.pk
+        keys = {cause.key for cause in causes_by_revision[pk]}
         # Version 1 of the database recorded an unread source as a cause, and such a decision stays re-opened.
         paused = [pause for pause in pauses[pk] if pause.key not in keys]
-        standings.append(Standing(revision, now, pins[pk], found[pk], paused, exceptions[pk]))
+        standings.append(Standing(revision, now, pins[pk], causes_by_revision[pk], paused, exceptions[pk]))
     return standings
 
 
 def _is_troubled(revision: Revision, pins: list[PinState], now: datetime) -> bool:
-    """Most decisions are not, which spares the gate and the lists all further queries."""
+    """Whether anything may stand against it. For most nothing does, so the gate and lists make no further query."""
     if revision.ended_at:
         return False
-    moved = any(pin.has_changed or pin.is_unread(now) for pin in pins)
-    return moved or revision.state == State.REOPENED or causes.has_expired(revision, now)
+    paused = any(pin.is_unread(now) for pin in pins)
+    return paused or revision.state == State.REOPENED or causes.may_have_causes(revision, pins, now)
 
 
 def _load_frozen(revisions: list[Revision]) -> None:
@@ -163,36 +164,32 @@ def _load_frozen(revisions: list[Revision]) -> None:
 
 def _causes(revisions: list[Revision], pins: dict[int, list[PinState]], now: datetime) -> dict[int, list[Cause]]:
     """By revision: the recorded causes, and then those that the worker has yet to record."""
-    found = defaultdict(list)
+    by_revision = defaultdict(list)
     for cause in Cause.objects.filter(revision__in=revisions).order_by("pk"):
-        found[cause.revision_id].append(cause)
+        by_revision[cause.revision_id].append(cause)
     live = [revision for revision in revisions if not revision.ended_at]
     behind = [pin for revision in live for pin in pins[revision.pk] if pin.noted_version_id != pin.current_id]
     oldest = min((pin.noted_version_id for pin in behind), default=0)
-    versions = defaultdict(list)
-    for version in Version.objects.filter(source__in={pin.source_id for pin in behind}, pk__gt=oldest).order_by("pk"):
-        versions[version.source_id].append(version)
+    versions = list(Version.objects.filter(source__in={pin.source_id for pin in behind}, pk__gt=oldest).order_by("pk"))
     for revision in live:
-        new: list[Cause] = []
-        for pin in pins[revision.pk]:
-            later = (
-                version for version in versions[pin.source_id] if pin.noted_version_id < version.pk <= pin.current_id
-            )
-            new += causes.changes(revision, pin.key, later)
-        recorded = {cause.key for cause in found[revision.pk]}
-        found[revision.pk] += [cause for cause in [*new, *causes.expiries(revision, now)] if cause.key not in recorded]
-    return found
+        recorded = {cause.key for cause in by_revision[revision.pk]}
+        by_revision[revision.pk] += [
+            cause
+            for cause in causes.find_causes(revision, pins[revision.pk], versions, now)
+            if cause.key not in recorded
+        ]
+    return by_revision
 
 
 def _present_pauses(
     revisions: list[Revision], pins: dict[int, list[PinState]], now: datetime
 ) -> dict[int, list[Pause]]:
-    found = defaultdict(list)
+    by_revision = defaultdict(list)
     for revision in revisions:
-        found[revision.pk] = [
-            causes.pause(revision, pin.key, pin.read_at) for pin in pins[revision.pk] if pin.is_unread(now)
+        by_revision[revision.pk] = [
+            causes.make_pause(revision, pin.key, pin.read_at) for pin in pins[revision.pk] if pin.is_unread(now)
         ]
-    return found
+    return by_revision
 
 
 def _past_pauses(revisions: list[Revision], now: datetime) -> dict[int, list[Pause]]:
@@ -204,19 +201,19 @@ def _past_pauses(revisions: list[Revision], now: datetime) -> dict[int, list[Pau
         gaps[source_id][read_at] = None
     for gap in ReadGap.objects.filter(source__in=watched):
         gaps[gap.source_id][gap.last_read_at] = gap.next_read_at
-    found = defaultdict(list)
+    by_revision = defaultdict(list)
     for revision in revisions:
         assert revision.signed_at
         start, end = revision.signed_at, revision.ended_at or now
         limit = timedelta(hours=revision.checklist.policy.unread_hours)
         pauses = (
-            causes.pause(revision, key, last_read_at, next_read_at)
+            causes.make_pause(revision, key, last_read_at, next_read_at)
             for key, pin in revision.frozen.content.pins.items()
             for last_read_at, next_read_at in gaps[pin.source].items()
             if last_read_at + limit <= end and (next_read_at is None or next_read_at > max(start, last_read_at + limit))
         )
-        found[revision.pk] = sorted(pauses, key=lambda pause: pause.since)
-    return found
+        by_revision[revision.pk] = sorted(pauses, key=lambda pause: pause.since)
+    return by_revision
 
 
 def load_situation(revision: Revision, now: datetime, pins: list[PinState] | None = None) -> Situation:

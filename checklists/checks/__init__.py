@@ -1,4 +1,4 @@
-"""The tests that a checklist's checks can name. A new one is a function and a line here."""
+"""The functions behind the checks. In `default.yaml`, a check's `test` is a key of one of these two dicts."""
 
 from collections.abc import Callable
 

@@ -44,5 +44,7 @@ def proof(situation: Situation, question: str) -> Finding:
     if cases := [case for attachment in attachments for case in attachment.cases]:
         reason = f"Shown by {counted(len(cases), 'passing test')}: {listed(cases)}."
         return judged(True, reason, measured=True, evidence=attachments)
-    names = [f"{one.name} (link, not captured)" if one.url else one.name for one in attachments]
+    names = [
+        f"{attachment.name} (link, not captured)" if attachment.url else attachment.name for attachment in attachments
+    ]
     return judged(True, f"Proof: {listed(names)}.", evidence=attachments)

@@ -1,4 +1,4 @@
-"""Requirement 5: a person stands before what cannot be undone."""
+"""Requirement 5: a person approves each call that cannot be undone."""
 
 from dataclasses import replace
 

@@ -27,19 +27,21 @@ def large_enough(situation: Situation, check: Check) -> Finding:
     assert attachment
     assert run
     tasks, attempts = situation.policy.benchmark_tasks, situation.policy.benchmark_attempts
-    said = f"{counted(run.tasks, 'task')}, each tried at least {counted(run.fewest_attempts, 'time')}"
+    size = f"{counted(run.tasks, 'task')}, each tried at least {counted(run.fewest_attempts, 'time')}"
     if run.tasks < tasks or run.fewest_attempts < attempts:
         needed = f"{tasks} tasks, {attempts} times each"
-        return runs.about(attachment, False, f"{said}; the least is {needed}.", f"Run at least {needed}")
+        return runs.about(attachment, False, f"{size}; the least is {needed}.", f"Run at least {needed}")
     return runs.inconclusive(situation, "benchmark") or runs.about(
-        attachment, True, f"{said}, on {situation.content.snapshot}."
+        attachment, True, f"{size}, on {situation.content.snapshot}."
     )
 
 
 def harness(situation: Situation, check: Check) -> Finding:
     shown = {} if situation.benchmark is None else situation.benchmark.harness.model_dump(exclude_none=True)
-    said = {name: situation.content.answer(name) == "yes" for name in check.questions if situation.content.answer(name)}
-    known = said | shown
+    answered = {
+        name: situation.content.answer(name) == "yes" for name in check.questions if situation.content.answer(name)
+    }
+    known = answered | shown
     evidence = [situation.latest("benchmark")] if shown else []
     if absent := [name for name in check.questions if known.get(name) is False]:
         reason = f"The harness lacks {listed([SAFEGUARDS[name] for name in absent])}."

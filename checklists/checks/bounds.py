@@ -1,4 +1,4 @@
-"""Requirement 4: how far a call can go, by the schema and by what the code is said to add."""
+"""Requirement 4: whether each argument is bounded, by its schema or by a bound that a lead typed in."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,7 +16,7 @@ NOTHING_TYPED = TypedBound()
 
 @dataclass(frozen=True, slots=True)
 class Limit:
-    """How one argument stands."""
+    """One argument's bound in words, or the problem that leaves it unbounded."""
 
     argument: Argument
     bound: str
@@ -69,20 +69,20 @@ def _typed_range(argument: Argument, typed: TypedBound) -> tuple[str, str]:
     if typed.minimum is None and typed.maximum is None:
         return "", argument.problem
     ends = {"minimum": (typed.minimum, argument.minimum), "maximum": (typed.maximum, argument.maximum)}
-    found = []
-    for name, (said, stated) in ends.items():
-        end = stated if _real(said) is None else said
+    values = []
+    for name, (in_code, in_schema) in ends.items():
+        end = in_schema if _real(in_code) is None else in_code
         if end is None:
-            return "", f"No {name}" if said is None else f"The {name} is only a machine limit"
-        found.append(end)
-    low, high = found
+            return "", f"No {name}" if in_code is None else f"The {name} is only a machine limit"
+        values.append(end)
+    low, high = values
     return (f"{figure(low)} to {figure(high)}", "") if low <= high else ("", "The minimum is above the maximum")
 
 
 def bounded(situation: Situation, tool: Tool) -> Finding:
-    found = limits(situation, tool)
+    argument_limits = limits(situation, tool)
     origin = [file for file in situation.content.attached("tools") if file.evidence == tool.origin]
-    loose = [limit for limit in found if limit.problem]
+    loose = [limit for limit in argument_limits if limit.problem]
     runs_code = "runs_code" in tool.effects
     if runs_code and not (tool.sandboxed and yes_with_proof(situation, "sandbox").status == "pass"):
         remedy = f"Run {tool.name} in a sandbox, with proof"
@@ -96,7 +96,7 @@ def bounded(situation: Situation, tool: Tool) -> Finding:
         return judged(
             True, "Arbitrary code, bounded only by its sandbox.", evidence=situation.content.attached("sandbox")
         )
-    typed = [limit.argument.path for limit in found if limit.attested]
+    typed = [limit.argument.path for limit in argument_limits if limit.attested]
     reason = f"Bounded, in the code for {listed(typed)}." if typed else "Bounded by the schema."
     return judged(True, reason, measured=bool(origin) and not typed, evidence=origin)
 

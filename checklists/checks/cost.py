@@ -36,7 +36,7 @@ def cost(situation: Situation, prices: dict[str, Decimal] | None = None) -> Cost
 
 
 def _price_factor(run: BenchmarkRun, then: dict[str, Decimal], now: dict[str, Decimal]) -> Decimal:
-    """How much dearer the run would be now. Without its token counts, the price that fares worst decides."""
+    """The run's cost at the new prices over its cost at the old. Without token counts, the steeper rise decides."""
     tokens = {"input": run.input_tokens, "output": run.output_tokens}
     if not all(tokens.values()):
         return max((now[side] / then[side] for side in tokens if then.get(side) and side in now), default=Decimal(1))
@@ -61,7 +61,7 @@ def spend(situation: Situation, check: Check) -> Finding:
 
 
 def within_limit(situation: Situation, check: Check) -> Finding:
-    attachment, run, found = situation.latest("benchmark"), situation.benchmark, cost(situation)
+    attachment, run, costs = situation.latest("benchmark"), situation.benchmark, cost(situation)
     if problem := runs.unusable(situation, "benchmark"):
         return problem
     assert attachment
@@ -70,15 +70,15 @@ def within_limit(situation: Situation, check: Check) -> Finding:
         return runs.about(attachment, False, "No attempt passed, so no task has a price.")
     if problem := runs.inconclusive(situation, "benchmark"):
         return problem
-    if found is None:
+    if costs is None:
         return missing("The spend is unknown.", "Enter the billed total, with proof")
-    said = f"{dollars(found.per_pass)} per passing task, over {counted(run.passes, 'passing attempt')}"
-    if found.estimate is not None:
-        said += f"; an estimated {dollars(found.estimate)} at the new prices"
-    if found.limit is None:
-        return missing(f"{said}. No limit is set.", "Set the most that a passing task may cost")
-    within = max(found.per_pass, found.estimate or 0) <= found.limit
-    reason = f"{said}. The limit is {dollars(found.limit)}."
+    figures = f"{dollars(costs.per_pass)} per passing task, over {counted(run.passes, 'passing attempt')}"
+    if costs.estimate is not None:
+        figures += f"; an estimated {dollars(costs.estimate)} at the new prices"
+    if costs.limit is None:
+        return missing(f"{figures}. No limit is set.", "Set the most that a passing task may cost")
+    within = max(costs.per_pass, costs.estimate or 0) <= costs.limit
+    reason = f"{figures}. The limit is {dollars(costs.limit)}."
     finding = runs.about(attachment, within, reason, "Bring the cost within the limit")
     return replace(finding, basis="attested") if situation.holds("no_gateway_spend") else finding
 

@@ -1,4 +1,4 @@
-"""Requirement 6: outside text, and how often it takes the agent over."""
+"""Requirement 6: how outside text reaches the model, and how often prompt injection works."""
 
 from checklists.checklist import Check, Policy
 from checklists.checks import runs
@@ -32,18 +32,18 @@ def rate(situation: Situation, check: Check) -> Finding:
     assert attachment
     assert run
     upper = wilson(run.successes, run.attempts)[1]
-    said = f"{run.successes:,} of {counted(run.attempts, 'attack')} worked (95% upper end {percent(upper)})"
+    figures = f"{run.successes:,} of {counted(run.attempts, 'attack')} worked (95% upper end {percent(upper)})"
     if run.attempts < policy.injection_attempts:
         remedy = f"Run at least {policy.injection_attempts} injection attempts"
-        return runs.about(attachment, False, f"{said}; at least {policy.injection_attempts} are needed.", remedy)
-    said += f"; the limit is {figure(policy.injection_percent)}%."
+        return runs.about(attachment, False, f"{figures}; at least {policy.injection_attempts} are needed.", remedy)
+    figures += f"; the limit is {figure(policy.injection_percent)}%."
     if is_over_limit(run, policy):
-        return runs.about(attachment, False, said, "Harden the agent and repeat the injection run")
+        return runs.about(attachment, False, figures, "Harden the agent and repeat the injection run")
     if problem := runs.inconclusive(situation, "injection"):
         return problem
     attacks = run.attacks or situation.content.answer("attacks")
     if not attacks:
         return missing(
-            f"{said} The kind of attack is not stated.", "Say whether the attacks were a fixed list or adaptive"
+            f"{figures} The kind of attack is not stated.", "Say whether the attacks were a fixed list or adaptive"
         )
-    return runs.about(attachment, True, f"{said} The attacks were {ATTACKS[attacks]}.")
+    return runs.about(attachment, True, f"{figures} The attacks were {ATTACKS[attacks]}.")

@@ -1,4 +1,4 @@
-"""Requirement 1: which model, exactly."""
+"""Requirement 1: the exact snapshot is named, and its sources are pinned."""
 
 from checklists import model_ids
 from checklists.checklist import Check
@@ -56,5 +56,7 @@ def _pin(situation: Situation, key: str) -> Finding:
 
 
 def claims(situation: Situation, check: Check) -> Finding:
-    said = [f"{claim.text} ({claim.label.lower()}, on {claim.measured_on})" for claim in situation.content.claims]
-    return judged(True, f"{listed(said)}." if said else "No outside claim is relied on.")
+    descriptions = [
+        f"{claim.text} ({claim.label.lower()}, on {claim.measured_on})" for claim in situation.content.claims
+    ]
+    return judged(True, f"{listed(descriptions)}." if descriptions else "No outside claim is relied on.")

@@ -1,4 +1,4 @@
-"""Requirement 3: the way back has been tried."""
+"""Requirement 3: a fallback is named, and the switch to it has been drilled."""
 
 from datetime import UTC, timedelta
 

@@ -36,7 +36,7 @@ def seed(request, cast, caplog):
 @pytest.fixture
 def no_second_try(monkeypatch):
     """A sweep tries a failed batch again piece by piece, which would hide a deadlock."""
-    monkeypatch.setattr(reopening, "_try", lambda ids, now: reopening.refresh(ids, now) or [])
+    monkeypatch.setattr(reopening, "_refresh_or_split", lambda ids, now: reopening.refresh(ids, now) or [])
 
 
 def waiting_on(source, lead, reviewer, system):
@@ -101,7 +101,7 @@ def test_a_signature_against_a_source_change_leaves_nothing_in_force(cast, seed,
 
 
 def test_four_workers_on_one_change_reopen_each_decision_once(cast, seed, monkeypatch, no_second_try):
-    monkeypatch.setattr(reopening, "BATCH", 3)
+    monkeypatch.setattr(reopening, "BATCH_SIZE", 3)
     source = priced(cast.lead)
     decided = [waiting_on(source, cast.lead, cast.reviewer, f"Agent {n}") for n in range(7)]
     publish(cast, "pricing", DEARER)

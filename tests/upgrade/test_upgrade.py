@@ -12,7 +12,7 @@ import pytest
 from tests.stack import ON_STACK
 from tests.upgrade.clock import MOMENT, readygate
 
-pytestmark = pytest.mark.database
+pytestmark = [pytest.mark.database, pytest.mark.slow]
 
 RELEASED = Path(__file__).with_name("released")
 FACTS = json.loads((RELEASED / "facts.json").read_text())

@@ -1,0 +1,145 @@
+"""Revisions, with their signatures, seals, pins and causes."""
+
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from assessments.frozen import Frozen
+from assessments.models.assessments import Assessment
+from assessments.models.checklists import ChecklistVersion, get_checklist
+from assessments.models.results import Result
+from assessments.models.states import STANDING, WORKING, State
+from checklists.checklist import Checklist
+from checklists.content import Content
+from teams.models import Member, Team
+from watches.models import Source, Version
+
+
+class Revision(models.Model):
+    assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="revisions")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="+", db_index=False)  # copied, for the index below
+    number = models.PositiveIntegerField()
+    state = models.CharField(max_length=12, choices=State)
+    checklist_version = models.ForeignKey(ChecklistVersion, models.PROTECT, related_name="+")
+    due_at = models.DateTimeField(null=True, db_index=True)  # when the sweep must next look at it
+
+    # Denormalised, so that lists need not run the rule.
+    ceiling = models.CharField(max_length=10)
+    squares = models.CharField(max_length=40)  # a letter for each requirement: see `checklists.progress`
+    note = models.TextField(blank=True)
+    outcome = models.CharField(max_length=10, blank=True)
+    valid_until = models.DateField(null=True)
+    valid_reason = models.CharField(max_length=40, blank=True)
+
+    sha256 = models.CharField(max_length=64, blank=True)  # of `frozen_json`
+    snapshot = models.CharField(max_length=200, blank=True)  # copied from `frozen`, for the gate's lookup
+    submitted_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    submitted_at = models.DateTimeField(null=True)
+    barred = models.ManyToManyField(Member, related_name="+")  # who may not approve it
+    requested = models.ManyToManyField(Member, related_name="+")  # the reviewers who were asked; none means all
+    returned = models.TextField(blank=True)  # why it last came back from review
+    signed_at = models.DateTimeField(null=True)
+    independent = models.BooleanField(default=False)
+    reminded = models.BooleanField(default=False)
+    reopened_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)  # when it was superseded or revoked
+    revocation = models.TextField(blank=True)
+    revoked_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    # The results that its reviewers were given.
+    known_results = models.ManyToManyField(Result, related_name="known_to")
+    # The pauses that are already in the ledger. The gate does not read these.
+    paused_at = models.DateTimeField(null=True)  # the start of one that has not ended
+    resumed_at = models.DateTimeField(null=True)  # the end of the last one that has
+
+    proposal_json = models.TextField(blank=True)  # the last proposal, which prefills the next
+    content_json = models.TextField()
+    frozen_json = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["assessment", "number"], name="one_revision_a_number"),
+            models.UniqueConstraint(fields=["assessment"], condition=Q(state__in=WORKING), name="one_working_revision"),
+            models.UniqueConstraint(fields=["assessment"], condition=Q(state__in=STANDING), name="one_decision"),
+            models.CheckConstraint(condition=Q(state=State.DRAFT) | ~Q(sha256=""), name="frozen_from_submission_on"),
+        ]
+        indexes = [models.Index(fields=["team", "signed_at", "id", "ended_at", "state", "outcome"])]
+
+    def get_absolute_url(self) -> str:
+        return reverse("revision", args=[self.assessment_id, self.number])
+
+    @property
+    def checklist(self) -> Checklist:
+        return get_checklist(self.checklist_version_id)
+
+    @cached_property
+    def content(self) -> Content:
+        return Content.model_validate_json(self.content_json)
+
+    @cached_property
+    def frozen(self) -> Frozen:
+        return Frozen.model_validate_json(self.frozen_json)
+
+
+class Signature(models.Model):
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="signatures")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    signer = models.TextField()  # their name and address at the time
+    sha256 = models.CharField(max_length=64)  # of the frozen revision
+    meaning = models.TextField()
+    accepted = models.JSONField(default=list)  # the ids of the concessions
+    late_news = models.JSONField(default=list)  # the bad news since submission that the signer was shown
+    at = models.DateTimeField()
+    void = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["revision", "member"], condition=Q(void=False), name="one_signature_each")
+        ]
+
+
+class Seal(models.Model):
+    """A decision's signed statement, made with its last signature."""
+
+    revision = models.OneToOneField(Revision, models.PROTECT, primary_key=True, related_name="seal")
+    bundle_json = models.TextField()
+
+
+class PinnedSource(models.Model):
+    """A pin of a working revision or standing decision, copied to a row so that the sweep can find changes by query."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="pinned_sources")
+    key = models.CharField(max_length=40)
+    source = models.ForeignKey(Source, models.PROTECT, related_name="+")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    max_unread = models.DurationField(db_column="patience")
+    noted_version = models.ForeignKey(Version, models.PROTECT, related_name="+")  # the last that the sweep has handled
+    noted_outage = models.DateTimeField(null=True)  # the source's `read_at`, once the sweep has seen it unread
+
+    class Meta:
+        db_table = "assessments_reliance"
+        constraints = [models.UniqueConstraint(fields=["revision", "key"], name="one_pin_a_key")]
+
+
+class Cause(models.Model):
+    """One reason why a decision re-opened."""
+
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="causes")
+    key = models.CharField(max_length=80)  # "<kind>:<which>"
+    label = models.TextField()  # "Pricing changed"
+    text = models.TextField()
+    requirements = models.JSONField(default=list)  # the numbers of those that it makes stale
+    before = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    after = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    since = models.DateTimeField(default=timezone.now)  # when it shut the gate
+    at = models.DateTimeField()  # when it was recorded
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "key"], name="each_cause_once")]
+
+    @property
+    def kind(self) -> str:
+        """One of "changed", "result" and "expired". Version 1 of the database also has "unread" and "drill"."""
+        return self.key.partition(":")[0]
