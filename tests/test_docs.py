@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
-KNOWN_BROKEN = {("contributing.md", "backup.md#restoring"), ("performance.md", "changes.md")}
+KNOWN_BROKEN = {("performance.md", "changes.md")}
 
 
 def prose(page):

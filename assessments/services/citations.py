@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from assessments.models import Result, Revision
 from assessments.services import ties
-from checklists.content import RESULT_KINDS, Attachment, Exhibit
+from checklists.content import RESULT_KINDS, Attachment, Content, Exhibit
 from checklists.grades import Grade
 from checklists.situation import Situation
 from evidence.models import Evidence
@@ -80,18 +80,7 @@ def update(draft: Revision, situation: Situation, counted_before: Counted | None
     content = situation.content
     before = counted_runs(situation) if counted_before is None else counted_before
     cited = [attachment for attachment in content.attachments if attachment.slot in RESULT_KINDS]
-    # Version 1 of the database held runs and drills as plain attachments, and listed the removed ones.
-    content.removed = [removal for removal in content.removed if removal.attachment.slot not in RESULT_KINDS]
-    for attachment in cited:
-        if not attachment.results:
-            read = attachment_of(Evidence.objects.get(pk=attachment.evidence), attachment.slot, attachment.by[0])
-            attachment.results, attachment.benchmarks, attachment.injections = (
-                read.results,
-                read.benchmarks,
-                read.injections,
-            )
-            for staleness in content.stale.values():
-                staleness.known += attachment.results if attachment.mark in staleness.known else []
+    _upgrade(content, cited)
     results = Result.objects.filter(system=draft.assessment.system_id).select_related("build")
     known = results.filter(fingerprint__in=[fingerprint for attachment in cited for fingerprint in attachment.results])
     by_fingerprint = {result.fingerprint: result for result in known}
@@ -109,6 +98,21 @@ def update(draft: Revision, situation: Situation, counted_before: Counted | None
             del content.answers[question.id]
             cleared.append(question.text)
     return cleared
+
+
+def _upgrade(content: Content, cited: list[Attachment]) -> None:
+    """Version 1 of the database held runs and drills as plain attachments, and listed the removed ones."""
+    content.removed = [removal for removal in content.removed if removal.attachment.slot not in RESULT_KINDS]
+    for attachment in cited:
+        if attachment.results:
+            continue
+        read = attachment_of(Evidence.objects.get(pk=attachment.evidence), attachment.slot, attachment.by[0])
+        attachment.results = read.results
+        attachment.benchmarks = read.benchmarks
+        attachment.injections = read.injections
+        for staleness in content.stale.values():
+            if attachment.mark in staleness.known:
+                staleness.known += attachment.results
 
 
 def _counts_though_set_aside(result: Result, situation: Situation) -> bool:
@@ -129,12 +133,14 @@ def _update_citation(attachment: Attachment, results: list[Result], situation: S
     if own and all(_is_left_out(result, situation) for result in own):
         situation.content.attachments.remove(attachment)
     elif chosen and attachment.runs:
-        attachment.recorded_at, attachment.resolved_to = chosen.recorded_at, chosen.snapshot
+        attachment.recorded_at = chosen.recorded_at
+        attachment.resolved_to = chosen.snapshot
         attachment.prices = {name: Decimal(price) for name, price in (chosen.prices or {}).items()}
         # A confirmation moves a run to the draft's build, until the draft goes back to the run's own.
         is_back = attachment.tool_set != situation.tool_set == chosen.build_id
         if (is_back or not attachment.tool_set) and not chosen.build_is_provisional:
-            attachment.tool_set, attachment.predates_tools = chosen.build_id or "", chosen.predates_build
+            attachment.tool_set = chosen.build_id or ""
+            attachment.predates_tools = chosen.predates_build
 
 
 def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Result]:
@@ -142,7 +148,8 @@ def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Re
     results = Result.objects.filter(system=draft.assessment.system_id, kind=kind).order_by("-counts_from", "-pk")
     if kind != "drill":
         results = results.filter(ties.runs_of(situation.content))
-    newest, conclusive = None, False
+    newest = None
+    conclusive = False
     for result in results.select_related("build").iterator(20):
         graded = situation.grade(result.figures)
         undated = result.figures.ran_at is None and graded != Grade.FAILING  # it counts only where a lead attaches it
@@ -169,20 +176,23 @@ def _cite(result: Result, situation: Situation) -> None:
         return
     new = attachment_of(result.evidence, result.kind, result.recorded_by_id)
     new.chosen = result.position if len(new.runs) > 1 else None
+    # The file's runs of this model: more than one if it has several scorers or set-ups.
     rivals = [index for index, run in enumerate(new.runs) if (run.model or "") == result.model]
     if counting and (previous := counting.run):
         alike = [i for i in rivals if run_setup(new.runs[i]) == run_setup(previous)]
         if len(rivals) > 1 and alike:
             new.chosen, rivals = alike[0], alike[:1]
         if counting.stands_for == result.snapshot and (previous.model or "") == result.model:
-            new.stands_for, new.by = counting.stands_for, sorted({*new.by, *counting.by})
+            new.stands_for = counting.stands_for
+            new.by = sorted({*new.by, *counting.by})
     content.attachments.append(new)
     siblings = {sibling.fingerprint: sibling for sibling in result.system.results.filter(fingerprint__in=new.results)}
     _update_citation(new, [siblings[fingerprint] for fingerprint in new.results], situation)
     if replace(situation).latest(result.kind) is not new:
         content.attachments = [attachment for attachment in content.attachments if attachment is not new]
     elif len(rivals) > 1:  # the file tests this model in several ways, so the lead must choose
-        new.chosen, new.tool_set = None, ""
+        new.chosen = None
+        new.tool_set = ""
 
 
 def run_setup(run: BenchmarkRun | InjectionRun) -> tuple[str | None, str | None]:

@@ -138,6 +138,8 @@ def _refresh_assessment(
 def _causes_from_results(revision: Revision, results: Sequence[Result], now: datetime) -> list[Cause]:
     """The causes that these results give against a frozen revision. One that reviewers have seen gives none."""
     failing = [result for result in results if grading.assess_result(revision, result).reopens]
+    if not failing:
+        return []
     had = Q(known_to=revision) | Q(known_to__assessment=revision.assessment_id, known_to__independent=True)
     known = set(Result.objects.filter(had, pk__in=[result.pk for result in failing]))
     return [grading.cause(revision, result, now) for result in failing if result not in known]
