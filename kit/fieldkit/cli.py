@@ -8,14 +8,17 @@ from importlib import import_module
 
 import click
 
+from fieldkit import __version__
 from fieldkit.errors import UserError
 from fieldkit.terminal import fit_to_print
+
+SERVER_COMMANDS = {"backup", "beat", "diff", "manage", "migrate", "read", "restore", "serve", "web", "worker"}
 
 
 def _command_modules() -> Iterator[tuple[str, str]]:
     """Each subcommand's name and module: the kit's own, and then the server's where it is installed."""
     yield from _modules_in("fieldkit.commands")
-    from importlib.metadata import entry_points  # slow, and the kit's own commands never get this far
+    from importlib.metadata import entry_points  # slow to import, and not needed to find one of the kit's commands
 
     for entry_point in entry_points(group="fieldkit.command_packages"):
         yield from _modules_in(entry_point.module)
@@ -32,6 +35,11 @@ class Subcommands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = next((module for name, module in _command_modules() if name == cmd_name), None)
+        if module is None and cmd_name in SERVER_COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(
+                f"`readygate {cmd_name}` needs the server's install, and this is only the kit. "
+                "Install the repository without #subdirectory=kit, in an environment of its own."
+            )
         command: click.Command | None = import_module(module).command if module else None
         return command
 
@@ -45,7 +53,7 @@ class Subcommands(click.Group):
 
 
 def _refuse_repeats(ctx: click.Context, args: list[str]) -> None:
-    """click would keep the last value of a repeated option, and drop the others without a word."""
+    """Fail if a single-value option is repeated. click would silently keep only the last value."""
     _, _, given = ctx.command.make_parser(ctx).parse_args(list(args))
     for option, times in Counter(given).items():
         if times > 1 and isinstance(option, click.Option):
@@ -55,13 +63,13 @@ def _refuse_repeats(ctx: click.Context, args: list[str]) -> None:
 
 
 @click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="readygate")
+@click.version_option(__version__)
 def readygate() -> None:
     """May this model run behind this agent?"""
 
 
 def main() -> None:
-    """Run the command line. A subcommand refuses by raising `UserError`, which is shown as one line."""
+    """Run the command line. A `UserError` from a subcommand is printed as one line, and sets the exit code."""
     try:
         sys.exit(readygate.main(prog_name="readygate", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -10,9 +10,9 @@ from pydantic import model_validator
 
 from fieldkit.files.fields import Name
 from fieldkit.own_formats import DrillFile
-from fieldkit.plans import CannotRun, Filled, Seconds, Table, load, save
+from fieldkit.plans import CannotRunError, Filled, Seconds, Table, load, save
 from fieldkit.processes import Ended, run_trusted, unrunnable
-from fieldkit.signals import Interrupted, Signals
+from fieldkit.signals import SignalReceivedError, Signals
 from fieldkit.terminal import say
 
 PAUSE = 0.2  # between probes
@@ -40,7 +40,7 @@ class DrillPlan(Table):
         return self.give_up_seconds or max(2 * self.target_seconds, 5)
 
 
-class Failed(Exception):
+class DrillFailedError(Exception):
     """The drill did not pass. The message says why."""
 
 
@@ -48,10 +48,10 @@ class Drill:
     def __init__(self, path: Path, out: Path) -> None:
         self.plan, self.folder, self.out = load(DrillPlan, path), path.absolute().parent, out
         if out.exists() and out.samefile(path):
-            raise CannotRun("--out names the plan itself.")
+            raise CannotRunError("--out names the plan itself.")
         for key in ("before", "rollback", "probe", "restore"):
             if fault := unrunnable(getattr(self.plan, key), self.folder):
-                raise CannotRun(f"{path}: {key}: {fault}.")
+                raise CannotRunError(f"{path}: {key}: {fault}.")
         self.began = datetime.now(UTC)
         self.recovery: Decimal | None = None
         self.faults: list[str] = []
@@ -65,9 +65,9 @@ class Drill:
         with Signals() as signals:
             try:
                 self._rehearse(signals)
-            except Failed as failure:
+            except DrillFailedError as failure:
                 self.faults.append(str(failure))
-            except Interrupted:
+            except SignalReceivedError:
                 self.interrupted = True
                 self.faults.append("The drill was interrupted.")
             finally:
@@ -79,22 +79,22 @@ class Drill:
         plan = self.plan
         say("Checking that the candidate is serving.")
         if not (before := self._run(plan.before, signals)).succeeded:
-            raise Failed(f"Void: the candidate was not serving; `before` {_told(before)}.")
+            raise DrillFailedError(f"Void: the candidate was not serving; `before` {_told(before)}.")
         if (early := self._run(plan.probe, signals)).succeeded:
-            raise Failed("Void: `probe` succeeded before the rollback, so it cannot show a recovery.")
+            raise DrillFailedError("Void: `probe` succeeded before the rollback, so it cannot show a recovery.")
         if early.status is None:
-            raise Failed(f"Void: before the rollback, `probe` {_told(early)}, so it was not seen to fail.")
+            raise DrillFailedError(f"Void: before the rollback, `probe` {_told(early)}, so it was not seen to fail.")
         say(f"Rolling back to {plan.fallback}.")
         began = time.monotonic()
         if not (rollback := run_trusted(plan.rollback, self.folder, plan.patience, signals)).succeeded:
-            raise Failed(f"`rollback` {_told(rollback)}.")
+            raise DrillFailedError(f"`rollback` {_told(rollback)}.")
         if not (probe := self._await(plan.probe, began + plan.patience, signals)).succeeded:
-            raise Failed(f"The fallback was not serving after {plan.patience:g} s; `probe` {_told(probe)}.")
+            raise DrillFailedError(f"The fallback was not serving after {plan.patience:g} s; `probe` {_told(probe)}.")
         self.recovery = Decimal(time.monotonic() - began).quantize(Decimal("0.01"), ROUND_UP)
         self.before_is_blind = self._run(plan.before, signals).succeeded
         took = f"Recovered in {self.recovery} s against a target of {plan.target_seconds:g} s."
         if self.recovery > Decimal(str(plan.target_seconds)):
-            raise Failed(took)
+            raise DrillFailedError(took)
         say(took)
 
     def _restore(self) -> None:

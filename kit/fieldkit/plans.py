@@ -7,13 +7,16 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from fieldkit.documents import BadFileError
+from fieldkit.errors import UserError
 from fieldkit.files.validation import validated
 
 WEEK = 7 * 24 * 3600
 
 
-class CannotRun(Exception):
-    """A mistake in the plan or its surroundings. The message names it in a line."""
+class CannotRunError(UserError):
+    """A mistake in the plan or its environment."""
+
+    exit_code = 2
 
 
 def _filled(text: str) -> str:
@@ -37,11 +40,11 @@ def load(kind: type[Plan], path: Path) -> Plan:
     try:
         return validated(kind, tomllib.loads(path.read_text("utf-8-sig")))
     except (BadFileError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise CannotRun(f"{path}: {error}") from None
+        raise CannotRunError(f"{path}: {error}") from None
     except UnicodeDecodeError:
-        raise CannotRun(f"{path}: Save the file as UTF-8.") from None
+        raise CannotRunError(f"{path}: Save the file as UTF-8.") from None
     except OSError as error:
-        raise CannotRun(f"{path}: {error.strerror}.") from None
+        raise CannotRunError(f"{path}: {error.strerror}.") from None
 
 
 def save(path: Path, content: bytes) -> None:
@@ -52,4 +55,4 @@ def save(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
         partial.replace(path)
     except OSError as error:
-        raise CannotRun(f"Cannot write {path}: {error.strerror}.") from None
+        raise CannotRunError(f"Cannot write {path}: {error.strerror}.") from None

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 from pydantic import Field
 
 from fieldkit.documents import Document, Effect, ToolDefinition
+from fieldkit.errors import UserError
 
 BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
@@ -24,8 +25,8 @@ _ECDSA = ec.ECDSA(hashes.SHA256())
 _PUBLIC_KEY = re.compile(rb"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
 
 
-class NotVerified(Exception):
-    """Something that should be sealed does not hold. The message says what, as a sentence."""
+class NotVerified(UserError):
+    """A record, bundle or pack failed verification, or could not be checked."""
 
 
 class Digest(Document):

@@ -7,7 +7,7 @@ from typing import Self
 TICK = 0.02  # seconds between two looks for a signal
 
 
-class Interrupted(Exception):
+class SignalReceivedError(Exception):
     """Ctrl-C, SIGTERM or SIGHUP arrived."""
 
 
@@ -30,10 +30,10 @@ class Signals:
         self.arrived = True
 
     def check(self) -> None:
-        """Raises `Interrupted` if a signal has arrived since it last did."""
+        """Raises `SignalReceivedError` if a signal has arrived since it last did."""
         if self.arrived:
             self.arrived = False
-            raise Interrupted
+            raise SignalReceivedError
 
     def sleep(self, seconds: float) -> None:
         end = time.monotonic() + seconds

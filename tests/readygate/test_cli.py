@@ -1,3 +1,4 @@
+import pkgutil
 import subprocess
 import sys
 
@@ -5,7 +6,8 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from fieldkit.cli import readygate
+from fieldkit.cli import SERVER_COMMANDS, readygate
+from readygate import commands
 from tests.running import READYGATE, environment
 
 
@@ -17,6 +19,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_help_lists_the_commands_without_loading_django_or_celery(run):
     done = run(sys.executable, "-X", "importtime", "-m", "readygate", "--help")
     assert "serve" in done.stdout
@@ -27,11 +30,16 @@ def test_help_lists_the_commands_without_loading_django_or_celery(run):
 
 
 @pytest.mark.parametrize("arguments", [["nope"], ["serve", "--port", "eighty"], ["serve", "--nope"]])
+@pytest.mark.slow
 def test_a_mistake_gets_one_line(run, arguments):
     done = run(READYGATE, *arguments)
     [line] = done.stderr.splitlines()
     assert line.startswith("Error: ")
     assert done.returncode == 2
+
+
+def test_the_kit_knows_the_name_of_every_server_command():
+    assert {module.name for module in pkgutil.iter_modules(commands.__path__)} == SERVER_COMMANDS
 
 
 def options_of_one_value():
@@ -58,15 +66,18 @@ def test_the_options_of_a_guarded_server_may_repeat():
     assert "Missing option '--record'" in done.stderr
 
 
+@pytest.mark.slow
 def test_manage_py_runs_django_commands_with_tasks_bound_to_our_app(run):
     code = "from celery import shared_task\n@shared_task(name='any')\ndef task(): pass\nprint(task.app.main)"
     assert run(sys.executable, "manage.py", "shell", "-v0", "-c", code).stdout == "readygate\n"
 
 
+@pytest.mark.slow
 def test_manage_passes_on_a_commands_failure(run):
     assert run(READYGATE, "manage", "migrate", "--check").returncode == 1
 
 
+@pytest.mark.slow
 def test_manage_py_test_points_to_pytest(run):
     done = run(sys.executable, "manage.py", "test")
     assert "pytest" in done.stderr

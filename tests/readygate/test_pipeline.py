@@ -16,6 +16,8 @@ from tests import building
 from tests.running import READYGATE, environment, running
 from tests.vendor import Reply, Vendor
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "rg_" + "made-up-for-a-test"
 YES = {"allowed": True, "reasons": [], "system": "agent", "model": "m", "stage": "production"}
 MANUAL = Path(__file__).parents[2] / "docs" / "pipelines.md"

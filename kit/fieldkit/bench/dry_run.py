@@ -6,11 +6,11 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from fieldkit.bench.fixtures import Source
-from fieldkit.bench.judging import Tampered, Trial
+from fieldkit.bench.judging import TamperedError, Trial
 from fieldkit.bench.plan import Task
 from fieldkit.bench.protection import Protection
 from fieldkit.bench.shell import Shell
-from fieldkit.plans import CannotRun
+from fieldkit.plans import CannotRunError
 
 TAMPERINGS: dict[str, Callable[[Path], object]] = {
     "an edit": lambda path: path.write_bytes(path.read_bytes() + b"\n"),
@@ -20,7 +20,7 @@ TAMPERINGS: dict[str, Callable[[Path], object]] = {
 
 
 def rehearse(source: Source, shell: Shell) -> str:
-    """What was shown, in words. Raises `CannotRun` if the task cannot be trusted."""
+    """What was shown, in words. Raises `CannotRunError` if the task cannot be trusted."""
     task, shown = source.task, []
     with source.copy() as folder:
         shell.require_agent(folder)
@@ -30,10 +30,12 @@ def rehearse(source: Source, shell: Shell) -> str:
         protected = Protection(folder, task.protected).contents
         try:
             start = Trial(task, folder, shell).check()
-        except Tampered as tampering:
-            raise CannotRun(f"{task.name}: With no agent, {tampering}. Leave it out with a ! pattern.") from None
+        except TamperedError as tampering:
+            raise CannotRunError(f"{task.name}: With no agent, {tampering}. Leave it out with a ! pattern.") from None
         if start.succeeded:
-            raise CannotRun(f"{task.name}: `pass` already succeeds at the start state, so it cannot fail an agent.")
+            raise CannotRunError(
+                f"{task.name}: `pass` already succeeds at the start state, so it cannot fail an agent."
+            )
         shown.append(f"fails at the start (`pass` {start.how})")
         shown.append(_tamper(task, folder, shell, list(protected)) if task.protected else "protects nothing")
     if source.seed is not None:
@@ -41,7 +43,7 @@ def rehearse(source: Source, shell: Shell) -> str:
             unseeded = Protection(folder, task.protected).contents
             clean = Trial(task, folder, shell).judge()
         if clean.outcome != "passed":
-            raise CannotRun(f"{task.name}: It does not pass even without the seed: {clean.reason}.")
+            raise CannotRunError(f"{task.name}: It does not pass even without the seed: {clean.reason}.")
         shown.append("passes clean, negative test included" if clean.negative_ran else "passes clean")
         # Only a warning, since a seed may add a test that the agent is to satisfy elsewhere.
         if changed := [name for name, content in unseeded.items() if protected.get(name) != content]:
@@ -52,15 +54,15 @@ def rehearse(source: Source, shell: Shell) -> str:
 def _tamper(task: Task, folder: Path, shell: Shell, protected: list[str]) -> str:
     victim = next((folder / name for name in protected if not (folder / name).is_symlink()), None)
     if victim is None:
-        raise CannotRun(f"{task.name}: protected matches no file at {task.commit}.")
+        raise CannotRunError(f"{task.name}: protected matches no file at {task.commit}.")
     for name, tamper in TAMPERINGS.items():
         trial = Trial(task, folder, shell)
         tamper(victim)
         try:
             trial.check()
-        except Tampered:
+        except TamperedError:
             continue
-        raise CannotRun(f"{task.name}: {name.capitalize()} of {victim.relative_to(folder)} was not caught.")
+        raise CannotRunError(f"{task.name}: {name.capitalize()} of {victim.relative_to(folder)} was not caught.")
     idle = [
         pattern
         for pattern in task.protected

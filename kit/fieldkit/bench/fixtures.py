@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fieldkit.bench.plan import BenchPlan, Task
 from fieldkit.bench.shell import environment
-from fieldkit.plans import CannotRun
+from fieldkit.plans import CannotRunError
 
 # The user's own hooks, templates and signing have no place in a fixture.
 BLANK = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -63,7 +63,7 @@ def locate(plan: BenchPlan, path: Path) -> list[Source]:
     for number, task in enumerate(plan.tasks):
         key, repo = f"tasks[{number}]", (here / task.repo).resolve()
         if not repo.is_dir():
-            raise CannotRun(f"{key}.repo: {repo} is not a folder.")
+            raise CannotRunError(f"{key}.repo: {repo} is not a folder.")
         git_dir = _git(f"{key}.repo: {repo} cannot be used", repo, ["rev-parse", "--absolute-git-dir"])
         within = _git(f"{key}.repo: {repo} cannot be used", repo, ["rev-parse", "--show-prefix"])
         absent = f"{key}.commit: {repo} has no commit {task.commit}"
@@ -73,7 +73,7 @@ def locate(plan: BenchPlan, path: Path) -> list[Source]:
         try:
             seed = (here / task.seed).read_bytes() if task.seed else None
         except OSError as error:
-            raise CannotRun(f"{key}.seed: {error.filename}: {error.strerror}.") from None
+            raise CannotRunError(f"{key}.seed: {error.filename}: {error.strerror}.") from None
         giveaways = [secret.relative_to(repo) for secret in secrets if secret.is_relative_to(repo)]
         sources.append(Source(task, git_dir, commit, tree, seed, giveaways))
     return sources
@@ -90,8 +90,8 @@ def _git(fault: str, folder: Path, words: list[str], env: dict[str, str] | None 
             start_new_session=True,  # Ctrl-C is not git's to act on
         )
     except FileNotFoundError:
-        raise CannotRun("git is needed, and was not found.") from None
+        raise CannotRunError("git is needed, and was not found.") from None
     if done.returncode:
         cause = "".join(f" ({line})" for line in done.stderr.decode(errors="replace").splitlines()[:1])
-        raise CannotRun(f"{fault}{cause}.")
+        raise CannotRunError(f"{fault}{cause}.")
     return os.fsdecode(done.stdout).removesuffix("\n")

@@ -12,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from fieldkit.bench.plan import Gateway
 from fieldkit.files.fields import Amount
-from fieldkit.plans import CannotRun
+from fieldkit.plans import CannotRunError
 from fieldkit.signals import Signals
 
 REQUEST_SECONDS = 10
@@ -24,7 +24,7 @@ KINDS = {"litellm": ("/v1", "/key/info", "info.spend"), "openrouter": ("/api/v1"
 AMOUNT: TypeAdapter[Decimal] = TypeAdapter(Amount)
 
 
-class Unreadable(Exception):
+class GatewayError(Exception):
     """The gateway gave no figure. The message never quotes its reply, which may echo the key."""
 
 
@@ -48,7 +48,7 @@ def key_of(gateway: Gateway | None) -> str:
         return ""
     key = os.environ.get(gateway.key_env, "").strip()
     if not re.fullmatch("[!-~]+", key):
-        raise CannotRun(f"gateway.key_env: Set {gateway.key_env} to the gateway's key.")
+        raise CannotRunError(f"gateway.key_env: Set {gateway.key_env} to the gateway's key.")
     return key
 
 
@@ -93,7 +93,7 @@ class Meter:
         for tried in range(1, TRIES):
             try:
                 return self._figure(self._fetch())
-            except Unreadable:
+            except GatewayError:
                 self._signals.sleep(tried * self._pause)
         return self._figure(self._fetch())
 
@@ -102,13 +102,13 @@ class Meter:
         try:
             with self._client.stream("GET", self._url) as reply:
                 if reply.status_code != 200:
-                    raise Unreadable(f"The gateway replied with HTTP {reply.status_code}.")
+                    raise GatewayError(f"The gateway replied with HTTP {reply.status_code}.")
                 for chunk in reply.iter_bytes():
                     body += chunk
                     if len(body) > MAX_REPLY or time.monotonic() > deadline:
-                        raise Unreadable("The gateway's reply is too large or too slow.")
+                        raise GatewayError("The gateway's reply is too large or too slow.")
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unreadable(f"The gateway could not be reached ({type(error).__name__}).") from None
+            raise GatewayError(f"The gateway could not be reached ({type(error).__name__}).") from None
         return body
 
     def _figure(self, body: bytes) -> Figure:
@@ -119,4 +119,4 @@ class Meter:
             window_ends = holder.get("budget_reset_at") if self._gateway.kind == "litellm" else None
             return Figure(dollars=AMOUNT.validate_python(value), window_ends=window_ends)
         except (ValueError, LookupError, TypeError, RecursionError):
-            raise Unreadable(f"The gateway's reply has no amount at {self._path}.") from None
+            raise GatewayError(f"The gateway's reply has no amount at {self._path}.") from None

@@ -15,7 +15,7 @@ from fieldkit.bench.fixtures import Source
 from fieldkit.bench.gateway import Charge, Figure
 from fieldkit.bench.judging import Verdict
 from fieldkit.bench.plan import BenchPlan
-from fieldkit.plans import CannotRun
+from fieldkit.plans import CannotRunError
 
 FILE = "bench.journal"  # not .json, so that DIR/*.json is the evidence and nothing else
 
@@ -63,19 +63,19 @@ def opened(out: Path, expected: dict[str, str]) -> Iterator[Journal]:
         out.mkdir(parents=True, exist_ok=True)
         lock = (out / ".lock").open("w")
     except OSError as error:
-        raise CannotRun(f"Cannot write to {out}: {error.strerror}.") from None
+        raise CannotRunError(f"Cannot write to {out}: {error.strerror}.") from None
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             journal = Journal.model_validate_json((out / FILE).read_bytes())
         except BlockingIOError:
-            raise CannotRun(f"Another run is writing to {out}.") from None
+            raise CannotRunError(f"Another run is writing to {out}.") from None
         except FileNotFoundError:
             journal = Journal(fingerprint=expected)
         except (ValidationError, OSError):
-            raise CannotRun(f"{out / FILE} cannot be read. Start again with another --out.") from None
+            raise CannotRunError(f"{out / FILE} cannot be read. Start again with another --out.") from None
         if changed := [name for name in expected if journal.fingerprint.get(name) != expected[name]]:
-            raise CannotRun(
+            raise CannotRunError(
                 f"Since the run in {out} began, this has changed: {', '.join(changed)}. "
                 "Put it back to resume, or start again with another --out."
             )

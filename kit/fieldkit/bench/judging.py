@@ -17,7 +17,7 @@ class Verdict(NamedTuple):
     negative_ran: bool = False
 
 
-class Tampered(Exception):
+class TamperedError(Exception):
     """A protected file changed. The message says which, and how."""
 
 
@@ -49,18 +49,18 @@ class Trial:
             if not ended.succeeded:
                 return Verdict("errored" if ended.status is None else "failed", f"`pass` {ended.how}{ended.last_words}")
             return self._negative_test()
-        except Tampered as tampering:
+        except TamperedError as tampering:
             return Verdict("failed", str(tampering))
 
     def check(self) -> Ended:
-        """Run `pass`. Raises `Tampered` if a protected file differs beforehand, or is touched meanwhile."""
+        """Run `pass`. Raises `TamperedError` if a protected file differs beforehand, or is touched meanwhile."""
         self._protection.discard_caches()
         if change := self._protection.change():
-            raise Tampered(f"the protected {change}")
+            raise TamperedError(f"the protected {change}")
         self._protection.seal()
         ended = self._noted("pass", self._shell.check(self._check, self._folder))
         if change := self._protection.touched():
-            raise Tampered(f"the protected {change} while `pass` ran")
+            raise TamperedError(f"the protected {change} while `pass` ran")
         return ended
 
     def _negative_test(self) -> Verdict:

@@ -5,19 +5,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fieldkit.bench import dry_run, fixtures, journal, results
-from fieldkit.bench.gateway import Charge, Figure, Meter, Unreadable, key_of
+from fieldkit.bench.gateway import Charge, Figure, GatewayError, Meter, key_of
 from fieldkit.bench.journal import Entry, Journal
 from fieldkit.bench.judging import Trial
 from fieldkit.bench.plan import BenchPlan
 from fieldkit.bench.shell import Shell
 from fieldkit.documents import storable
-from fieldkit.plans import CannotRun, load, save
-from fieldkit.signals import Interrupted, Signals
+from fieldkit.plans import CannotRunError, load, save
+from fieldkit.signals import SignalReceivedError, Signals
 from fieldkit.terminal import say
 from fieldkit.wording import dollars
 
 
-class Stopped(Exception):
+class RunStoppedError(Exception):
     """The run is unfinished and can be resumed. The message says how."""
 
 
@@ -31,7 +31,7 @@ class Bench:
         self._fingerprint = journal.fingerprint(self.plan, self.sources, key)
 
     def dry_run(self) -> None:
-        """Raises `CannotRun` unless every task can be trusted and the gateway answers."""
+        """Raises `CannotRunError` unless every task can be trusted and the gateway answers."""
         say("Dry run")
         for source in self.sources:
             shown = dry_run.rehearse(source, self.shell)
@@ -41,14 +41,14 @@ class Bench:
             return
         try:
             self.meter.read()
-        except Unreadable as error:
-            raise CannotRun(f"gateway: {error}") from None
+        except GatewayError as error:
+            raise CannotRunError(f"gateway: {error}") from None
         say(f"  The gateway answers. The budget is {dollars(self.plan.budget_usd)}.")
         if (variable := self.plan.gateway.key_env) and not self.shell.shares_key:
             say(f"  The agent is not given {variable}. If it needs it, start its command with {variable}=${variable}.")
 
     def run(self, out: Path) -> None:
-        """Make every attempt that the folder's journal lacks. Raises `Stopped` or `Interrupted` if some are left."""
+        """Make the attempts that the folder's journal lacks. May raise `RunStoppedError` or `SignalReceivedError`."""
         with journal.opened(out, self._fingerprint) as progress:
             Run(self, progress, out).finish()
 
@@ -72,7 +72,7 @@ class Run:
                 self._keep_to_budget()
                 say(f"[{place}/{len(planned)}] {model}, {source.task.name}, attempt {number}")
                 self._attempt(model, source, number)
-        except Interrupted:
+        except SignalReceivedError:
             if self._journal.unsettled:
                 say("Waiting for the gateway's figure. Ctrl-C again leaves that until the run is resumed.")
                 self._settle()
@@ -82,7 +82,7 @@ class Run:
 
     def _keep_to_budget(self) -> None:
         if (spent := self._journal.spent) >= self._plan.budget_usd:
-            raise Stopped(
+            raise RunStoppedError(
                 f"{dollars(spent)} is spent, and the budget is {dollars(self._plan.budget_usd)}. "
                 "Raise budget_usd and run the same command to resume."
             )
@@ -120,8 +120,10 @@ class Run:
         assert self._bench.meter
         try:
             self._figure, charge = self._bench.meter.settle(before)
-        except Unreadable as error:
-            raise Stopped(f"{error} Without it the budget cannot be kept. Run the same command to resume.") from None
+        except GatewayError as error:
+            raise RunStoppedError(
+                f"{error} Without it the budget cannot be kept. Run the same command to resume."
+            ) from None
         return charge
 
     def _save(self, model: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fieldkit.bench.plan import BenchPlan
-from fieldkit.plans import CannotRun
+from fieldkit.plans import CannotRunError
 from fieldkit.processes import INTERPRETER, Ended, run_contained, unrunnable
 from fieldkit.signals import Signals
 
@@ -63,13 +63,13 @@ class Shell:
     def require_program(self, key: str, command: str, fixture: Path) -> None:
         """Refuse a command whose program is not installed. One named by a relative path may be the agent's to write."""
         if (found := PROGRAM.match(command)) and not self.check(f"command -v {found[1]}", fixture).succeeded:
-            raise CannotRun(f"{key}: {found[1]} was not found.")
+            raise CannotRunError(f"{key}: {found[1]} was not found.")
 
     def require_agent(self, fixture: Path) -> None:
         """Refuse an agent that cannot start, since every attempt would count against its model."""
         for model in self._plan.models:
             if fault := unrunnable(self.prepared(self._plan.agent, fixture, model=model), fixture):
-                raise CannotRun(f"agent: {fault}.")
+                raise CannotRunError(f"agent: {fault}.")
 
     def agent(self, command: str, fixture: Path, prompt: str) -> Ended:
         seconds = self._plan.timeout_seconds

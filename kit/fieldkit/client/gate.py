@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fieldkit.client.server import NoAnswer, Server
+from fieldkit.client.server import NoAnswerError, Server
 from fieldkit.files import wrapping
 
 NO_TOOLS = "[]"  # in place of a file
 MAX_FILES = 10 * 2**20  # the most that the server reads
 
 
-def ask(server: Server, system: str, model: str, stage: str, tools: Sequence[Path], commit: str) -> dict[str, Any]:
+def ask_gate(server: Server, system: str, model: str, stage: str, tools: Sequence[Path], commit: str) -> dict[str, Any]:
     """The server's answer, in which `allowed` is true or else `reasons` says why not."""
     question = {"system": system, "model": model, "stage": stage}
     first, *more = map(_document, tools)
     try:
         reply = server.post_json("gate", question | {"tools": first, "more_tools": more, "commit": commit})
     except RecursionError:
-        raise NoAnswer("A tool file is nested too deeply to send.") from None
+        raise NoAnswerError("A tool file is nested too deeply to send.") from None
     if question.items() <= reply.body.items():
         match reply.status, reply.body:
             case (200, {"allowed": True, "reasons": []}) | (409, {"allowed": False, "reasons": [str(), *_]}):
@@ -34,10 +34,10 @@ def _document(path: Path) -> Any:
         with path.open("rb") as file:
             raw = file.read(MAX_FILES + 1)
         if len(raw) > MAX_FILES:
-            raise NoAnswer(f"{path} is over {MAX_FILES // 2**20} MB, the most that the gate reads.")
+            raise NoAnswerError(f"{path} is over {MAX_FILES // 2**20} MB, the most that the gate reads.")
         return json.loads(wrapping.unwrapped(raw.decode(json.detect_encoding(raw))))
     except OSError as error:
-        raise NoAnswer(f"{path}: {error.strerror}.") from None
+        raise NoAnswerError(f"{path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         cause = wrapping.advice(error.doc) if isinstance(error, json.JSONDecodeError) else ""
-        raise NoAnswer(f"{path} is not JSON that can be read: {cause or error}.") from None
+        raise NoAnswerError(f"{path} is not JSON that can be read: {cause or error}.") from None

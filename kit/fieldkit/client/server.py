@@ -11,13 +11,17 @@ from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
+from fieldkit.errors import UserError
+
 MAX_REPLY = 16 * 2**20
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~-]*)?", re.IGNORECASE | re.ASCII)
 
 
-class NoAnswer(Exception):
-    """The server was not asked, was not reached, or did not say what Readygate would. The message says which."""
+class NoAnswerError(UserError):
+    """The request could not be made, or the reply was not a valid one from Readygate."""
+
+    exit_code = 2
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,10 @@ class Reply:
     status: int
     body: dict[str, Any]
 
-    def unexpected(self) -> NoAnswer:
+    def unexpected(self) -> NoAnswerError:
         detail = self.body.get("detail")
         said = detail if isinstance(detail, str) else "That is no answer of Readygate's. Check READYGATE_URL."
-        return NoAnswer(f"The server replied with HTTP {self.status}. {said:.1000}")
+        return NoAnswerError(f"The server replied with HTTP {self.status}. {said:.1000}")
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,9 @@ class Server:
         url, token = (os.environ.get(name, "").strip() for name in ("READYGATE_URL", "READYGATE_TOKEN"))
         # Neither is quoted, in case the two were swapped.
         if not ADDRESS.fullmatch(url):
-            raise NoAnswer("Set READYGATE_URL to the server's address, such as https://readygate.example.com.")
+            raise NoAnswerError("Set READYGATE_URL to the server's address, such as https://readygate.example.com.")
         if not re.fullmatch("[!-~]+", token):
-            raise NoAnswer("Set READYGATE_TOKEN to a token, which you can make under Team, API tokens.")
+            raise NoAnswerError("Set READYGATE_TOKEN to a token, which you can make under Team, API tokens.")
         return cls(url.rstrip("/"), token, timeout)
 
     def post_json(self, path: str, document: object) -> Reply:
@@ -74,8 +78,8 @@ class Server:
                 return self._reply(status, raw)
             case [Exception() as error] if not isinstance(getattr(error, "reason", error), TimeoutError):
                 cause = getattr(error, "reason", error)
-                raise NoAnswer(f"Could not reach {self.url}: {getattr(cause, 'strerror', None) or cause!s:.200}.")
-        raise NoAnswer(f"{self.url} did not answer within {self.timeout:g} s.")
+                raise NoAnswerError(f"Could not reach {self.url}: {getattr(cause, 'strerror', None) or cause!s:.200}.")
+        raise NoAnswerError(f"{self.url} did not answer within {self.timeout:g} s.")
 
     def _opener(self) -> urllib.request.OpenerDirector:
         """With no handler for redirects or errors, each status comes back as it is."""
@@ -88,7 +92,7 @@ class Server:
 
     def _reply(self, status: int, raw: bytes) -> Reply:
         if 300 <= status < 400:
-            raise NoAnswer(f"{self.url} redirects (HTTP {status}). Set READYGATE_URL to the final address.")
+            raise NoAnswerError(f"{self.url} redirects (HTTP {status}). Set READYGATE_URL to the final address.")
         try:
             body = json.loads(raw)
         except (ValueError, RecursionError):

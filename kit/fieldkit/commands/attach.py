@@ -29,28 +29,25 @@ def command(
     SYSTEM is the system's slug. It sends to READYGATE_URL with READYGATE_TOKEN, which needs the write scope. It exits
     with 0 once every file is attached, 1 if one was refused or held back, and 2 for no answer.
     """
-    from fieldkit.client.attach import NotAttached, attach, find_assessment
-    from fieldkit.client.server import NoAnswer, Server
+    from fieldkit.client.attach import NotAttachedError, attach_file, find_assessment
+    from fieldkit.client.server import Server
     from fieldkit.terminal import fit_to_print
     from fieldkit.wording import counted
 
     if replace and (question != "tools" or len(files) > 1):
         raise click.UsageError("--replace needs --to tools and one file.")
-    status = 0
-    try:
-        server = Server.from_environment(timeout)
-        assessment = find_assessment(server, system, model, question, revise)
-        for path in files:
-            try:
-                done = attach(server, assessment, question, path, replace)
-                removed = f" Removed {counted(done.removed, 'tool')}." if replace else ""
-                attached = f"Attached {path} ({done.summary}).{removed} The ceiling is {done.ceiling.title()}."
-                for line in filter(None, [attached, done.outcome, done.to_do]):
-                    click.echo(fit_to_print(line))
-            except NotAttached as refusal:
-                click.echo(fit_to_print(f"Error: {path} was not attached. {refusal}"), err=True)
-                status = 1
-    except (NotAttached, NoAnswer) as error:
-        click.echo(fit_to_print(f"Error: {error}"), err=True)
-        return 2 if isinstance(error, NoAnswer) else 1
-    return status
+    server = Server.from_environment(timeout)
+    assessment_id = find_assessment(server, system, model, question, revise=revise)
+    exit_code = 0
+    for path in files:
+        try:
+            outcome = attach_file(server, assessment_id, question, path, replace=replace)
+        except NotAttachedError as error:  # the remaining files are still sent
+            click.echo(fit_to_print(f"Error: {path} was not attached. {error}"), err=True)
+            exit_code = error.exit_code
+            continue
+        removed = f" Removed {counted(outcome.removed_tools, 'tool')}." if replace else ""
+        headline = f"Attached {path} ({outcome.summary}).{removed} The ceiling is {outcome.ceiling.title()}."
+        for line in filter(None, [headline, outcome.grades, outcome.to_do]):
+            click.echo(fit_to_print(line))
+    return exit_code

@@ -19,9 +19,8 @@ def command(plan: Path, out: Path | None, dry_run: bool) -> int:
     It exits with 0 once every attempt has been made, whatever the results; 1 if it stopped at the budget or lost the
     gateway; 2 for a mistake in the plan or a failed dry run; and 130 if interrupted.
     """
-    from fieldkit.bench.running import Bench, Stopped
-    from fieldkit.plans import CannotRun
-    from fieldkit.signals import Interrupted, Signals
+    from fieldkit.bench.running import Bench, RunStoppedError
+    from fieldkit.signals import SignalReceivedError, Signals
     from fieldkit.terminal import say
 
     if out is None and not dry_run:
@@ -33,13 +32,10 @@ def command(plan: Path, out: Path | None, dry_run: bool) -> int:
                 bench.dry_run()
             else:
                 bench.run(out)
-    except CannotRun as error:
-        say(f"Error: {error}", 2)
-        return 2
-    except Stopped as stop:
-        say(f"Unfinished. {stop}", 2)
+    except RunStoppedError as error:
+        say(f"Unfinished. {error}", 2)
         return 1
-    except Interrupted:
+    except SignalReceivedError:
         say("Interrupted. Run the same command to resume.", 2)
         return 130
     return 0

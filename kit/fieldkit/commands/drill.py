@@ -15,15 +15,12 @@ def command(plan: Path, out: Path) -> int:
     failed or void drill, 2 for a mistake in the plan and 130 if interrupted.
     """
     from fieldkit.drill import Drill
-    from fieldkit.plans import CannotRun
     from fieldkit.terminal import say
 
-    try:
-        drill = Drill(plan, out)
-        passed = drill.run()
-    except CannotRun as error:
-        say(f"Error: {error}", 2)
-        return 2
+    drill = Drill(plan, out)
+    passed = drill.run()
     for line in [*drill.faults, f"The drill {'passed' if passed else 'failed'}. The evidence is in {out}."]:
         say(line)
-    return 130 if drill.interrupted else 0 if passed else 1
+    if drill.interrupted:
+        return 130
+    return 0 if passed else 1

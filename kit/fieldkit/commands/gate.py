@@ -48,44 +48,49 @@ def command(
     SYSTEM is the system's slug. It asks READYGATE_URL with READYGATE_TOKEN, and exits with 0 for yes, 1 for no and 2
     for no answer.
     """
-    from fieldkit.client.gate import ask
-    from fieldkit.client.server import NoAnswer, Server
+    from fieldkit.client.gate import ask_gate
+    from fieldkit.client.server import NoAnswerError, Server
     from fieldkit.terminal import fit_to_print
 
     models = tuple(dict.fromkeys(models))
     answers = []
     for model in models:
         try:
-            answers.append(ask(Server.from_environment(timeout), system, model, stage, tools, commit))
-        except NoAnswer as error:
+            answers.append(ask_gate(Server.from_environment(timeout), system, model, stage, tools, commit))
+        except NoAnswerError as error:  # the remaining models are still asked about
             about = f"No answer for {model}. " if len(models) > 1 else ""
             click.echo(fit_to_print(f"Error: {about}{error}"), err=True)
-    status = 2 if len(answers) < len(models) else 0 if all(answer["allowed"] for answer in answers) else 1
+    if len(answers) < len(models):
+        exit_code = NoAnswerError.exit_code
+    else:
+        exit_code = 0 if all(answer["allowed"] for answer in answers) else 1
     if not as_json:
-        lines = [line for answer in answers for line in _lines(answer)]
+        lines = [line for answer in answers for line in _describe_answer(answer)]
     elif len(models) > 1:
-        lines = [json.dumps({"allowed": status == 0, "answers": answers})]
+        lines = [json.dumps({"allowed": exit_code == 0, "answers": answers})]
     else:
         lines = [json.dumps(answer) for answer in answers]
     for line in lines:
         click.echo(fit_to_print(line))
-    return status
+    return exit_code
 
 
-def _lines(answer: dict[str, Any]) -> list[str]:
-    system, model, stage = answer["system"], answer["model"], answer["stage"]
+def _describe_answer(answer: dict[str, Any]) -> list[str]:
+    subject = f"{answer['model']} in {answer['stage']}"
     if answer["allowed"]:
-        lines = [f"Yes: {system} may run {model} in {stage}."]
+        lines = [f"Yes: {answer['system']} may run {subject}."]
         if until := answer.get("exception_until"):
-            lines.append(f"The decision has re-opened, and an exception holds the gate open until {_in_words(until)}.")
+            lines.append(
+                f"The decision has re-opened, and an exception holds the gate open until {_format_time(until)}."
+            )
     else:
-        lines = [f"No: {system} may not run {model} in {stage}.", *(f"- {reason}" for reason in answer["reasons"])]
+        lines = [f"No: {answer['system']} may not run {subject}.", *(f"- {reason}" for reason in answer["reasons"])]
         if page := answer.get("url"):
             lines.append(f"See {page}")
     return lines
 
 
-def _in_words(timestamp: object) -> str:
+def _format_time(timestamp: object) -> str:
     try:
         moment = datetime.fromisoformat(str(timestamp)).astimezone(UTC)
     except (ValueError, OverflowError):

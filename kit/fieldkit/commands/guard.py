@@ -8,6 +8,8 @@ from typing import Any, TextIO
 
 import click
 
+from fieldkit.errors import UserError
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 SECONDS: dict[str, Any] = {
     "type": click.FloatRange(0, 86_400, min_open=True),
@@ -16,7 +18,7 @@ SECONDS: dict[str, Any] = {
 }
 
 
-class CannotGuard(click.ClickException):
+class CannotGuardError(UserError):
     exit_code = 2
 
 
@@ -49,54 +51,52 @@ def command(
 
     Give this command to the agent in place of the server's own. It exits with 2 if it cannot start.
     """
-    from fieldkit.guard import Log, NotEnforceable, Policy, approvers
+    from fieldkit.guard import Approver, Log, NotVerified, Policy, approvers
     from fieldkit.guard.approval import first_available
-    from fieldkit.seals import NotVerified
-    from fieldkit.terminal import fit_to_print
 
     if ask == "command" and approve_command is None:
-        raise CannotGuard("--ask command needs --approve-command.")
-    ways = {"terminal": approvers.ask_on_terminal} | (
-        {} if approve_command is None else {"command": approvers.ask_by_command(_words(approve_command))}
-    )
+        raise CannotGuardError("--ask command needs --approve-command.")
+    ways: dict[str, Approver] = {"terminal": approvers.ask_on_terminal}
+    if approve_command is not None:
+        ways["command"] = approvers.ask_by_command(_split_command(approve_command))
     try:
         policy = Policy.open(record, key)
-        lines = Log(_open_log(log) if log else None)
-    except NotVerified as fault:
-        raise CannotGuard(fit_to_print(f"{record} is not verified. {fault}")) from None
-    except NotEnforceable as refusal:
-        raise CannotGuard(fit_to_print(str(refusal))) from None
+        call_log = Log(_open_log(log) if log else None)
+    except NotVerified as error:
+        raise CannotGuardError(f"{record} is not verified. {error}") from None
     except OSError as error:
-        raise CannotGuard(fit_to_print(f"Cannot open {error.filename}: {error.strerror}.")) from None
+        raise CannotGuardError(f"Cannot open {error.filename}: {error.strerror}.") from None
     _check_runnable(server[0])
 
-    from fieldkit.guard import proxy, upstream  # the SDK is slow to import, and a refusal does not need it
+    from fieldkit.guard import proxy  # the MCP SDK is slow to import, so only once the checks have passed
 
-    approver = first_available(*(way for name, way in ways.items() if ask in (None, name)))
-    settings = proxy.Settings(ask in (None, "client"), approver, approval_timeout, call_timeout, start_timeout)
-    try:
-        proxy.run(policy, server, lines, settings)
-    except upstream.NotStarted as failure:
-        raise CannotGuard(fit_to_print(str(failure))) from None
+    settings = proxy.Settings(
+        ask_client=ask in (None, "client"),
+        approver=first_available(*(way for name, way in ways.items() if ask in (None, name))),
+        approval_seconds=approval_timeout,
+        call_seconds=call_timeout,
+        start_seconds=start_timeout,
+    )
+    proxy.run(policy, server, call_log, settings)
 
 
-def _words(line: str) -> list[str]:
+def _split_command(line: str) -> list[str]:
     try:
         words = shlex.split(line)
     except ValueError as error:
-        raise CannotGuard(f"Cannot read --approve-command: {error}.") from None
+        raise CannotGuardError(f"Cannot read --approve-command: {error}.") from None
     _check_runnable(words[0] if words else "")
     return words
 
 
 def _check_runnable(program: str) -> None:
     if not shutil.which(program):
-        raise CannotGuard(f"Cannot run {program!r}: it is not a program on the PATH, or an executable file.")
+        raise CannotGuardError(f"Cannot run {program!r}: it is not a program on the PATH, or an executable file.")
 
 
 def _open_log(path: Path) -> TextIO:
-    """For its owner alone, since it holds arguments."""
+    """Open the log for appending. Only its owner can read a new one, since it holds calls' arguments."""
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     if os.path.sameopenfile(descriptor, 1):
-        raise CannotGuard("The log cannot go to standard output, which carries the protocol.")
+        raise CannotGuardError("The log cannot go to standard output, which carries the protocol.")
     return os.fdopen(descriptor, "a")

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from fieldkit.errors import UserError
+
 MAX_KEY_BYTES = 2**20
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -23,11 +25,9 @@ def command(file: Path, key: Path) -> None:
     try:
         with key.open("rb") as keys:
             lines = verify(file, keys.read(MAX_KEY_BYTES))
-    except NotVerified as fault:
-        raise click.ClickException(fit_to_print(f"{file} is not verified. {fault}")) from None
+    except NotVerified as error:
+        raise UserError(f"{file} is not verified. {error}") from None
     except OSError as error:
-        raise click.ClickException(
-            fit_to_print(f"Cannot read {error.filename or file}: {error.strerror or error}")
-        ) from None
+        raise UserError(f"Cannot read {error.filename or file}: {error.strerror or error}") from None
     for line in lines:
         click.echo(fit_to_print(line))

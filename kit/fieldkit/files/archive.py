@@ -115,7 +115,7 @@ class Archive:
 
     @contextmanager
     def _zstandard(self, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-        import zstandard  # only new Inspect logs need it
+        import zstandard  # not in the kit's install: only the server's reader of Inspect logs gets here
 
         # zipfile lacks the method before Python 3.14, so it is asked for the packed bytes as if they were stored.
         packed = copy.copy(member)

@@ -5,5 +5,17 @@ from fieldkit.guard.dispatcher import Dispatcher, Tool
 from fieldkit.guard.log import Log
 from fieldkit.guard.policy import NotEnforceable, Policy
 from fieldkit.guard.results import Result
+from fieldkit.seals import NotVerified
 
-__all__ = ["Approver", "Dispatcher", "Log", "NobodyToAsk", "NotEnforceable", "Policy", "Question", "Result", "Tool"]
+__all__ = [
+    "Approver",
+    "Dispatcher",
+    "Log",
+    "NobodyToAsk",
+    "NotEnforceable",
+    "NotVerified",
+    "Policy",
+    "Question",
+    "Result",
+    "Tool",
+]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple
 
-from fieldkit.guard.arguments import OutOfBounds, Place, brief, named
+from fieldkit.guard.arguments import OutOfBoundsError, Place, brief, named
 
 HOST_WORDS = "host|host_?name|domain|domain_?name|fqdn|server|origin|proxy|site|website|ip|(ip|host|server)_?addr(ess)?"
 URL_WORDS = "url|uri|href|link|endpoint|webhook"
@@ -50,7 +50,7 @@ class Address(NamedTuple):
 
 
 def addresses(value: object, declared: Collection[str], place: Place = ()) -> Iterator[tuple[Place, Address]]:
-    """Every address in the arguments, and where it is. Raises `OutOfBounds` at one that is ambiguous.
+    """Every address in the arguments, and where it is. Raises `OutOfBoundsError` at one that is ambiguous.
 
     `declared` are the names of arguments that hold an address although they do not sound like one.
     """
@@ -83,7 +83,7 @@ def _in_named(value: object, port: object, place: Place) -> Iterator[tuple[Place
         address = _read(text, place)
         if port is not None:
             if not re.fullmatch(r"[0-9]{1,5}", str(port)):
-                raise OutOfBounds(f"The port beside {named(place)} must be a whole number.")
+                raise OutOfBoundsError(f"The port beside {named(place)} must be a whole number.")
             yield place, address._replace(port=int(str(port)))
         if port is None or address.port is not None:
             yield place, address
@@ -99,10 +99,10 @@ def _in_text(text: str, place: Place) -> Iterator[Address]:
 
 def _read(text: str, place: Place) -> Address:
     if len(text) > MAX_ADDRESS:
-        raise OutOfBounds(f"{named(place)} holds an address of more than {MAX_ADDRESS:,} characters.")
+        raise OutOfBoundsError(f"{named(place)} holds an address of more than {MAX_ADDRESS:,} characters.")
     parts = ADDRESS.fullmatch(text)
     if not parts or (host := read_host(parts["host"])) is None:
-        raise OutOfBounds(
+        raise OutOfBoundsError(
             f"{named(place)} holds {brief(text)!r}, whose host is unclear. Write it as https://host/path."
         )
     port = int(parts["port"]) if parts["port"] else None

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from fieldkit.guard.addresses import Address, addresses, in_ascii
-from fieldkit.guard.arguments import OutOfBounds, named
+from fieldkit.guard.arguments import OutOfBoundsError, named
 
 MAX_ADDRESSES = 2_000
 ENTRY = re.compile(r"(?P<host>\[[^\]]+\]|[^/:]+)(:(?P<port>[0-9]{1,5}|\*))?(?P<path>/[^*?#]*)?\*{0,2}")
@@ -70,12 +70,12 @@ class Allowlist:
         json.loads(schema_text, object_hook=self._note_declared)
 
     def check(self, arguments: dict[str, Any]) -> None:
-        """Raises `OutOfBounds`."""
+        """Raises `OutOfBoundsError`."""
         for count, (place, address) in enumerate(addresses(arguments, self._declared), 1):
             if count > MAX_ADDRESSES:
-                raise OutOfBounds(f"The arguments hold more than {MAX_ADDRESSES:,} addresses.")
+                raise OutOfBoundsError(f"The arguments hold more than {MAX_ADDRESSES:,} addresses.")
             if not any(entry.admits(address) for entry in self._entries):
-                raise OutOfBounds(f"{named(place)} names {address}, which this tool may not reach.")
+                raise OutOfBoundsError(f"{named(place)} names {address}, which this tool may not reach.")
 
     def _note_declared(self, node: dict[str, Any]) -> dict[str, Any]:
         if isinstance(properties := node.get("properties"), dict):

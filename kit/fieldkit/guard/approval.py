@@ -19,7 +19,7 @@ class NobodyToAsk(Exception):
     """An approver raises it when it has no way to reach a person."""
 
 
-class Denied(Exception):
+class DeniedError(Exception):
     """There was no explicit yes. The message says what there was instead."""
 
 
@@ -75,9 +75,9 @@ class Turns:
         self._turn = anyio.Lock()
 
     async def ask(self, approver: Approver, question: Question) -> None:
-        """Returns only after a yes. Raises `Denied`."""
+        """Returns only after a yes. Raises `DeniedError`."""
         if self._turn.statistics().tasks_waiting >= MAX_WAITING:
-            raise Denied(f"{MAX_WAITING} calls are already waiting for approval.")
+            raise DeniedError(f"{MAX_WAITING} calls are already waiting for approval.")
         async with self._turn:
             deadline = anyio.current_time() + self._seconds
             answer = False
@@ -85,11 +85,11 @@ class Turns:
                 with anyio.CancelScope(deadline=deadline):
                     answer = await approver(question)
             except NobodyToAsk:
-                raise Denied("It needs a person's approval, and there is no way to ask one.") from None
+                raise DeniedError("It needs a person's approval, and there is no way to ask one.") from None
             except Exception as error:
-                raise Denied(f"Asking for approval failed: {brief(str(error) or type(error).__name__)}") from None
+                raise DeniedError(f"Asking for approval failed: {brief(str(error) or type(error).__name__)}") from None
             # An approver that blocks cannot be cancelled, but is late all the same.
             if anyio.current_time() >= deadline:
-                raise Denied(f"Nobody approved it within {self._seconds:g} seconds.")
+                raise DeniedError(f"Nobody approved it within {self._seconds:g} seconds.")
             if answer is not True:
-                raise Denied("The person asked did not approve it.")
+                raise DeniedError("The person asked did not approve it.")

@@ -11,28 +11,28 @@ QUOTED_LENGTH = 120
 Place = Sequence[str | int]
 
 
-class OutOfBounds(Exception):
+class OutOfBoundsError(Exception):
     """The arguments are not allowed. The message says why, in a sentence that the model can act on."""
 
 
 def freeze(arguments: object, cap: int | None) -> str:
-    """The arguments as compact JSON. Raises `OutOfBounds` unless they are a JSON object of at most `cap` bytes."""
+    """The arguments as compact JSON. Raises `OutOfBoundsError` unless they are a JSON object of at most `cap` bytes."""
     if not isinstance(arguments, dict):
-        raise OutOfBounds("The arguments must be an object.")
+        raise OutOfBoundsError("The arguments must be an object.")
     _check_plain(arguments, ())
     text = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
-        raise OutOfBounds("The arguments hold text that is not valid Unicode.") from None
+        raise OutOfBoundsError("The arguments hold text that is not valid Unicode.") from None
     if size > (limit := min(cap or MAX_BYTES, MAX_BYTES)):
-        raise OutOfBounds(f"The arguments take {size:,} bytes, and the most allowed is {limit:,}.")
+        raise OutOfBoundsError(f"The arguments take {size:,} bytes, and the most allowed is {limit:,}.")
     return text
 
 
 def _check_plain(value: object, place: Place) -> None:
     if len(place) > MAX_DEPTH:
-        raise OutOfBounds(f"The arguments are nested more than {MAX_DEPTH} levels deep.")
+        raise OutOfBoundsError(f"The arguments are nested more than {MAX_DEPTH} levels deep.")
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         for key, member in value.items():
             _check_plain(member, (*place, key))
@@ -41,9 +41,9 @@ def _check_plain(value: object, place: Place) -> None:
             _check_plain(member, (*place, index))
     elif isinstance(value, int | float):
         if not abs(value) <= MAX_NUMBER:  # NaN too, which would pass every minimum and maximum
-            raise OutOfBounds(f"{named(place)} must be a finite number within ±{MAX_NUMBER:,}.")
+            raise OutOfBoundsError(f"{named(place)} must be a finite number within ±{MAX_NUMBER:,}.")
     elif value is not None and not isinstance(value, str):
-        raise OutOfBounds(f"{named(place)} is not JSON.")
+        raise OutOfBoundsError(f"{named(place)} is not JSON.")
 
 
 def named(place: Place) -> str:

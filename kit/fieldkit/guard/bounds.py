@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from fieldkit.documents import Argument
-from fieldkit.guard.arguments import OutOfBounds, Place, named, spelt_number
+from fieldkit.guard.arguments import OutOfBoundsError, Place, named, spelt_number
 from fieldkit.seals import Bound
 
 # One step of an `Argument.path`. A last `*` stands for the object before it, and so is no step.
@@ -42,10 +42,10 @@ class Bounds:
         return root
 
     def check(self, value: object, place: Place = ()) -> None:
-        """Raises `OutOfBounds`."""
+        """Raises `OutOfBoundsError`."""
         if value is None:
             if self.needed:
-                raise OutOfBounds(f"{named(place)} may not be null or left out.")
+                raise OutOfBoundsError(f"{named(place)} may not be null or left out.")
             return
         for bound in self.typed:
             self._check_typed(bound, value, named(place))
@@ -61,16 +61,18 @@ class Bounds:
         if bound.minimum is not None or bound.maximum is not None:
             number = value if type(value) in (int, float) else spelt_number(value)
             if number is None:
-                raise OutOfBounds(f"{name} must be a number.")
+                raise OutOfBoundsError(f"{name} must be a number.")
             if bound.minimum is not None and Decimal(str(number)) < bound.minimum:
-                raise OutOfBounds(f"{name}: {number} is less than the minimum of {bound.minimum.normalize():f}.")
+                raise OutOfBoundsError(f"{name}: {number} is less than the minimum of {bound.minimum.normalize():f}.")
             if bound.maximum is not None and Decimal(str(number)) > bound.maximum:
-                raise OutOfBounds(f"{name}: {number} is greater than the maximum of {bound.maximum.normalize():f}.")
+                raise OutOfBoundsError(
+                    f"{name}: {number} is greater than the maximum of {bound.maximum.normalize():f}."
+                )
         if bound.size and isinstance(value, str | list) and len(value) > bound.size:
             unit = "characters" if isinstance(value, str) else "items"
-            raise OutOfBounds(f"{name} has {len(value):,} {unit}, and the most allowed is {bound.size:,}.")
+            raise OutOfBoundsError(f"{name} has {len(value):,} {unit}, and the most allowed is {bound.size:,}.")
         if bound.closed and isinstance(value, dict) and (unknown := value.keys() - self.keys.keys()):
-            raise OutOfBounds(f"{name} has the unknown key {named([min(unknown)])}.")
+            raise OutOfBoundsError(f"{name} has the unknown key {named([min(unknown)])}.")
 
 
 def _steps(path: str) -> Iterator[str | int]:

@@ -12,10 +12,10 @@ from typing import Any
 
 import anyio
 
-from fieldkit.guard.approval import Approver, Denied, Question, Turns, first_available
-from fieldkit.guard.arguments import OutOfBounds, brief, freeze
+from fieldkit.guard.approval import Approver, DeniedError, Question, Turns, first_available
+from fieldkit.guard.arguments import OutOfBoundsError, brief, freeze
 from fieldkit.guard.log import Log
-from fieldkit.guard.policy import Hidden, Policy, Rules
+from fieldkit.guard.policy import HiddenToolError, Policy, Rules
 from fieldkit.guard.results import Output, Result, delimited, stopped
 
 APPROVAL_SECONDS = 120
@@ -32,7 +32,7 @@ class Tool:
     run: Callable[[dict[str, Any]], object]  # plain or async; takes the arguments, and returns text or JSON data
 
 
-class Unfinished(Exception):
+class NoResultError(Exception):
     """The tool gave no result. The message is the guard's own."""
 
 
@@ -82,14 +82,14 @@ class Dispatcher:
             self._log.write("info" if entry["outcome"] == "ran" else "warning", "call", **entry)
 
     async def refresh(self) -> None:
-        """Hide for good any tool that has changed since the start. Raises `Unfinished` if that cannot be told."""
+        """Hide for good any tool that has changed since the start. Raises `NoResultError` if that cannot be told."""
         if not self._unchanged:
             return
         try:
             with anyio.fail_after(self._call_seconds):
                 unchanged = await self._unchanged()
         except Exception:
-            raise Unfinished("The tool server is not answering, so nothing ran.") from None
+            raise NoResultError("The tool server is not answering, so nothing ran.") from None
         changed = sorted(self._allowed.keys() - unchanged)
         for name in changed:
             del self._allowed[name]
@@ -101,9 +101,9 @@ class Dispatcher:
         for tool in tools:
             try:
                 if counts[tool.name] > 1:
-                    raise Hidden("Two tools have this name.")
+                    raise HiddenToolError("Two tools have this name.")
                 rules = self._policy.rules_for(tool.name, tool.description, tool.schema)
-            except Hidden as cause:
+            except HiddenToolError as cause:
                 self._hide(tool.name, str(cause))
                 continue
             self._allowed[tool.name] = tool, rules
@@ -130,15 +130,15 @@ class Dispatcher:
     async def _answer(self, name: str, arguments: object, approver: Approver, entry: dict[str, object]) -> Result:
         try:
             return delimited(await self._attempt(name, arguments, approver, entry))
-        except Hidden as cause:
+        except HiddenToolError as cause:
             entry["reason"] = str(cause)
             return stopped("refused", "There is no such tool.")
-        except OutOfBounds as cause:
+        except OutOfBoundsError as cause:
             entry["reason"] = str(cause)
             return stopped("refused", str(cause))
-        except (Denied, Unfinished) as cause:
+        except (DeniedError, NoResultError) as cause:
             entry["reason"] = str(cause)
-            return stopped("denied" if isinstance(cause, Denied) else "failed", str(cause))
+            return stopped("denied" if isinstance(cause, DeniedError) else "failed", str(cause))
 
     async def _attempt(self, name: str, arguments: object, approver: Approver, entry: dict[str, object]) -> Output:
         try:
@@ -159,7 +159,7 @@ class Dispatcher:
 
     def _find(self, name: str) -> tuple[Tool, Rules]:
         if name not in self._allowed:
-            raise Hidden(self._hidden.get(name, "It was not offered at the start."))
+            raise HiddenToolError(self._hidden.get(name, "It was not offered at the start."))
         return self._allowed[name]
 
     async def _confirm_unchanged(self, name: str) -> None:
@@ -174,8 +174,8 @@ class Dispatcher:
                 else:
                     returned = await anyio.to_thread.run_sync(tool.run, arguments, abandon_on_cancel=True)
                 return Output.of(await returned if inspect.isawaitable(returned) else returned)
-            except Unfinished:
+            except NoResultError:
                 raise
             except Exception as error:
                 return Output(f"{type(error).__name__}: {error}", failed=True)
-        raise Unfinished(f"The tool gave no result within {self._call_seconds:g} seconds. It may still have acted.")
+        raise NoResultError(f"The tool gave no result within {self._call_seconds:g} seconds. It may still have acted.")

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from fieldkit.documents import BadFileError
+from fieldkit.errors import UserError
 from fieldkit.guard.allowlist import Allowlist
 from fieldkit.guard.bounds import Bounds
-from fieldkit.guard.schemas import Schema, Uncheckable
+from fieldkit.guard.schemas import Schema, UncheckableSchemaError
 from fieldkit.seals import Decision, SealedTool, Statement
 from fieldkit.tools.definitions import define
 from fieldkit.verify.records import open_record
@@ -15,11 +16,13 @@ from fieldkit.verify.records import open_record
 MAX_KEY_BYTES = 2**20
 
 
-class NotEnforceable(Exception):
-    """The record is genuine, and lets nothing run. The message says why."""
+class NotEnforceable(UserError):
+    """The record is genuine, but its decision allows nothing to run."""
+
+    exit_code = 2
 
 
-class Hidden(Exception):
+class HiddenToolError(Exception):
     """The agent may not have this tool. The message says why, for the log and never for the model."""
 
 
@@ -33,7 +36,7 @@ class Rules:
         self._allowlist = Allowlist(signed.hosts or (), signed.schema_text) if reaches_out else None
 
     def check(self, arguments: dict[str, Any]) -> None:
-        """Raises `OutOfBounds`."""
+        """Raises `OutOfBoundsError`."""
         self._schema.check(arguments)
         self._bounds.check(arguments)
         if self._allowlist:
@@ -78,23 +81,23 @@ class Policy:
         return now.astimezone(UTC).date() > self.decision.valid_until
 
     def rules_for(self, name: str, description: str, schema: dict[str, Any]) -> Rules:
-        """Raises `Hidden` unless the record lets the agent call a tool of exactly this definition."""
+        """Raises `HiddenToolError` unless the record lets the agent call a tool of exactly this definition."""
         signed = self.tools.get(name)
         if signed is None:
-            raise Hidden("It is not in the record.")
+            raise HiddenToolError("It is not in the record.")
         if signed.access not in ("auto", "gated"):
-            raise Hidden("It is forbidden." if signed.access else "It has no class.")
+            raise HiddenToolError("It is forbidden." if signed.access else "It has no class.")
         if signed.withheld:
-            raise Hidden("It is withheld.")
+            raise HiddenToolError("It is withheld.")
         try:
             definition = define(name, description, schema)
             if definition.fingerprint != signed.fingerprint:
                 part = "description" if definition.description != signed.description else "schema"
-                raise Hidden(f"It is redefined: its {part} is not the signed one.")
+                raise HiddenToolError(f"It is redefined: its {part} is not the signed one.")
             amounts_needed = "moves_money" in signed.effects and not self._has_bounds_waived(name)
             return Rules(signed, Bounds.of(definition.arguments, signed.bounds, amounts_needed=amounts_needed))
-        except (BadFileError, Uncheckable) as cause:
-            raise Hidden(str(cause)) from None
+        except (BadFileError, UncheckableSchemaError) as cause:
+            raise HiddenToolError(str(cause)) from None
 
     def _has_bounds_waived(self, name: str) -> bool:
         waived = (check for check in self.decision.checks if check.status == "waived")

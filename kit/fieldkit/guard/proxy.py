@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from fieldkit.guard import elicitation, upstream
 from fieldkit.guard.approval import Approver
 from fieldkit.guard.arguments import brief
-from fieldkit.guard.dispatcher import Dispatcher, Unfinished
+from fieldkit.guard.dispatcher import Dispatcher, NoResultError
 from fieldkit.guard.log import Log
 from fieldkit.guard.policy import Policy
 from fieldkit.guard.results import ADVICE, Media, Result, stopped
@@ -47,7 +47,7 @@ class Proxy:
 
     async def _list(self, context: Context, page: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         """Names, descriptions and schemas only: the record does not cover titles, hints or output schemas."""
-        with suppress(Unfinished), anyio.move_on_after(RELIST_SECONDS):  # a call asks again, and says what is wrong
+        with suppress(NoResultError), anyio.move_on_after(RELIST_SECONDS):  # a call asks again, and says what is wrong
             await self._dispatcher.refresh()
         tools = self._dispatcher.tools
         return types.ListToolsResult(
@@ -101,12 +101,12 @@ class _QuotedLogging(logging.Handler):
 
 
 def run(policy: Policy, command: Sequence[str], log: Log, settings: Settings) -> None:
-    """Serve until the client hangs up. Raises `NotStarted`."""
+    """Serve until the client hangs up. Raises `NotStartedError`."""
     logging.basicConfig(handlers=[_QuotedLogging()])
     try:
         anyio.run(_serve, policy, command, log, settings)
-    except* upstream.NotStarted as group:
-        raise upstream.NotStarted(upstream.first_cause(group)) from None
+    except* upstream.NotStartedError as group:
+        raise upstream.NotStartedError(upstream.first_cause(group)) from None
 
 
 async def _serve(policy: Policy, command: Sequence[str], log: Log, settings: Settings) -> None:

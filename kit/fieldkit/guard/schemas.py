@@ -20,7 +20,7 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from fieldkit.guard.arguments import OutOfBounds, brief, named, spelt_number
+from fieldkit.guard.arguments import OutOfBoundsError, brief, named, spelt_number
 
 CHECK_SECONDS = 2.0  # of processor time, so that a busy machine refuses nothing
 
@@ -46,35 +46,35 @@ _OLDER: dict[str, Any] = dict(Draft7Validator.VALIDATORS)
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
-class Uncheckable(Exception):
+class UncheckableSchemaError(Exception):
     """Calls cannot be held to this schema. The message says why."""
 
 
 class Schema:
     def __init__(self, text: str) -> None:
-        """Raises `Uncheckable`."""
+        """Raises `UncheckableSchemaError`."""
         # jsonschema goes back to its stock keywords wherever it meets `$schema`.
         schema = json.loads(text, object_hook=_without_dialect)
         if not any(kind(kind.META_SCHEMA).is_valid(schema) for kind in (Draft7Validator, Draft202012Validator)):
-            raise Uncheckable("Its schema is not valid JSON Schema, of draft 7 or later.")
+            raise UncheckableSchemaError("Its schema is not valid JSON Schema, of draft 7 or later.")
         if '"patternProperties":' in text and '"unevaluatedProperties":' in text:  # jsonschema would run these untimed
-            raise Uncheckable("Its schema has both patternProperties and unevaluatedProperties.")
+            raise UncheckableSchemaError("Its schema has both patternProperties and unevaluatedProperties.")
         self._validator = _Validator(schema, registry=Registry())
 
     def check(self, arguments: dict[str, Any]) -> None:
-        """Raises `OutOfBounds`, also when the check cannot be finished."""
+        """Raises `OutOfBoundsError`, also when the check cannot be finished."""
         _deadline.set(time.process_time() + CHECK_SECONDS)
         try:
             first = next(self._validator.iter_errors(arguments), None)
         except TimeoutError:
-            raise OutOfBounds("The arguments take too long to check.") from None
+            raise OutOfBoundsError("The arguments take too long to check.") from None
         except Unresolvable:
-            raise OutOfBounds("The tool's schema refers to another that is not in the record.") from None
+            raise OutOfBoundsError("The tool's schema refers to another that is not in the record.") from None
         except Exception as error:  # a pattern that will not compile, a reference that loops
-            raise OutOfBounds(f"The tool's schema cannot be applied: {brief(str(error))}.") from None
+            raise OutOfBoundsError(f"The tool's schema cannot be applied: {brief(str(error))}.") from None
         if first:
             fault = best_match([first])
-            raise OutOfBounds(f"{named(fault.absolute_path)}: {brief(fault.message, 300)}.")
+            raise OutOfBoundsError(f"{named(fault.absolute_path)}: {brief(fault.message, 300)}.")
 
 
 def _without_dialect(node: dict[str, Any]) -> dict[str, Any]:

@@ -15,9 +15,10 @@ import anyio
 from mcp import Client, ClientSession, StdioServerParameters, stdio_client, types
 from mcp.shared.exceptions import ConnectionClosedError
 
+from fieldkit.errors import UserError
 from fieldkit.guard import keeper
 from fieldkit.guard.arguments import brief
-from fieldkit.guard.dispatcher import Tool, Unfinished
+from fieldkit.guard.dispatcher import NoResultError, Tool
 from fieldkit.guard.log import Log
 from fieldkit.guard.results import Media, Output
 from fieldkit.tools.definitions import MAX_TOOLS
@@ -27,8 +28,10 @@ MEDIA_TYPE = re.compile(r"(image|audio)/[a-z0-9.+-]{1,30}")
 BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+={0,2}\s*+")
 
 
-class NotStarted(Exception):
-    """The server did not get as far as listing its tools. The message says why."""
+class NotStartedError(UserError):
+    """The tool server did not get as far as listing its tools."""
+
+    exit_code = 2
 
 
 class Upstream:
@@ -48,12 +51,12 @@ class Upstream:
         try:
             return _output(await self._session.call_tool(name, arguments))
         except ConnectionClosedError:
-            raise Unfinished("The tool server stopped during the call. It may still have acted.") from None
+            raise NoResultError("The tool server stopped during the call. It may still have acted.") from None
 
 
 @asynccontextmanager
 async def started(command: Sequence[str], seconds: float) -> AsyncIterator[Upstream]:
-    """The running server, which gets this process's environment. Raises `NotStarted`, perhaps in a group."""
+    """The running server, which gets this process's environment. Raises `NotStartedError`, perhaps in a group."""
     kept = ["-I", "-S", keeper.__file__, str(os.getpid()), *command]
     parameters = StdioServerParameters(command=sys.executable, args=kept, env=dict(os.environ))
     with anyio.move_on_after(seconds) as starting:
@@ -63,11 +66,11 @@ async def started(command: Sequence[str], seconds: float) -> AsyncIterator[Upstr
                 client = await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
                 upstream = Upstream(client.session, await _list_tools(client.session))
             except Exception as error:
-                raise NotStarted(f"The tool server did not list its tools: {first_cause(error)}") from None
+                raise NotStartedError(f"The tool server did not list its tools: {first_cause(error)}") from None
             starting.deadline = float("inf")
             yield upstream
             return
-    raise NotStarted(f"The tool server did not list its tools within {seconds:g} seconds.")
+    raise NotStartedError(f"The tool server did not list its tools within {seconds:g} seconds.")
 
 
 def first_cause(error: BaseException) -> str:

@@ -37,11 +37,11 @@ class Node(NamedTuple):
 Shape = list[Node]
 
 
-class Opaque(Exception):
+class OpaqueSchemaError(Exception):
     """One argument's schema cannot be followed. The message is its problem."""
 
 
-class TooLarge(Exception):
+class SchemaTooLargeError(Exception):
     """The whole schema expands past `MAX_STEPS`."""
 
 
@@ -58,13 +58,13 @@ class Analysis:
             return (_anything("", "No schema"),)
         try:
             return tuple(self._visit("", [Node(self.root, ())], optional=False).values())
-        except TooLarge:
+        except SchemaTooLargeError:
             return (_anything("", "The schema is too large to check"),)
 
     def _spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > MAX_STEPS:
-            raise TooLarge
+            raise SchemaTooLargeError
 
     def _visit(self, path: str, nodes: Sequence[Node], *, optional: bool) -> Rows:
         """The arguments at and below `path`, whose value must satisfy all of `nodes`."""
@@ -72,7 +72,7 @@ class Analysis:
         branches: list[Rows | None]
         try:
             branches = [rows for shape in self._all_of(nodes) for rows in self._branches(path, shape)]
-        except Opaque as cause:
+        except OpaqueSchemaError as cause:
             branches = [_rows(_anything(path, str(cause)))]
         found = defaultdict(list)
         for rows in branches:
@@ -101,11 +101,11 @@ class Analysis:
         if not isinstance(schema, dict):
             return [] if schema is False else [[]]
         if id(schema) in node.within:
-            raise Opaque("Refers to itself")
+            raise OpaqueSchemaError("Refers to itself")
         if len(node.within) > MAX_DEPTH:
-            raise Opaque("Nested too deeply to check")
+            raise OpaqueSchemaError("Nested too deeply to check")
         if "$dynamicRef" in schema or "$recursiveRef" in schema:
-            raise Opaque("Has a dynamic reference")
+            raise OpaqueSchemaError("Has a dynamic reference")
         shapes = [[node]]
         if "$ref" in schema:
             target = self._shapes(node.child(self._resolve(schema["$ref"])))
@@ -121,7 +121,7 @@ class Analysis:
 
     def _resolve(self, reference: object) -> object:
         if not isinstance(reference, str) or not reference.startswith("#"):
-            raise Opaque("Refers to a schema elsewhere")
+            raise OpaqueSchemaError("Refers to a schema elsewhere")
         self._spend(len(reference) // 100)
         anchor, *steps = unquote(reference[1:]).split("/")
         target: Any = None if anchor else self.root
@@ -131,7 +131,7 @@ class Analysis:
         except (LookupError, TypeError, ValueError):
             target = None
         if not isinstance(target, dict | bool):
-            raise Opaque("Refers to a schema that is missing")
+            raise OpaqueSchemaError("Refers to a schema that is missing")
         return target
 
     def _branches(self, path: str, shape: Shape) -> Iterator[Rows | None]:

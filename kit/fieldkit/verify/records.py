@@ -29,7 +29,13 @@ def read_record(record: bytes, keys_pem: bytes) -> Statement[Decision]:
 
 
 def _open_pdf(pdf: bytes, keys_pem: bytes) -> Statement[Decision]:
-    from fieldkit.verify import pdf_signature  # slow to import, and a bundle does not need it
+    try:
+        from fieldkit.verify import pdf_signature  # its libraries are optional, and slow to import
+    except ModuleNotFoundError as error:
+        raise NotVerified(
+            "Checking a record's PDF needs the kit's pdf extra, which is not installed. "
+            "Install the kit again from its git URL as readygate-kit[pdf], or use the decision's bundle."
+        ) from error
 
     attached = pdf_signature.attachments(pdf, keys_pem)
     if attached.keys() != {seals.BUNDLE, seals.REVISION}:

@@ -1,7 +1,7 @@
 import pytest
 
 from fieldkit.bench.plan import BenchPlan
-from fieldkit.plans import CannotRun, load
+from fieldkit.plans import CannotRunError, load
 from tests.fieldkit.bench.workshop import NEGATIVE, TASK, commit
 
 SPENDS = 'touch "$SCRATCH/spent"'
@@ -97,6 +97,6 @@ def test_what_the_check_writes_can_be_left_unprotected(bench):
     ],
 )
 def test_a_mistake_names_its_key(bench, keys, named):
-    with pytest.raises(CannotRun, match=rf"bench.toml: .*{named}") as refused:
+    with pytest.raises(CannotRunError, match=rf"bench.toml: .*{named}") as refused:
         load(BenchPlan, bench.plan(**keys).here / "bench.toml")
     assert "sk-secret" not in str(refused.value)

@@ -71,7 +71,9 @@ class Guard:
         (self.folder / "tools.json").write_text(json.dumps(tools))
 
     def command(self, *options, server=None):
-        files = ["--record", self.record, "--key", self.key, "--log", self.folder / "log.jsonl"]
+        files = ["--record", self.record, "--key", self.key]
+        if "--log" not in options:
+            files += ["--log", self.folder / "log.jsonl"]
         server = server or [sys.executable, Path(__file__).with_name("server.py"), self.folder]
         return [str(word) for word in (READYGATE, "guard", *files, *options, "--", *server)]
 

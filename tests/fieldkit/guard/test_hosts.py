@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import AnyUrl, ValidationError
 
 from fieldkit.guard.allowlist import Allowlist
-from fieldkit.guard.arguments import OutOfBounds
+from fieldkit.guard.arguments import OutOfBoundsError
 from tests.fieldkit.guard.rig import OneTool
 
 DOCS = "docs.example.com"
@@ -17,7 +17,7 @@ DOCS = "docs.example.com"
 def admits(arguments, entry=DOCS):
     try:
         Allowlist([entry], "{}").check(arguments)
-    except OutOfBounds:
+    except OutOfBoundsError:
         return False
     return True
 

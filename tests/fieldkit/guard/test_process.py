@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from datetime import date
 
 import pytest
-from click.testing import CliRunner
 
-from fieldkit.commands.guard import command
 from tests.fieldkit.guard.rig import REFUND, Guard, eventually, has_ended, listing
+
+pytestmark = pytest.mark.slow
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 ON_TERMINAL = "import os, sys; os.setsid(); os.open(sys.argv[1], os.O_RDWR); os.execv(sys.argv[2], sys.argv[2:])"
@@ -54,9 +54,9 @@ def reply(process):
 def test_it_refuses_to_start_the_server(tmp_path, decision, options, message):
     guard = Guard(tmp_path, **decision)
 
-    result = CliRunner().invoke(command, guard.command(*options)[2:])
+    result = subprocess.run(guard.command(*options), input="", capture_output=True, text=True)
 
-    assert (result.exit_code, result.stdout, guard.heard) == (2, "", [])
+    assert (result.returncode, result.stdout, guard.heard) == (2, "", [])
     assert message in result.stderr
 
 
@@ -65,9 +65,9 @@ def test_it_refuses_a_record_that_another_key_sealed(tmp_path):
     sealed = guard.record.read_bytes()
     Guard(tmp_path).record.write_bytes(sealed)
 
-    result = CliRunner().invoke(command, guard.command()[2:])
+    result = subprocess.run(guard.command(), input="", capture_output=True, text=True)
 
-    assert (result.exit_code, guard.heard) == (2, [])
+    assert (result.returncode, guard.heard) == (2, [])
     assert "is not verified. The seal does not match" in result.stderr
 
 
