@@ -1,9 +1,7 @@
-"""Recognising a file by its content, and reading it."""
+"""Recognising a file by its content, and reading it. A new format's reader goes in `READERS`."""
 
-import gc
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import BinaryIO
 
 from evidence.readers import (
@@ -45,20 +43,6 @@ READERS: tuple[Callable[[Incoming], Reading | None], ...] = (
 )
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large file makes millions of objects and no cycles, and looking for them would be most of the time."""
-    if not gc.isenabled():  # another thread's read has paused it, and will start it again
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_collector_paused()
 def read(file: BinaryIO, name: str) -> Reading:
     """What a seekable file says, or `Plain` if it is something else.
 

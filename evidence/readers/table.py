@@ -106,10 +106,10 @@ def _sheets(file: Incoming, archive: Archive) -> workbook.Sheets:
         return {}
     archive.admit(archive.members)
     try:
-        return workbook.sheets(file.rewound().read())
-    except workbook.Unreadable as cause:
+        return workbook.read_sheets(file.rewound().read())
+    except workbook.WorkbookError as error:
         advice = "Save the attempts as CSV, or add a link to the workbook."
-        raise BadFileError(f"The workbook cannot be read: {brief(str(cause), 200)}. {advice}") from None
+        raise BadFileError(f"The workbook cannot be read: {brief(str(error), 200)}. {advice}") from None
 
 
 def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
+from fieldkit.errors import UserError
 from fieldkit.source_facts import SourceFacts
 from watches.extract.words import words
 
@@ -58,7 +59,7 @@ class Extraction:
         return hashlib.sha256(" ".join(words(self.text)).encode()).hexdigest()
 
 
-class UnreadableError(Exception):
+class UnreadableError(UserError):
     """Neither changed nor unchanged. The message names the cause."""
 
 

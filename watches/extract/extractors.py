@@ -115,7 +115,7 @@ def _read(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
         raise UnreadableError(f"The document is larger than the limit of {MAX_BYTES // 2**20} MB.")
     if _is_pdf(raw):
         _check_scope(scope, Form.PDF)
-        content = read_pdf(raw, scope)
+        content = read_pdf(raw)
         return content if content.text else _opaque(raw)
     # Bytes that are not UTF-8 become escapes, so that a change among them is still seen.
     text = webencodings.decode(raw[:MAX_TEXT_BYTES], "utf-8", errors="backslashreplace")[0].strip()

@@ -1,11 +1,13 @@
 """What a web page says."""
 
+from functools import partial
+
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from watches.extract.body import document_in
 from watches.extract.elements import Element, measure, written
 from watches.extract.extraction import Extraction, Form, SourceScope, UnreadableError, check_length
-from watches.extract.isolation import isolated
+from watches.extract.limits import read_in_child
 from watches.extract.markup import is_modest
 from watches.extract.outline import sections
 from watches.extract.rows import read_rows
@@ -17,7 +19,7 @@ SHELL_TEXT = 200  # characters; a page with less, and a hundred times as much ma
 
 
 def read_html(raw: bytes, scope: SourceScope) -> Extraction:
-    return _read(raw, scope) if is_modest(raw) else isolated(_read, raw, scope)
+    return _read(raw, scope) if is_modest(raw) else read_in_child(partial(_read, raw, scope))
 
 
 def _read(raw: bytes, scope: SourceScope) -> Extraction:

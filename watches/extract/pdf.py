@@ -1,19 +1,20 @@
 """A PDF's text. Charts, pictures and link targets are not seen."""
 
 from contextlib import closing
+from functools import partial
 
-from watches.extract.extraction import Extraction, Form, SourceScope, UnreadableError, check_length
-from watches.extract.isolation import isolated
+from watches.extract.extraction import Extraction, Form, UnreadableError, check_length
+from watches.extract.limits import read_in_child
 from watches.extract.words import tidy
 
 MAX_PAGES = 2000
 
 
-def read_pdf(raw: bytes, scope: SourceScope) -> Extraction:
-    return isolated(_read, raw, scope)
+def read_pdf(raw: bytes) -> Extraction:
+    return read_in_child(partial(_read, raw))
 
 
-def _read(raw: bytes, scope: SourceScope) -> Extraction:
+def _read(raw: bytes) -> Extraction:
     import pypdfium2  # only the child loads it
 
     pages = []

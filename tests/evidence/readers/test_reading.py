@@ -1,4 +1,3 @@
-import gc
 import gzip
 import io
 import json
@@ -273,9 +272,3 @@ def test_the_command_lists_unbounded_arguments(run):
 def test_the_command_refuses_in_one_line(run, tmp_path):
     for result in (run("{"), CliRunner().invoke(command, [str(tmp_path / "absent")])):
         assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
-
-
-def test_the_garbage_collector_runs_again_after_a_refusal():
-    with pytest.raises(BadFileError):
-        read(io.BytesIO(b"{"), "broken.json")
-    assert gc.isenabled()

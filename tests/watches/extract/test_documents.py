@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watches.extract import isolation
+from watches.extract import limits
 from watches.extract.extraction import Form, NeedsJavaScriptError, SourceScope, UnreadableError
 from watches.extract.extractors import differs, extract, vet
 
@@ -200,7 +200,7 @@ def test_a_pdf_is_its_text():
 
 
 def test_a_pdf_that_outlasts_the_deadline_is_unreadable(monkeypatch):
-    monkeypatch.setattr(isolation, "DEADLINE", 0)
+    monkeypatch.setattr(limits, "MAX_SECONDS", 0)
     assert "took longer than" in read(pdf("Card")).doubt
 
 
