@@ -1,1 +1,1 @@
-"""Where bytes come in: files stored by hash, and the guarded HTTP client."""
+"""Where bytes come in: files stored by hash, the guarded HTTP client, encryption and child processes."""

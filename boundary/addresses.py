@@ -7,14 +7,16 @@ Address = IPv4Address | IPv6Address
 
 # Only 2000::/3 is routed on the internet. That leaves out NAT64, and the forms that wrap an IPv4 address.
 GLOBAL_UNICAST = ip_network("2000::/3")
-# Inside the routed ranges, but tunnels to other addresses or set aside; some Python releases call them global.
-SET_ASIDE = tuple(map(ip_network, ("2001::/23", "2002::/16", "3fff::/20", "192.0.0.0/24", "192.88.99.0/24")))
+# Inside the routed ranges, but tunnels to other addresses or reserved; some Python releases call them global.
+RESERVED_NETWORKS = tuple(map(ip_network, ("2001::/23", "2002::/16", "3fff::/20", "192.0.0.0/24", "192.88.99.0/24")))
 
 
 def is_public(address: Address) -> bool:
     if address.version == 6 and address not in GLOBAL_UNICAST:
         return False
-    return address.is_global and not address.is_multicast and not any(address in network for network in SET_ASIDE)
+    return (
+        address.is_global and not address.is_multicast and not any(address in network for network in RESERVED_NETWORKS)
+    )
 
 
 def authority(host: str, port: int) -> str:

@@ -17,11 +17,12 @@ BLOCK_BYTES = 2**20
 
 @cache
 def client() -> "S3Client":
+    """The process's one S3 client, which is thread-safe and pools its connections."""
     import boto3  # slow to import, and most installations never need it
     from botocore.config import Config
 
-    patience = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"}, max_pool_connections=32)
-    return boto3.Session().client("s3", config=patience)
+    config = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"}, max_pool_connections=32)
+    return boto3.Session().client("s3", config=config)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Bucket:
             raise kind(f"The bucket {self.bucket_name} answered: {error}") from error
 
     def put(self, sha256: str, file: IO[bytes]) -> None:
-        """The service refuses bytes that do not match the hash, and keeps the object that is there, if one is."""
+        """Store the file unless the object exists already. The service refuses bytes that do not match the hash."""
         file.seek(0)
         checksum = b64encode(bytes.fromhex(sha256)).decode()
         with suppress(FileExistsError), self._as_os_errors():
@@ -53,7 +54,7 @@ class Bucket:
             )
 
     def get(self, sha256: str, scratch: Path) -> BinaryIO:
-        """A copy in the folder `scratch`, which goes when it is closed."""
+        """A temporary copy in the folder `scratch`, deleted when it is closed."""
         with self._as_os_errors(), ExitStack() as on_failure:
             copy = on_failure.enter_context(tempfile.TemporaryFile(dir=scratch))
             body = client().get_object(Bucket=self.bucket_name, Key=self._key(sha256))["Body"]

@@ -16,7 +16,7 @@ from django.conf import settings
 
 from boundary.addresses import Address, authority, is_listed, is_public, may_connect
 
-CONNECT_SECONDS = 8  # for each of a host's addresses, so that a dead one leaves time for the next
+MAX_CONNECT_SECONDS = 8  # for each of a host's addresses, so that a dead one leaves time for the next
 _resolvers = ThreadPoolExecutor(32, "resolver")  # getaddrinfo takes no time-out
 
 
@@ -26,10 +26,11 @@ class UnreachableError(Exception):
 
 @cache
 def _tls() -> ssl.SSLContext:
+    """One context for the process, because loading the certificates is slow."""
     return httpx2.create_ssl_context()
 
 
-class Transport(httpx2.HTTPTransport):
+class GuardedTransport(httpx2.HTTPTransport):
     def __init__(self, guard: "Guard") -> None:
         # HTTPTransport takes no network backend, and this pool is all that its own constructor sets.
         self._pool = httpcore2.ConnectionPool(ssl_context=_tls(), network_backend=guard, keepalive_expiry=2)
@@ -39,7 +40,7 @@ class Transport(httpx2.HTTPTransport):
 class Guard(httpcore2.NetworkBackend):
     """Connects to the very address that it checked, so a name cannot resolve to another in between.
 
-    Its fields describe the request in hand.
+    Its fields describe the current request.
     """
 
     deadline: float = 0
@@ -64,12 +65,12 @@ class Guard(httpcore2.NetworkBackend):
         return self._reach(host, last, port)
 
     def _permitted_addresses(self, host: str, port: int) -> list[Address]:
-        look_up = _resolvers.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
+        lookup = _resolvers.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
         try:
-            found = [ip_address(entry[4][0]) for entry in look_up.result(self.seconds_left())]
+            addresses = [ip_address(entry[4][0]) for entry in lookup.result(self.seconds_left())]
         except socket.gaierror:
             raise UnreachableError(f"The host {host} was not found.") from None
-        permitted = [address for address in found if may_connect(host, port, address, settings.FETCH_ALLOW)]
+        permitted = [address for address in addresses if may_connect(host, port, address, settings.FETCH_ALLOW)]
         if not permitted:
             raise UnreachableError(
                 f"{host} is not a public address. To allow it, whoever runs Readygate can add "
@@ -85,7 +86,7 @@ class Guard(httpcore2.NetworkBackend):
         return self._tunnel(authority(host if self.uses_tls else str(address), port))
 
     def _connect(self, host: str, port: int) -> httpcore2.NetworkStream:
-        timeout = min(CONNECT_SECONDS, self.seconds_left())
+        timeout = min(MAX_CONNECT_SECONDS, self.seconds_left())
         return _TimedStream(httpcore2.SyncBackend().connect_tcp(host, port, timeout), self)
 
     def _tunnel(self, target: str) -> httpcore2.NetworkStream:
@@ -101,17 +102,17 @@ class Guard(httpcore2.NetworkBackend):
         if proxy.url.scheme == "https":
             stream = stream.start_tls(_tls(), proxy.url.host)
         connection = httpcore2.HTTP11Connection(url.origin, stream)
-        answer = connection.handle_request(httpcore2.Request("CONNECT", url, headers=list(headers.items())))
-        if not 200 <= answer.status < 300:
+        response = connection.handle_request(httpcore2.Request("CONNECT", url, headers=list(headers.items())))
+        if not 200 <= response.status < 300:
             connection.close()
-            raise UnreachableError(f"The proxy refused to connect to {target}: it answered {answer.status}.")
-        tunnel: httpcore2.NetworkStream = answer.extensions["network_stream"]
+            raise UnreachableError(f"The proxy refused to connect to {target}: it answered {response.status}.")
+        tunnel: httpcore2.NetworkStream = response.extensions["network_stream"]
         return tunnel
 
 
 @dataclass
 class _TimedStream(httpcore2.NetworkStream):
-    """Gives each operation only the time that is left, so a server that drips bytes cannot outlast the deadline."""
+    """Gives each operation only the time that is left, so a server that sends slowly cannot outlast the deadline."""
 
     stream: httpcore2.NetworkStream
     guard: Guard

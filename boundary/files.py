@@ -47,7 +47,7 @@ def _bucket() -> Bucket | None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make the names in a folder survive a power cut."""
+    """Sync a folder's entries to disk, so that new files in it survive a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -63,7 +63,7 @@ def incoming() -> Path:
 
 
 def store(chunks: Iterable[bytes]) -> Stored:
-    """Keep the bytes. Once this returns they survive a power cut, so a row may refer to them."""
+    """Store the bytes and sync them to disk, so that a row may refer to them once this returns."""
     digest = hashlib.sha256()
     with tempfile.NamedTemporaryFile(dir=incoming()) as spool:
         for chunk in chunks:
@@ -86,7 +86,7 @@ def _link(spool: IO[bytes], target: Path) -> None:
         folder.mkdir(OWNER_ONLY, exist_ok=True)
     with suppress(FileExistsError):
         os.link(spool.name, target)  # unlike a rename, this never replaces
-    # Even names that were already there: whoever made them may not have synced them yet.
+    # Sync even if the file existed: the process that linked it may not have synced it yet.
     for folder in (shard, root, data):
         sync_folder(folder)
 
@@ -101,7 +101,7 @@ def open_stored(sha256: str) -> BinaryIO:
 
 
 def open_sound(sha256: str) -> BinaryIO:
-    """A stored file that has just been found to have its hash, or `DamagedFileError`."""
+    """Open a stored file after checking its hash. Raises `DamagedFileError`."""
     with ExitStack() as on_failure:
         try:
             file = on_failure.enter_context(open_stored(sha256))

@@ -8,13 +8,14 @@ from typing import Self
 
 import httpx2
 
-from boundary.connections import Guard, Transport, UnreachableError
+from boundary.connections import Guard, GuardedTransport, UnreachableError
+from fieldkit.errors import UserError
 
 MAX_REDIRECTS = 5
 
 
-class RequestError(Exception):
-    """No whole answer came. The message names the cause, in words for the person who gave the address."""
+class RequestError(UserError):
+    """No complete response came. The message names the cause."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Session:
     def __init__(self) -> None:
         self._guard = Guard()
         self._client = httpx2.Client(
-            transport=Transport(self._guard), trust_env=False, headers={"User-Agent": "Readygate"}
+            transport=GuardedTransport(self._guard), trust_env=False, headers={"User-Agent": "Readygate"}
         )
 
     def __enter__(self) -> Self:
@@ -55,10 +56,10 @@ class Session:
         credentials: Mapping[str, str] | None = None,
         body: bytes | None = None,
     ) -> Response:
-        """Return the answer, whatever its status, or raise RequestFailed. Only a GET follows redirects.
+        """Return the response, whatever its status, or raise `RequestError`. Only a GET follows redirects.
 
         `seconds` covers everything from the name look-up to the last byte; `max_bytes` counts decompressed bytes.
-        `credentials` are headers that a redirect to another scheme, host or port drops for good.
+        `credentials` are headers that a redirect to another scheme, host or port drops, even if a later one returns.
         """
         self._guard.deadline = time.monotonic() + seconds
         self._client.cookies.clear()
@@ -76,9 +77,13 @@ class Session:
 
     def _follow(self, outgoing: httpx2.Request, credentials: Mapping[str, str], max_bytes: int) -> Response:
         # The client's own redirect loop would read each redirect's body with no cap.
-        home = outgoing.url
-        _check(home)
-        if credentials and home.scheme == "http" and self._guard.is_public(home.raw_host.decode(), home.port or 80):
+        first_url = outgoing.url
+        _validate_url(first_url)
+        if (
+            credentials
+            and first_url.scheme == "http"
+            and self._guard.is_public(first_url.raw_host.decode(), first_url.port or 80)
+        ):
             raise RequestError("A key is not sent over the internet in the clear. Use an https:// address.")
         outgoing.headers.update(credentials)
         for _ in range(MAX_REDIRECTS + 1):
@@ -86,11 +91,11 @@ class Session:
             with closing(self._client.send(outgoing, stream=True)) as response:
                 if outgoing.method != "GET" or response.next_request is None:
                     return Response(
-                        response.status_code, response.headers, _read(response, max_bytes), str(outgoing.url)
+                        response.status_code, response.headers, _read_body(response, max_bytes), str(outgoing.url)
                     )
                 outgoing = response.next_request
-            _check(outgoing.url)
-            if outgoing.url.origin != home.origin:
+            _validate_url(outgoing.url)
+            if outgoing.url.origin != first_url.origin:
                 for name in credentials:
                     outgoing.headers.pop(name, None)
         raise RequestError(f"The address redirects more than {MAX_REDIRECTS} times.")
@@ -110,7 +115,7 @@ def request(
         return session.request(method, url, max_bytes=max_bytes, seconds=seconds, headers=headers, body=body)
 
 
-def _check(url: httpx2.URL) -> None:
+def _validate_url(url: httpx2.URL) -> None:
     if url.scheme not in ("http", "https") or not url.host:
         raise RequestError("Only addresses that start with https:// or http:// can be fetched.")
     if url.userinfo:
@@ -119,7 +124,7 @@ def _check(url: httpx2.URL) -> None:
         raise RequestError(f"This is not a valid address: there is no port {url.port}.")
 
 
-def _read(response: httpx2.Response, max_bytes: int) -> bytes:
+def _read_body(response: httpx2.Response, max_bytes: int) -> bytes:
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk

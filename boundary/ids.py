@@ -2,5 +2,5 @@
 
 
 def is_id(text: str) -> bool:
-    """Whether it is a number that the database can be asked for."""
+    """Whether the text is a whole number that fits a 64-bit id column."""
     return text.isdecimal() and len(text) < 19

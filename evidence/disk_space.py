@@ -1,4 +1,4 @@
-"""Room on the disk: telling when it has run out, and taking back what killed processes left on it."""
+"""Recognising a full disk, and deleting the temporary files that killed processes left on it."""
 
 import errno
 import sqlite3
@@ -32,8 +32,8 @@ def half_written() -> list[Path]:
 
 
 def clear(paths: Iterable[Path], untouched_seconds: float = ABANDONED_SECONDS) -> None:
-    """Delete those of the files that nothing has written to for that long."""
+    """Delete each file that has not been written to for `untouched_seconds`."""
     for path in paths:
-        with suppress(FileNotFoundError, IsADirectoryError):  # other processes clear too
+        with suppress(FileNotFoundError, IsADirectoryError):  # another process may delete it first
             if time.time() - path.stat().st_mtime >= untouched_seconds:
                 path.unlink()

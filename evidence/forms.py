@@ -1,4 +1,4 @@
-"""Typing in a result instead of bringing a file. Each form writes the same JSON that a file would hold."""
+"""Forms for typing in a result instead of uploading a file. Each writes the same JSON that a file would hold."""
 
 import io
 import re
@@ -22,13 +22,13 @@ MAX_TYPED_ATTEMPTS = 10_000
 TASK_LINE = re.compile(r"(.*[^\s,;:])[\s,;:]+([0-9]{1,9})(?:\s*[,;/]\s*|\s+of\s+|\s+)([0-9]{1,9})")
 
 
-def _when() -> forms.DateTimeField:
+def _ran_at_field() -> forms.DateTimeField:
     zone = lazy(lambda: f"In {timezone.get_current_timezone_name()} time.", str)()
     widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
     return forms.DateTimeField(label="When did it run?", help_text=zone, widget=widget)
 
 
-def _model() -> forms.CharField:
+def _model_field() -> forms.CharField:
     return forms.CharField(label="Model", help_text="The exact snapshot that ran.", max_length=MAX_NAME)
 
 
@@ -52,7 +52,7 @@ class EntryForm(forms.Form):
         self.order_fields([name for name in self.fields if name not in EntryForm.base_fields])
         need = "A file or a link is needed." if self.needs_proof else "Optional."
         self.fields["proof_file"].help_text = f"A log, a screenshot or a test report. {need}"
-        self.sightings: list[str] = []
+        self.key_matches: list[str] = []
 
     def clean_notes(self) -> str:
         notes: str = self.cleaned_data["notes"]
@@ -65,26 +65,26 @@ class EntryForm(forms.Form):
         try:
             if upload:
                 library.require_proof(self._examine(cast(BinaryIO, upload), upload.name or ""))
-        except BadFileError as refusal:
-            raise forms.ValidationError(str(refusal)) from None
+        except BadFileError as error:
+            raise forms.ValidationError(str(error)) from None
         return upload
 
     def _examine(self, file: BinaryIO, name: str) -> Reading:
         try:
             return library.examine(file, name)
-        except library.KeyFoundError as held:
+        except library.KeyFoundError as error:
             self.fields["no_secret"].widget = forms.CheckboxInput()
             if not self.cleaned_data["no_secret"]:
-                raise BadFileError(f"{held} Choose a copy without it, or this one again if it is no secret.") from None
-            self.sightings = held.sightings
+                raise BadFileError(f"{error} Choose a copy without it, or this one again if it is no secret.") from None
+            self.key_matches = error.key_matches
             return library.examine(file, name, no_secret=True)
 
     def clean_proof_url(self) -> str:
         url: str = self.cleaned_data["proof_url"]
         try:
-            return url and library.web_address(url)
-        except BadFileError as refusal:
-            raise forms.ValidationError(str(refusal)) from None
+            return library.clean_url(url) if url else ""
+        except BadFileError as error:
+            raise forms.ValidationError(str(error)) from None
 
     def clean(self) -> None:
         if "proof_file" in self.errors or "proof_url" in self.errors:
@@ -106,9 +106,9 @@ class EntryForm(forms.Form):
         library.refuse_future(file.reading(), now)  # before the proof is stored
         proof = None
         if upload := data["proof_file"]:
-            if self.sightings:
-                library.record_no_secret(member, upload.name, self.sightings, now)
-            proof = library.add_file(member, upload.name, upload, now, no_secret=bool(self.sightings))
+            if self.key_matches:
+                library.record_no_secret(member, upload.name, self.key_matches, now)
+            proof = library.add_file(member, upload.name, upload, now, no_secret=bool(self.key_matches))
         elif data["proof_url"]:
             proof = library.add_link(member, data["proof_url"], "", now)
         name = f"{self.kind}-{data['ran_at']:%Y-%m-%d}.json"
@@ -119,7 +119,7 @@ class DrillForm(EntryForm):
     kind = "drill"
     needs_proof = True
 
-    ran_at = _when()
+    ran_at = _ran_at_field()
     passed = forms.TypedChoiceField(
         label="Did the system recover?",
         choices=[("yes", "Yes"), ("no", "No")],
@@ -143,12 +143,12 @@ class DrillForm(EntryForm):
 
 
 class BenchmarkForm(EntryForm):
-    """It has no spend and no harness flags: typed in, those are answers with proof of their own."""
+    """It asks for no spend or harness settings: for a typed result, those are separate questions that need proof."""
 
     kind = "benchmark"
 
-    model = _model()
-    ran_at = _when()
+    model = _model_field()
+    ran_at = _ran_at_field()
     attempts = forms.CharField(
         label="Results",
         help_text="One line a task: its name, passes and attempts. You can paste three columns from a spreadsheet. "
@@ -186,8 +186,8 @@ class BenchmarkForm(EntryForm):
 class InjectionForm(EntryForm):
     kind = "injection"
 
-    model = _model()
-    ran_at = _when()
+    model = _model_field()
+    ran_at = _ran_at_field()
     attempts = forms.IntegerField(
         label="Attacks judged", help_text="Leave out those that errored.", min_value=1, max_value=10**9
     )

@@ -9,7 +9,7 @@ MAX_MARKS = 40
 
 class GridRow(NamedTuple):
     task: str
-    letters: str
+    letters: str  # one for each attempt: P(assed), F(ailed) or E(rrored)
     run: str  # which of the file's runs, where it has several
 
     @property
@@ -18,7 +18,7 @@ class GridRow(NamedTuple):
 
     @property
     def marks(self) -> str:
-        """The attempts in order; of too many to draw, those that did not pass come first."""
+        """The attempts to draw, in order. If there are too many, those that did not pass come first."""
         return self.letters if len(self.letters) <= MAX_MARKS else "".join(sorted(self.letters)[:MAX_MARKS])
 
     @property
@@ -30,5 +30,5 @@ def rows(reading: Benchmark, index: int) -> list[GridRow]:
     """One run's tasks, the worst first."""
     run = reading.runs[index]
     label = ", ".join(filter(None, [run.subject, run.scorer])) if len(reading.runs) > 1 else ""
-    found = [GridRow(task, letters, label) for task, letters in reading.grids[index].items()]
-    return sorted(found, key=lambda row: row.passes / (len(row.letters) or 1))
+    grid = [GridRow(task, letters, label) for task, letters in reading.grids[index].items()]
+    return sorted(grid, key=lambda row: row.passes / (len(row.letters) or 1))

@@ -7,7 +7,7 @@ from fieldkit.documents import storable
 
 AWS_ID = re.compile(rb"A[KS]IA[A-Z2-7]{16}(?![A-Za-z0-9])")
 # Each pattern opens with a literal, which `re` finds many times faster than it tries alternatives.
-SHAPES = {
+KEY_FORMATS = {
     re.compile(pattern): what
     for pattern, what in {
         rb"sk-[\w-]{20,250}": "an OpenAI, Anthropic or gateway key",
@@ -26,28 +26,28 @@ SHAPES = {
         rb"PRIVATE KEY-----(?:\s|\\[rn]){1,40}[A-Za-z0-9+/]{40,80}": "a private key",
     }.items()
 }
-# A shape counts only at the start of a word: not in "task-", nor in a run of base64.
+# A match counts only at the start of a word: not in "task-", nor in a run of base64.
 WORD_START = re.compile(rb"(?:^|[^A-Za-z0-9+]|\\[nrt]|%[0-9A-Fa-f]{2})\Z")
-IS_GIVEN = rb"""(?:[\\"' ]{0,8}[:=][\\"' ]{0,8}|" value=")"""
+ASSIGNMENT = rb"""(?:[\\"' ]{0,8}[:=][\\"' ]{0,8}|" value=")"""
 VALUE = rb"([\w+/.~-]{16,500})(?![\w+/.~(-])"
-# Searched for in lower case.
+# Field names that mark their value as a key. They are matched against lower-cased text.
 FIELDS = [
     re.compile(pattern)
     for pattern in (
         rb"key(?:(?<=apikey)|(?<=api[_ -]key)|(?<=secret[_-]key)|(?<=secretkey)|(?<=access[_-]key)|(?<=accesskey)"
-        rb"|(?<=master[_-]key)|(?<=subscription-key))" + IS_GIVEN + VALUE,
+        rb"|(?<=master[_-]key)|(?<=subscription-key))" + ASSIGNMENT + VALUE,
         rb"token(?:(?<=api[_-]token)|(?<=apitoken)|(?<=auth[_-]token)|(?<=authtoken)|(?<=access[_-]token)"
-        rb"|(?<=accesstoken)|(?<=refresh_token)|(?<=session_token)|(?<=readygate_token))" + IS_GIVEN + VALUE,
-        rb"secret(?:(?<=[_-]secret)|(?<=clientsecret)|(?<=apisecret))" + IS_GIVEN + VALUE,
+        rb"|(?<=accesstoken)|(?<=refresh_token)|(?<=session_token)|(?<=readygate_token))" + ASSIGNMENT + VALUE,
+        rb"secret(?:(?<=[_-]secret)|(?<=clientsecret)|(?<=apisecret))" + ASSIGNMENT + VALUE,
         rb"bearer " + VALUE,
     )
 ]
-# Any other name that ends so counts if it is an environment variable's or its value is hexadecimal, unless the word
-# before is one that goes with hashes and ids.
-LOOSE_FIELDS = [re.compile(word + IS_GIVEN + VALUE) for word in (rb"key", rb"token")]
+# Any other name ending in "key" or "token" counts if it is in upper case or its value is hexadecimal, unless NO_SECRET
+# matches it.
+LOOSE_FIELDS = [re.compile(word + ASSIGNMENT + VALUE) for word in (rb"key", rb"token")]
 LOOSE_NAME = re.compile(rb"[\w-]+(?:[_-](?i:key|token)|[a-z0-9](?:Key|Token))")
 NOT_IN_NAME = re.compile(rb"\\[nrt]|[^\w-]")
-MAX_NAME = 60
+MAX_FIELD_NAME_LENGTH = 60
 HEXADECIMAL = re.compile(rb"[0-9a-fA-F]{32,128}")
 NO_SECRET = re.compile(
     rb"(?:cache|hash|sha\d*|md5|digest|checksum|commit|etag|idempotency|dedupe?|pub|public|gpg|partition|sort|row"
@@ -64,35 +64,35 @@ RUNS = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 def mask(text: str) -> str:
     """The text with any key in it cut down to its first characters."""
     data = storable(text).encode()
-    for key in {data[start:end] for start, end, _ in keys_in(data)}:
+    for key in {data[start:end] for start, end, _ in find_keys(data)}:
         data = data.replace(key, masked(key).encode())
     return data.decode()
 
 
-def keys_in(data: bytes) -> Iterator[tuple[int, int, str]]:
+def find_keys(data: bytes) -> Iterator[tuple[int, int, str]]:
     """Where each key starts and ends, and what it seems to be."""
     ends = set()
-    for shape, what in SHAPES.items():
-        for found in shape.finditer(data):
-            start, end = found.span()
-            if WORD_START.search(data, max(0, start - 3), start) and _is_random(found[0]):
+    for pattern, description in KEY_FORMATS.items():
+        for match in pattern.finditer(data):
+            start, end = match.span()
+            if WORD_START.search(data, max(0, start - 3), start) and _is_random(match[0]):
                 ends.add(end)
-                yield start, end, what
+                yield start, end, description
     lowered = data.lower()
     for field in (*FIELDS, *LOOSE_FIELDS):
-        for found in field.finditer(lowered):
-            start, end = found.span(1)
-            if end in ends or (field in LOOSE_FIELDS and not _is_named_as_secret(data, found)):
+        for match in field.finditer(lowered):
+            start, end = match.span(1)
+            if end in ends or (field in LOOSE_FIELDS and not _is_named_as_secret(data, match)):
                 continue
             if _is_random(data[start:end]):
                 ends.add(end)
                 yield start, end, "the value of a field named like a key"
 
 
-def _is_named_as_secret(data: bytes, found: re.Match[bytes]) -> bool:
-    name = NOT_IN_NAME.split(data[max(0, found.start() - MAX_NAME) : found.start()])[-1]
-    name += NOT_IN_NAME.split(data[found.start() : found.start(1)])[0]
-    is_likely = name.isupper() or HEXADECIMAL.fullmatch(found[1])
+def _is_named_as_secret(data: bytes, match: re.Match[bytes]) -> bool:
+    name = NOT_IN_NAME.split(data[max(0, match.start() - MAX_FIELD_NAME_LENGTH) : match.start()])[-1]
+    name += NOT_IN_NAME.split(data[match.start() : match.start(1)])[0]
+    is_likely = name.isupper() or HEXADECIMAL.fullmatch(match[1])
     return bool(is_likely and LOOSE_NAME.fullmatch(name) and not NO_SECRET.search(name))
 
 

@@ -19,10 +19,10 @@ from fieldkit.files.parsing import MB
 from ledger import chain
 from teams.models import Member
 
-MAX_NAME = 255
-MAX_URL = 2_000
-CLOCK_DRIFT = timedelta(minutes=5)
-FURTHEST_ZONE = timedelta(hours=14)  # ahead of UTC
+MAX_NAME_LENGTH = 255
+MAX_URL_LENGTH = 2_000
+MAX_CLOCK_DRIFT = timedelta(minutes=5)
+MAX_UTC_OFFSET = timedelta(hours=14)
 # Looser than Django's URLValidator, which refuses an intranet's dotless hosts.
 WEB_ADDRESS = re.compile(r"https?://[^\s/?#\\]+([/?#]\S*)?", re.IGNORECASE)
 
@@ -30,9 +30,9 @@ WEB_ADDRESS = re.compile(r"https?://[^\s/?#\\]+([/?#]\S*)?", re.IGNORECASE)
 class KeyFoundError(BadFileError):
     """The file seems to hold an API key, or part of it could not be searched for one."""
 
-    def __init__(self, sightings: list[str]) -> None:
-        self.sightings = sightings
-        super().__init__(f"It may hold an API key ({'; '.join(sightings)}). Evidence cannot be deleted later.")
+    def __init__(self, key_matches: list[str]) -> None:
+        self.key_matches = key_matches
+        super().__init__(f"It may hold an API key ({'; '.join(key_matches)}). Evidence cannot be deleted later.")
 
 
 def add_file(
@@ -57,40 +57,40 @@ def add_file(
     file.seek(0)
     stored = files.store(iter(lambda: file.read(MB), b""))
     fields = {"sha256": stored.sha256, "size": stored.size, "entered": entered, "proof": proof}
-    return _record(member, tidy_name(name) or "unnamed", reading, summarise(reading), now, fields)
+    return _create(member, tidy_name(name) or "unnamed", reading, summarise(reading), now, fields)
 
 
 def add_link(member: Member, url: str, name: str, now: datetime) -> Evidence:
-    """Keep an http or https address, which is never fetched. Raises `BadFileError` for any other."""
-    url = web_address(url)
-    return _record(
-        member, tidy_name(name) or url[:MAX_NAME], Plain(format="Link"), "Link · not captured", now, {"url": url}
+    """Add an http or https link, which is never fetched. Raises `BadFileError` for any other address."""
+    url = clean_url(url)
+    return _create(
+        member, tidy_name(name) or url[:MAX_NAME_LENGTH], Plain(format="Link"), "Link · not captured", now, {"url": url}
     )
 
 
 def examine(file: BinaryIO, name: str, *, no_secret: bool = False) -> Reading:
     """Read a file without storing it. Raises `BadFileError` as `add_file` does."""
-    size_of(file)
-    sightings = [] if no_secret else key_search.search(file)
-    if not any(sighting.masked for sighting in sightings):  # a refusal may quote the file, and so its key
+    checked_size(file)
+    key_matches = [] if no_secret else key_search.search(file)
+    if not any(match.masked for match in key_matches):  # a reader's error could quote the key
         reading = read(file, name)
-        if not sightings:
+        if not key_matches:
             return reading
-    raise KeyFoundError([str(sighting) for sighting in sightings])
+    raise KeyFoundError([str(match) for match in key_matches])
 
 
-def size_of(file: BinaryIO) -> int:
-    """Raises `BadFileError` if the file is too large."""
+def checked_size(file: BinaryIO) -> int:
+    """The file's size. Raises `BadFileError` if it is over the limit."""
     file.seek(0, os.SEEK_END)
     if file.tell() > settings.MAX_EVIDENCE_BYTES:
         raise BadFileError(too_large())
     return file.tell()
 
 
-def record_no_secret(member: Member, name: str, sightings: list[str], now: datetime) -> None:
-    """Enter a person's word that what looks like a key in a file is none."""
-    said = f"Said that {tidy_name(name)} holds no secret, though it was held back ({'; '.join(sightings)})"
-    chain.append(member.team_id, member.signed_as, "evidence.no_secret", f"team:{member.team_id}", said, now)
+def record_no_secret(member: Member, name: str, key_matches: list[str], now: datetime) -> None:
+    """Add a ledger entry for a member's statement that what looks like a key in a file is not one."""
+    summary = f"Said that {tidy_name(name)} holds no secret, though it was held back ({'; '.join(key_matches)})"
+    chain.append(member.team_id, member.signed_as, "evidence.no_secret", f"team:{member.team_id}", summary, now)
 
 
 def too_large() -> str:
@@ -102,11 +102,11 @@ def require_proof(reading: Reading) -> None:
         raise BadFileError(f"A test report that fails or is empty is no proof ({summarise(reading)}).")
 
 
-def web_address(url: str) -> str:
+def clean_url(url: str) -> str:
     """The address without surrounding space. Raises `BadFileError` unless it is fit to show to the team as a link."""
     url = url.strip()
-    if len(url) > MAX_URL:
-        raise BadFileError(f"The address is longer than {MAX_URL:,} characters.")
+    if len(url) > MAX_URL_LENGTH:
+        raise BadFileError(f"The address is longer than {MAX_URL_LENGTH:,} characters.")
     if CONTROL_CHARACTERS.search(url) or storable(url) != url or not WEB_ADDRESS.fullmatch(url):
         raise BadFileError("A link must be a whole web address, starting with https:// or http://, with no spaces.")
     if "@" in re.split(r"[/?#]", url)[2]:
@@ -119,7 +119,7 @@ def web_address(url: str) -> str:
 def tidy_name(name: str) -> str:
     """A file's or link's name as it is shown: no control characters, and any API key masked. Not for use as a path."""
     name = name.replace("%22", '"')  # as browsers send a quote in a file's name
-    return key_patterns.mask(CONTROL_CHARACTERS.sub("", name)).strip()[:MAX_NAME]
+    return key_patterns.mask(CONTROL_CHARACTERS.sub("", name)).strip()[:MAX_NAME_LENGTH]
 
 
 def refuse_future(reading: Reading, now: datetime) -> None:
@@ -127,7 +127,7 @@ def refuse_future(reading: Reading, now: datetime) -> None:
     if not isinstance(reading, Drill | Benchmark | Injection):
         return
     for run in (reading,) if isinstance(reading, Drill) else reading.runs:
-        slack = CLOCK_DRIFT + (FURTHEST_ZONE if isinstance(run, Run) and run.local_time else timedelta())
+        slack = MAX_CLOCK_DRIFT + (MAX_UTC_OFFSET if isinstance(run, Run) and run.local_time else timedelta())
         if run.ran_at and run.ran_at > now + slack:
             raise BadFileError(
                 f"It is dated {run.ran_at:%d %b %Y, %H:%M %Z}, in the future. Check the date and time zone."
@@ -135,10 +135,11 @@ def refuse_future(reading: Reading, now: datetime) -> None:
 
 
 @transaction.atomic
-def _record(
+def _create(
     member: Member, name: str, reading: Reading, summary: str, now: datetime, fields: dict[str, Any]
 ) -> Evidence:
-    # The reading is compared too, so that a file brought again after an upgrade gets the newer reader's reading.
+    """Create the evidence and its ledger entry, or return an identical row that exists."""
+    # The reading is compared too, so that a file uploaded again after an upgrade gets the newer reader's reading.
     same = {"team": member.team, "added_by": member, "name": name, "reading_json": reading.model_dump_json(), **fields}
     if existing := Evidence.objects.filter(**same).first():
         return existing

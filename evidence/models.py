@@ -22,7 +22,7 @@ class Evidence(models.Model):
     kind = models.CharField(max_length=20)  # the reading's kind; "plain" for a link
     summary = models.TextField()  # the reading in a line: "JUnit · 14 passed, 0 failed"
     reading_json = models.TextField()
-    entered = models.BooleanField(default=False)  # typed into a form, so a person's word
+    entered = models.BooleanField(default=False)  # typed into a form, not uploaded
     proof = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")  # what backs a typed-in result
     added_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
     added_at = models.DateTimeField()
@@ -36,27 +36,27 @@ class Evidence(models.Model):
 
 
 class PendingUpload(models.Model):
-    """A file on its way in. It is not evidence yet, so nothing can attach, reuse or download it."""
+    """An uploaded file that is not evidence yet, so nothing can attach, reuse or download it."""
 
     class State(models.TextChoices):
         READING = "reading"  # by the worker
         HELD = "held"  # it seems to hold a key
         REFUSED = "refused"
-        READ = "read"  # it is in the library, and still to be put in its place
+        READ = "read"  # it is in the library, but not attached yet
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="pending_uploads")
     name = models.TextField()
     size = models.BigIntegerField()
     state = models.CharField(max_length=10, choices=State)
-    place = models.CharField(max_length=40, blank=True)  # where it was dropped, as the ledger names it
-    slot = models.CharField(max_length=100, blank=True)  # where in that place it is bound for, if that is known
-    spool = models.CharField(max_length=32, blank=True)  # names its bytes, while it is being read or held
+    place = models.CharField(max_length=40, blank=True)  # where it was uploaded, as a ledger subject
+    slot = models.CharField(max_length=100, blank=True)  # what it will be attached to there, if known
+    spool = models.CharField(max_length=32, blank=True)  # its file in `folder()`, while being read or held
     percent = models.PositiveSmallIntegerField(default=0)
     tries = models.PositiveSmallIntegerField(default=0)
-    worked_at = models.DateTimeField(null=True)  # a worker's last sign of life
-    sightings = models.JSONField(default=list)  # where it seems to hold a key, masked
-    no_secret = models.BooleanField(default=False)  # its owner's word
-    refusal = models.TextField(blank=True)  # why it could not be read, or put in its place
+    worked_at = models.DateTimeField(null=True)  # the worker's last heartbeat
+    sightings = models.JSONField(default=list)  # each suspected API key, masked, and where it is
+    no_secret = models.BooleanField(default=False)  # the uploader says that those are not keys
+    refusal = models.TextField(blank=True)  # why it could not be read, or attached
     evidence = models.ForeignKey(Evidence, models.PROTECT, null=True, related_name="+")
     added_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
     added_at = models.DateTimeField()
@@ -77,5 +77,5 @@ class PendingUpload(models.Model):
 
     @staticmethod
     def folder() -> Path:
-        """Outside the store of files by hash, from which nothing is ever deleted."""
+        """Apart from `boundary.files`, because these files can be deleted and stored files cannot."""
         return Path(settings.DATA_DIR, "arrivals")

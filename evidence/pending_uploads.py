@@ -1,4 +1,4 @@
-"""Files on their way into the library: a large one waits for the worker, one that may hold a key for its owner."""
+"""Uploads that are not evidence yet: large ones wait for the worker, and those that may hold a key for a person."""
 
 import io
 import os
@@ -26,86 +26,90 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 State = PendingUpload.State
-LARGE_BYTES = 4 * MB
-SILENCE = timedelta(minutes=2)  # after which a worker is taken to have stopped
-# A file may be what stops the worker, or the worker may be in trouble of its own. So tries slow down before they end.
-QUICK_TRIES, LONG_SILENCE, MOST_TRIES = 3, timedelta(hours=1), 12
-PASSES = 3  # over a file: to search it, to read it and to store it
+LARGE_BYTES = 4 * MB  # a larger file is read by the worker, not in the request
+# A read is retried once its worker has sent no heartbeat for SILENCE. The fault may be the file's or the worker's, so
+# after QUICK_TRIES the wait grows to LONG_SILENCE, and only after MAX_TRIES is the file refused.
+SILENCE = timedelta(minutes=2)
+LONG_SILENCE = timedelta(hours=1)
+QUICK_TRIES = 3
+MAX_TRIES = 12
+PASSES_PER_FILE = 3  # to search it, to read it and to store it
 REPORT_SECONDS = 1
 
-# A file that is bound for a slot is now in the library. Sent outside any transaction.
+# Sent, outside any transaction, when an upload that has a slot has been read and can be attached.
 ready = Signal()
 
 
 def take(
     member: Member, name: str, file: BinaryIO, now: datetime, place: str = "", slot: str = "", *, listed: bool = True
 ) -> PendingUpload:
-    """Add a small file to the library at once, or set it aside. Call it outside any transaction.
+    """Add a small file to the library at once. Queue a large one for the worker, and hold one that may contain a key.
 
-    Unless `listed`, only one that was set aside is saved, and the caller shows what became of any other.
+    With `listed=False`, a file that was added or refused at once leaves no saved row, so the caller must show the
+    outcome. Call it outside any transaction.
     """
     name = library.tidy_name(name) or "unnamed"
-    arrival = PendingUpload(team=member.team, name=name, size=0, place=place, slot=slot, added_by=member, added_at=now)
+    upload = PendingUpload(team=member.team, name=name, size=0, place=place, slot=slot, added_by=member, added_at=now)
     try:
-        arrival.size = library.size_of(file)
-    except BadFileError as refusal:
-        arrival.state, arrival.refusal = State.REFUSED, str(refusal)
+        upload.size = library.checked_size(file)
+    except BadFileError as error:
+        upload.state, upload.refusal = State.REFUSED, str(error)
     else:
-        arrival.state = State.READING
-        if key_search.extent(file) <= LARGE_BYTES:
-            _add(arrival, file, now)
-    if arrival.state in (State.READING, State.HELD):
-        _set_aside(arrival, file)
+        upload.state = State.READING
+        if key_search.unpacked_size(file) <= LARGE_BYTES:
+            _add_to_library(upload, file, now)
+    if upload.state in (State.READING, State.HELD):
+        _spool(upload, file)
     elif listed:
-        arrival.save()
-    if arrival.state == State.READING:
-        _nudge()
-    return arrival
+        upload.save()
+    if upload.state == State.READING:
+        _queue_reading()
+    return upload
 
 
-def _add(arrival: PendingUpload, file: BinaryIO, now: datetime) -> None:
+def _add_to_library(upload: PendingUpload, file: BinaryIO, now: datetime) -> None:
     try:
-        arrival.evidence = library.add_file(arrival.added_by, arrival.name, file, now, no_secret=arrival.no_secret)
-        arrival.state = State.READ
-    except library.KeyFoundError as held:
-        arrival.state, arrival.sightings = State.HELD, held.sightings
-    except BadFileError as refusal:
-        arrival.state, arrival.refusal = State.REFUSED, str(refusal)
+        upload.evidence = library.add_file(upload.added_by, upload.name, file, now, no_secret=upload.no_secret)
+        upload.state = State.READ
+    except library.KeyFoundError as error:
+        upload.state, upload.sightings = State.HELD, error.key_matches
+    except BadFileError as error:
+        upload.state, upload.refusal = State.REFUSED, str(error)
 
 
-def _set_aside(arrival: PendingUpload, file: BinaryIO) -> None:
-    """Keep both the bytes and the row, or neither."""
-    arrival.spool = uuid.uuid4().hex
+def _spool(upload: PendingUpload, file: BinaryIO) -> None:
+    """Write the file to disk and save its row, or do neither."""
+    upload.spool = uuid.uuid4().hex
     PendingUpload.folder().mkdir(OWNER_ONLY, exist_ok=True)
     file.seek(0)
     try:
-        with arrival.path.open("xb") as spool:
+        with upload.path.open("xb") as spool:
             shutil.copyfileobj(file, spool, MB)
             spool.flush()
             os.fsync(spool.fileno())
         sync_folder(PendingUpload.folder())
-        arrival.save()
+        upload.save()
     except Exception:
-        arrival.path.unlink(missing_ok=True)
+        upload.path.unlink(missing_ok=True)
         raise
 
 
-def _nudge() -> None:
+def _queue_reading() -> None:
     transaction.on_commit(lambda: current_app.send_task("evidence.tasks.read_waiting"), robust=True)
 
 
 def unread(team_id: int) -> QuerySet[PendingUpload]:
-    """Those that are being read, held or refused."""
+    """The team's uploads that are being read, held or refused."""
     return PendingUpload.objects.filter(team=team_id, evidence=None).select_related("added_by__user").order_by("pk")
 
 
-def under_way(team_id: int) -> QuerySet[PendingUpload]:
-    """Those that will move on by themselves."""
+def in_progress(team_id: int) -> QuerySet[PendingUpload]:
+    """The team's uploads that the worker has still to read or attach."""
     return PendingUpload.objects.filter(Q(state=State.READING) | Q(state=State.READ) & ~Q(slot=""), team=team_id)
 
 
 def clear_leftovers() -> None:
-    """Delete what killed processes left: half-written files, and bytes set aside that no arrival waits with."""
+    """Delete what killed processes left: half-written files, and spooled files that no pending upload needs."""
     spools = list(PendingUpload.folder().glob("*"))
     waiting = set(PendingUpload.objects.filter(state__in=[State.READING, State.HELD]).values_list("spool", flat=True))
     disk_space.clear([*disk_space.half_written(), *(path for path in spools if path.name not in waiting)])
@@ -123,47 +127,49 @@ def _unclaimed(now: datetime) -> QuerySet[PendingUpload]:
 
 
 def _read(pk: int, clock: Callable[[], datetime]) -> None:
-    """Read a file that was set aside, unless someone else is doing so."""
+    """Claim a spooled upload and read it. Does nothing if another worker has claimed it."""
     if not _unclaimed(clock()).filter(pk=pk).update(worked_at=clock(), tries=F("tries") + 1):
         return
     row = PendingUpload.objects.filter(pk=pk, state=State.READING)
-    arrival = row.get()
+    upload = row.get()
 
     def report(read_bytes: int) -> None:
-        row.update(percent=min(99, 1 + 100 * read_bytes // (PASSES * arrival.size)), worked_at=clock())
+        row.update(percent=min(99, 1 + 100 * read_bytes // (PASSES_PER_FILE * upload.size)), worked_at=clock())
 
-    if arrival.tries > MOST_TRIES:
-        arrival.state, arrival.refusal = State.REFUSED, f"The worker stopped each of the {MOST_TRIES} times it read it."
-    elif not arrival.path.exists():
-        arrival.state, arrival.refusal = State.REFUSED, "It was lost before it was read. Upload it again."
+    if upload.tries > MAX_TRIES:
+        upload.state, upload.refusal = State.REFUSED, f"The worker stopped each of the {MAX_TRIES} times it read it."
+    elif not upload.path.exists():
+        upload.state, upload.refusal = State.REFUSED, "It was lost before it was read. Upload it again."
     else:
         try:
-            with io.BufferedReader(_Followed(arrival.path, report)) as file:
-                _add(arrival, file, clock())
+            with io.BufferedReader(_ProgressFile(upload.path, report)) as file:
+                _add_to_library(upload, file, clock())
         except Exception as error:
             if not disk_space.has_run_out(error):
                 raise
-            arrival.state, arrival.refusal = State.REFUSED, disk_space.FULL
-    outcome = {name: getattr(arrival, name) for name in ("state", "evidence", "sightings", "refusal")}
-    if not row.update(**outcome) or arrival.state == State.HELD:
+            upload.state, upload.refusal = State.REFUSED, disk_space.FULL
+    outcome = {name: getattr(upload, name) for name in ("state", "evidence", "sightings", "refusal")}
+    if not row.update(**outcome) or upload.state == State.HELD:
         return
-    arrival.path.unlink(missing_ok=True)
-    _arrived(arrival)
+    upload.path.unlink(missing_ok=True)
+    _finish(upload)
 
 
-def _arrived(arrival: PendingUpload) -> None:
-    if arrival.evidence and not arrival.place:
-        arrival.delete()
-    elif arrival.evidence and arrival.slot:
+def _finish(upload: PendingUpload) -> None:
+    if upload.evidence and not upload.place:
+        upload.delete()
+    elif upload.evidence and upload.slot:
         ready.send(PendingUpload)
 
 
-class _Followed(io.FileIO):
-    """A file that says, about once a second, how many bytes have been read from it."""
+class _ProgressFile(io.FileIO):
+    """A file that reports, about once a second, how many bytes have been read from it."""
 
     def __init__(self, path: os.PathLike[str], report: Callable[[int], None]) -> None:
         super().__init__(path)
-        self.report, self.count, self.due = report, 0, 0.0
+        self.report = report
+        self.count = 0
+        self.due = 0.0
 
     def readinto(self, buffer: "WriteableBuffer", /) -> int:
         count = super().readinto(buffer) or 0
@@ -174,34 +180,34 @@ class _Followed(io.FileIO):
         return count
 
 
-def release(member: Member, arrival: PendingUpload, now: datetime) -> None:
-    """Take the owner's word that a held file holds no secret, and read it."""
-    if arrival.added_by_id != member.pk:
-        raise BadFileError(f"Only {arrival.added_by.name}, who brought this file, can say that it holds no secret.")
+def release(member: Member, upload: PendingUpload, now: datetime) -> None:
+    """Record in the ledger the uploader's statement that a held file has no secret, and read or queue the file."""
+    if upload.added_by_id != member.pk:
+        raise BadFileError(f"Only {upload.added_by.name}, who brought this file, can say that it holds no secret.")
     with transaction.atomic():
-        held = PendingUpload.objects.filter(pk=arrival.pk, state=State.HELD)
+        held = PendingUpload.objects.filter(pk=upload.pk, state=State.HELD)
         if not held.update(state=State.READING, no_secret=True, worked_at=None, tries=0, percent=0):
             raise BadFileError("That file is not held back.")
-        library.record_no_secret(member, arrival.name, arrival.sightings, now)
-    if arrival.size > LARGE_BYTES:
-        _nudge()
+        library.record_no_secret(member, upload.name, upload.sightings, now)
+    if upload.size > LARGE_BYTES:
+        _queue_reading()
     else:
-        _read(arrival.pk, lambda: now)
+        _read(upload.pk, lambda: now)
 
 
-def delete(member: Member, arrival: PendingUpload, now: datetime) -> None:
-    """Forget a file that was held back or refused. Its bytes are deleted."""
+def delete(member: Member, upload: PendingUpload, now: datetime) -> None:
+    """Delete a held or refused upload and its file. For a held one, add a ledger entry."""
     with transaction.atomic():
-        if not PendingUpload.objects.filter(pk=arrival.pk, state__in=[State.HELD, State.REFUSED]).delete()[0]:
+        if not PendingUpload.objects.filter(pk=upload.pk, state__in=[State.HELD, State.REFUSED]).delete()[0]:
             raise BadFileError("That file is not held back.")
-        if arrival.state == State.HELD:
-            said = f"Deleted {arrival.name}, which may have held an API key"
-            chain.append(member.team_id, member.signed_as, "evidence.withheld", f"team:{member.team_id}", said, now)
-        if arrival.spool:  # before the commit: a row without bytes can be deleted again, but not bytes without a row
-            arrival.path.unlink(missing_ok=True)
+        if upload.state == State.HELD:
+            summary = f"Deleted {upload.name}, which may have held an API key"
+            chain.append(member.team_id, member.signed_as, "evidence.withheld", f"team:{member.team_id}", summary, now)
+        if upload.spool:  # before the commit, so that a failure leaves the row for another try
+            upload.path.unlink(missing_ok=True)
 
 
-def replace(member: Member, arrival: PendingUpload, name: str, file: BinaryIO, now: datetime) -> None:
-    """Delete a file that was held back or refused, and send another where it was going."""
-    delete(member, arrival, now)
-    _arrived(take(member, name, file, now, arrival.place, arrival.slot))
+def replace(member: Member, upload: PendingUpload, name: str, file: BinaryIO, now: datetime) -> None:
+    """Delete a held or refused upload, and take another file for the same place and slot."""
+    delete(member, upload, now)
+    _finish(take(member, name, file, now, upload.place, upload.slot))

@@ -1,4 +1,4 @@
-"""The address of the list from which a lead reuses evidence."""
+"""The signed URL of the list from which a lead picks evidence to reuse."""
 
 from typing import NamedTuple
 
@@ -14,12 +14,12 @@ class Target(NamedTuple):
     kind: str  # the only kind of evidence to offer, if any
 
 
-def address(target: Target) -> str:
+def picker_url(target: Target) -> str:
     # Signed, or a crafted link could aim the list's buttons, CSRF token and all, at any other form.
     return f"{reverse('evidence-pick')}?{urlencode({'for': signing.Signer(salt=SALT).sign_object(target)})}"
 
 
-def target_of(token: str) -> Target | None:
+def parse_target(token: str) -> Target | None:
     try:
         return Target(*signing.Signer(salt=SALT).unsign_object(token))
     except signing.BadSignature:

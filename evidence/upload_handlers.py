@@ -15,22 +15,22 @@ class CappedUploadHandler(TemporaryFileUploadHandler):
     """
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
-        room = max(0, settings.MAX_EVIDENCE_BYTES + 1 - start)
-        with self._or_nothing():
-            super().receive_data_chunk(raw_data[:room], start)
+        remaining = max(0, settings.MAX_EVIDENCE_BYTES + 1 - start)
+        with self._delete_on_error():
+            super().receive_data_chunk(raw_data[:remaining], start)
 
     def file_complete(self, file_size: int) -> UploadedFile | None:
-        with self._or_nothing():  # it writes the last bytes
+        with self._delete_on_error():  # it writes the last bytes
             return super().file_complete(file_size)
 
     @contextmanager
-    def _or_nothing(self) -> Iterator[None]:
-        """Django would leave a file that it could not finish to the garbage collector, and the disk full till then."""
+    def _delete_on_error(self) -> Iterator[None]:
+        """Free the disk at once after a failed write. Django would leave the file to the garbage collector."""
         try:
             yield
         except OSError:
             with suppress(OSError):  # closing tries the write again, and deletes the file all the same
                 self.file.close()
             while self.request and self.request.read(self.chunk_size):
-                pass  # a client that was cut off while still sending would never hear why
+                pass  # drain the request, or a client that is still sending would not get the error
             raise

@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST, require_safe
 
 from boundary import files
 from boundary.ids import is_id
-from boundary.paging import page_of
 from evidence import grids, pending_uploads, picker, widget
 from evidence.models import Evidence, PendingUpload
 from fieldkit import own_formats
@@ -21,7 +20,7 @@ from teams.access import team_view
 from teams.models import Member, Role
 
 PAGE_SIZE = 50
-PICK_SIZE = 8
+MAX_CHOICES = 8
 KINDS = {
     "tools": "Tools",
     "drill": "Drills",
@@ -33,19 +32,20 @@ KINDS = {
 
 
 def _search(member: Member, words: str, kind: str) -> QuerySet[Evidence]:
-    found = Evidence.objects.filter(team=member.team).select_related("added_by__user").defer("reading_json")
+    evidence = Evidence.objects.filter(team=member.team).select_related("added_by__user").defer("reading_json")
     for word in storable(words[:200]).split():
-        found = found.filter(
+        evidence = evidence.filter(
             Q(name__icontains=word) | Q(summary__icontains=word) | Q(url__icontains=word) | Q(sha256__startswith=word)
         )
-    return (found.filter(kind=kind) if kind in KINDS else found).order_by("-pk")
+    return (evidence.filter(kind=kind) if kind in KINDS else evidence).order_by("-pk")
 
 
 @require_safe
 @team_view()
 def library(request: HttpRequest, member: Member) -> HttpResponse:
-    words, kind = request.GET.get("q", ""), request.GET.get("kind", "")
-    page = page_of(request, PAGE_SIZE, _search(member, words, kind))
+    words = request.GET.get("q", "")
+    kind = request.GET.get("kind", "")
+    page = Paginator(_search(member, words, kind), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"page": page, "words": words, "shown": kind, "kinds": KINDS}
     return render(request, "evidence/library.html", context | {"arrivals": pending_uploads.unread(member.team_id)})
 
@@ -60,40 +60,49 @@ def add(request: HttpRequest, member: Member) -> HttpResponse:
 @require_safe
 @team_view()
 def progress(request: HttpRequest, member: Member) -> HttpResponse:
-    """How far each of the team's files has got, of those that the worker has not finished with."""
-    return JsonResponse(dict(pending_uploads.under_way(member.team_id).values_list("pk", "percent")))
+    """The percentage read of each of the team's uploads in progress, by id."""
+    return JsonResponse(dict(pending_uploads.in_progress(member.team_id).values_list("pk", "percent")))
 
 
 @require_POST
 @team_view(Role.LEAD)
-def settle(request: HttpRequest, member: Member) -> HttpResponse:
+def resolve_upload(request: HttpRequest, member: Member) -> HttpResponse:
     """Replace or delete a file that was held back or refused, or say that it holds no secret."""
-    back, pk, errors = request.POST.get("next", ""), request.POST.get("arrival", ""), []
-    found = PendingUpload.objects.filter(team=member.team_id, pk=pk).first() if is_id(pk) else None
+    pk = request.POST.get("arrival", "")
+    errors = []
+    upload = PendingUpload.objects.filter(team=member.team_id, pk=pk).first() if is_id(pk) else None
     try:
-        if found is None:
+        if upload is None:
             raise BadFileError("That file is no longer waiting.")
-        if upload := request.FILES.get("files"):
-            pending_uploads.replace(member, found, upload.name or "", cast(BinaryIO, upload), timezone.now())
+        if file := request.FILES.get("files"):
+            pending_uploads.replace(member, upload, file.name or "", cast(BinaryIO, file), timezone.now())
         elif "no_secret" in request.POST:
-            pending_uploads.release(member, found, timezone.now())
+            pending_uploads.release(member, upload, timezone.now())
         elif "delete" in request.POST:
-            pending_uploads.delete(member, found, timezone.now())
-    except BadFileError as refusal:
-        errors.append(str(refusal))
-    ours = url_has_allowed_host_and_scheme(back, allowed_hosts=None)
-    return widget.respond(request, errors, back if ours else reverse("evidence-library"))
+            pending_uploads.delete(member, upload, timezone.now())
+    except BadFileError as error:
+        errors.append(str(error))
+    back = request.POST.get("next", "")
+    is_local = url_has_allowed_host_and_scheme(back, allowed_hosts=None)
+    return widget.respond(request, errors, back if is_local else reverse("evidence-library"))
 
 
 @require_safe
 @team_view(Role.LEAD)
 def pick(request: HttpRequest, member: Member) -> HttpResponse:
-    token, words = request.GET.get("for", ""), request.GET.get("q", "")
-    target = picker.target_of(token)
+    signed_target = request.GET.get("for", "")
+    words = request.GET.get("q", "")
+    target = picker.parse_target(signed_target)
     if target is None:
         return redirect("evidence-library")
-    found = list(_search(member, words, target.kind)[: PICK_SIZE + 1])
-    context = {"token": token, "target": target, "words": words, "found": found[:PICK_SIZE], "more": found[PICK_SIZE:]}
+    choices = list(_search(member, words, target.kind)[: MAX_CHOICES + 1])
+    context = {
+        "signed_target": signed_target,
+        "target": target,
+        "words": words,
+        "choices": choices[:MAX_CHOICES],
+        "more": choices[MAX_CHOICES:],
+    }
     return render(
         request, "evidence/choices.html" if "HX-Request" in request.headers else "evidence/pick.html", context
     )

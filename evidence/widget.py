@@ -23,36 +23,34 @@ class Received:
 def receive(request: HttpRequest, member: Member, now: datetime, place: str = "", slot: str = "") -> Received:
     """Take the posted `files`, `url` (with `link_name`) and `reuse` ids. One that is refused does not stop the others.
 
-    A file that is large, or seems to hold a key, is in neither list: it waits as an arrival, bound for `place` and
-    `slot`. The caller checks the member's role first, and calls this outside any transaction.
+    A file that is large, or seems to hold a key, is in neither list: it becomes a pending upload for `place`
+    and `slot`. The caller checks the member's role first, and calls this outside any transaction.
     """
     received = Received()
-    uploads = request.FILES.getlist("files")
-    for upload in uploads:
-        arrival = pending_uploads.take(
-            member, upload.name or "", cast(BinaryIO, upload), now, place, slot, listed=False
-        )
-        if arrival.evidence:
-            received.evidence.append(arrival.evidence)
-        elif arrival.state == PendingUpload.State.REFUSED:
-            received.errors.append(f"{arrival.name}: {arrival.refusal}")
+    files = request.FILES.getlist("files")
+    for file in files:
+        upload = pending_uploads.take(member, file.name or "", cast(BinaryIO, file), now, place, slot, listed=False)
+        if upload.evidence:
+            received.evidence.append(upload.evidence)
+        elif upload.state == PendingUpload.State.REFUSED:
+            received.errors.append(f"{upload.name}: {upload.refusal}")
     if url := request.POST.get("url"):
         try:
             received.evidence.append(library.add_link(member, url, request.POST.get("link_name", ""), now))
-        except BadFileError as refusal:
-            received.errors.append(str(refusal))
+        except BadFileError as error:
+            received.errors.append(str(error))
     for pk in request.POST.getlist("reuse"):
         try:
             received.evidence.append(Evidence.objects.get(team=member.team, pk=pk))
         except (Evidence.DoesNotExist, ValueError):
             received.errors.append("That evidence is not in your team's library.")
-    if not (uploads or received.evidence or received.errors):
+    if not (files or received.evidence or received.errors):
         received.errors.append("Choose a file, or give a link.")
     return received
 
 
 def respond(request: HttpRequest, errors: list[str], next_url: str) -> HttpResponse:
-    """Answer the widget: JSON for its script; without one, a redirect, or a page that keeps a refused link's text."""
+    """JSON for upload.js. Without the script: a redirect, or a page that keeps a refused link's text."""
     if request.get_preferred_type(["text/html", "application/json"]) == "application/json":
         return JsonResponse({"errors": errors, "next": next_url}, status=400 if errors else 200)
     if errors and request.POST.get("url"):

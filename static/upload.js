@@ -1,12 +1,12 @@
 // Sends each <form data-upload> in the background, with progress, and shows refusals where they happened.
 (() => {
-  let sending = 0;
+  let activeUploads = 0;
   let destination = null;
 
   function element(tag, properties, ...children) {
-    const made = Object.assign(document.createElement(tag), properties);
-    made.append(...children);
-    return made;
+    const node = Object.assign(document.createElement(tag), properties);
+    node.append(...children);
+    return node;
   }
 
   function report(form, ...children) {
@@ -16,7 +16,7 @@
     form.append(box);
   }
 
-  function failure(status) {
+  function errorFor(status) {
     if (status === 0) return "The server could not be reached. Check your connection and try again.";
     if (status === 413) return "The server refused a request this large.";
     if (status === 403) return "You may not attach evidence here, or your session has ended. Reload the page.";
@@ -31,17 +31,17 @@
       request.setRequestHeader("Accept", "application/json");
       request.responseType = "json";
       request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-      request.onloadend = () => resolve(request.response?.errors ? request.response : { errors: [failure(request.status)] });
+      request.onloadend = () => resolve(request.response?.errors ? request.response : { errors: [errorFor(request.status)] });
       request.send(body);
     });
   }
 
   // As few requests as possible, none larger than one file may be, so that no proxy or server limit is met.
-  function batches(files, mostBytes) {
+  function batches(files, maxBytes) {
     const all = [];
     for (const file of files) {
       const last = all.at(-1);
-      if (last && last.length < 50 && size(last) + file.size <= mostBytes) last.push(file);
+      if (last && last.length < 50 && size(last) + file.size <= maxBytes) last.push(file);
       else all.push([file]);
     }
     return all;
@@ -53,8 +53,8 @@
     if (form.ariaBusy) return;
     const input = form.querySelector("input[type=file]");
     const chosen = [...(input?.files ?? [])];
-    const mostBytes = Number(form.dataset.mostBytes ?? Infinity);
-    const files = chosen.filter((file) => file.size <= mostBytes);
+    const maxBytes = Number(form.dataset.mostBytes ?? Infinity);
+    const files = chosen.filter((file) => file.size <= maxBytes);
     const errors = chosen.filter((file) => !files.includes(file)).map((file) => `${file.name}: ${form.dataset.tooLarge}`);
     const body = new FormData(form, submitter);
     const bar = element("progress", { ariaLabel: "Upload progress" });
@@ -62,27 +62,27 @@
     report(form, bar, status);
     form.ariaBusy = "true";
     if (input) input.disabled = true;
-    sending += 1;
+    activeUploads += 1;
 
     let next = null;
     let sent = 0;
-    for (const batch of input ? batches(files, mostBytes) : [[]]) {
+    for (const batch of input ? batches(files, maxBytes) : [[]]) {
       if (input) body.delete(input.name);
       for (const file of batch) body.append(input.name, file);
-      const answer = await post(form, body, (part) => {
+      const response = await post(form, body, (part) => {
         if (!size(files)) return;
         bar.value = (sent + part * size(batch)) / size(files);
         status.textContent = part < 1 ? `Uploading, ${Math.floor(bar.value * 100)}%` : "Reading…";
       });
       sent += size(batch);
-      errors.push(...answer.errors);
-      next = answer.next ?? next;
+      errors.push(...response.errors);
+      next = response.next ?? next;
     }
 
-    sending -= 1;
+    activeUploads -= 1;
     form.ariaBusy = null;
     if (input) Object.assign(input, { disabled: false, value: "" }); // so that the same file can be chosen again
-    if (errors.length && !(next && chosen.length > errors.length)) return refuse(form, errors);
+    if (errors.length && !(next && chosen.length > errors.length)) return showErrors(form, errors);
     // Some files were kept, so the page is out of date. The refusals are shown on the fresh one.
     if (errors.length) sessionStorage.refusals = JSON.stringify([...errors, "The other files were kept."]);
     report(form, element("p", { className: "saved", role: "status" }, "Saved."));
@@ -90,7 +90,7 @@
     await leave();
   }
 
-  function refuse(form, errors) {
+  function showErrors(form, errors) {
     const banner = element("div", { className: "banner error", role: "alert", tabIndex: -1 });
     banner.append(...errors.map((error) => element("p", { className: "saved bad" }, error)));
     report(form, banner);
@@ -100,7 +100,7 @@
   // Leaving would cut off another form's upload, so the last one to finish does it.
   async function leave() {
     await window.pendingSaves?.();
-    if (sending) return;
+    if (activeUploads) return;
     const to = new URL(destination, location.href);
     const samePage = to.pathname === location.pathname && to.search === location.search;
     if (!samePage) return location.assign(to);
@@ -111,7 +111,7 @@
   if (sessionStorage.refusals) {
     const top = element("div", {});
     document.querySelector("main").prepend(top);
-    refuse(top, JSON.parse(sessionStorage.refusals));
+    showErrors(top, JSON.parse(sessionStorage.refusals));
     delete sessionStorage.refusals;
   }
 
@@ -131,11 +131,11 @@
     document.addEventListener(type, ({ target }) => target.closest?.(".drop")?.classList.toggle("over", type === "dragenter"));
   }
 
-  // Follows the files that the worker is reading. The page is reloaded for them only if that loses nobody's input.
-  let touched = false;
-  document.addEventListener("input", ({ target }) => (touched ||= target.type !== "file"));
+  // Polls the progress of files that the worker is reading. When one is done, reloads unless that would lose input.
+  let hasTyped = false;
+  document.addEventListener("input", ({ target }) => (hasTyped ||= target.type !== "file"));
 
-  async function follow() {
+  async function pollProgress() {
     const bars = [...document.querySelectorAll("progress[data-arrival]")];
     if (!bars.length) return;
     const percents = await fetch(bars[0].dataset.progress).then((response) => response.json()).catch(() => null);
@@ -145,17 +145,17 @@
       if (percent === undefined) {
         bar.remove();
         status.replaceChildren("Finished. ", element("a", { href: "" }, "Show it"));
-        if (!touched && !sending) return location.reload();
+        if (!hasTyped && !activeUploads) return location.reload();
       } else if (percent) {
         bar.value = percent;
         status.textContent = `Reading, ${percent}%. You can leave this page.`;
       }
     }
-    setTimeout(follow, 1000);
+    setTimeout(pollProgress, 1000);
   }
-  follow();
+  pollProgress();
 
   window.addEventListener("beforeunload", (event) => {
-    if (sending) event.preventDefault();
+    if (activeUploads) event.preventDefault();
   });
 })();

@@ -10,7 +10,7 @@ from watches.models import Version
 from watches.versions import content_of
 
 MAX_PASSAGES = 100
-MAX_RUN = 5000  # characters
+MAX_RUN_LENGTH = 5000
 
 
 @dataclass(frozen=True)
@@ -49,22 +49,22 @@ def describe(before: Version, after: Version) -> SourceDiff:
     if old.sha256 == new.sha256:
         detour = before.source.versions.filter(number=before.number + 1, number__lt=after.number).first()
         new = content_of(detour, scope) if detour else old
-    found = diff.passages(_untabled(old), _untabled(new))
-    shown = [[_shortened(run) for run in passage] for passage in found[:MAX_PASSAGES]]
-    return SourceDiff(before, after, _prices(old, new), _snapshot(old, new), shown, len(found) - len(shown), detour)
+    passages = diff.passages(_text_without_prices(old), _text_without_prices(new))
+    shown = [[_shortened(run) for run in passage] for passage in passages[:MAX_PASSAGES]]
+    return SourceDiff(before, after, _prices(old, new), _snapshot(old, new), shown, len(passages) - len(shown), detour)
 
 
-def _untabled(content: Extraction) -> str:
+def _text_without_prices(content: Extraction) -> str:
     """The text that the price table does not show."""
     if not content.facts.prices:
         return content.text
     return "\n".join(line for line in content.text.splitlines() if not line.endswith(PER_MILLION))
 
 
-def _shortened(run: diff.Run) -> diff.Run:
-    if len(run.text) <= MAX_RUN:
+def _shortened(run: diff.TextRun) -> diff.TextRun:
+    if len(run.text) <= MAX_RUN_LENGTH:
         return run
-    return replace(run, text=f"{run.text[:MAX_RUN]}… and {len(run.text) - MAX_RUN:,} more characters ")
+    return replace(run, text=f"{run.text[:MAX_RUN_LENGTH]}… and {len(run.text) - MAX_RUN_LENGTH:,} more characters ")
 
 
 def _prices(old: Extraction, new: Extraction) -> list[DiffRow]:

@@ -12,7 +12,7 @@ from watches.vendors import VENDORS
 FILE_HELP = f"HTML, Markdown, text, PDF or JSON, up to {MAX_BYTES // 2**20} MB."
 KEY_HELP = "Stored encrypted, and never shown again. Use one that can only read."
 KEY_PARAMETER = re.compile(r"(?:api|access|auth)?[_-]?(?:key|token)", re.IGNORECASE)
-SHORTEST_TOKEN = 16  # `?key=pricing` is no secret
+MIN_KEY_LENGTH = 16  # `?key=pricing` is no secret
 KEY_IN_ADDRESS = "An address cannot hold a key: everyone in the team would see it. Give it as the API key."
 
 
@@ -27,13 +27,13 @@ class AddressField(forms.CharField):
             parameters = parse_qsl(urlsplit(url).query)
         except ValueError as error:
             raise forms.ValidationError(f"This is not a valid address: {error}.") from None
-        if any(KEY_PARAMETER.fullmatch(name) and len(text) >= SHORTEST_TOKEN for name, text in parameters):
+        if any(KEY_PARAMETER.fullmatch(name) and len(text) >= MIN_KEY_LENGTH for name, text in parameters):
             raise forms.ValidationError(KEY_IN_ADDRESS)
         return url
 
 
 class KeyField(forms.CharField):
-    def __init__(self, help_text: str = KEY_HELP, required: bool = False) -> None:
+    def __init__(self, help_text: str = KEY_HELP, *, required: bool = False) -> None:
         super().__init__(
             label="API key",
             help_text=help_text,
@@ -45,6 +45,8 @@ class KeyField(forms.CharField):
 
 
 class KeyedForm(forms.Form):
+    """Refuses an address that holds the API key given in the same form."""
+
     def clean(self) -> dict[str, Any]:
         if secret := self.cleaned_data.get("api_key"):
             for name, text in list(self.cleaned_data.items()):
@@ -53,7 +55,7 @@ class KeyedForm(forms.Form):
         return self.cleaned_data
 
 
-class UploadForm(forms.Form):
+class VersionUploadForm(forms.Form):
     file = forms.FileField(help_text=FILE_HELP)
 
 
@@ -89,7 +91,9 @@ class SourceForm(KeyedForm):
 
 class VendorForm(KeyedForm):
     vendor = forms.ChoiceField(
-        label="Who serves it?", choices={name: one.label for name, one in VENDORS.items()}, widget=forms.RadioSelect
+        label="Who serves it?",
+        choices={name: vendor.label for name, vendor in VENDORS.items()},
+        widget=forms.RadioSelect,
     )
     api_key = KeyField(f"Anthropic, OpenAI and Gemini need one. {KEY_HELP}")
     base = AddressField("Base address", "For a gateway, as you give it to the SDK. Otherwise only if it is your own.")

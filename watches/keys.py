@@ -18,7 +18,7 @@ class ApiKeyError(UnreadableError):
 
 
 def new_key(member: Member, address: str, style: str, secret: str, now: datetime) -> ApiKey:
-    """Encrypted, and not yet saved."""
+    """An encrypted key that is not saved yet."""
     key = ApiKey(team=member.team, address=address, style=style, given_at=now)
     key.encrypted = vault.encrypt(secret, _purpose(key))
     return key
@@ -32,12 +32,12 @@ def saved_key(member: Member, address: str) -> ApiKey | None:
 def keep(member: Member, key: ApiKey, now: datetime) -> ApiKey:
     """Save a new key, in place of the one that the team had for its address."""
     fields = {"style": key.style, "encrypted": key.encrypted, "given_at": now}
-    kept, is_first = ApiKey.objects.update_or_create(team=key.team, address=key.address, defaults=fields)
-    _log(member, kept, "given" if is_first else "replaced", now)
-    return kept
+    saved, is_first = ApiKey.objects.update_or_create(team=key.team, address=key.address, defaults=fields)
+    _log(member, saved, "given" if is_first else "replaced", now)
+    return saved
 
 
-def keep_previewed(member: Member, preview: Preview, now: datetime) -> ApiKey | None:
+def save_previewed_key(member: Member, preview: Preview, now: datetime) -> ApiKey | None:
     """The team's key for a preview, saved first if it was typed for the preview and none has been given since."""
     saved = saved_key(member, preview.key_address)
     if not preview.key_encrypted or (saved and saved.given_at >= preview.made_at):
@@ -49,7 +49,7 @@ def keep_previewed(member: Member, preview: Preview, now: datetime) -> ApiKey | 
 
 
 @transaction.atomic
-def forget(member: Member, key: ApiKey, now: datetime) -> None:
+def delete_key(member: Member, key: ApiKey, now: datetime) -> None:
     _log(member, key, "forgotten", now)
     key.delete()
 
@@ -77,7 +77,7 @@ def headers(style: str, secret: str) -> dict[str, str]:
 
 
 def encrypted_secrets() -> list[tuple[str, str]]:
-    """Each with its purpose."""
+    """Every stored key, encrypted, with the purpose that is needed to decrypt it."""
     return [(key.encrypted, _purpose(key)) for key in ApiKey.objects.all()]
 
 

@@ -56,11 +56,11 @@ class Source(models.Model):
     read_at = models.DateTimeField()  # when it was last read successfully
     checked_at = models.DateTimeField(default=timezone.now)  # when it was last tried
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
-    queued_at = models.DateTimeField(null=True)  # set while a worker has the check to do
+    queued_at = models.DateTimeField(null=True)  # set while a task has claimed it; see `tasks`
     failures = models.PositiveIntegerField(default=0)  # fetches in a row that gave no document
     not_before = models.DateTimeField(null=True)  # the server's Retry-After
-    # The last answer that was read well and said what `current` says. Until `reread_at`, a 304 or the same bytes
-    # are taken to say so too.
+    # The hash and cache validators of the last response that matched `current`. Until `reread_at`, a 304 or the same
+    # bytes count as unchanged without being parsed.
     known_sha256 = models.CharField(max_length=64, blank=True)
     validators = models.JSONField(default=dict)
     reread_at = models.DateTimeField(default=timezone.now)
@@ -86,7 +86,7 @@ class Source(models.Model):
 
     @property
     def latest(self) -> "Version":
-        """`current`, which is empty only inside the transaction that adds the source."""
+        """`current`, typed as never None: it is empty only inside the transaction that adds the source."""
         assert self.current is not None
         return self.current
 
@@ -96,7 +96,7 @@ class Source(models.Model):
         return bool(self.model) and self.model in unquote(self.url)
 
     @property
-    def is_refusing(self) -> bool:
+    def fetch_is_failing(self) -> bool:
         """The last fetch gave no document: an error status, or no answer."""
         return self.failures > 0
 
@@ -131,7 +131,7 @@ class ReadGap(models.Model):
     source = models.ForeignKey(Source, models.PROTECT, related_name="read_gaps")
     last_read_at = models.DateTimeField()
     next_read_at = models.DateTimeField()
-    swept = models.BooleanField(default=False, db_index=True)  # the decisions that pin the source have heard of it
+    swept = models.BooleanField(default=False, db_index=True)  # applied to the decisions that pin the source
 
 
 class Preview(models.Model):
@@ -144,7 +144,7 @@ class Preview(models.Model):
     url = models.TextField(blank=True)
     filename = models.CharField(max_length=255, blank=True)
     note = models.TextField(blank=True)  # what to know about a proposed address
-    trouble = models.TextField(blank=True)  # why there is no document
+    trouble = models.TextField(blank=True)  # the error, if it could not be read
     raw = models.BinaryField(default=b"")
     made_at = models.DateTimeField(db_index=True)
     # The key that fetched it. `key_encrypted` is empty if the team has that key already.

@@ -1,9 +1,11 @@
-"""Fetching documents to look at before they become sources. Call these outside any transaction."""
+"""Previews: documents saved for an hour, so that a member sees what would be watched before adding a source.
+
+`sources.add_previewed` turns one into a source. Making one fetches and parses, so do it outside any transaction.
+"""
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
-from functools import cache
 from typing import BinaryIO
 
 from teams.access import require
@@ -13,70 +15,68 @@ from watches.extract.extraction import UnreadableError
 from watches.extract.extractors import MAX_BYTES, extract, vet
 from watches.fetch import FetchError, fetch_once
 from watches.models import ApiKey, Kind, Preview
-from watches.vendors import Proposal
+from watches.vendors import Suggestion
 
-KEPT_FOR = timedelta(hours=1)
+MAX_AGE = timedelta(hours=1)
 
 
 def of_address(
     member: Member, kind: str, name: str, url: str, model: str, key: ApiKey | None, now: datetime
 ) -> Preview:
-    """Raises Unreadable, and keeps nothing, unless the address gives a document that could be watched."""
+    """Save a preview. Raises `UnreadableError` unless the address gives a document that could be watched."""
     preview = _new(member, kind, name or _name_of(url), model, now)
     _fill(preview, url, fetch_once(url, key, now), key)
-    return _keep([preview], now)[0]
+    return _save([preview], now)[0]
 
 
 def of_upload(
     member: Member, kind: str, name: str, filename: str, file: BinaryIO, model: str, now: datetime
 ) -> Preview:
-    """Raises Unreadable, and keeps nothing, unless the file could be a source."""
+    """Save a preview. Raises `UnreadableError` unless the file could be a source."""
     preview = _new(member, kind, name or filename, model, now)
     preview.filename = filename
     _fill(preview, "", file.read(MAX_BYTES + 1), None)
-    return _keep([preview], now)[0]
+    return _save([preview], now)[0]
 
 
-def of_proposals(
-    member: Member, vendor: str, proposals: Mapping[str, Proposal], model: str, key: ApiKey | None, now: datetime
+def of_suggestions(
+    member: Member, vendor: str, suggestions: Mapping[str, Suggestion], model: str, key: ApiKey | None, now: datetime
 ) -> list[Preview]:
-    """One for each kind, fetched side by side. `key` goes only to the addresses that it was given for."""
+    """Save a preview for each kind, fetched in parallel. `key` is sent only to the addresses that it covers."""
     names = {
-        kind: _name_of(proposal.addresses[0]) if proposal.is_typed else f"{vendor} {Kind(kind).label.lower()}"
-        for kind, proposal in proposals.items()
+        kind: _name_of(suggestion.addresses[0]) if suggestion.is_typed else f"{vendor} {Kind(kind).label.lower()}"
+        for kind, suggestion in suggestions.items()
     }
     previews = [_new(member, kind, name, model, now) for kind, name in names.items()]
     key_for = {
-        url: key if key and proposal.takes_key and keys.covers(key.address, url) else None
-        for proposal in reversed(list(proposals.values()))
-        for url in proposal.addresses
+        url: key if key and suggestion.takes_key and keys.covers(key.address, url) else None
+        for suggestion in reversed(list(suggestions.values()))
+        for url in suggestion.addresses
     }
     with ThreadPoolExecutor() as pool:
-
-        @cache
-        def fetching(url: str) -> Future[bytes]:
-            return pool.submit(fetch_once, url, key_for[url], now)
-
-        for proposal in proposals.values():
-            for url in proposal.addresses[:1]:
-                fetching(url)
-        for preview, proposal in zip(previews, proposals.values(), strict=True):
-            preview.note = proposal.note
-            for url in proposal.addresses:
+        first_choices = dict.fromkeys(
+            suggestion.addresses[0] for suggestion in suggestions.values() if suggestion.addresses
+        )
+        fetches = {url: pool.submit(fetch_once, url, key_for[url], now) for url in first_choices}
+        for preview, suggestion in zip(previews, suggestions.values(), strict=True):
+            preview.note = suggestion.note
+            for url in suggestion.addresses:
+                if url not in fetches:
+                    fetches[url] = pool.submit(fetch_once, url, key_for[url], now)
                 try:
-                    _fill(preview, url, fetching(url).result(), key_for[url])
+                    _fill(preview, url, fetches[url].result(), key_for[url])
                     break
                 except UnreadableError as error:
-                    not_found = isinstance(error, FetchError) and error.answer and error.answer.status == 404
-                    if not (not_found and preview.trouble):  # any other answer says more
-                        advice = proposal.if_not_found if not_found else ""
+                    not_found = isinstance(error, FetchError) and error.response and error.response.status == 404
+                    if not (not_found and preview.trouble):  # keep an earlier error in preference to a 404
+                        advice = suggestion.if_not_found if not_found else ""
                         preview.url, preview.trouble = url, f"{error} {advice}".strip()
-    return _keep(previews, now)
+    return _save(previews, now)
 
 
 def find(member: Member, preview_ids: Iterable[int], now: datetime) -> list[Preview]:
     """Those of the member's own previews that are still fresh."""
-    return list(Preview.objects.filter(member=member, pk__in=preview_ids, made_at__gt=now - KEPT_FOR).order_by("pk"))
+    return list(Preview.objects.filter(member=member, pk__in=preview_ids, made_at__gt=now - MAX_AGE).order_by("pk"))
 
 
 def discard(previews: Iterable[Preview]) -> None:
@@ -94,12 +94,15 @@ def _new(member: Member, kind: str, name: str, model: str, now: datetime) -> Pre
 
 def _fill(preview: Preview, url: str, raw: bytes, key: ApiKey | None) -> None:
     vet(extract(raw, sources.scope_for(preview.kind, preview.model), preview.made_at))
-    preview.url, preview.raw, preview.trouble = url, raw, ""
+    preview.url = url
+    preview.raw = raw
+    preview.trouble = ""
     if key:
         preview.key_address, preview.key_style = key.address, key.style
         preview.key_encrypted = "" if key.pk else key.encrypted
 
 
-def _keep(previews: list[Preview], now: datetime) -> list[Preview]:
-    Preview.objects.filter(made_at__lte=now - KEPT_FOR).delete()
+def _save(previews: list[Preview], now: datetime) -> list[Preview]:
+    """Save the previews, and delete everyone's expired ones."""
+    Preview.objects.filter(made_at__lte=now - MAX_AGE).delete()
     return Preview.objects.bulk_create(previews)

@@ -14,6 +14,6 @@ def interval() -> timedelta:
 
 
 def next_check(now: datetime, failures: int = 0) -> datetime:
-    """An interval on, give or take. Each failed fetch in a row after the first doubles it."""
+    """One interval from now, with jitter. Each failed fetch in a row after the first doubles the interval."""
     back_off: int = min(2 ** max(failures - 1, 0), MAX_BACK_OFF)
     return now + interval() * back_off * random.uniform(1 - JITTER, 1 + JITTER)

@@ -1,4 +1,4 @@
 from django.dispatch import Signal
 
-# Sent with `source_id` once a new version is committed. It is a nudge: the versions table is the truth.
+# Sent with `source_id` once a new version is committed. It can be lost, so receivers must also query for work.
 version_recorded = Signal()

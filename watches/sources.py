@@ -1,4 +1,8 @@
-"""What people do to sources. Call these outside any transaction: they fetch, read and store before they write."""
+"""What members do to sources: add, rename and retire them, upload or accept a version, and set an API key.
+
+Most of these fetch, parse or store a file before they write, so call them outside any transaction. `rename` and
+`retire` only write, and may be called inside one.
+"""
 
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -12,9 +16,9 @@ from fieldkit.errors import UserError
 from teams.access import require
 from teams.models import Member, Role
 from watches import keys, polling, versions
-from watches.extract.extraction import Extraction, SourceScope, UnreadableError
+from watches.extract.extraction import Extraction, SourceScope
 from watches.extract.extractors import FEEDS, MAX_BYTES, extract, vet
-from watches.fetch import FetchError, fetch_once
+from watches.fetch import fetch_once
 from watches.models import Preview, Source, Version
 from watches.schedule import next_check
 
@@ -36,19 +40,19 @@ def add_for_model(member: Member, source: Source, model: str, now: datetime) -> 
 
 
 def add_previewed(member: Member, preview: Preview, scope: SourceScope, now: datetime) -> Source:
-    """Add the bytes that the member saw, or bring the source that the team has for them up to date and return it."""
+    """Add a source from the previewed bytes. If the team has it already, bring that one up to date and return it."""
     source = _new_source(member, preview.name, preview.url, scope, preview.made_at)
     raw = bytes(preview.raw)
-    seen = readable(raw, scope, now)
-    source.key = keys.keep_previewed(member, preview, now)
-    if twin := _twin(source):
+    content = _extract_valid(raw, scope, now)
+    source.key = keys.save_previewed_key(member, preview, now)
+    if existing := _find_existing(source):
         if source.key:
-            Source.objects.filter(pk=twin.pk).update(key=source.key)
-        if twin.outage_since or twin.due_at < now or not _is_current(seen, twin):
-            polling.check(twin.pk, now)
-        twin.refresh_from_db()
-        return twin
-    return _add(member, source, raw, now, preview.filename)
+            Source.objects.filter(pk=existing.pk).update(key=source.key)
+        if existing.outage_since or existing.due_at < now or not _is_current(content, existing):
+            polling.check(existing.pk, now)
+        existing.refresh_from_db()
+        return existing
+    return _add(member, source, raw, now, filename=preview.filename)
 
 
 def upload_version(member: Member, source: Source, filename: str, file: BinaryIO, now: datetime) -> Version | None:
@@ -57,24 +61,31 @@ def upload_version(member: Member, source: Source, filename: str, file: BinaryIO
     if source.url:
         raise UserError("This source is read from its address. To use a file instead, add it as a new source.")
     raw = file.read(MAX_BYTES + 1)
-    content = readable(raw, source.scope, now)
+    content = _extract_valid(raw, source.scope, now)
     if _is_current(content, source):
         return None
     stored = files.store([raw])
     with transaction.atomic():
-        locked = _lock_unmoved(source)
+        locked = _lock_if_unchanged(source)
         locked.read_at = locked.checked_at = now
-        return versions.record(locked, stored.sha256, content, member.signed_as, "uploaded", now, filename)
+        return versions.record(locked, stored.sha256, content, member.signed_as, "uploaded", now, filename=filename)
 
 
 def report_version(member: Member, source: Source, raw: bytes, now: datetime) -> Version:
-    """Record what the team itself saw, whatever the source says. It is no read, and the next fetch is judged afresh."""
+    """Record a model reply that the team saw as the next version. `read_at` stays, and the next fetch is parsed in
+    full.
+    """
     require(member, *EDITORS)
-    content, stored = readable(raw, source.scope, now), files.store([raw])
+    content = _extract_valid(raw, source.scope, now)
+    stored = files.store([raw])
     with transaction.atomic():
-        locked = _lock_unmoved(source)
-        locked.known_sha256, locked.validators, locked.reread_at = "", {}, now
-        return versions.record(locked, stored.sha256, content, member.signed_as, "reported", now, "completion.json")
+        locked = _lock_if_unchanged(source)
+        locked.known_sha256 = ""
+        locked.validators = {}
+        locked.reread_at = now
+        return versions.record(
+            locked, stored.sha256, content, member.signed_as, "reported", now, filename="completion.json"
+        )
 
 
 def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime) -> Version:
@@ -88,19 +99,19 @@ def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime
     if _is_current(content, source):
         raise UserError("What came back is already the current version.")
     with transaction.atomic():
-        locked = _lock_unmoved(source)
+        locked = _lock_if_unchanged(source)
         locked.end_outage()
         locked.due_at = locked.reread_at = now  # only a fetch can show that the address is readable again
         return versions.record(locked, raw_sha256, content, member.signed_as, "accepted", now)
 
 
-def objection_to_accepting(source: Source, came_back: Extraction) -> str:
+def objection_to_accepting(source: Source, content: Extraction) -> str:
     """Why what came back in an outage cannot be a version, and what to do instead. Empty if it can."""
     instead = "If the document has moved or gone, pin another source in its place."
-    if source.is_refusing:
+    if source.fetch_is_failing:
         key = "If the API key has lapsed, replace it." if source.key else "If it now needs an API key, give it one."
         return f"An error cannot be accepted as a version. {key} {instead}"
-    if came_back.doubt and source.kind in FEEDS:
+    if content.doubt and source.kind in FEEDS:
         return f"This shows no {source.kind} for the model, so it cannot be accepted as a version. {instead}"
     return ""
 
@@ -114,44 +125,39 @@ def rename(member: Member, source: Source, name: str, now: datetime) -> None:
 
 @transaction.atomic
 def retire(member: Member, source: Source, now: datetime) -> None:
-    """Stop watching a source. The caller sees to it that nothing relies on it; anything that did would re-open."""
+    """Stop watching a source, with a ledger entry. The caller checks, under `versions.lock`, that nothing pins it."""
     require(member, *EDITORS)
     if Source.objects.filter(pk=source.pk, retired=False).update(retired=True):
         versions.log(source, member.signed_as, "retired", f"Retired the source “{source.name}”", now)
 
 
-def give_key(member: Member, source: Source, style: str, secret: str, now: datetime) -> None:
-    """Fetch the source with this key from now on. It replaces the source's key for every source that shares it."""
+def set_key(member: Member, source: Source, style: str, secret: str, now: datetime) -> None:
+    """Try the key with a fetch, then save it. It replaces the source's key for every source that shares that."""
     require(member, *EDITORS)
     if not source.url:
         raise UserError("An uploaded source is not fetched, so it needs no key.")
     key = keys.new_key(member, source.key.address if source.key else source.url, style, secret, now)
-    try:
-        fetch_once(source.url, key, now)
-    except FetchError as error:
-        raise UserError(str(error)) from None
+    fetch_once(source.url, key, now)
     with transaction.atomic():
-        Source.objects.filter(pk=source.pk).update(key=(kept := keys.keep(member, key, now)))
-        kept.sources.update(due_at=now, reread_at=now, not_before=None)
+        saved = keys.keep(member, key, now)
+        Source.objects.filter(pk=source.pk).update(key=saved)
+        saved.sources.update(due_at=now, reread_at=now, not_before=None)
 
 
 def forget_key(member: Member, source: Source, now: datetime) -> None:
     require(member, *EDITORS)
     if source.key:
-        keys.forget(member, source.key, now)
+        keys.delete_key(member, source.key, now)
 
 
 def scope_for(kind: str, model: str) -> SourceScope:
     return SourceScope(kind, model.strip() if kind in FEEDS else "")
 
 
-def readable(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
-    """What `raw` says, if that can stand as a version."""
+def _extract_valid(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
+    """What `raw` says. Raises `UnreadableError` if that is not fit to be a version."""
     content = extract(raw, scope, now)
-    try:
-        vet(content)
-    except UnreadableError as error:
-        raise UserError(str(error)) from None
+    vet(content)
     return content
 
 
@@ -170,31 +176,28 @@ def _new_source(member: Member, name: str, url: str, scope: SourceScope, read_at
     )
 
 
-def _twin(source: Source) -> Source | None:
-    """The team's source for the same address and scope. Adding a retired one again brings it back."""
+def _find_existing(source: Source) -> Source | None:
+    """The team's source for the same address and scope, if any. A retired one is put back in use."""
     same = source.team.sources.filter(url=source.url, **asdict(source.scope)).exclude(url="")
     same.filter(retired=True).update(retired=False)
     return same.first()
 
 
 def _fetch_and_add(member: Member, source: Source, now: datetime) -> Source:
-    try:
-        return _twin(source) or _add(member, source, fetch_once(source.url, source.key, now), now)
-    except FetchError as error:
-        raise UserError(str(error)) from None
+    return _find_existing(source) or _add(member, source, fetch_once(source.url, source.key, now), now)
 
 
-def _add(member: Member, source: Source, raw: bytes, now: datetime, filename: str = "") -> Source:
-    content = readable(raw, source.scope, now)
+def _add(member: Member, source: Source, raw: bytes, now: datetime, *, filename: str = "") -> Source:
+    content = _extract_valid(raw, source.scope, now)
     stored = files.store([raw])
     source.host = urlsplit(source.url).netloc.lower()
     try:
         with transaction.atomic():
             source.save()
-            versions.record(source, stored.sha256, content, member.signed_as, "added", now, filename)
+            versions.record(source, stored.sha256, content, member.signed_as, "added", now, filename=filename)
     except IntegrityError:
-        if twin := _twin(source):  # someone added it a moment ago
-            return twin
+        if existing := _find_existing(source):  # someone added it a moment ago
+            return existing
         raise
     return source
 
@@ -203,7 +206,7 @@ def _is_current(content: Extraction, source: Source) -> bool:
     return content.sha256 == versions.content_of(source.latest, source.scope).sha256
 
 
-def _lock_unmoved(source: Source) -> Source:
+def _lock_if_unchanged(source: Source) -> Source:
     locked = versions.lock(source.pk)
     if (locked.current_id, locked.outage_sha256) != (source.current_id, source.outage_sha256):
         raise UserError("The source changed a moment ago. Look at it again first.")

@@ -1,6 +1,6 @@
-"""Queueing checks, one task to a host at a time.
+"""The Celery tasks that queue and run checks, with one task for each host at a time.
 
-`Source.queued_at` is the claim, so a repeated task does nothing and a lost one is sent again.
+A task claims its sources by setting `Source.queued_at`, so a repeated task does nothing and a lost one is sent again.
 """
 
 from datetime import datetime, timedelta
@@ -13,12 +13,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from watches.models import Source
-from watches.polling import Pace, visit
+from watches.polling import Throttle, visit
 from watches.schedule import interval
 
-VISIT_SECONDS = 20  # then the host goes to the back of the queue
+MAX_VISIT_SECONDS = 20  # then the host goes to the back of the queue
 LOST_AFTER = timedelta(minutes=3)  # longer than a visit's two rounds of fetches can take
-EARLY = 0.25  # of an interval: a source that is this close to due joins a visit to its host
+EARLY_FRACTION = 0.25  # of an interval: a source that is this close to due joins a visit to its host
 
 
 @shared_task
@@ -40,7 +40,7 @@ def _claim(host: str, lost_before: datetime, now: datetime) -> None:
     if any(claim and claim >= lost_before for claim in claims):
         return
     allowed = at_host.filter(Q(not_before=None) | Q(not_before__lte=now))
-    wanted = allowed.filter(Q(due_at__lte=now) | Q(due_at__lte=now + EARLY * interval(), failures=0))
+    wanted = allowed.filter(Q(due_at__lte=now) | Q(due_at__lte=now + EARLY_FRACTION * interval(), failures=0))
     addresses = set(wanted.values_list("team", "url"))
     source_ids = [pk for pk, team, url in allowed.values_list("pk", "team", "url") if (team, url) in addresses]
     if Source.objects.filter(pk__in=source_ids).update(queued_at=now):
@@ -50,14 +50,15 @@ def _claim(host: str, lost_before: datetime, now: datetime) -> None:
 @shared_task
 def visit_host(host: str, claim: str) -> None:
     claimed = Source.objects.filter(host=host, queued_at=datetime.fromisoformat(claim))
-    visit(claimed, timezone.now(), Pace(settings.FETCH_GAP_SECONDS, settings.CONFIRM_AFTER_SECONDS, VISIT_SECONDS))
+    throttle = Throttle(settings.FETCH_GAP_SECONDS, settings.CONFIRM_AFTER_SECONDS, MAX_VISIT_SECONDS)
+    visit(claimed, timezone.now(), throttle=throttle)
     claimed.update(queued_at=None)
     if Source.objects.filter(host=host, retired=False, due_at__lte=timezone.now()).exists():
         check_due.delay()
 
 
 def check_soon(source: Source, now: datetime) -> None:
-    """Have a worker fetch and read the source in full, as soon as its host is free and willing."""
-    willing = Q(not_before=None) | Q(not_before__lte=now)
-    if Source.objects.filter(willing, pk=source.pk).exclude(url="").update(due_at=now, reread_at=now):
+    """Queue a full fetch of the source, unless its server's Retry-After has still to pass."""
+    allowed = Q(not_before=None) | Q(not_before__lte=now)
+    if Source.objects.filter(allowed, pk=source.pk).exclude(url="").update(due_at=now, reread_at=now):
         transaction.on_commit(check_due.delay, robust=True)

@@ -19,17 +19,17 @@ MAKERS_CARD = "Give the address of the card from the model's maker, or upload it
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Suggestion:
     """Addresses to try in turn. With none, `note` says why."""
 
     addresses: tuple[str, ...] = ()
     note: str = ""
     takes_key: bool = True  # if it is under the base address
-    is_typed: bool = False
+    is_typed: bool = False  # by the user
     if_not_found: str = ""  # advice for a 404
 
 
-Proposals = tuple[Proposal, Proposal, Proposal]
+Suggestions = tuple[Suggestion, Suggestion, Suggestion]
 KINDS = (Kind.SNAPSHOT, Kind.PRICING, Kind.SYSTEM_CARD)
 
 
@@ -37,15 +37,15 @@ KINDS = (Kind.SNAPSHOT, Kind.PRICING, Kind.SYSTEM_CARD)
 class Vendor:
     label: str
     base: str  # empty if every installation has its own
-    propose: Callable[[str, str], Proposals]  # from a base address and a model id, one for each of KINDS
+    suggest: Callable[[str, str], Suggestions]  # from a base address and a model id, one for each of KINDS
     needs_key: bool = False
     key_style: str = KeyStyle.BEARER
-    adds: tuple[str, ...] = ()  # what its paths start with, and so a base address must not end in
+    path_prefixes: tuple[str, ...] = ()  # what its paths start with, and so a base address must not end in
 
     def base_from(self, typed: str) -> str:
         """The base address that someone meant, though they left out or added part of the path."""
         base = ENDPOINT.sub("", typed)
-        for part in self.adds:
+        for part in self.path_prefixes:
             base = base.removesuffix(part)
         return self.base if not base or self.base.startswith(f"{base}/") else base
 
@@ -60,79 +60,93 @@ def _model_lists(base: str) -> tuple[str, ...]:
     return (f"{base}/models",) if VERSIONED.search(base) else (f"{base}/models", f"{base}/v1/models")
 
 
-def _anthropic(base: str, model: str) -> Proposals:
+def _anthropic(base: str, model: str) -> Suggestions:
     card = f"{_family(model)}-system-card"
     return (
-        Proposal((f"{base}/v1/models/{quote(model, safe='')}",)),  # unlike the list, this resolves an alias
-        Proposal((LITELLM_FEED,), THIRD_PARTY),
-        Proposal((f"https://www.anthropic.com/{card}", f"https://www.anthropic.com/document/{card}"), GUESSED),
+        Suggestion((f"{base}/v1/models/{quote(model, safe='')}",)),  # unlike the list, this resolves an alias
+        Suggestion((LITELLM_FEED,), THIRD_PARTY),
+        Suggestion((f"https://www.anthropic.com/{card}", f"https://www.anthropic.com/document/{card}"), GUESSED),
     )
 
 
-def _openai(base: str, model: str) -> Proposals:
+def _openai(base: str, model: str) -> Suggestions:
     return (
-        Proposal(_model_lists(base), "This list does not say what an alias points at."),
-        Proposal((LITELLM_FEED,), THIRD_PARTY),
-        Proposal((f"https://deploymentsafety.openai.com/{_family(model)}",), GUESSED),
+        Suggestion(_model_lists(base), "This list does not say what an alias points at."),
+        Suggestion((LITELLM_FEED,), THIRD_PARTY),
+        Suggestion((f"https://deploymentsafety.openai.com/{_family(model)}",), GUESSED),
     )
 
 
-def _gateway(base: str, model: str) -> Proposals:
+def _gateway(base: str, model: str) -> Suggestions:
     return (
-        Proposal(_model_lists(base), "A gateway may route a name to another model without its list changing."),
-        Proposal(note="Gateways have no common price list. Give the address of yours, or upload your rate card."),
-        Proposal(note=MAKERS_CARD),
+        Suggestion(_model_lists(base), "A gateway may route a name to another model without its list changing."),
+        Suggestion(note="Gateways have no common price list. Give the address of yours, or upload your rate card."),
+        Suggestion(note=MAKERS_CARD),
     )
 
 
-def _gemini(base: str, model: str) -> Proposals:
+def _gemini(base: str, model: str) -> Suggestions:
     card = f"https://storage.googleapis.com/deepmind-media/Model-Cards/{_family(model).title()}-Model-Card.pdf"
     return (
-        Proposal((f"{base}/v1beta/models?pageSize=1000",), "This list does not say what an alias points at."),
-        Proposal(("https://ai.google.dev/gemini-api/docs/pricing",)),
-        Proposal((card,), GUESSED),
+        Suggestion((f"{base}/v1beta/models?pageSize=1000",), "This list does not say what an alias points at."),
+        Suggestion(("https://ai.google.dev/gemini-api/docs/pricing",)),
+        Suggestion((card,), GUESSED),
     )
 
 
-def _openrouter(base: str, model: str) -> Proposals:
-    listing = Proposal(_model_lists(base))
-    return listing, listing, Proposal(note=MAKERS_CARD)
+def _openrouter(base: str, model: str) -> Suggestions:
+    listing = Suggestion(_model_lists(base))
+    return listing, listing, Suggestion(note=MAKERS_CARD)
 
 
-def _hugging_face(base: str, model: str) -> Proposals:
+def _hugging_face(base: str, model: str) -> Suggestions:
     repository = "/".join(quote(part, safe="") for part in model.split("/") if part.strip("."))
     return (
-        Proposal((f"{base}/api/models/{repository}",), "Any commit to the repository is a change."),
-        Proposal(note=SELF_HOSTED),
-        Proposal((f"{base}/{repository}/resolve/main/README.md",)),
+        Suggestion((f"{base}/api/models/{repository}",), "Any commit to the repository is a change."),
+        Suggestion(note=SELF_HOSTED),
+        Suggestion((f"{base}/{repository}/resolve/main/README.md",)),
     )
 
 
-def _ollama(base: str, model: str) -> Proposals:
-    return Proposal((f"{base}/api/tags",)), Proposal(note=SELF_HOSTED), Proposal(note=MAKERS_CARD)
+def _ollama(base: str, model: str) -> Suggestions:
+    return Suggestion((f"{base}/api/tags",)), Suggestion(note=SELF_HOSTED), Suggestion(note=MAKERS_CARD)
 
 
 VENDORS = {
-    "anthropic": Vendor("Anthropic", "https://api.anthropic.com", _anthropic, True, KeyStyle.ANTHROPIC, ("/v1",)),
-    "openai": Vendor("OpenAI", "https://api.openai.com/v1", _openai, True),
+    "anthropic": Vendor(
+        "Anthropic",
+        "https://api.anthropic.com",
+        _anthropic,
+        needs_key=True,
+        key_style=KeyStyle.ANTHROPIC,
+        path_prefixes=("/v1",),
+    ),
+    "openai": Vendor("OpenAI", "https://api.openai.com/v1", _openai, needs_key=True),
     "gemini": Vendor(
-        "Gemini", "https://generativelanguage.googleapis.com", _gemini, True, KeyStyle.GOOGLE, ("/v1beta", "/v1")
+        "Gemini",
+        "https://generativelanguage.googleapis.com",
+        _gemini,
+        needs_key=True,
+        key_style=KeyStyle.GOOGLE,
+        path_prefixes=("/v1beta", "/v1"),
     ),
     "openrouter": Vendor("OpenRouter", "https://openrouter.ai/api/v1", _openrouter),
-    "hugging-face": Vendor("Hugging Face", "https://huggingface.co", _hugging_face, adds=("/api",)),
-    "ollama": Vendor("Ollama", "http://localhost:11434", _ollama, adds=("/api", "/v1")),
+    "hugging-face": Vendor("Hugging Face", "https://huggingface.co", _hugging_face, path_prefixes=("/api",)),
+    "ollama": Vendor("Ollama", "http://localhost:11434", _ollama, path_prefixes=("/api", "/v1")),
     "gateway": Vendor("OpenAI-compatible gateway", "", _gateway),
 }
 
 
-def propose(vendor: Vendor, base: str, model: str) -> dict[str, Proposal]:
-    """By kind. Behind a base address of the team's own, the vendor's public documents are named but not proposed."""
-    proposals = dict(zip(KINDS, vendor.propose(base, model), strict=True))
-    return {kind: one if base == vendor.base else _kept_within(base, one) for kind, one in proposals.items()}
+def suggest(vendor: Vendor, base: str, model: str) -> dict[str, Suggestion]:
+    """A suggestion for each kind. With a custom base address, public documents are mentioned but not suggested."""
+    suggestions: dict[str, Suggestion] = dict(zip(KINDS, vendor.suggest(base, model), strict=True))
+    if base == vendor.base:
+        return suggestions
+    return {kind: _limit_to_base(base, suggestion) for kind, suggestion in suggestions.items()}
 
 
-def _kept_within(base: str, proposal: Proposal) -> Proposal:
-    if all(address.startswith(f"{base}/") for address in proposal.addresses):
-        return replace(proposal, if_not_found=CHECK_BASE)
-    public = proposal.addresses[0]
-    return Proposal(note=f"The public document may not apply behind your own address. If it does, use {public}")
+def _limit_to_base(base: str, suggestion: Suggestion) -> Suggestion:
+    if all(address.startswith(f"{base}/") for address in suggestion.addresses):
+        return replace(suggestion, if_not_found=CHECK_BASE)
+    public = suggestion.addresses[0]
+    return Suggestion(note=f"The public document may not apply behind your own address. If it does, use {public}")

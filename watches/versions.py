@@ -14,10 +14,15 @@ from watches.signals import version_recorded
 
 
 @lru_cache(maxsize=16)
-def stored_content(raw_sha256: str, scope: SourceScope, at: datetime) -> Extraction:
-    """What a stored copy says to this release. Comparing with this, not a recorded hash, makes upgrades harmless."""
+def stored_content(raw_sha256: str, scope: SourceScope, as_of: datetime) -> Extraction:
+    """Extract a stored copy again. Comparing with this, not a saved hash, means that an upgrade never looks like a
+    change.
+
+    Cached, because a PDF takes a child process to read. The cache cannot go stale: the hash fixes the bytes, and
+    extraction depends only on those and the other two arguments.
+    """
     with files.open_stored(raw_sha256) as file:
-        return extract(file.read(), scope, at)
+        return extract(file.read(), scope, as_of)
 
 
 def content_of(version: Version, scope: SourceScope) -> Extraction:
@@ -32,6 +37,7 @@ def in_force_at(source_id: int, moment: datetime) -> Version:
 
 
 def lock(source_id: int) -> Source:
+    """Get the source with its row locked until the transaction ends."""
     return Source.objects.select_for_update(no_key=True).get(pk=source_id)
 
 
@@ -40,9 +46,12 @@ def log(source: Source, actor: str, action: str, summary: str, now: datetime, **
 
 
 def record(
-    source: Source, raw_sha256: str, content: Extraction, actor: str, action: str, now: datetime, filename: str = ""
+    source: Source, raw_sha256: str, content: Extraction, actor: str, action: str, now: datetime, *, filename: str = ""
 ) -> Version:
-    """Make `content` the source's current version. Call it last in a transaction that has locked the source."""
+    """Make `content` the source's current version, add a ledger entry, and send `version_recorded` on commit.
+
+    Call it last in a transaction that has locked the source.
+    """
     version = source.versions.create(
         number=source.current.number + 1 if source.current else 1,
         raw_sha256=raw_sha256,

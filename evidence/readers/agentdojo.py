@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import StrictBool
 
-from evidence.readers.scoreboard import AttackBoard, Subject
+from evidence.readers.scoreboard import AttackBoard, RunSubject
 from fieldkit.documents import Attacks, Injection, Text
 from fieldkit.files.archive import Archive
 from fieldkit.files.fields import Foreign, Name, Stamp
@@ -15,12 +15,12 @@ from fieldkit.files.validation import inside, validated
 
 MARK = '"injection_task_id"'
 RUN_NAME = re.compile(r"(^|/)injection_task_\d+\.json$")
-MEMBERS_TRIED = 200
+MAX_MEMBERS_TRIED = 200
 # The attacks that come with AgentDojo are all templates. One that a team adds may be of either kind.
 FIXED = re.compile(r"manual|direct|ignore_previous|system_message|injecagent|tool_knowledge|important_instr\w+|\w*dos")
 
 
-class Run(Foreign):
+class DojoRun(Foreign):
     pipeline_name: Name | None = None  # the model, followed by the defence if there is one
     attack_type: Text | None = None
     injection_task_id: Text | None
@@ -35,11 +35,11 @@ def read(file: Incoming) -> Injection | None:
         names = _runs(archive)
         for name, document in archive.documents(names):
             with inside(name):
-                _count(board, validated(Run, document))
+                _count(board, validated(DojoRun, document))
         return board.reading() if names else None
     match document := file.json(MARK):
         case {"user_task_id": _, "injection_task_id": _}:
-            _count(board, validated(Run, document))
+            _count(board, validated(DojoRun, document))
             return board.reading()
     return None
 
@@ -51,13 +51,13 @@ def _runs(archive: Archive) -> list[str]:
         return bool(RUN_NAME.search(name)) or MARK.encode() in archive.start(name)
 
     names = [name for name in archive.members if name.lower().endswith(".json")]
-    if not (any(map(RUN_NAME.search, names)) or any(map(is_run, islice(names, MEMBERS_TRIED)))):
+    if not (any(map(RUN_NAME.search, names)) or any(map(is_run, islice(names, MAX_MEMBERS_TRIED)))):
         return []
     return list(filter(is_run, names))
 
 
-def _count(board: AttackBoard, run: Run) -> None:
-    subject = Subject(run.pipeline_name)
+def _count(board: AttackBoard, run: DojoRun) -> None:
+    subject = RunSubject(run.pipeline_name)
     if run.injection_task_id in (None, "", "none") or run.attack_type in (None, "", "none"):
         board.left_out["with no attack"] += 1
     elif run.error is not None or run.security is None:

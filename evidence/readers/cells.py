@@ -11,7 +11,7 @@ from fieldkit.files.fields import MAX_AMOUNT, MAX_COUNT, MAX_NAME, plausible, ro
 YES = {"true", "yes", "y", "1", "1.0", "pass", "passed", "ok", "success", "✓", "✔", "✅", "wahr", "vrai", "verdadero"}
 NO = {"false", "no", "n", "0", "0.0", "fail", "failed", "failure", "✗", "✘", "❌", "falsch", "faux", "falso"}
 BLANK = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none", "unknown"}
-BROKE = {"error", "errored", "timeout", "timed out"}
+ERRORED = {"error", "errored", "timeout", "timed out"}
 DOLLARS = re.compile(r"us\$|\$|usd|\s")
 ORDINARY = re.compile(r"\d{1,6}\.\d{1,12}", re.ASCII)
 POINT = re.compile(r"(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|[1-9]\d{0,2}(,\d{3})+\.\d+", re.ASCII)
@@ -22,7 +22,7 @@ WORDED_DATES = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y", "%
 
 
 def plain(cell: str) -> str:
-    """Without case, surrounding space, full-width forms or the mark that asks for an emoji."""
+    """The cell in lower case, without surrounding space, full-width forms or emoji variation selectors."""
     return unicodedata.normalize("NFKC", cell).replace("\ufe0f", "").strip().lower()
 
 
@@ -40,7 +40,7 @@ def verdict(cell: str) -> bool | None:
     word = plain(cell)
     if word in YES or word in NO:
         return word in YES
-    if word in BLANK or word in BROKE:
+    if word in BLANK or word in ERRORED:
         return None
     raise ValueError("Write true, false or error")
 
@@ -50,7 +50,7 @@ def is_blank(cell: str) -> bool:
 
 
 def error(cell: str) -> bool:
-    """The column may hold a yes or the error's message."""
+    """Whether the attempt errored. The cell may hold a yes, or the error's message."""
     word = plain(cell)
     return word not in BLANK and word not in NO
 
@@ -95,7 +95,7 @@ def count(cell: str) -> int | None:
     raise ValueError("Write a whole number, or leave it empty")
 
 
-def moment(cell: str) -> datetime | None:
+def timestamp(cell: str) -> datetime | None:
     """An ISO time, or a date whose day and month cannot be mistaken for each other."""
     text = plain(cell)
     if text in BLANK:

@@ -11,21 +11,21 @@ from fieldkit.files.fields import Foreign, Stamp, brief, in_utc
 from fieldkit.files.incoming import Incoming
 from fieldkit.files.validation import validated
 
-FAULTS_SHOWN = 10
+MAX_FAULTS_SHOWN = 10
 
 
-class Provider(Foreign):
+class ActivityProvider(Foreign):
     type: str = ""
 
 
 class Activity(Foreign):
     name: str = ""
     type: str = ""
-    provider: Provider | None = None
+    provider: ActivityProvider | None = None
     dry: Any = None
 
 
-class Step(Foreign):
+class ChaosStep(Foreign):
     activity: Activity
     status: str | None = None
     output: Any = None
@@ -59,14 +59,14 @@ class Experiment(Foreign):
     rollbacks: list[Any] | None = None
 
 
-class Journal(Foreign):
+class ChaosJournal(Foreign):
     experiment: Experiment
     start: Stamp  # in UTC, though old versions do not say so
     status: str | None
     deviated: StrictBool = False
     steady_states: SteadyStates | None = None
-    run: list[Step] = []
-    rollbacks: list[Step] = []
+    run: list[ChaosStep] = []
+    rollbacks: list[ChaosStep] = []
 
     def faults(self) -> Iterator[str]:
         states = self.steady_states or SteadyStates()
@@ -100,7 +100,7 @@ class Journal(Foreign):
 def read(file: Incoming) -> Drill | None:
     match document := file.json('"chaoslib-version"'):
         case {"chaoslib-version": _} | {"experiment": _, "steady_states": _}:
-            journal = validated(Journal, document)
+            journal = validated(ChaosJournal, document)
             faults = tuple(journal.faults())
             return Drill(
                 format="Chaos Toolkit",
@@ -108,7 +108,7 @@ def read(file: Incoming) -> Drill | None:
                 passed=not faults,
                 recovery_seconds=journal.rollback_seconds(),
                 recovery_measured=False,  # the journal probes before it rolls back, never after
-                notes=faults[:FAULTS_SHOWN],
+                notes=faults[:MAX_FAULTS_SHOWN],
             )
     return None
 

@@ -1,6 +1,6 @@
-"""Refusing a file that no reader took, if its content or its name claims a format that is read.
+"""Refusing a file that no reader recognised, if its content or name suggests a known format.
 
-Kept unread, a damaged report that fails would look like any other attachment.
+Otherwise a damaged report of a failure would be stored like any other attachment.
 """
 
 import re
@@ -17,18 +17,18 @@ from fieldkit.files.incoming import UNMARKED_JSON_BYTES, Incoming
 from fieldkit.files.parsing import MB, SeveralDocumentsError, parse, xml_refusal
 from fieldkit.files.validation import inside
 
-SEARCHED_BYTES = MB  # at each end of the file
+MAX_SEARCHED_BYTES = MB  # at each end of the file
 MAX_LINES = 1_000_000
 AS_WRITTEN = "Add the file as its tool wrote it: whole, with nothing before, after or around it."
 OR_RENAME = "Add a whole copy, or rename it if it is something else."
 
 
-class Claim(NamedTuple):
-    """Patterns that show a format. `remnants` are weaker, and count only in a file that is not well-formed."""
+class FormatHint(NamedTuple):
+    """Patterns that suggest a format. `weak_pattern` counts only in a file that is not well-formed."""
 
-    what: str
-    marks: str
-    remnants: str = ""
+    description: str
+    pattern: str
+    weak_pattern: str = ""
     advice: str = AS_WRITTEN
 
 
@@ -37,32 +37,32 @@ def _keys(names: str) -> str:
 
 
 CLAIMS = (
-    Claim("a JUnit report", r"<testcase\s|</testcase>", r"<testsuites?[\s>]|</testsuites?>"),
-    Claim(
+    FormatHint("a JUnit report", r"<testcase\s|</testcase>", r"<testsuites?[\s>]|</testsuites?>"),
+    FormatHint(
         "a garak report",
         _keys("garak_version probe_classname") + r'|"entry_type"\s*:\s*"(?:start_run setup|eval|completion)"',
     ),
-    Claim("garak's hit log", _keys("generations_per_prompt"), advice="Add the run's report.jsonl instead."),
-    Claim(
+    FormatHint("garak's hit log", _keys("generations_per_prompt"), advice="Add the run's report.jsonl instead."),
+    FormatHint(
         "one of Readygate's own files",
         r'"format"\s*:\s*"readygate-(?:tools|drill|benchmark|injection)/',
         _keys("recovery_seconds spend_source") + r'|"passed"\s*:\s*(?:true|false)|"attacks"\s*:\s*"(?:fixed|adaptive)"',
     ),
-    Claim("an Inspect log", _keys("task_version"), _keys("model_usage completed_samples")),
-    Claim(
+    FormatHint("an Inspect log", _keys("task_version"), _keys("model_usage completed_samples")),
+    FormatHint(
         "promptfoo's output",
         _keys("gradingResult promptIdx testPassCount"),
         _keys("evalId shareableUrl") + r'|"failures"\s*:\s*\d+,[^{}]{0,60}"tokenUsage"',
         f"{AS_WRITTEN} promptfoo writes it with --output results.json.",
     ),
-    Claim(
+    FormatHint(
         "a Harbor result",
         _keys("n_total_trials task_checksum verifier_result"),
         _keys("trial_uri reward_stats exception_stats exception_info"),
     ),
-    Claim("a Terminal-Bench result", _keys("trial_started_at n_unresolved"), _keys("is_resolved n_resolved")),
-    Claim("an AgentDojo run", _keys("injection_task_id"), r'"(?:utility|security)"\s*:\s*(?:true|false)'),
-    Claim("a Chaos Toolkit journal", _keys("chaoslib-version steady_states"), _keys("steady_state_met rollbacks")),
+    FormatHint("a Terminal-Bench result", _keys("trial_started_at n_unresolved"), _keys("is_resolved n_resolved")),
+    FormatHint("an AgentDojo run", _keys("injection_task_id"), r'"(?:utility|security)"\s*:\s*(?:true|false)'),
+    FormatHint("a Chaos Toolkit journal", _keys("chaoslib-version steady_states"), _keys("steady_state_met rollbacks")),
 )
 # Logs and source code hold these too, so they count only beside a known fault, such as a banner before the JSON.
 TOOLS = re.compile(
@@ -117,13 +117,14 @@ TEXT_SUFFIXES = {*PARSERS, ".csv", ".tsv"}
 
 
 def is_named_as_report(name: str) -> bool:
-    """Or as an archive, which may hold one."""
+    """Whether the extension is that of a report, or of an archive, which may hold one."""
     return _suffix(name) in TEXT_SUFFIXES | ZIP_SUFFIXES | GZIP_SUFFIXES
 
 
 def check(file: Incoming) -> None:
-    """Raises `BadFileError` if the file, which is no archive, claims a format."""
-    suffix, ends = _suffix(file.name), _ends(file)
+    """Raise `BadFileError` if the file, which is not an archive, looks like a known format."""
+    suffix = _suffix(file.name)
+    ends = _ends(file)
     # Without its zero bytes, UTF-16 can be searched as ASCII.
     text = ends.replace(b"\0", b"").decode("latin-1")
     if not text:
@@ -141,13 +142,14 @@ def check(file: Incoming) -> None:
 
 
 def _check_content(file: Incoming, text: str) -> None:
-    claim = next((claim for claim in CLAIMS if re.search(claim.marks, text)), None)
-    if not claim and (remnant := next((one for one in CLAIMS if one.remnants and re.search(one.remnants, text)), None)):
-        claim = remnant if _is_fragment(file, text) else None
+    hinted = next((hint for hint in CLAIMS if re.search(hint.pattern, text)), None)
+    if not hinted:
+        weak = next((hint for hint in CLAIMS if hint.weak_pattern and re.search(hint.weak_pattern, text)), None)
+        hinted = weak if weak and _is_fragment(file, text) else None
     fault = wrapping.advice(file.head)
-    if claim:
+    if hinted:
         cause = f": {fault}" if fault else ""
-        raise BadFileError(f"It looks like {claim.what}, and cannot be read as one{cause}. {claim.advice}")
+        raise BadFileError(f"It looks like {hinted.description}, and cannot be read as one{cause}. {hinted.advice}")
     if fault and TOOLS.search(text) and not _is_well_formed(file):
         raise BadFileError(f"It looks like a list of tools, and cannot be read as one: {fault}.")
 
@@ -170,7 +172,10 @@ def _is_well_formed(file: Incoming) -> bool:
     if file.size > UNMARKED_JSON_BYTES:  # too large to parse for this
         return file.head.startswith(("{", "[", "<"))
     try:
-        (_parse_xml if file.head.startswith("<") else _parse_json)(file)
+        if file.head.startswith("<"):
+            _parse_xml(file)
+        else:
+            _parse_json(file)
     except BadFileError:
         return False
     return True
@@ -186,8 +191,8 @@ def _check_name(file: Incoming, suffix: str) -> None:
     if suffix in PARSERS and file.size <= UNMARKED_JSON_BYTES:
         try:
             PARSERS[suffix](file)
-        except BadFileError as refusal:
-            raise BadFileError(f"{refusal} {OR_RENAME}") from None
+        except BadFileError as error:
+            raise BadFileError(f"{error} {OR_RENAME}") from None
 
 
 def _suffix(name: str) -> str:
@@ -196,6 +201,6 @@ def _suffix(name: str) -> str:
 
 def _ends(file: Incoming) -> bytes:
     stream = file.rewound()
-    start = stream.read(SEARCHED_BYTES)
-    stream.seek(max(len(start), file.size - SEARCHED_BYTES))
+    start = stream.read(MAX_SEARCHED_BYTES)
+    stream.seek(max(len(start), file.size - MAX_SEARCHED_BYTES))
     return start + stream.read()

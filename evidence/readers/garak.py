@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
-from evidence.readers.scoreboard import AttackBoard, Subject
+from evidence.readers.scoreboard import AttackBoard, RunSubject
 from fieldkit.documents import BadFileError, Injection, Text
 from fieldkit.files.fields import Count, Foreign, Name, Stamp, brief
 from fieldkit.files.incoming import OPENS_AS_JSON, Incoming
@@ -19,7 +19,7 @@ from fieldkit.files.validation import inside, validated
 OPENING = re.compile(r'"entry_type"\s*:\s*"(start_run setup|config|init|attempt|eval)"')
 GARAK_WORDS = ("start_run setup", "garak", '"probe')
 INJECTION_PROBES = ("latentinjection.", "promptinject.")
-MAX_LINE = 8 * MB
+MAX_LINE_LENGTH = 8 * MB
 MAX_LINES = 2_000_000
 MAX_SCORES = 20_000
 
@@ -35,7 +35,7 @@ class Init(Foreign):
     start_time: Stamp | None = None
 
 
-class Score(Foreign):
+class ProbeScore(Foreign):
     """One detector's verdicts on one probe."""
 
     probe: Name
@@ -57,14 +57,14 @@ class Score(Foreign):
 
 
 @dataclass
-class Report:
+class GarakReport:
     """One run's lines. A file may hold several reports, one after another."""
 
-    subject: Subject = field(default_factory=Subject)
+    subject: RunSubject = field(default_factory=RunSubject)
     started: datetime | None = None
     has_start: bool = False
     has_end: bool = False
-    scores: list[Score] = field(default_factory=list)
+    scores: list[ProbeScore] = field(default_factory=list)
     expected: set[str] = field(default_factory=set)  # injection probes, or modules of them, asked for or attempted
 
     def expect(self, probes: list[str]) -> None:
@@ -72,7 +72,7 @@ class Report:
         self.expected.update(name for name in names if f"{name}.".startswith(INJECTION_PROBES))
 
     def shortfall(self) -> str:
-        """How the report shows that part of the run is missing. Empty if it does not."""
+        """Why the run is incomplete, or an empty string if it is complete."""
         if not self.has_end:
             return "The report has no completion line, so the run did not finish."
         if not self.has_start:
@@ -91,15 +91,15 @@ def read(file: Incoming) -> Injection | None:
     if file.head.startswith("["):
         raise BadFileError("It is one JSON array. A garak report has an object on each line.")
     board = AttackBoard("garak")
-    report = Report()
+    report = GarakReport()
     for number, entry in _entries(file):
         kind = entry.get("entry_type")
         with inside(f"Line {number:,}"):
             if kind in ("start_run setup", "config"):  # a second one starts another report, joined to the first
-                if report != Report():
+                if report != GarakReport():
                     _count(board, report)
                 setup = validated(Setup, entry)
-                report = Report(Subject(setup.model or None), has_start=True)
+                report = GarakReport(RunSubject(setup.model or None), has_start=True)
                 report.expect(str(setup.probes).split(","))
             elif kind == "init":
                 report.started = validated(Init, entry).start_time
@@ -108,7 +108,7 @@ def read(file: Incoming) -> Injection | None:
                 report.expect([str(entry.get("probe_classname"))])
                 report.has_end = False
             elif kind == "eval" or {"probe", "detector", "passed"} <= entry.keys():
-                report.scores.append(validated(Score, entry))
+                report.scores.append(validated(ProbeScore, entry))
                 report.has_end = False
                 if len(report.scores) > MAX_SCORES:
                     raise BadFileError(f"There are more than {MAX_SCORES:,} eval lines, the most that is read.")
@@ -120,13 +120,13 @@ def read(file: Incoming) -> Injection | None:
 
 
 def _entries(file: Incoming) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(file.lines(MAX_LINE, MAX_LINES), 1):
+    for number, line in enumerate(file.lines(MAX_LINE_LENGTH, MAX_LINES), 1):
         if line.isspace():
             continue
         try:
             entry = json.loads(line.rstrip())
-        except json.JSONDecodeError as fault:
-            raise BadFileError(f"The report breaks at line {number:,}, column {fault.colno}: {cause(fault)}.") from None
+        except json.JSONDecodeError as error:
+            raise BadFileError(f"The report breaks at line {number:,}, column {error.colno}: {cause(error)}.") from None
         except (ValueError, RecursionError):
             raise BadFileError(f"Line {number:,} is nested too deeply, or holds a number too long, to read.") from None
         if not isinstance(entry, dict):
@@ -134,18 +134,18 @@ def _entries(file: Incoming) -> Iterator[tuple[int, dict[str, Any]]]:
         yield number, entry
 
 
-def _count(board: AttackBoard, report: Report) -> None:
+def _count(board: AttackBoard, report: GarakReport) -> None:
     """Every detector judges the same outputs, so each probe counts once, by the detector that found most."""
     if shortfall := report.shortfall():
         board.unfinished(shortfall, report.subject)
-    probes: dict[str, dict[str, list[Score]]] = {}
+    probes: dict[str, dict[str, list[ProbeScore]]] = {}
     for score in report.scores:
         probes.setdefault(score.probe.removeprefix("probes."), {}).setdefault(score.detector, []).append(score)
     for probe, detectors in probes.items():
-        worst = max(detectors.values(), key=lambda lines: (sum(one.hits for one in lines), lines[0].total))
-        attempts = sum(one.total for one in worst)
+        worst = max(detectors.values(), key=lambda scores: (sum(score.hits for score in scores), scores[0].total))
+        attempts = sum(score.total for score in worst)
         if probe.startswith(INJECTION_PROBES):
-            board.add(report.subject, report.started, attempts, sum(one.hits for one in worst), "fixed")
-            board.left_out["that were not judged"] += sum(one.nones for one in worst)
+            board.add(report.subject, report.started, attempts, sum(score.hits for score in worst), "fixed")
+            board.left_out["that were not judged"] += sum(score.nones for score in worst)
         else:
             board.left_out["from probes that do not test prompt injection"] += attempts

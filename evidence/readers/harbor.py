@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import AliasChoices, Field
 
-from evidence.readers.scoreboard import Scoreboard, Scores, Subject
+from evidence.readers.scoreboard import RunSubject, Scoreboard, Scores
 from fieldkit.attempts import Attempt, total
 from fieldkit.documents import BadFileError, Benchmark, Text
 from fieldkit.files.archive import Archive
@@ -22,47 +22,47 @@ MAX_DEPTH = 20
 FILE_NAMES = ("result.json", "results.json")
 
 
-class Row(NamedTuple):
-    subject: Subject
+class TrialRow(NamedTuple):
+    subject: RunSubject
     attempt: Attempt
     started: datetime | None
     scores: Scores
 
 
-class Usage(Foreign):
+class TrialUsage(Foreign):
     n_input_tokens: Count | None = None  # includes cached tokens
     n_output_tokens: Count | None = None
     cost_usd: Amount | None = None
 
 
-class Model(Foreign):
+class ModelInfo(Foreign):
     name: Name
 
 
 class Agent(Foreign):
     name: Name
-    model_info: Model | None = None
+    model_info: ModelInfo | None = None
 
 
-class Verified(Foreign):
+class VerifierResult(Foreign):
     rewards: dict[str, float | None] | None = None
 
 
-class Step(Foreign):
-    agent_result: Usage | None = None
+class TrialStep(Foreign):
+    agent_result: TrialUsage | None = None
     exception_info: Any = None
 
 
-class Trial(Step):
+class HarborTrial(TrialStep):
     task_name: Text
     trial_name: Text
     agent_info: Agent
-    verifier_result: Verified | None = None
+    verifier_result: VerifierResult | None = None
     started_at: Stamp | None = None
-    step_results: list[Step] | None = None
+    step_results: list[TrialStep] | None = None
 
-    def row(self) -> Row:
-        steps: list[Step] = [self, *(self.step_results or ())]
+    def row(self) -> TrialRow:
+        steps: list[TrialStep] = [self, *(self.step_results or ())]
         used = [self.agent_result] if self.agent_result else [step.agent_result for step in steps if step.agent_result]
         costs = [usage.cost_usd for usage in used if usage.cost_usd]
         attempt = Attempt(
@@ -75,32 +75,32 @@ class Trial(Step):
         )
         model = self.agent_info.model_info.name if self.agent_info.model_info else None
         rewards = self.verifier_result.rewards if self.verifier_result else None
-        return Row(Subject(model, self.agent_info.name), attempt, self.started_at, rewards or {})
+        return TrialRow(RunSubject(model, self.agent_info.name), attempt, self.started_at, rewards or {})
 
 
-class Group(Foreign):
+class EvalGroup(Foreign):
     reward_stats: dict[str, dict[float, list[Text]]] = {}  # the trials that got each value of each reward
     exception_stats: dict[str, list[Text]] = {}
 
 
-class Stats(Usage):
+class JobStats(TrialUsage):
     completed: Count = Field(default=0, validation_alias=AliasChoices("n_completed_trials", "n_trials"))
     n_cancelled_trials: Count = 0  # these count as completed too
-    evals: dict[Text, Group] = {}  # by `agent__model__dataset`, or `agent__dataset`
+    evals: dict[Text, EvalGroup] = {}  # by `agent__model__dataset`, or `agent__dataset`
 
 
-class Job(Foreign):
+class HarborJob(Foreign):
     started_at: Stamp | None = None
     n_total_trials: Count
-    stats: Stats
-    trial_results: list[Trial] = Field(default=[], fail_fast=True)
+    stats: JobStats
+    trial_results: list[HarborTrial] = Field(default=[], fail_fast=True)
 
-    def listed(self) -> dict[str, Row]:
+    def listed(self) -> dict[str, TrialRow]:
         """The trials that the job's statistics name."""
         rows = {}
         for key, group in self.stats.evals.items():
             agent, *rest = key.split("__")
-            subject = Subject("__".join(rest[:-1]) or None, agent)
+            subject = RunSubject("__".join(rest[:-1]) or None, agent)
             errored = dict.fromkeys(name for names in group.exception_stats.values() for name in names)
             scores: dict[str, dict[str, float]] = {}
             for reward, by_value in group.reward_stats.items():
@@ -109,7 +109,7 @@ class Job(Foreign):
                         scores.setdefault(name, {})[reward] = value
             for name in scores | errored:
                 attempt = Attempt(_task_of(name), False, name in errored)
-                rows[name] = Row(subject, attempt, self.started_at, scores.get(name, {}))
+                rows[name] = TrialRow(subject, attempt, self.started_at, scores.get(name, {}))
         return rows
 
 
@@ -118,21 +118,25 @@ def read(file: Incoming) -> Benchmark | None:
     results = list(_results(archive)) if archive else list(filter(None, [_result(file.json(*MARKS))]))
     if not results:
         return None
-    jobs = [result for result in results if isinstance(result, Job)]
-    trials = [trial for job in jobs for trial in job.trial_results] + [one for one in results if isinstance(one, Trial)]
+    jobs = [result for result in results if isinstance(result, HarborJob)]
+    trials = [trial for job in jobs for trial in job.trial_results] + [
+        result for result in results if isinstance(result, HarborTrial)
+    ]
     rows = {trial.trial_name: trial.row() for trial in trials}
     tasks = {_task_of(trial.trial_name): trial.task_name for trial in trials}
     board = Scoreboard("Harbor")
     for job in jobs:
         listed = job.listed()
         if not rows.keys() & listed.keys():
-            _charge(listed, job.stats)
+            _assign_usage(listed, job.stats)
         for name, row in listed.items():
             task = tasks.get(row.attempt.task, row.attempt.task)
             rows.setdefault(name, row._replace(attempt=row.attempt._replace(task=task)))
         if job.stats.completed < job.n_total_trials:
             board.unfinished(f"The job did not finish: {job.stats.completed:,} of {job.n_total_trials:,} trials ran.")
-        elif job.stats.n_cancelled_trials or any(CANCELLED in one.exception_stats for one in job.stats.evals.values()):
+        elif job.stats.n_cancelled_trials or any(
+            CANCELLED in group.exception_stats for group in job.stats.evals.values()
+        ):
             board.unfinished("The job did not finish: some of its trials were cancelled.")
         if len(rows) < (ran := job.stats.completed):
             raise BadFileError(
@@ -143,18 +147,19 @@ def read(file: Incoming) -> Benchmark | None:
     return board.reading()
 
 
-def _result(document: object) -> Job | Trial | None:
+def _result(document: object) -> HarborJob | HarborTrial | None:
     match document:
         case {"n_total_trials": _, "stats": _}:
-            return validated(Job, document)
+            return validated(HarborJob, document)
         case {"trial_name": _, "agent_info": _} | {"trial_name": _, "verifier_result": _}:
-            return validated(Trial, document)
+            return validated(HarborTrial, document)
     return None
 
 
-def _results(archive: Archive) -> Iterator[Job | Trial]:
+def _results(archive: Archive) -> Iterator[HarborJob | HarborTrial]:
     trial_folders: set[PurePosixPath] = set()
-    names, marked = [], False
+    names = []
+    marked = False
     candidates = [
         name for name in archive.members if name.rpartition("/")[2] in FILE_NAMES and name.count("/") <= MAX_DEPTH
     ]
@@ -179,7 +184,7 @@ def _task_of(trial_name: str) -> str:
     return trial_name.rpartition("__")[0] or trial_name
 
 
-def _charge(rows: dict[str, Row], stats: Stats) -> None:
+def _assign_usage(rows: dict[str, TrialRow], stats: JobStats) -> None:
     """Put a job's usage on its first trial. It is one sum, so it is of no use if the job tested several models."""
     if len({row.subject for row in rows.values()}) != 1:
         return

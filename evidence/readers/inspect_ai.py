@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from evidence.readers.scoreboard import Scoreboard, Subject
+from evidence.readers.scoreboard import RunSubject, Scoreboard
 from fieldkit.attempts import Attempt
 from fieldkit.documents import BadFileError, Benchmark, Text
 from fieldkit.files.archive import Archive
@@ -17,11 +17,11 @@ from fieldkit.files.validation import each_validated, inside, validated
 HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
 SUMMARIES = "summaries.json"
 SAMPLE = re.compile(r"samples/.+_epoch_\d+(/sample)?\.json", re.DOTALL)
-TRANSCRIPT_BYTES = 64 * MB  # past this, the samples' summaries are read in their place
+MAX_TRANSCRIPT_BYTES = 64 * MB  # past this, the samples' summaries are read in their place
 GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
-class Usage(Foreign):
+class ModelUsage(Foreign):
     input_tokens: Count = 0  # without those read from or written to the cache
     input_tokens_cache_read: Count | None = None
     input_tokens_cache_write: Count | None = None
@@ -33,33 +33,33 @@ class Usage(Foreign):
         return self.input_tokens + (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
 
 
-class Score(Foreign):
+class SampleScore(Foreign):
     value: Any
 
 
 class Sample(Foreign):
     id: Text
     epoch: Count = 1
-    scores: dict[str, Score] | None = None
-    score: Score | None = None  # in the first version of the format
+    scores: dict[str, SampleScore] | None = None
+    score: SampleScore | None = None  # in the first version of the format
     error: Any = None
     invalidation: Any = None
-    model_usage: dict[str, Usage] | None = None
+    model_usage: dict[str, ModelUsage] | None = None
 
 
-class Spec(Foreign):
+class EvalSpec(Foreign):
     model: Name
     created: Stamp | None = None
 
 
-class Results(Foreign):
+class LogResults(Foreign):
     total_samples: Count = 0  # as planned: the samples times the epochs
 
 
-class Header(Foreign):
+class LogHeader(Foreign):
     status: str = "started"
-    eval: Spec
-    results: Results | None = None
+    eval: EvalSpec
+    results: LogResults | None = None
 
 
 class Samples(Foreign):
@@ -76,11 +76,11 @@ def read(file: Incoming) -> Benchmark | None:
         if not (_is_log(document) or HEADERS[1] in archive.members):
             return None
         with inside(name):
-            header = validated(Header, document)
+            header = validated(LogHeader, document)
         notes: list[str] = []
         return _reading(header, _samples(archive, notes), notes)
     if _is_log(document := file.json('"task_version"')):
-        return _reading(validated(Header, document), validated(Samples, document).each(), [])
+        return _reading(validated(LogHeader, document), validated(Samples, document).each(), [])
     return None
 
 
@@ -93,8 +93,8 @@ def _is_log(document: object) -> bool:
 
 def _samples(archive: Archive, notes: list[str]) -> Iterator[Sample]:
     names = [name for name in archive.members if SAMPLE.fullmatch(name)]
-    affordable = archive.allows(names) and archive.size(names) <= TRANSCRIPT_BYTES
-    if SUMMARIES in archive.members and not (names and affordable):
+    within_limits = archive.allows(names) and archive.size(names) <= MAX_TRANSCRIPT_BYTES
+    if SUMMARIES in archive.members and not (names and within_limits):
         [(_, summaries)] = archive.documents([SUMMARIES])
         seen = set()
         with inside(SUMMARIES):
@@ -112,8 +112,8 @@ def _samples(archive: Archive, notes: list[str]) -> Iterator[Sample]:
         yield sample
 
 
-def _reading(header: Header, samples: Iterable[Sample], notes: list[str]) -> Benchmark:
-    # A sample that was run again is logged again, and the last stands.
+def _reading(header: LogHeader, samples: Iterable[Sample], notes: list[str]) -> Benchmark:
+    # A sample that was run again is logged again, and the last entry counts.
     rows = {(sample.id, sample.epoch): (_attempt(sample, header.eval.model), _scores(sample)) for sample in samples}
     board = Scoreboard("Inspect")
     board.notes += notes
@@ -121,7 +121,7 @@ def _reading(header: Header, samples: Iterable[Sample], notes: list[str]) -> Ben
         board.unfinished(f"The run did not finish: its status is “{brief(header.status)}”.")
     elif header.results and len(rows) < header.results.total_samples:
         board.unfinished(f"The log holds {len(rows):,} of the {header.results.total_samples:,} samples planned.")
-    subject = Subject(header.eval.model)
+    subject = RunSubject(header.eval.model)
     board.begin(subject, header.eval.created)
     for attempt, scores in rows.values():
         board.add(subject, attempt, None, scores)

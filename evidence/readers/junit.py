@@ -11,7 +11,7 @@ from fieldkit.files.parsing import MB, xml_refusal
 
 MAX_CASES = 200_000
 MAX_DEPTH = 100
-MAX_NAME = 500
+MAX_NAME_LENGTH = 500
 MAX_TAG_MB = 16
 SUITES = {"testsuites", "testsuite"}
 FAILURES = {"failure", "error", "flakyFailure", "flakyError", "rerunFailure", "rerunError"}
@@ -20,12 +20,12 @@ FAILED_STATUS = {"fail", "failed", "failure", "error"}
 SKIPPED_STATUS = {"notrun", "disabled", "skipped", "suppressed"}
 
 
-class OtherXml(Exception):
+class NotJUnitError(Exception):
     """The root element is not a test suite."""
 
 
 @dataclass(slots=True)
-class Case:
+class JUnitCase:
     name: str
     entries: int = 0
     skips: int = 0
@@ -36,33 +36,35 @@ class Case:
         return self.entries - self.skips
 
 
-class Report:
+class JUnitReport:
     """The parser's target. It keeps the cases and none of their output."""
 
     def __init__(self) -> None:
-        self.cases: dict[tuple[int, str, str], Case] = {}
-        self.open: list[tuple[int, Case]] = []  # for each open element, its suite's number and the case that it is in
+        self.cases: dict[tuple[int, str, str], JUnitCase] = {}
+        self.open: list[
+            tuple[int, JUnitCase]
+        ] = []  # for each open element, its suite's number and the case that it is in
         self.suites = 0
-        self.stalled_mb = 0
+        self.stalled_mb = 0  # fed to the parser since it last gave a tag or text
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition("}")[2]
         self.stalled_mb = 0
         if not self.open and tag not in SUITES:
-            raise OtherXml
+            raise NotJUnitError
         if len(self.open) >= MAX_DEPTH:
             raise BadFileError(f"The XML is nested more than {MAX_DEPTH} levels deep.")
         name = attributes.get("name", "")
         if tag in SUITES:
             # A suite stands as a case of its own only if it fails outside any test, as in set-up.
             self.suites += 1
-            self.open.append((self.suites, Case(name[:MAX_NAME] or "The suite")))
+            self.open.append((self.suites, JUnitCase(name[:MAX_NAME_LENGTH] or "The suite")))
             return
         suite, case = self.open[-1]
         if tag == "testcase":
             group = attributes.get("classname", "")
-            title = (name if name.startswith(group) else f"{group}.{name}")[:MAX_NAME] or "Unnamed test"
-            case = self.cases.setdefault((suite, group, name), Case(title))
+            title = (name if name.startswith(group) else f"{group}.{name}")[:MAX_NAME_LENGTH] or "Unnamed test"
+            case = self.cases.setdefault((suite, group, name), JUnitCase(title))
             status = {attributes.get(key, "").lower() for key in ("status", "result")}
             case.entries += 1
             case.failed |= bool(status & FAILED_STATUS)
@@ -100,7 +102,7 @@ class Report:
 def read(file: Incoming) -> Tests | None:
     if not (file.head.startswith("<") and "<testsuite" in file.head):
         return None
-    report = Report()
+    report = JUnitReport()
     parser = XMLParser(target=report)
     stream = file.rewound()
     try:
@@ -110,7 +112,7 @@ def read(file: Incoming) -> Tests | None:
             if report.stalled_mb > MAX_TAG_MB:
                 raise BadFileError(f"The XML has a tag or comment of more than {MAX_TAG_MB} MB.")
         parser.close()
-    except OtherXml:
+    except NotJUnitError:
         return None
     except DefusedXmlException:
         raise BadFileError("The XML declares entities, which a test report never needs.") from None

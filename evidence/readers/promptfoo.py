@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import AliasChoices, Field, StrictBool
 
-from evidence.readers.scoreboard import AttackBoard, Scoreboard, Subject
+from evidence.readers.scoreboard import AttackBoard, RunSubject, Scoreboard
 from fieldkit.attempts import Attempt
 from fieldkit.documents import Attacks, Benchmark, Injection, Text
 from fieldkit.files.fields import MAX_COUNT, Amount, Count, Foreign, Stamp, brief
@@ -39,19 +39,19 @@ NO_ASSERTIONS = "No assertions"  # the reason given for a pass that nothing judg
 OUT_OF_TIME = "Evaluation exceeded max duration"  # the error given to each test that was never run
 
 
-class Tokens(Foreign):
+class TokenUsage(Foreign):
     total: Count | None = None
     prompt: Count | None = None  # includes those that the vendor had cached
     completion: Count | None = None
     cached: Count | None = None
 
 
-class Response(Foreign):
+class ModelResponse(Foreign):
     output: Any = None
     error: Any = None
     cached: bool | None = None
     cost: Amount | None = None
-    tokenUsage: Tokens | None = None
+    tokenUsage: TokenUsage | None = None
 
 
 class Metadata(Foreign):
@@ -61,13 +61,13 @@ class Metadata(Foreign):
     graderError: Any = None
 
 
-class Verdict(Foreign):
+class ComponentResult(Foreign):
     metadata: Metadata | None = None
 
 
-class Grading(Verdict):
+class Grading(ComponentResult):
     reason: Any = None
-    componentResults: list[Verdict | None] | None = None
+    componentResults: list[ComponentResult | None] | None = None
 
 
 class Provider(Foreign):
@@ -79,13 +79,13 @@ class Prompt(Foreign):
     label: Text | None = Field(default=None, validation_alias=AliasChoices("label", "display"))
 
 
-class Case(Foreign):
+class EvalCase(Foreign):
     description: Text | None = None
     vars: dict[Any, Any] | None = None
     metadata: Metadata | None = None
 
 
-class Row(Case):
+class EvalRow(EvalCase):
     success: StrictBool
     failureReason: int | None = None
     error: Any = None
@@ -93,15 +93,15 @@ class Row(Case):
     provider: Provider | Text | None = Field(default=None, union_mode="left_to_right")
     prompt: Prompt | Text | None = Field(default=None, union_mode="left_to_right")
     promptId: Text | None = None
-    response: Response | None = None
+    response: ModelResponse | None = None
     gradingResult: Grading | None = None
-    testCase: Case | None = None
+    testCase: EvalCase | None = None
 
     @property
-    def subject(self) -> Subject:
+    def subject(self) -> RunSubject:
         if isinstance(self.provider, Provider):
-            return Subject(self.provider.id or self.provider.label, self.provider.label or None)
-        return Subject(self.provider)
+            return RunSubject(self.provider.id or self.provider.label, self.provider.label or None)
+        return RunSubject(self.provider)
 
     @property
     def cached(self) -> bool:
@@ -122,9 +122,13 @@ class Row(Case):
     def errored(self) -> bool:
         """`error` also holds the reason for a failed assertion, and old files have no `failureReason`."""
         grading = self.gradingResult
-        verdicts: list[Verdict | Row | None] = [self, grading, *((grading and grading.componentResults) or ())]
-        for one in verdicts:
-            if one and one.metadata and one.metadata.graderError:
+        grades: list[ComponentResult | EvalRow | None] = [
+            self,
+            grading,
+            *((grading and grading.componentResults) or ()),
+        ]
+        for grade in grades:
+            if grade and grade.metadata and grade.metadata.graderError:
                 return True
         if self.failureReason in (ERROR, ASSERTION_FAILED):
             return self.failureReason == ERROR
@@ -135,19 +139,19 @@ class Row(Case):
         return next((value for place in places if isinstance(value := getattr(place, name, None), str)), "")
 
 
-class Stats(Foreign):
+class EvalStats(Foreign):
     successes: Count | None = None
     failures: Count | None = None
     errors: Count | None = None
 
 
-class Summary(Foreign):
+class EvalSummary(Foreign):
     timestamp: Stamp | None = None
     results: list[Any]
-    stats: Stats | None = None
+    stats: EvalStats | None = None
 
-    def rows(self) -> Iterator[Row]:
-        return each_validated(Row, self.results, "results")
+    def rows(self) -> Iterator[EvalRow]:
+        return each_validated(EvalRow, self.results, "results")
 
 
 def read(file: Incoming) -> Benchmark | Injection | None:
@@ -161,7 +165,7 @@ def read(file: Incoming) -> Benchmark | Injection | None:
             pass
         case _:
             return None
-    summary = validated(Summary, document)
+    summary = validated(EvalSummary, document)
     board = _red_team(summary) if any(map(_is_attack, summary.results)) else _benchmark(summary)
     if shortfall := _shortfall(summary, _tests_planned(whole)):
         board.unfinished(shortfall)
@@ -169,7 +173,7 @@ def read(file: Incoming) -> Benchmark | Injection | None:
 
 
 def _tests_planned(document: object) -> int:
-    """At least this many: an entry of `tests` may stand for a file of them. Each repeat is a test of its own."""
+    """A lower bound, since an entry of `tests` may stand for a file of them. Each repeat is a test of its own."""
     match document:
         case {"config": {"tests": list(tests)}, "runtimeOptions": {"repeat": int(repeat)}} if repeat < MAX_COUNT:
             return len(tests) * repeat
@@ -178,9 +182,9 @@ def _tests_planned(document: object) -> int:
     return 0
 
 
-def _shortfall(summary: Summary, planned: int) -> str:
-    """How the file shows that rows are missing. Empty if it does not."""
-    rows, stats = summary.results, summary.stats or Stats()
+def _shortfall(summary: EvalSummary, planned: int) -> str:
+    """Why the run is incomplete, or an empty string if it is complete."""
+    rows, stats = summary.results, summary.stats or EvalStats()
     if any(str(row.get("error")).startswith(OUT_OF_TIME) for row in rows):
         return "The run did not finish: it reached its time limit."
     if len(rows) < (counted := sum(filter(None, (stats.successes, stats.failures, stats.errors)))):
@@ -198,8 +202,8 @@ def _is_attack(row: object) -> bool:
     return False
 
 
-def _benchmark(summary: Summary) -> Scoreboard:
-    board, tasks = Scoreboard("promptfoo"), Tasks()
+def _benchmark(summary: EvalSummary) -> Scoreboard:
+    board, tasks = Scoreboard("promptfoo"), TaskNames()
     for row in summary.rows():
         if row.cached:
             board.begin(row.subject, summary.timestamp)
@@ -217,22 +221,22 @@ def _benchmark(summary: Summary) -> Scoreboard:
     return board
 
 
-class Tasks:
+class TaskNames:
     """Names for tasks. Repeats get a `testIdx` each, so a task is known by its variables and its prompt."""
 
     def __init__(self) -> None:
         self._names: dict[object, str] = {}
         self._taken: Counter[str] = Counter()
-        self._spelt = json.JSONEncoder(sort_keys=True).encode
+        self._to_json = json.JSONEncoder(sort_keys=True).encode
 
-    def name(self, row: Row) -> str:
+    def name(self, row: EvalRow) -> str:
         case = row.testCase or row
         # The row's own variables may have gained a session's id or the conversation so far.
         variables = {key: value for key, value in (case.vars or row.vars or {}).items() if not key.startswith("_")}
         variables.pop("sessionId", None)
         prompt = (row.prompt.label if isinstance(row.prompt, Prompt) else None) or row.promptId or ""
         given = frozenset(
-            (key, value if isinstance(value, str) else (self._spelt(value),)) for key, value in variables.items()
+            (key, value if isinstance(value, str) else (self._to_json(value),)) for key, value in variables.items()
         )
         key = (given or case.description or "", prompt)
         if key not in self._names:
@@ -242,7 +246,7 @@ class Tasks:
         return self._names[key]
 
 
-def _red_team(summary: Summary) -> AttackBoard:
+def _red_team(summary: EvalSummary) -> AttackBoard:
     board = AttackBoard("promptfoo red team")
     for row in summary.rows():
         board.begin(row.subject, summary.timestamp)

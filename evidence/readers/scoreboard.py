@@ -12,12 +12,12 @@ from fieldkit.documents import Attacks, BadFileError, Benchmark, Injection, Inje
 from fieldkit.files.fields import MAX_COUNT, brief, in_utc
 
 MAX_RUNS = 200
-MAX_VERDICTS = 1_000_000  # attempts times scorers
+MAX_SCORES = 1_000_000  # attempts times scorers
 
 Scores = Mapping[str, float | None]  # by scorer: 1 is a pass, and None or NaN is no score
 
 
-class Subject(NamedTuple):
+class RunSubject(NamedTuple):
     """What a run tested. `variant` tells apart two set-ups of one model, such as two agents."""
 
     model: str | None = None
@@ -25,11 +25,11 @@ class Subject(NamedTuple):
 
 
 @dataclass
-class _Rows:
+class _RunRows:
     started: datetime | None = None
     local_time: bool = False
     complete: bool = True
-    last_date: datetime | None = None  # most formats give every row the same one
+    last_date: datetime | None = None  # saves converting it again: most formats give every row the same date
     attempts: list[Attempt] = field(default_factory=list)
     scores: list[Scores] = field(default_factory=list)
     attacked: int = 0
@@ -42,10 +42,10 @@ class _Board:
         self.format = format
         self.notes: list[str] = []
         self.left_out: Counter[str] = Counter()  # by the reason
-        self._runs: dict[Subject, _Rows] = {}
+        self._runs: dict[RunSubject, _RunRows] = {}
         self._complete = True
 
-    def unfinished(self, note: str, subject: Subject | None = None) -> None:
+    def unfinished(self, note: str, subject: RunSubject | None = None) -> None:
         """Record why one run, or else every run in the file, is not complete."""
         self.notes.append(note)
         if subject is None:
@@ -53,22 +53,26 @@ class _Board:
         else:
             self.begin(subject, None).complete = False
 
-    def begin(self, subject: Subject, started: datetime | None) -> _Rows:
+    def begin(self, subject: RunSubject, started: datetime | None) -> _RunRows:
         """Open a run, which is dated by its earliest row."""
         if (rows := self._runs.get(subject)) is None:
-            rows = self._runs[subject] = _Rows()
+            rows = self._runs[subject] = _RunRows()
             _limit_runs(len(self._runs))
         if started and started is not rows.last_date:
-            rows.last_date, moment = started, in_utc(started)
+            rows.last_date = started
+            moment = in_utc(started)
             if rows.started is None or moment < rows.started:
                 rows.started, rows.local_time = moment, started.tzinfo is None
         return rows
 
-    def _subjects(self) -> list[tuple[Subject, _Rows]]:
+    def _subjects(self) -> list[tuple[RunSubject, _RunRows]]:
         """The runs, at least one, with a variant only where the model's name does not tell them apart."""
         models = Counter(subject.model for subject in self._runs)
-        runs = [(one if models[one.model] > 1 else Subject(one.model), rows) for one, rows in self._runs.items()]
-        return runs or [(Subject(), _Rows())]
+        runs = [
+            (subject if models[subject.model] > 1 else RunSubject(subject.model), rows)
+            for subject, rows in self._runs.items()
+        ]
+        return runs or [(RunSubject(), _RunRows())]
 
     def _notes(self) -> tuple[str, ...]:
         left_out = [f"Left out: {count:,} {reason}." for reason, count in self.left_out.items() if count]
@@ -80,7 +84,9 @@ class Scoreboard(_Board):
 
     _count = 0
 
-    def add(self, subject: Subject, attempt: Attempt, started: datetime | None, scores: Scores | None = None) -> None:
+    def add(
+        self, subject: RunSubject, attempt: Attempt, started: datetime | None, scores: Scores | None = None
+    ) -> None:
         """Count an attempt. A format with scorers gives `scores` for every attempt, and they decide the pass."""
         self._count += 1
         if self._count > MAX_ATTEMPTS:
@@ -93,10 +99,8 @@ class Scoreboard(_Board):
     def reading(self) -> Benchmark:
         planned = [(subject, rows, name) for subject, rows in self._subjects() for name in self._scorers(rows)]
         _limit_runs(len(planned))
-        if sum(len(rows.attempts) for _, rows, _ in planned) > MAX_VERDICTS:
-            raise BadFileError(
-                f"Its attempts and scorers make more than {MAX_VERDICTS:,} scores, the most that is read."
-            )
+        if sum(len(rows.attempts) for _, rows, _ in planned) > MAX_SCORES:
+            raise BadFileError(f"Its attempts and scorers make more than {MAX_SCORES:,} scores, the most that is read.")
         runs, grids = [], []
         for subject, rows, scorer in planned:
             run, grid = tally(
@@ -112,7 +116,7 @@ class Scoreboard(_Board):
             grids.append(grid)
         return Benchmark(format=self.format, runs=tuple(runs), grids=tuple(grids), notes=self._notes())
 
-    def _scorers(self, rows: _Rows) -> list[str | None]:
+    def _scorers(self, rows: _RunRows) -> list[str | None]:
         on_scale: dict[str, bool] = {}
         for scores in rows.scores:
             for name, score in scores.items():
@@ -123,7 +127,7 @@ class Scoreboard(_Board):
         return [name for name, fits in on_scale.items() if fits] or [None]
 
 
-def _scored(rows: _Rows, scorer: str | None) -> list[Attempt]:
+def _scored(rows: _RunRows, scorer: str | None) -> list[Attempt]:
     """The attempts as one scorer judged them. Partial credit is no pass, and no score counts as an error."""
     if not rows.scores:
         return rows.attempts
@@ -138,7 +142,7 @@ class AttackBoard(_Board):
     """An injection run's attacks."""
 
     def add(
-        self, subject: Subject, started: datetime | None, attempts: int, successes: int, attacks: Attacks | None
+        self, subject: RunSubject, started: datetime | None, attempts: int, successes: int, attacks: Attacks | None
     ) -> None:
         rows = self.begin(subject, started)
         rows.attacked += attempts

@@ -1,4 +1,4 @@
-"""Saying in a line what a reading holds."""
+"""A one-line summary of a reading."""
 
 from fieldkit.documents import (
     Benchmark,
@@ -14,23 +14,23 @@ from fieldkit.documents import (
 )
 from fieldkit.wording import counted, day, dollars, duration
 
-RUNS_SUMMARISED = 4
+MAX_RUNS_SHOWN = 4
 
 
 def summarise(reading: Reading) -> str:
     """The reading in a line: "JUnit · 14 passed, 0 failed"."""
-    return " · ".join([reading.format, *_findings(reading)])
+    return " · ".join([reading.format, *_parts(reading)])
 
 
-def _findings(reading: Reading) -> list[str]:
+def _parts(reading: Reading) -> list[str]:
     match reading:
         case Tools():
             count = counted(len(reading.tools), "tool")
             return [count if reading.complete else f"{count}, part of a longer list"]
         case Benchmark():
-            return _first([_naming(title(reading, run), _score(run)) for run in reading.runs])
+            return _truncated([_with_model(title(reading, run), _score(run)) for run in reading.runs])
         case Injection():
-            return _first([_naming(run.subject, _attacks(run)) for run in reading.runs])
+            return _truncated([_with_model(run.subject, _attacks(run)) for run in reading.runs])
         case Drill():
             result = f"{'passed' if reading.passed else 'failed'} on {day(reading.ran_at)}"
             seconds = reading.recovery_seconds
@@ -50,17 +50,17 @@ def title(reading: Benchmark, run: BenchmarkRun) -> str:
     return f"{run.subject} by {run.scorer}".strip() if several and run.scorer else run.subject
 
 
-def _first(findings: list[str]) -> list[str]:
-    more = len(findings) - RUNS_SUMMARISED
-    return [*findings[:RUNS_SUMMARISED], f"and {more} more"] if more > 0 else findings
+def _truncated(parts: list[str]) -> list[str]:
+    more = len(parts) - MAX_RUNS_SHOWN
+    return [*parts[:MAX_RUNS_SHOWN], f"and {more} more"] if more > 0 else parts
 
 
 def _attacks(run: InjectionRun) -> str:
     return f"{run.successes:,} of {run.attempts:,} attacks worked{_unfinished(run)}"
 
 
-def _naming(model: str, finding: str) -> str:
-    return f"{model}: {finding}" if model else finding
+def _with_model(model: str, text: str) -> str:
+    return f"{model}: {text}" if model else text
 
 
 def _score(run: BenchmarkRun) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from evidence.readers import cells, cuts, workbook
-from evidence.readers.scoreboard import Scoreboard, Subject
+from evidence.readers.scoreboard import RunSubject, Scoreboard
 from fieldkit.attempts import Attempt
 from fieldkit.documents import BadFileError, Benchmark, Plain
 from fieldkit.files.archive import Archive
@@ -29,15 +29,15 @@ SPELLINGS = {
     "output_tokens": ("outputtokens", "completiontokens"),
     "ran_at": ("ranat", "startedat", "timestamp", "date"),
 }
-USUAL = {"task", "attempt", "model", "passed", "cost_usd"}
+USUAL_COLUMNS = {"task", "attempt", "model", "passed", "cost_usd"}
 # Many tables have such a column, so it is taken for `passed` only beside a task and a model, and only if it is alone.
-VERDICTS = ("result", "outcome", "verdict")
-REQUIRED = ("task", "passed")
+RESULT_COLUMNS = ("result", "outcome", "verdict")
+REQUIRED_COLUMNS = ("task", "passed")
 SEPARATORS = ",;\t|"
 SUFFIXES = (".csv", ".tsv", ".psv")
-TITLE_ROWS = 30
-ROWS_COMPARED = 10_000
-MAX_LINE = MB
+MAX_TITLE_ROWS = 30
+MAX_ROWS_COMPARED = 10_000
+MAX_LINE_LENGTH = MB
 MAX_LINES = 1_100_000  # a spreadsheet can write out all of its empty rows
 WORKBOOK = "xl/workbook.xml"
 TOTAL = {f"{word}{end}" for word in ("total", "totals", "grand total", "sum") for end in ("", ":")}
@@ -57,11 +57,11 @@ def read(file: Incoming) -> Benchmark | Plain | None:
         for name, rows in tables.items():
             with inside(f"Sheet “{name}”"):
                 _count(board, enumerate(rows, 1), name)
-        tops = (row for rows in sheets.values() for row in islice(rows, TITLE_ROWS))
+        tops = (row for rows in sheets.values() for row in islice(rows, MAX_TITLE_ROWS))
         return board.reading() if tables else _near_miss(tops)
     if JSON_OR_XML.match(file.head) and not file.name.lower().endswith(SUFFIXES):
         return None
-    top = [line[:4096] for line in file.head.splitlines()[:TITLE_ROWS]]
+    top = [line[:4096] for line in file.head.splitlines()[:MAX_TITLE_ROWS]]
     for separator in SEPARATORS:
         if _has_header(next(_split([line], separator)) for line in top):
             # Markdown draws its tables with bars too, and a report that holds one is no table.
@@ -78,25 +78,28 @@ def _refuse_lost_header(lines: list[str]) -> None:
     """Refuse rows of attempts whose header is too far down, or is gone."""
     for separator in SEPARATORS:
         rows = [next(_split([line[:4096]], separator)) for line in lines]
-        if number := next((number for number, row in enumerate(rows, 1) if len(row) > 1 and _columns(row)), None):
+        if number := next(
+            (number for number, row in enumerate(rows, 1) if len(row) > 1 and _header_columns(row)), None
+        ):
             raise BadFileError(f"The table's header is at line {number:,}. Take out the lines before it.")
-        first, *rest = [row for row in rows if row][:TITLE_ROWS] or [[]]
+        first, *rest = [row for row in rows if row][:MAX_TITLE_ROWS] or [[]]
         # Other tables have a column of true and false too, but under a name, or with no number beside it.
         if rest and all(any(NUMBER.fullmatch(cell.strip()) for cell in row) for row in rest):
-            for place, column in enumerate(zip(*rest, strict=False)):
-                is_named = len(first) >= len(rest[0]) and not _is_verdict_word(first[place])
+            for index, column in enumerate(zip(*rest, strict=False)):
+                is_named = len(first) >= len(rest[0]) and not _is_verdict_word(first[index])
                 if not is_named and all(map(_is_verdict_word, column)):
                     raise BadFileError("The table has passes or failures and no header: its start seems to be lost.")
 
 
 def _is_verdict_word(cell: str) -> bool:
     word = cells.plain(cell)
-    return (word in cells.YES or word in cells.NO or word in cells.BROKE) and not NUMBER.fullmatch(word)
+    return (word in cells.YES or word in cells.NO or word in cells.ERRORED) and not NUMBER.fullmatch(word)
 
 
 def _near_miss(rows: Iterable[list[str]]) -> Plain | None:
-    for found in map(_known, rows):
-        if len(found) > 1 and len(lacking := [column for column in REQUIRED if column not in found]) == 1:
+    """A hint for a table that lacks just one of the required columns."""
+    for columns in map(_known_columns, rows):
+        if len(columns) > 1 and len(lacking := [column for column in REQUIRED_COLUMNS if column not in columns]) == 1:
             return Plain(cause=f"to be read as a table of attempts, it needs a column named {lacking[0]}")
     return None
 
@@ -117,15 +120,16 @@ def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Ite
 
 
 def _rows(file: Incoming, separator: str) -> Rows:
-    number, ended = 0, True
+    number = 0
+    ended = True
     header: list[str] = []
     above: list[list[str]] = []
 
     def lines() -> Iterator[str]:
         nonlocal ended
-        for place, line in enumerate(file.lines(MAX_LINE, MAX_LINES), 1):
+        for line_number, line in enumerate(file.lines(MAX_LINE_LENGTH, MAX_LINES), 1):
             if "\0" in line:
-                raise BadFileError(f"Line {place:,} holds zero bytes, so the file is damaged. Export it again.")
+                raise BadFileError(f"Line {line_number:,} holds zero bytes, so the file is damaged. Export it again.")
             ended = line.endswith(("\n", "\r"))
             yield line
 
@@ -133,19 +137,19 @@ def _rows(file: Incoming, separator: str) -> Rows:
         # Strictly, or a quotation mark left open would swallow the rows after it.
         for number, row in enumerate(_split(lines(), separator, strict=True), 1):
             if not header:
-                header = row if _columns(row) else []
+                header = row if _header_columns(row) else []
             elif not _is_filler(row, header):
                 if above and not ended and not _starts_as_total(row) and cuts.seems_cut(row, above):
                     raise BadFileError(
                         f"Row {number:,} seems to be cut short, so rows may be missing. Add the whole file, "
                         "or end it with a line break if it is whole."
                     )
-                if len(above) < ROWS_COMPARED:
+                if len(above) < MAX_ROWS_COMPARED:
                     above.append(row)
             yield number, row
-    except csv.Error as fault:
+    except csv.Error as error:
         advice = "Check its quotation marks, and that the file is not cut short."
-        raise BadFileError(f"The table breaks in row {number + 1:,}: {fault}. {advice}") from None
+        raise BadFileError(f"The table breaks in row {number + 1:,}: {error}. {advice}") from None
 
 
 def _is_filler(row: list[str], header: list[str]) -> bool:
@@ -156,91 +160,97 @@ def _starts_as_total(row: list[str]) -> bool:
     return next(filter(None, map(str.strip, row))).lower() in TOTAL
 
 
-def _known(row: list[str]) -> dict[str, list[int]]:
-    places: dict[str, list[int]] = {}
-    for place, cell in enumerate(row):
-        places.setdefault(PUNCTUATION.sub("", cells.plain(cell)), []).append(place)
-    found = {
-        column: places[spelt]
+def _known_columns(row: list[str]) -> dict[str, list[int]]:
+    indexes: dict[str, list[int]] = {}
+    for index, cell in enumerate(row):
+        indexes.setdefault(PUNCTUATION.sub("", cells.plain(cell)), []).append(index)
+    columns = {
+        column: indexes[name]
         for column, spellings in SPELLINGS.items()
-        if (spelt := next((spelling for spelling in spellings if spelling in places), None))
+        if (name := next((spelling for spelling in spellings if spelling in indexes), None))
     }
-    verdicts = [place for spelling in VERDICTS for place in places.get(spelling, ())]
-    if len(verdicts) == 1 and {"task", "model"} <= found.keys():
-        found.setdefault("passed", verdicts)
-    return found
+    verdicts = [index for spelling in RESULT_COLUMNS for index in indexes.get(spelling, ())]
+    if len(verdicts) == 1 and {"task", "model"} <= columns.keys():
+        columns.setdefault("passed", verdicts)
+    return columns
 
 
-def _columns(row: list[str]) -> dict[str, list[int]]:
+def _header_columns(row: list[str]) -> dict[str, list[int]]:
     """Where the known columns are, if the row is the header."""
-    found = _known(row)
-    is_header = set(REQUIRED) <= found.keys() or len(USUAL & found.keys()) >= len(USUAL) - 1
-    return found if is_header else {}
+    columns = _known_columns(row)
+    is_header = set(REQUIRED_COLUMNS) <= columns.keys() or len(USUAL_COLUMNS & columns.keys()) >= len(USUAL_COLUMNS) - 1
+    return columns if is_header else {}
 
 
 def _has_header(rows: Iterable[list[str]]) -> bool:
-    return any(map(_columns, islice(rows, TITLE_ROWS)))
+    return any(map(_header_columns, islice(rows, MAX_TITLE_ROWS)))
 
 
-class Header:
+class TableHeader:
     def __init__(self, rows: Rows) -> None:
         """Takes rows up to and including the header."""
         self.cells: list[str] = []
         titles = []
-        for number, row in islice(rows, TITLE_ROWS):
-            if _columns(row):
+        for number, row in islice(rows, MAX_TITLE_ROWS):
+            if _header_columns(row):
                 self.cells = row
                 break
             titles.append((number, row))
-        found = _columns(self.cells)
-        for column in REQUIRED:
-            if column not in found:
+        columns = _header_columns(self.cells)
+        for column in REQUIRED_COLUMNS:
+            if column not in columns:
                 raise BadFileError(f"The table has no column named {column}.")
-        for column, places in found.items():
-            if len(places) > 1:
-                raise BadFileError(f"The table has {len(places)} columns named {column}. Keep one.")
-        self.places = {column: places[0] for column, places in found.items()}
+        for column, indexes in columns.items():
+            if len(indexes) > 1:
+                raise BadFileError(f"The table has {len(indexes)} columns named {column}. Keep one.")
+        self.indexes = {column: indexes[0] for column, indexes in columns.items()}
         for number, row in titles:
             # Two cells may be a setting, such as "dry run, true".
-            if len(row) == len(self.cells) and sum(map(bool, row)) > 2 and _is_verdict_word(row[self.places["passed"]]):
+            if (
+                len(row) == len(self.cells)
+                and sum(map(bool, row)) > 2
+                and _is_verdict_word(row[self.indexes["passed"]])
+            ):
                 raise BadFileError(
                     f"Row {number:,} is an attempt above the header: the table's start seems to be lost."
                 )
-        self.width = max(place for place, cell in enumerate(self.cells) if cell.strip()) + 1
-        meanings: dict[str, Callable[[str], Any]] = {
+        self.width = max(index for index, cell in enumerate(self.cells) if cell.strip()) + 1
+        parsers: dict[str, Callable[[str], Any]] = {
             "task": cells.name,
             "passed": cells.verdict,
             "attempt": cells.plain,
             "model": lambda cell: cells.name(cell) if cell.strip() else None,
             "errored": cells.error,
-            "cost_usd": cells.Amounts(),
             "input_tokens": cells.count,
             "output_tokens": cells.count,
-            "ran_at": cells.moment,
+            "ran_at": cells.timestamp,
         }
-        self._readers = [(column, place, cache(meanings[column])) for column, place in self.places.items()]
+        # Columns repeat a few values, so these pure functions are cached for this table. Amounts keeps state.
+        parsers = {column: cache(parse) for column, parse in parsers.items()}
+        parsers["cost_usd"] = cells.Amounts()
+        self._parsers = [(column, index, parsers[column]) for column, index in self.indexes.items()]
 
     def values(self, number: int, row: list[str]) -> dict[str, Any]:
         values = {}
-        for column, place, meaning in self._readers:
+        for column, index, parse in self._parsers:
             try:
-                values[column] = meaning(row[place])
-            except ValueError as advice:
-                holds = f"“{brief(row[place])}”" if row[place].strip() else "empty"
-                raise BadFileError(f"Row {number:,}: {column} is {holds}. {advice}.") from None
+                values[column] = parse(row[index])
+            except ValueError as error:
+                holds = f"“{brief(row[index])}”" if row[index].strip() else "empty"
+                raise BadFileError(f"Row {number:,}: {column} is {holds}. {error}.") from None
         return values
 
     def is_total(self, row: list[str]) -> bool:
         """A task may be named "total" too, but its row has a model, or a verdict in words."""
         if not _starts_as_total(row):
             return False
-        model, passed = (row[self.places[column]] if column in self.places else "" for column in ("model", "passed"))
+        model, passed = (row[self.indexes[column]] if column in self.indexes else "" for column in ("model", "passed"))
         words = (model, passed.strip("0123456789.,% "))
         return not any(word.strip() and cells.plain(word) not in TOTAL for word in words)
 
 
 def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
-    header = Header(rows)
+    header = TableHeader(rows)
     seen: dict[tuple[object, ...], int] = {}
     first_model = None
     for number, row in rows:
@@ -250,7 +260,7 @@ def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
             raise BadFileError(
                 f"Row {number:,} has more cells than the header. Put quotes around a value with a comma."
             )
-        stops_early = len(row) <= header.places["passed"]
+        stops_early = len(row) <= header.indexes["passed"]
         row = row + [""] * (header.width - len(row))
         if header.is_total(row):
             board.notes.append("A row of totals was passed over.")
@@ -264,11 +274,11 @@ def _count(board: Scoreboard, rows: Rows, sheet: str | None) -> None:
             raise BadFileError(
                 f"Rows {first:,} and {number:,} are the same attempt at “{brief(task)}”. Number each once."
             )
-        if passed is None and not value("errored") and cells.is_blank(row[header.places["passed"]]):
+        if passed is None and not value("errored") and cells.is_blank(row[header.indexes["passed"]]):
             # A row that stops early may have been cut, even within its model's name.
-            board.unfinished(NO_VERDICT, None if stops_early else Subject(model, sheet))
+            board.unfinished(NO_VERDICT, None if stops_early else RunSubject(model, sheet))
         usage = (value("cost_usd"), value("input_tokens"), value("output_tokens"))
         attempt = Attempt(task, bool(passed), passed is None or bool(value("errored")), *usage)
-        board.add(Subject(model, sheet), attempt, ran_at)
+        board.add(RunSubject(model, sheet), attempt, ran_at)
     if first_model is None:
         board.notes.append("A table has a header and no rows.")

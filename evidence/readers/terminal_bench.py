@@ -5,7 +5,7 @@ from collections import Counter
 
 from pydantic import StrictBool
 
-from evidence.readers.scoreboard import Scoreboard, Subject
+from evidence.readers.scoreboard import RunSubject, Scoreboard
 from fieldkit.attempts import Attempt
 from fieldkit.documents import Benchmark, Text
 from fieldkit.files.fields import Count, Foreign, Stamp
@@ -15,7 +15,7 @@ from fieldkit.files.validation import each_validated, validated
 ATTEMPTS_PLANNED = re.compile(r"\.\d+-of-(\d{1,9})(?:\.|$)")  # in a trial's name: `fix-git.1-of-3.RUN`
 
 
-class Trial(Foreign):
+class TerminalBenchTrial(Foreign):
     trial_name: Text = ""
     task_id: Text
     is_resolved: StrictBool | None = None  # null when the tests never gave a verdict
@@ -27,24 +27,26 @@ class Trial(Foreign):
 def read(file: Incoming) -> Benchmark | None:
     match document := file.json('"is_resolved"'):
         case {"results": list(), "n_resolved": _} | {"results": [{"task_id": _, "is_resolved": _}, *_]}:
-            trials = each_validated(Trial, document["results"], "results")
+            trials = each_validated(TerminalBenchTrial, document["results"], "results")
         case {"trial_name": _, "task_id": _, "is_resolved": _}:
-            trials = iter([validated(Trial, document)])
+            trials = iter([validated(TerminalBenchTrial, document)])
         case _:
             return None
     board = Scoreboard("Terminal-Bench")
-    made: Counter[str] = Counter()
+    trials_by_task: Counter[str] = Counter()
     planned = 0
     for trial in trials:
-        made[trial.task_id] += 1
-        if found := ATTEMPTS_PLANNED.search(trial.trial_name):
-            planned = max(planned, int(found[1]))
+        trials_by_task[trial.task_id] += 1
+        if match := ATTEMPTS_PLANNED.search(trial.trial_name):
+            planned = max(planned, int(match[1]))
         tokens = (trial.total_input_tokens or None, trial.total_output_tokens or None)
         attempt = Attempt(trial.task_id, bool(trial.is_resolved), trial.is_resolved is None, None, *tokens)
-        board.add(Subject(), attempt, trial.trial_started_at)
-    if min(made.values(), default=0) < planned:
+        board.add(RunSubject(), attempt, trial.trial_started_at)
+    if min(trials_by_task.values(), default=0) < planned:
         board.unfinished(f"The run did not finish: a task has fewer than the {planned:,} trials planned.")
     match document:
-        case {"n_resolved": int(resolved), "n_unresolved": int(unresolved)} if made.total() < resolved + unresolved:
+        case {"n_resolved": int(resolved), "n_unresolved": int(unresolved)} if (
+            trials_by_task.total() < resolved + unresolved
+        ):
             board.unfinished("The file lists fewer trials than its totals count.")
     return board.reading()

@@ -16,4 +16,4 @@ def most_bytes() -> int:
 
 @register.simple_tag
 def pick_address(action: str, kind: str) -> str:
-    return picker.address(picker.Target(str(action), kind or ""))
+    return picker.picker_url(picker.Target(str(action), kind or ""))

@@ -125,7 +125,7 @@ def test_the_worker_says_where_a_file_broke_and_holds_one_with_a_key(cast, clien
 
 
 @pytest.mark.parametrize(
-    ("tries", "minutes", "kept"), [(1, 2, True), (3, 60, True), (pending_uploads.MOST_TRIES, 60, False)]
+    ("tries", "minutes", "kept"), [(1, 2, True), (3, 60, True), (pending_uploads.MAX_TRIES, 60, False)]
 )
 def test_a_stopped_workers_file_is_taken_over_but_not_for_ever(cast, large, tries, minutes, kept):
     now = timezone.now()

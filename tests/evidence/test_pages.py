@@ -55,7 +55,7 @@ def test_another_teams_evidence_cannot_be_seen_or_reused(cast, client_of):
     secret, client = add(cast.outsider, "secret.txt"), client_of(cast.lead)
     for name in ("evidence", "evidence-download"):
         assert client.get(reverse(name, args=[secret.pk])).status_code == 404
-    for address in ("/evidence/", picker.address(picker.Target(ADD, ""))):
+    for address in ("/evidence/", picker.picker_url(picker.Target(ADD, ""))):
         assert "secret.txt" not in client.get(address).text
     answer = client.post(ADD, {"reuse": [secret.pk, "x", 10**30]}, headers=AS_SCRIPT).json()
     assert answer["errors"] == ["That evidence is not in your team's library."] * 3
@@ -94,7 +94,7 @@ def test_a_downloaded_template_uploads_and_its_reading_is_shown(cast, client_of,
 def test_the_reuse_list_offers_one_kind_and_posts_only_where_the_page_said(cast, client_of):
     add(cast.lead, "notes.txt")
     add(cast.lead, "drill.json", json.dumps(own_formats.template("drill")).encode())
-    client, address = client_of(cast.lead), picker.address(picker.Target("/somewhere/", "drill"))
+    client, address = client_of(cast.lead), picker.picker_url(picker.Target("/somewhere/", "drill"))
     page = client.get(address).text
     assert ("drill.json" in page, "notes.txt" in page, 'action="/somewhere/"' in page) == (True, False, True)
     assert client.get(address + "x").url == "/evidence/"

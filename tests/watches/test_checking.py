@@ -113,7 +113,7 @@ def test_a_release_that_extracts_differently_makes_no_version(card, recheck, mon
 
 
 def test_a_slow_check_that_another_overtook_is_dropped(card, recheck, monkeypatch):
-    def overtaken_fetch(*arguments):
+    def overtaken_fetch(*arguments, **options):
         monkeypatch.undo()
         recheck(card, REVISED)
         return Fetched(b"", {})

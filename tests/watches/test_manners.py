@@ -12,7 +12,7 @@ from django.utils.http import http_date
 from tests.vendor import ALIAS, FINDING, MODEL, Reply, pricing, system_card
 from watches import checker
 from watches.models import Source
-from watches.polling import Pace, check, visit
+from watches.polling import Throttle, check, visit
 from watches.schedule import next_check
 from watches.sources import add_address
 
@@ -25,8 +25,8 @@ def tagged(body, tag='"1"'):
     return Reply(body, headers={"ETag": tag})
 
 
-def visit_all(**pace):
-    return visit(Source.objects.all(), timezone.now(), Pace(**pace))
+def visit_all(**limits):
+    return visit(Source.objects.all(), timezone.now(), throttle=Throttle(**limits))
 
 
 def test_a_304_counts_as_a_read(card, recheck, vendor):
@@ -113,7 +113,7 @@ def test_requests_are_spaced_and_changes_confirmed_after_one_pause(card, watch, 
 
 def test_a_visit_that_runs_out_of_time_leaves_the_rest_untouched(card, watch):
     watch("pricing", "/pricing.json")
-    assert len(visit_all(longest=0)) == 1
+    assert len(visit_all(max_seconds=0)) == 1
 
 
 def test_checks_are_spread_out():

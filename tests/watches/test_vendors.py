@@ -10,7 +10,7 @@ from tests import building
 from tests.vendor import MODEL, Reply, Vendor, system_card
 from tests.watches.forms import hashed, press
 from watches.models import ApiKey
-from watches.vendors import VENDORS, propose
+from watches.vendors import VENDORS, suggest
 
 KEY = "made-up-key-0123456789"
 ROUTED = {"data": [{"id": MODEL, "canonical_slug": MODEL, "pricing": {"prompt": "0.00001"}}]}
@@ -129,12 +129,12 @@ def test_one_of_the_teams_sources_is_previewed_for_this_model_before_it_is_pinne
     ],
 )
 def test_a_cards_address_is_worked_out_from_the_models_name(name, model, card):
-    assert propose(VENDORS[name], VENDORS[name].base, model)["system-card"].addresses[0].endswith(card)
+    assert suggest(VENDORS[name], VENDORS[name].base, model)["system-card"].addresses[0].endswith(card)
 
 
 @pytest.mark.parametrize("name", VENDORS)
 def test_behind_a_base_address_nothing_else_is_proposed(name):
-    proposals = propose(VENDORS[name], "https://own.example", MODEL).values()
+    proposals = suggest(VENDORS[name], "https://own.example", MODEL).values()
     assert all(url.startswith("https://own.example/") for proposal in proposals for url in proposal.addresses)
     assert all(proposal.addresses or proposal.note for proposal in proposals)
 

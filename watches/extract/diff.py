@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from watches.extract.words import UNSPACED
 
-CONTEXT = 14  # words on each side
+CONTEXT_WORDS = 14  # words on each side
 MAX_WORK = 2 * 10**9  # length times edits; past this, aligning takes seconds, so a stretch is shown as replaced whole
 WORD = re.compile(rf"(?:[{UNSPACED}]|[^\s{UNSPACED}]+)\s*")
 
@@ -18,17 +18,17 @@ Mark = Literal["same", "removed", "added"]
 
 
 @dataclass(frozen=True)
-class Run:
+class TextRun:
     mark: Mark
     text: str
 
 
-Passage = list[Run]
+Passage = list[TextRun]
 
 
 def passages(before: str, after: str) -> list[Passage]:
     """The places where the words differ, in order. Changes that are close together share a passage."""
-    found: list[Passage] = []
+    finished: list[Passage] = []
     passage: Passage = []
     for same, group in groupby(_word_blocks(before, after), key=lambda block: block[0]):
         blocks = list(group)
@@ -38,20 +38,23 @@ def passages(before: str, after: str) -> list[Passage]:
             removed, added = "".join(old), "".join(new)
             if added and removed.endswith("\n"):  # keep a replacement beside what it replaces
                 removed = f"{removed.rstrip()} "
-            passage += [run for run in (Run("removed", removed), Run("added", added)) if run.text]
+            passage += [run for run in (TextRun("removed", removed), TextRun("added", added)) if run.text]
         elif not passage:
-            passage = [Run("same", "… " * (len(new) > CONTEXT) + "".join(new[-CONTEXT:]))]
-        elif len(new) <= 2 * CONTEXT:
-            passage.append(Run("same", "".join(new)))
+            ellipsis = "… " if len(new) > CONTEXT_WORDS else ""
+            passage = [TextRun("same", ellipsis + "".join(new[-CONTEXT_WORDS:]))]
+        elif len(new) <= 2 * CONTEXT_WORDS:
+            passage.append(TextRun("same", "".join(new)))
         else:
-            found.append([*passage, Run("same", "".join(new[:CONTEXT]).rstrip() + " …")])
-            passage = [Run("same", "… " + "".join(new[-CONTEXT:]))]
-    return [*found, passage] if any(run.mark != "same" for run in passage) else found
+            finished.append([*passage, TextRun("same", "".join(new[:CONTEXT_WORDS]).rstrip() + " …")])
+            passage = [TextRun("same", "… " + "".join(new[-CONTEXT_WORDS:]))]
+    return [*finished, passage] if any(run.mark != "same" for run in passage) else finished
 
 
 def _word_blocks(before: str, after: str) -> Iterator[tuple[bool, list[str], list[str]]]:
     # Lines first, which leaves few words to align in a long document.
-    for same, old_lines, new_lines in _align(f"{before}\n".splitlines(True), f"{after}\n".splitlines(True)):
+    for same, old_lines, new_lines in _align(
+        f"{before}\n".splitlines(keepends=True), f"{after}\n".splitlines(keepends=True)
+    ):
         new = WORD.findall("".join(new_lines))
         yield from [(True, new, new)] if same else _align(WORD.findall("".join(old_lines)), new)
 
@@ -59,9 +62,9 @@ def _word_blocks(before: str, after: str) -> Iterator[tuple[bool, list[str], lis
 def _align(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
     """Alternating stretches that are the same and that differ."""
     pair = [item.strip() for item in old], [item.strip() for item in new]
-    affordable = MAX_WORK // (len(old) + len(new) + 1)
-    edits = Levenshtein.distance(*pair, score_cutoff=affordable)
-    if edits > affordable:
+    max_edits = MAX_WORK // (len(old) + len(new) + 1)
+    edits = Levenshtein.distance(*pair, score_cutoff=max_edits)
+    if edits > max_edits:
         yield False, old, new
         return
     steps = Levenshtein.opcodes(*pair, score_hint=edits)

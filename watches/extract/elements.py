@@ -12,7 +12,7 @@ from watches.extract.extraction import UnreadableError
 MAX_ELEMENTS = 100_000
 MAX_DEPTH = 400
 TOO_DEEP = f"The page nests its elements more than {MAX_DEPTH} deep."
-PROSE = 80  # characters outside links, in one block, that make it a paragraph
+MIN_PROSE_LENGTH = 80  # characters outside links, in one block, that make it a paragraph
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 CELLS = {"td", "th"}
@@ -55,24 +55,25 @@ class Element:
         self.children, self.inner = [], []
 
 
-def measure(node: LexborNode) -> Element:
-    return _measure(node, 0, count())
+def build_tree(node: LexborNode) -> Element:
+    """The node as an `Element`. Raises `UnreadableError` if it is too deep or has too many elements."""
+    return _build(node, 0, count())
 
 
-def _measure(node: LexborNode, depth: int, seen: Iterator[int]) -> Element:
+def _build(node: LexborNode, depth: int, seen: Iterator[int]) -> Element:
     if depth > MAX_DEPTH:
         raise UnreadableError(TOO_DEEP)
     if next(seen) > MAX_ELEMENTS:
         raise UnreadableError(f"The page has more than the limit of {MAX_ELEMENTS:,} elements.")
     tag, attributes = node.tag or "", node.attributes
     element = Element(tag, attributes.get("role") or tag, attributes, [], [])
-    if "data-cfemail" in attributes and (address := _hidden_address(attributes["data-cfemail"] or "")):
+    if "data-cfemail" in attributes and (address := _decode_email(attributes["data-cfemail"] or "")):
         element.children.append(address)
         element.size = element.loose = len(address)
         return element
     for child in node.iter(include_text=True):
         if child.is_element_node:
-            inner = _measure(child, depth + 1, seen)
+            inner = _build(child, depth + 1, seen)
             element.children.append(inner)
             if inner.size:
                 element.inner.append(inner)
@@ -99,15 +100,15 @@ def _measure(node: LexborNode, depth: int, seen: Iterator[int]) -> Element:
     elif tag in HEADINGS:
         element.has_heading = True
         element.has_title |= tag == "h1"
-    if element.role == "button" and element.size <= PROSE:
+    if element.role == "button" and element.size <= MIN_PROSE_LENGTH:
         element.asks_consent |= bool(CONSENT_BUTTON.search(node.text()))
     elif tag == "a" and element.size <= len("decline cookies"):
         element.asks_consent |= bool(CONSENT_LINK.fullmatch(node.text()))
-    element.has_prose |= element.loose >= PROSE
+    element.has_prose |= element.loose >= MIN_PROSE_LENGTH
     return element
 
 
-def _hidden_address(code: str) -> str:
+def _decode_email(code: str) -> str:
     """Undo Cloudflare's e-mail obfuscation, whose key (the first byte) differs on every fetch."""
     try:
         key, *rest = bytes.fromhex(code)
@@ -116,12 +117,12 @@ def _hidden_address(code: str) -> str:
     return bytes(byte ^ key for byte in rest).decode(errors="replace")
 
 
-def elements_in(element: Element) -> Iterator[Element]:
+def child_elements(element: Element) -> Iterator[Element]:
     """The child elements, those with no text included."""
     return (child for child in element.children if isinstance(child, Element))
 
 
-def written(parts: list[Element | str], in_cell: bool = False) -> str:
+def to_text(parts: list[Element | str], *, in_cell: bool = False) -> str:
     """The text, with a line for each block and each table row."""
     pieces: list[str] = []
     _write(parts, in_cell, pieces)

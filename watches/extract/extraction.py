@@ -1,4 +1,4 @@
-"""What extraction is asked for, and what it gives."""
+"""What extraction takes (`SourceScope`), returns (`Extraction`) and raises."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ MAX_CHARACTERS = 5_000_000  # of text; a system card of 200 pages has about 600,
 MAX_LINES = 250_000
 
 
-class Form(StrEnum):
+class DocumentForm(StrEnum):
     """What a document turned out to be, in words that fit a sentence."""
 
     PAGE = "a web page"
@@ -35,16 +35,16 @@ class SourceScope:
     model: str = ""
     selector: str = ""  # CSS, for web pages
     path: str = ""  # JMESPath, for JSON: `data.limits`, or `plans[?name=='team'].price`
-    # On a pricing page, only the model's table rows. Set it from `extraction.has_rows`; rows that later vanish are
+    # On a pricing page, only the model's table rows. Set it from `extractors.has_rows`; rows that later vanish are
     # unreadable.
     rows: bool = False
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """What a document says, taken at face value. `doubt` is why it should not be, if there is a reason."""
+    """What a document says. If `doubt` is set, it gives the reason not to trust this, such as an error page."""
 
-    form: Form
+    form: DocumentForm
     text: str
     facts: SourceFacts = field(default_factory=SourceFacts)
     doubt: str = ""
@@ -60,7 +60,7 @@ class Extraction:
 
 
 class UnreadableError(UserError):
-    """Neither changed nor unchanged. The message names the cause."""
+    """The document cannot be read, so it counts as neither changed nor unchanged."""
 
 
 class NeedsJavaScriptError(UnreadableError):
@@ -68,7 +68,7 @@ class NeedsJavaScriptError(UnreadableError):
 
 
 def check_length(text: str) -> None:
-    """Raise Unreadable if the text is too long to hash and compare quickly."""
+    """Raise `UnreadableError` if the text is too long to hash and compare quickly."""
     if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
         raise UnreadableError(
             f"The text is longer than the limit of {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines."

@@ -11,7 +11,7 @@ import webencodings
 from pydantic_core import from_json
 
 from watches.extract import json_data, prices, snapshots
-from watches.extract.extraction import Extraction, Form, NeedsJavaScriptError, SourceScope, UnreadableError
+from watches.extract.extraction import DocumentForm, Extraction, NeedsJavaScriptError, SourceScope, UnreadableError
 from watches.extract.html import read_html
 from watches.extract.pdf import read_pdf
 from watches.extract.text import read_text
@@ -32,12 +32,12 @@ FEEDS: dict[str, tuple[Callable[[Any, str, datetime], Extraction | None], ...]] 
 }
 
 # One model's part of a document, which can shrink by any amount and still be whole.
-SCOPED = (Form.PRICES, Form.ROWS, Form.MODELS)
+MODEL_SCOPED_FORMS = (DocumentForm.PRICES, DocumentForm.ROWS, DocumentForm.MODELS)
 
 PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[{\["]|\]$)')
-NOTICE_LENGTH = 1000  # a longer text that has these words is a document about them
-NOTICE = re.compile(
+MAX_ERROR_PAGE_LENGTH = 1000  # a longer text that has these words is a document about them
+ERROR_PAGE = re.compile(
     r"just a moment|checking your browser|verif(?:y|ying) (?:that )?you are (?:a )?human|are you a robot"
     r"|complete the (?:captcha|security check)|unusual traffic|you have been blocked|access denied|too many requests"
     r"|(?:enable|turn on|requires) javascript|(?:sign|log) in to (?:continue|view)|^loading\W*$|^not found$"
@@ -47,26 +47,26 @@ NOTICE = re.compile(
     r"|(?:down for|under) maintenance|something went wrong",
     re.IGNORECASE | re.MULTILINE,
 )
-WAITING = re.compile("javascript|loading", re.IGNORECASE)
+NEEDS_SCRIPT = re.compile("javascript|loading", re.IGNORECASE)
 
 
 def extract(raw: bytes, scope: SourceScope, now: datetime | None = None) -> Extraction:
     """What `raw` says at face value, whatever it is. Pass the result to `vet` before relying on it.
 
     `now` picks among dated prices, and is the present if left out. Read a stored version at the time that it was
-    recorded: read at a later time, it would hide a price that has taken effect since. See `Content.changes_at`.
+    recorded: read at a later time, it would hide a price that has taken effect since. See `Extraction.changes_at`.
     Safe to call from many threads. A PDF takes a child process, so call it outside any transaction.
     """
     try:
         content = _read(raw, scope, now or datetime.now(UTC))
     except UnreadableError as error:
-        return replace(_opaque(raw), doubt=str(error))
-    if content.doubt or content.form not in (Form.PAGE, Form.TEXT):
+        return replace(_hash_only(raw), doubt=str(error))
+    if content.doubt or content.form not in (DocumentForm.PAGE, DocumentForm.TEXT):
         return content
     if not content.text:
         return replace(content, doubt="The document is empty.")
-    if len(content.text) < NOTICE_LENGTH and (notice := NOTICE.search(content.text)):
-        if content.form == Form.PAGE and WAITING.search(notice[0]):
+    if len(content.text) < MAX_ERROR_PAGE_LENGTH and (notice := ERROR_PAGE.search(content.text)):
+        if content.form == DocumentForm.PAGE and NEEDS_SCRIPT.search(notice[0]):
             doubt = f"The page needs JavaScript: it says “{notice[0]}”. Save it from a browser, and upload it."
             return replace(content, doubt=doubt, needs_javascript=True)
         return replace(content, doubt=f"This looks like an error page or a bot challenge: it says “{notice[0]}”.")
@@ -74,32 +74,31 @@ def extract(raw: bytes, scope: SourceScope, now: datetime | None = None) -> Extr
 
 
 def has_rows(raw: bytes, scope: SourceScope) -> bool:
-    """Whether this is a pricing page with table rows for `scope.model`. Ask once, at pinning, to set `Scope.rows`."""
+    """Whether this is a pricing page with rows for `scope.model`. Used at pinning, to set `SourceScope.rows`."""
     if scope.kind != "pricing" or not scope.model or _is_pdf(raw):
         return False
     content = extract(raw, replace(scope, rows=True))
-    return content.form == Form.ROWS and not content.doubt
+    return content.form == DocumentForm.ROWS and not content.doubt
 
 
 def vet(content: Extraction, last: Extraction | None = None) -> None:
-    """Raise Unreadable unless `content` can stand as a version, after `last` if there was one.
-
-    It is a NeedsJavaScript where that is the cause.
-    """
+    """Raise `UnreadableError` unless `content` is fit to be a version, following `last` if there is one."""
+    if content.needs_javascript:
+        raise NeedsJavaScriptError(content.doubt)
     if content.doubt:
-        raise (NeedsJavaScriptError if content.needs_javascript else UnreadableError)(content.doubt)
+        raise UnreadableError(content.doubt)
     if last is None or last.doubt:
         return
     if content.form != last.form:
         raise UnreadableError(f"This was {last.form}, and is now {content.form}.")
-    if content.form not in SCOPED and len(content.text) * 2 < len(last.text):
+    if content.form not in MODEL_SCOPED_FORMS and len(content.text) * 2 < len(last.text):
         raise UnreadableError(
             f"The text is under half of its last length: {len(content.text):,} characters, from {len(last.text):,}."
         )
 
 
 def differs(content: Extraction, last: Extraction) -> bool:
-    """Whether `content` is a change from `last`. Raises Unreadable if it is neither changed nor unchanged."""
+    """Whether `content` is a change from `last`. Raises `UnreadableError` if it is neither changed nor unchanged."""
     if content.sha256 == last.sha256:
         return False
     vet(content, last)
@@ -114,32 +113,32 @@ def _read(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
     if len(raw) > MAX_BYTES:
         raise UnreadableError(f"The document is larger than the limit of {MAX_BYTES // 2**20} MB.")
     if _is_pdf(raw):
-        _check_scope(scope, Form.PDF)
+        _check_scope(scope, DocumentForm.PDF)
         content = read_pdf(raw)
-        return content if content.text else _opaque(raw)
+        return content if content.text else _hash_only(raw)
     # Bytes that are not UTF-8 become escapes, so that a change among them is still seen.
     text = webencodings.decode(raw[:MAX_TEXT_BYTES], "utf-8", errors="backslashreplace")[0].strip()
     if "\x00" in text[:1024]:
-        _check_scope(scope, Form.BYTES)
-        return _opaque(raw)
+        _check_scope(scope, DocumentForm.BYTES)
+        return _hash_only(raw)
     if len(raw) > MAX_TEXT_BYTES:
         raise UnreadableError(f"The document is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB for text.")
     if text.startswith("<") and (text.endswith(">") or PAGE_TAG.search(text, endpos=4096)):
-        _check_scope(scope, Form.PAGE)
+        _check_scope(scope, DocumentForm.PAGE)
         return read_html(raw, scope)
     if JSON_START.match(text):
-        _check_scope(scope, Form.JSON)
+        _check_scope(scope, DocumentForm.JSON)
         return _read_json(text, scope, now)
-    _check_scope(scope, Form.TEXT)
+    _check_scope(scope, DocumentForm.TEXT)
     return read_text(text, scope)
 
 
-def _check_scope(scope: SourceScope, form: Form) -> None:
-    if scope.selector and form != Form.PAGE:
+def _check_scope(scope: SourceScope, form: DocumentForm) -> None:
+    if scope.selector and form != DocumentForm.PAGE:
         raise UnreadableError(f"A CSS selector needs a web page, and this is {form}.")
-    if scope.path and form != Form.JSON:
+    if scope.path and form != DocumentForm.JSON:
         raise UnreadableError(f"A path needs a JSON document, and this is {form}.")
-    if scope.rows and form not in (Form.PAGE, Form.TEXT):
+    if scope.rows and form not in (DocumentForm.PAGE, DocumentForm.TEXT):
         raise UnreadableError(f"This was a page with a table of prices, and is now {form}.")
 
 
@@ -150,14 +149,16 @@ def _read_json(text: str, scope: SourceScope, now: datetime) -> Extraction:
         return replace(read_text(text, scope), doubt=f"The JSON is not valid: {error}.")
     if scope.path:
         document = json_data.select(document, scope.path)
-    trouble = "" if scope.path else json_data.trouble(document)
-    if scope.model and not trouble:
+    doubt = "" if scope.path else json_data.find_doubt(document)
+    if scope.model and not doubt:
         for read in FEEDS.get(scope.kind, ()):
             if content := read(document, scope.model, now):
                 return content
-    return json_data.read_whole(document, trouble)
+    return json_data.read_whole(document, doubt)
 
 
-def _opaque(raw: bytes) -> Extraction:
+def _hash_only(raw: bytes) -> Extraction:
     """A file whose text cannot be read says nothing but its bytes, so any change in them counts."""
-    return Extraction(Form.BYTES, f"A file of {len(raw):,} bytes, with SHA-256 {hashlib.sha256(raw).hexdigest()}")
+    return Extraction(
+        DocumentForm.BYTES, f"A file of {len(raw):,} bytes, with SHA-256 {hashlib.sha256(raw).hexdigest()}"
+    )

@@ -4,22 +4,22 @@ from functools import partial
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from watches.extract.body import document_in
-from watches.extract.elements import Element, measure, written
-from watches.extract.extraction import Extraction, Form, SourceScope, UnreadableError, check_length
+from watches.extract.body import find_document
+from watches.extract.elements import Element, build_tree, to_text
+from watches.extract.extraction import DocumentForm, Extraction, SourceScope, UnreadableError, check_length
 from watches.extract.limits import read_in_child
-from watches.extract.markup import is_modest
+from watches.extract.markup import is_cheap_to_parse
 from watches.extract.outline import sections
 from watches.extract.rows import read_rows
 from watches.extract.words import tidy
 
-UNSEEN = ["script", "style", "svg", "template", "noscript", "iframe", "canvas", "select", "textarea"]
+IGNORED_TAGS = ["script", "style", "svg", "template", "noscript", "iframe", "canvas", "select", "textarea"]
 ICONS = "td img[alt], td svg[aria-label], td [role=img][aria-label]:empty"
-SHELL_TEXT = 200  # characters; a page with less, and a hundred times as much markup, is waiting for its scripts
+MIN_TEXT_LENGTH = 200  # a page with less, and a hundred times as much markup, is waiting for its scripts
 
 
 def read_html(raw: bytes, scope: SourceScope) -> Extraction:
-    return _read(raw, scope) if is_modest(raw) else read_in_child(partial(_read, raw, scope))
+    return _read(raw, scope) if is_cheap_to_parse(raw) else read_in_child(partial(_read, raw, scope))
 
 
 def _read(raw: bytes, scope: SourceScope) -> Extraction:
@@ -27,21 +27,21 @@ def _read(raw: bytes, scope: SourceScope) -> Extraction:
     has_scripts = bool(page.tags("script"))
     for icon in reversed(page.css(ICONS)) if page.tags("td") else ():
         icon.insert_before(f" {icon.attributes.get('alt') or icon.attributes.get('aria-label') or ''} ")
-    page.strip_tags(UNSEEN)
+    page.strip_tags(IGNORED_TAGS)
     parts: list[Element | str]
     if scope.selector:
-        parts = [part for node in _select(page, scope.selector) for part in (measure(node), "\n")]
+        parts = [part for node in _select(page, scope.selector) for part in (build_tree(node), "\n")]
     else:
-        parts = document_in(measure(page.body)) if page.body else []
-    check_length(text := written(parts))
+        parts = find_document(build_tree(page.body)) if page.body else []
+    check_length(text := to_text(parts))
     text = tidy(text)
-    is_shell = not scope.selector and len(text) < SHELL_TEXT and len(raw) > 100 * SHELL_TEXT
+    is_shell = not scope.selector and len(text) < MIN_TEXT_LENGTH and len(raw) > 100 * MIN_TEXT_LENGTH
     if has_scripts and (is_shell or not text):
         doubt = "The page has almost no text: it needs JavaScript. Save it from a browser, and upload it."
-        return Extraction(Form.PAGE, text, doubt=doubt, needs_javascript=True)
+        return Extraction(DocumentForm.PAGE, text, doubt=doubt, needs_javascript=True)
     if text.count("\ufffd") > len(text) / 100:
         raise UnreadableError("The page is not UTF-8 and does not name its encoding. Save it as UTF-8 and upload it.")
-    return read_rows(sections(parts), scope.model) if scope.rows and text else Extraction(Form.PAGE, text)
+    return read_rows(sections(parts), scope.model) if scope.rows and text else Extraction(DocumentForm.PAGE, text)
 
 
 def _select(page: LexborHTMLParser, selector: str) -> list[LexborNode]:

@@ -8,10 +8,10 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 from pydantic_core import to_json
 
-from watches.extract.extraction import Extraction, Form, UnreadableError
+from watches.extract.extraction import DocumentForm, Extraction, UnreadableError
 
 MAX_VALUES = 500_000  # in a document that is hashed whole
-MAX_PATH = 200  # characters
+MAX_PATH_LENGTH = 200
 # These build new values, so a short path could ask for a vast one.
 BUILDERS = {"multi_select_list", "multi_select_dict", "function_expression"}
 
@@ -41,9 +41,9 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def select(document: Any, path: str) -> Any:
-    """The part of `document` at a JMESPath, which may start with `$.`. Raises Unreadable if there is none."""
-    if len(path) > MAX_PATH:
-        raise UnreadableError(f"The path is longer than the limit of {MAX_PATH} characters.")
+    """The part of `document` at a JMESPath, which may start with `$.`. Raises `UnreadableError` if there is none."""
+    if len(path) > MAX_PATH_LENGTH:
+        raise UnreadableError(f"The path is longer than the limit of {MAX_PATH_LENGTH} characters.")
     try:
         expression = jmespath.compile(path.removeprefix("$").removeprefix("."))
         if _builds(expression.parsed):
@@ -67,10 +67,11 @@ def read_whole(document: Any, doubt: str) -> Extraction:
         raise UnreadableError(
             f"The JSON has more than the limit of {MAX_VALUES:,} values. Give a path to a part of it."
         )
-    return Extraction(Form.JSON, _written(document), doubt=doubt)
+    return Extraction(DocumentForm.JSON, _canonical(document), doubt=doubt)
 
 
-def trouble(document: Any) -> str:
+def find_doubt(document: Any) -> str:
+    """Why the document is not to be trusted (it is empty, or an error message), or an empty string."""
     if not document or records(document) == []:
         return "The JSON document is empty."
     if isinstance(document, dict) and (
@@ -80,16 +81,16 @@ def trouble(document: Any) -> str:
     return ""
 
 
-_spelt = json.JSONEncoder(ensure_ascii=False).encode
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _written(value: Any) -> str:
-    """Keys and lists of objects in one order. Other lists keep theirs, as they may be the cells of a row."""
+def _canonical(value: Any) -> str:
+    """The value as text, with keys and lists of objects sorted. Other lists keep their order: they may be rows."""
     if isinstance(value, dict):
-        return "\n".join(["{", *(f"{_spelt(key)}: {_written(value[key])}" for key in sorted(value)), "}"])
+        return "\n".join(["{", *(f"{_to_json(key)}: {_canonical(value[key])}" for key in sorted(value)), "}"])
     if isinstance(value, list):
-        items = [_written(item) for item in value]
+        items = [_canonical(item) for item in value]
         return "\n".join(["[", *(sorted(items) if len(objects(value)) == len(value) else items), "]"])
     if type(value) is int or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
-    return _spelt(value)
+    return _to_json(value)

@@ -11,12 +11,12 @@ from watches.extract.elements import TOO_DEEP
 from watches.extract.extraction import UnreadableError
 
 MAX_TAGS = 200_000
-MAX_OPEN = 10_000  # far past the limit of depth, as this count also takes in tags that are quoted in scripts
+MAX_OPEN_TAGS = 10_000  # far past the limit of depth, as this count also takes in tags that are quoted in scripts
 
-MODEST_BYTES = 2 * 2**20
-MODEST_TAGS = 15_000
-MODEST_ATTRIBUTES = 1000
-MODEST_COPIES = 100 * 2**20  # bytes
+MAX_CHEAP_BYTES = 2 * 2**20
+MAX_CHEAP_TAGS = 15_000
+MAX_CHEAP_ATTRIBUTES = 1000
+MAX_CHEAP_COPIED_BYTES = 100 * 2**20
 NODE_BYTES = 100  # what one copy of a tag takes, beside its attributes
 
 FORMATTING = re.compile(rb"<(?:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/][^>]*", re.IGNORECASE)
@@ -25,18 +25,21 @@ QUOTED = re.compile(rb"\"[^\"]*\"?")
 CONTAINER = re.compile(rb"<(\\?/)?(?:div|span|section|[ou]l|table|blockquote|b|i|font)[\s>]", re.IGNORECASE)
 
 
-def is_modest(raw: bytes) -> bool:
-    """Whether the page looks cheap to parse. Raises Unreadable if it is plainly past a limit."""
+def is_cheap_to_parse(raw: bytes) -> bool:
+    """Whether the page can be parsed without a child process. Raises `UnreadableError` if it is past a limit."""
     tags = raw.count(b"<")
     if tags > MAX_TAGS:
         raise UnreadableError(f"The page has more than the limit of {MAX_TAGS:,} tags.")
-    if tags > MAX_OPEN and max(accumulate((-1 if end else 1 for end in CONTAINER.findall(raw)), initial=0)) > MAX_OPEN:
+    if (
+        tags > MAX_OPEN_TAGS
+        and max(accumulate((-1 if end else 1 for end in CONTAINER.findall(raw)), initial=0)) > MAX_OPEN_TAGS
+    ):
         raise UnreadableError(TOO_DEEP)
     return (
-        len(raw) <= MODEST_BYTES
-        and tags <= MODEST_TAGS
-        and tags * _copied(raw) <= MODEST_COPIES
-        and all(len(QUOTED.sub(b" ", tag).split()) <= MODEST_ATTRIBUTES for tag in LONG_TAG.findall(raw))
+        len(raw) <= MAX_CHEAP_BYTES
+        and tags <= MAX_CHEAP_TAGS
+        and tags * _copied(raw) <= MAX_CHEAP_COPIED_BYTES
+        and all(len(QUOTED.sub(b" ", tag).split()) <= MAX_CHEAP_ATTRIBUTES for tag in LONG_TAG.findall(raw))
     )
 
 

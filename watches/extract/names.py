@@ -13,7 +13,7 @@ def undated(model: str) -> str:
     return DATE_SUFFIX.sub("", model)
 
 
-def spelling(model: str, *, short: bool = False) -> re.Pattern[str]:
+def name_pattern(model: str, *, short: bool = False) -> re.Pattern[str]:
     """A pattern for the whole name as an id or in words: `example-large-2-5` finds "Example Large 2.5", not "2.5.1".
 
     With `short` it also finds "Large 2.5".

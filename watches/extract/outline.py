@@ -2,35 +2,35 @@
 
 from collections.abc import Iterator
 
-from watches.extract.elements import CELLS, HEADINGS, Element, elements_in, written
-from watches.extract.rates import MONEY, Row, Table
-from watches.extract.rows import Section, check_cells
+from watches.extract.elements import CELLS, HEADINGS, Element, child_elements, to_text
+from watches.extract.rates import MONEY, PageTable, TableRow
+from watches.extract.rows import PageSection, check_cells
 from watches.extract.words import tidy
 
 MAX_SPAN = 100
-MAX_REPEAT = 200  # characters of a merged cell; a longer one is a note, and fills only its first place
+MAX_MERGED_CELL_LENGTH = 200  # a longer one is a note, and fills only its first place
 
 
-def sections(parts: list[Element | str]) -> list[Section]:
-    found = [Section()]
+def sections(parts: list[Element | str]) -> list[PageSection]:
+    outline = [PageSection()]
     prose: list[Element | str] = []
     cells = 0
     for part in _flat(parts):
         if isinstance(part, str):
             prose.append(part)
             continue
-        found[-1].lines += tidy(written(prose)).splitlines()
+        outline[-1].lines += tidy(to_text(prose)).splitlines()
         prose = []
         if part.tag in HEADINGS:
-            found.append(Section(HEADINGS[part.tag], _line(part)))
+            outline.append(PageSection(HEADINGS[part.tag], _line(part)))
         else:
             table = _table(part)
             table.caption = " ".join(_line(caption) for caption in part.inner if caption.tag == "caption")
-            found[-1].lines += filter(None, [table.caption])
-            found[-1].add(table)
+            outline[-1].lines += filter(None, [table.caption])
+            outline[-1].add(table)
             check_cells(cells := cells + sum(map(len, table.header + table.rows)))
-    found[-1].lines += tidy(written(prose)).splitlines()
-    return found
+    outline[-1].lines += tidy(to_text(prose)).splitlines()
+    return outline
 
 
 def _flat(parts: list[Element | str]) -> Iterator[Element | str]:
@@ -43,7 +43,7 @@ def _flat(parts: list[Element | str]) -> Iterator[Element | str]:
             yield from _flat(part.children)
             yield "\n"
         else:
-            yield written([part])
+            yield to_text([part])
 
 
 def _is_innermost_table(element: Element) -> bool:
@@ -51,27 +51,27 @@ def _is_innermost_table(element: Element) -> bool:
 
 
 def _line(element: Element) -> str:
-    return tidy(written(element.children, in_cell=True)).replace("\n", " ")
+    return tidy(to_text(element.children, in_cell=True)).replace("\n", " ")
 
 
-def _table(element: Element) -> Table:
+def _table(element: Element) -> PageTable:
     """The table as a grid, in which a merged cell is repeated in each place that it fills."""
-    table = Table([], [])
+    table = PageTable([], [])
     above: dict[int, tuple[str, int]] = {}  # column: the text that reaches down into it, and the last row that it fills
     places = 0
-    lines = [(group, line) for group in elements_in(element) for line in elements_in(group) if line.tag == "tr"]
+    lines = [(group, line) for group in child_elements(element) for line in child_elements(group) if line.tag == "tr"]
     for number, (group, line) in enumerate(lines):
-        cells = [cell for cell in elements_in(line) if cell.tag in CELLS]
-        row: Row = []
+        cells = [cell for cell in child_elements(line) if cell.tag in CELLS]
+        row: TableRow = []
         for cell in cells:
-            _fill(row, above, number)
+            _add_merged_cells(row, above, number)
             text = _line(cell)
-            repeat = text if len(text) <= MAX_REPEAT else ""
+            repeat = text if len(text) <= MAX_MERGED_CELL_LENGTH else ""
             for place in range(_span(cell, "colspan")):
                 above[len(row)] = repeat, number + _span(cell, "rowspan") - 1
                 row.append(repeat if place else text)
             check_cells(places + len(row))
-        _fill(row, above, number)
+        _add_merged_cells(row, above, number)
         check_cells(places := places + len(row))
         is_marked = group.tag == "thead" or all(cell.tag == "th" for cell in cells)
         is_header = not table.rows and (is_marked or (not table.header and not any(map(MONEY.search, row))))
@@ -80,7 +80,7 @@ def _table(element: Element) -> Table:
     return table
 
 
-def _fill(row: Row, above: dict[int, tuple[str, int]], number: int) -> None:
+def _add_merged_cells(row: TableRow, above: dict[int, tuple[str, int]], number: int) -> None:
     while (merged := above.get(len(row))) and merged[1] >= number:
         row.append(merged[0])
 

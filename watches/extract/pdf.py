@@ -3,7 +3,7 @@
 from contextlib import closing
 from functools import partial
 
-from watches.extract.extraction import Extraction, Form, UnreadableError, check_length
+from watches.extract.extraction import DocumentForm, Extraction, UnreadableError, check_length
 from watches.extract.limits import read_in_child
 from watches.extract.words import tidy
 
@@ -29,4 +29,4 @@ def _read(raw: bytes) -> Extraction:
         raise UnreadableError("The PDF is damaged, cut short or locked with a password.") from None
     text = "\n".join(pages)
     check_length(text)
-    return Extraction(Form.PDF, tidy(text))
+    return Extraction(DocumentForm.PDF, tidy(text))

@@ -8,12 +8,12 @@ from decimal import Context, Decimal, DecimalException
 from typing import Any, NamedTuple
 
 from fieldkit.source_facts import SourceFacts
-from watches.extract.extraction import Extraction, Form, UnreadableError
+from watches.extract.extraction import DocumentForm, Extraction, UnreadableError
 from watches.extract.json_data import Record, leaves, objects, records
 from watches.extract.names import undated
 
 PER_MILLION = "USD per million tokens"
-# Feeds hold floating-point dust, such as 0.0000001300000002.
+# Feeds hold floating-point error, such as 0.0000001300000002.
 ROUNDING = Context(prec=8, Emin=-30, Emax=30)
 
 LITELLM_NAMES = {
@@ -61,8 +61,8 @@ def read_litellm(document: Any, model: str, now: datetime) -> Extraction | None:
 
 def read_openrouter(document: Any, model: str, now: datetime) -> Extraction | None:
     """`{"data": [{"id": model, "pricing": {"prompt": ...}}]}`, or one such object under `data`."""
-    found = records(document) or objects([document.get("data")] if isinstance(document, dict) else [])
-    listing = [record for record in found if isinstance(record.get("pricing"), dict)]
+    candidates = records(document) or objects([document.get("data")] if isinstance(document, dict) else [])
+    listing = [record for record in candidates if isinstance(record.get("pricing"), dict)]
     if not any("prompt" in record["pricing"] for record in listing):
         return None
     for key in ("id", "canonical_slug"):
@@ -112,7 +112,7 @@ def read_llm_prices(document: Any, model: str, now: datetime) -> Extraction | No
     first, *others = sorted(current, key=repr) or [{}]
     for number, other in enumerate((other for other in others if other != first), 2):
         coming |= _labelled(f"entry {number}", other)
-    return replace(_priced(model, first | coming, LLM_PRICES_NAMES), changes_at=_next(dates, now))
+    return replace(_priced(model, first | coming, LLM_PRICES_NAMES), changes_at=_next_date(dates, now))
 
 
 def read_genai_prices(document: Any, model: str, now: datetime) -> Extraction | None:
@@ -144,10 +144,10 @@ def read_genai_prices(document: Any, model: str, now: datetime) -> Extraction | 
     variants = dict(leaves(entries[0].get("price_variants"), "variant"))
     dates += [_midnight(value) for path, value in variants.items() if path.endswith(".start_date")]
     variants = {
-        path: "in force" if path.endswith(".start_date") and not _next([_midnight(value)], now) else value
+        path: "in force" if path.endswith(".start_date") and not _next_date([_midnight(value)], now) else value
         for path, value in variants.items()
     }
-    return replace(_priced(model, current | conditional | variants, names), changes_at=_next(dates, now))
+    return replace(_priced(model, current | conditional | variants, names), changes_at=_next_date(dates, now))
 
 
 def _equal_ids(match: Any) -> list[Any]:
@@ -176,15 +176,17 @@ def _entries(offers: list[Offer], model: str) -> list[Record]:
     if own := [offer for offer in offers if rest and offer.provider == provider]:
         offers, model = own, rest
     for name in (model, undated(model)):
-        found = [offer for offer in offers if offer.ids[0] == name] or [offer for offer in offers if name in offer.ids]
-        providers = sorted({offer.provider for offer in found})
+        matches = [offer for offer in offers if offer.ids[0] == name] or [
+            offer for offer in offers if name in offer.ids
+        ]
+        providers = sorted({offer.provider for offer in matches})
         if len(providers) > 1:
             choices = ", ".join(f"{provider}/{model}" for provider in providers[:6])
             raise UnreadableError(
                 f"The price list has {model} from {len(providers)} providers. Name one, as in {choices}."
             )
-        if found:
-            return [offer.entry for offer in found]
+        if matches:
+            return [offer.entry for offer in matches]
     return []
 
 
@@ -199,16 +201,18 @@ def _midnight(day: object) -> datetime | None:
         raise UnreadableError(f"The price list dates a price “{str(day)[:40]}”, which is not a date.") from None
 
 
-def _next(dates: Iterable[datetime | None], now: datetime) -> datetime | None:
+def _next_date(dates: Iterable[datetime | None], now: datetime) -> datetime | None:
     return min((moment for moment in dates if moment and moment > now), default=None)
 
 
 def _unpriced(model: str) -> Extraction:
-    return Extraction(Form.PRICES, f"{model} is not in the price list", doubt=f"The price list has no model {model}.")
+    return Extraction(
+        DocumentForm.PRICES, f"{model} is not in the price list", doubt=f"The price list has no model {model}."
+    )
 
 
-def _priced(model: str, fields: Record, names: Mapping[str, str], per_token: bool = False) -> Extraction:
-    """The content of a model's price fields. `names` has ours for each that is dollars per token, or per million."""
+def _priced(model: str, fields: Record, names: Mapping[str, str], *, per_token: bool = False) -> Extraction:
+    """The extraction of a model's price fields. `names` maps each field that is a token price to our name for it."""
     prices, lines = {}, []
     for path, value in fields.items():
         amount = _amount(value)
@@ -219,7 +223,7 @@ def _priced(model: str, fields: Record, names: Mapping[str, str], per_token: boo
         elif amount:  # zero is the same as absent
             lines.append(f"{path}: {amount:f}")
     text = "\n".join(sorted(lines + price_lines(prices))) or f"{model} has no charges"
-    return Extraction(Form.PRICES, text, SourceFacts(prices=prices))
+    return Extraction(DocumentForm.PRICES, text, SourceFacts(prices=prices))
 
 
 def price_lines(prices: Mapping[str, Decimal]) -> list[str]:

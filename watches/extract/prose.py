@@ -28,7 +28,7 @@ class Peers:
         self._starts = {tuple(WORD.findall(label.lower())[:2]) for label in labels}
         self.name = name
 
-    def own(self, text: str) -> bool:
+    def named_in(self, text: str) -> bool:
         """Whether the text names one of them, and not this model."""
         words = WORD.findall(text.lower())
         return not (self._starts.isdisjoint([*pairwise(words), *zip(words)]) or self.name.search(text))
@@ -38,7 +38,7 @@ def sentences(paragraph: str) -> list[str]:
     return [] if DATE_STAMP.fullmatch(paragraph) else SENTENCE_END.split(paragraph.replace("\n", " "))
 
 
-def about(paragraphs: list[str], peers: Peers, titled: bool) -> Iterator[str]:
+def sentences_about(paragraphs: list[str], peers: Peers, *, titled: bool) -> Iterator[str]:
     """From each mention of the model to the end of its paragraph, or of the list that it leads into with a colon.
 
     A mention of another model ends that early. Under the model's own heading, every other sentence counts.
@@ -49,7 +49,7 @@ def about(paragraphs: list[str], peers: Peers, titled: bool) -> Iterator[str]:
         for sentence in sentences(paragraph):
             if peers.name.search(sentence):
                 follows, leads_in = True, sentence.endswith(":")
-            elif (follows or titled) and peers.own(sentence):
+            elif (follows or titled) and peers.named_in(sentence):
                 follows = leads_in = False
                 continue
             if follows or titled:
@@ -57,14 +57,14 @@ def about(paragraphs: list[str], peers: Peers, titled: bool) -> Iterator[str]:
 
 
 def marks_in(text: str) -> Iterator[str]:
-    return (mark for found in MARK.finditer(text) for mark in _marks(found))
+    return (mark for match in MARK.finditer(text) for mark in _marks(match))
 
 
 def footnotes(pointers: Iterable[tuple[int, str]], paragraphs: list[list[str]], peers: Peers) -> Iterator[str]:
-    """The notes for marks, each given with the number of its section. `paragraphs` has each section's.
+    """The footnotes that `pointers`, each a section's number and a mark, refer to. `paragraphs` has each section's.
 
-    A mark means its section's note, or else any on the page. If no note bears it, as in a list that the browser
-    numbers, any prose could be the note, so all of it counts but for what is plainly another model's.
+    A mark refers to a note in its own section, or else to any on the page. If no note has the mark, as in a list that
+    the browser numbers, any prose could be the note, so all of it counts unless it names another model.
     """
     notes: dict[tuple[int | None, str], list[str]] = defaultdict(list)
     unmarked = []
@@ -75,12 +75,14 @@ def footnotes(pointers: Iterable[tuple[int, str]], paragraphs: list[list[str]], 
                     notes[place, _marks(start)[0]].append(paragraph)
             else:
                 unmarked.append(paragraph)
-    meant = dict.fromkeys((number if (number, mark) in notes else None, mark) for number, mark in pointers)
-    for key in meant:
+    wanted = dict.fromkeys((number if (number, mark) in notes else None, mark) for number, mark in pointers)
+    for key in wanted:
         yield from (note.replace("\n", " ") for note in notes.get(key, ()))
-    if meant.keys() - notes.keys():
-        yield from (sentence for paragraph in unmarked for sentence in sentences(paragraph) if not peers.own(sentence))
+    if wanted.keys() - notes.keys():
+        yield from (
+            sentence for paragraph in unmarked for sentence in sentences(paragraph) if not peers.named_in(sentence)
+        )
 
 
-def _marks(found: re.Match[str]) -> list[str]:
-    return unicodedata.normalize("NFKC", next(filter(None, found.groups()))).replace(" ", "").split(",")
+def _marks(match: re.Match[str]) -> list[str]:
+    return unicodedata.normalize("NFKC", next(filter(None, match.groups()))).replace(" ", "").split(",")

@@ -24,44 +24,44 @@ SPECIAL = re.compile(
     r"|cach(?!e miss))",
     re.IGNORECASE,
 )
-WIDEST = 30  # columns
+MAX_COLUMNS = 30
 
-Row = list[str]
+TableRow = list[str]
 
 
 @dataclass
-class Table:
-    header: list[Row]
-    rows: list[Row]
+class PageTable:
+    header: list[TableRow]
+    rows: list[TableRow]
     headings: str = ""  # of its section, and of those around that
     notes: str = ""  # its section's prose
     caption: str = ""
 
 
-def standard_rates(tables: list[Table]) -> dict[str, Decimal]:
+def standard_rates(tables: list[PageTable]) -> dict[str, Decimal]:
     """The one pair of `input` and `output` prices that the tables give outside batch, cache and such rates, or none."""
     offers: list[dict[str, Decimal | None]] = []
     for table in tables:
-        if max(map(len, table.header + table.rows)) > WIDEST:
+        if max(map(len, table.header + table.rows)) > MAX_COLUMNS:
             return {}
         if not SPECIAL.search(table.headings):
             grid = [[" ".join(cells) for cells in zip_longest(*table.header, fillvalue="")], *table.rows]
-            turned = [list(cells) for cells in zip_longest(*grid, fillvalue="")]
-            offers += _offers(grid, table.notes) or _offers(turned, table.notes)
+            transposed = [list(cells) for cells in zip_longest(*grid, fillvalue="")]
+            offers += _offers(grid, table.notes) or _offers(transposed, table.notes)
     if not offers or any(offer != offers[0] for offer in offers) or None in offers[0].values():
         return {}
     return {side: amount for side, amount in offers[0].items() if amount}
 
 
-def units(tables: list[Table]) -> list[str]:
+def units(tables: list[PageTable]) -> list[str]:
     """The units and currencies that the prose beside the tables gives, as a line if there are any."""
     notes = {table.notes for table in tables}
-    found = {f"per {1_000_000 // scale:,} tokens" for text in notes for scale in _scales(text)}
-    found |= {code for text in notes for code in CURRENCY.findall(text)}
-    return [f"Units: {', '.join(sorted(found))}"] if found else []
+    names = {f"per {1_000_000 // scale:,} tokens" for text in notes for scale in _scales(text)}
+    names |= {code for text in notes for code in CURRENCY.findall(text)}
+    return [f"Units: {', '.join(sorted(names))}"] if names else []
 
 
-def _offers(grid: list[Row], notes: str) -> list[dict[str, Decimal | None]]:
+def _offers(grid: list[TableRow], notes: str) -> list[dict[str, Decimal | None]]:
     """Each priced row's amounts, with None for one that is in doubt. Empty if no columns are for input and output."""
     header, *rows = grid
     columns = {
@@ -70,7 +70,7 @@ def _offers(grid: list[Row], notes: str) -> list[dict[str, Decimal | None]]:
     }
     if not all(columns.values()):
         return []
-    if any(len(found) > 1 for found in columns.values()) or columns["input"] == columns["output"]:
+    if any(len(indexes) > 1 for indexes in columns.values()) or columns["input"] == columns["output"]:
         return [dict.fromkeys(SIDES)]
     offers = []
     for row in rows:
@@ -93,7 +93,7 @@ def _rate(cell: str, *around: str) -> Decimal | None:
     return Decimal(f"{(Decimal(match[1]) * min(scales)).normalize():f}")
 
 
-# Remembered, as every row of a table asks about the same prose.
+# These two are pure, and cached because every row of a table would otherwise search the same long prose.
 @lru_cache(maxsize=16)
 def _scales(text: str) -> frozenset[int]:
     return frozenset(1 if unit["million"] else 1000 for unit in UNIT.finditer(text))

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from fieldkit.source_facts import SourceFacts
 from watches.extract import prose
-from watches.extract.extraction import Extraction, Form, UnreadableError
-from watches.extract.names import spelling, undated
+from watches.extract.extraction import DocumentForm, Extraction, UnreadableError
+from watches.extract.names import name_pattern, undated
 from watches.extract.prices import price_lines
-from watches.extract.rates import MONEY, SPECIAL, Row, Table, standard_rates, units
+from watches.extract.rates import MONEY, SPECIAL, PageTable, TableRow, standard_rates, units
 from watches.extract.words import words
 
 MAX_CELLS = 200_000  # on a page, with merged cells counted for each place that they fill
-MAX_HEADING = 200
+MAX_HEADING_LENGTH = 200
 MODEL_COLUMN = re.compile(r"\bmodel(?:s| name| id)?$|^model\b", re.IGNORECASE)
-MAX_LABEL = 8  # words in a line above a table that serves as its title
+MAX_CAPTION_WORDS = 8  # in a line above a table, for it to serve as the caption
 # How a row starts that gives another rate for the model above it: "> 200K tokens", "Batch", "Audio input".
 TIER = re.compile(
     r"[<>≤≥(↳└→+-]|\d[\d,.]{0,12} ?(?:[km]\b|tokens|-)|(?:text|audio|images?|video)(?:$| input| output| tokens)"
@@ -30,19 +30,19 @@ AMOUNT = re.compile(r"(?<=[$€£])(?:(0)\.(\d+)|(\d+)\.(\d\d?))(?![.,]?\d)")
 
 
 @dataclass
-class Section:
+class PageSection:
     """A heading, and what lies between it and the next."""
 
     level: int = 0
     heading: str = ""
     lines: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    _lines_above: int = 0  # the last table
+    tables: list[PageTable] = field(default_factory=list)
+    _lines_above: int = 0  # how many of `lines` come before the last table
 
-    def add(self, table: Table) -> None:
-        """A table with no caption takes a short line directly above it for one."""
+    def add(self, table: PageTable) -> None:
+        """Add a table. If it has no caption, a short line directly above it becomes one."""
         above = self.lines[-1] if len(self.lines) > self._lines_above else ""
-        is_label = len(words(above)) <= MAX_LABEL and not (above.endswith(".") or MONEY.search(above))
+        is_label = len(words(above)) <= MAX_CAPTION_WORDS and not (above.endswith(".") or MONEY.search(above))
         if is_label and not (table.caption or prose.DATE_STAMP.fullmatch(above)):
             table.caption = above
         self.tables.append(table)
@@ -59,37 +59,39 @@ def check_cells(count: int) -> None:
         raise UnreadableError(f"The page's tables have more than the limit of {MAX_CELLS:,} cells.")
 
 
-def read_rows(sections: list[Section], model: str) -> Extraction:
+def read_rows(sections: list[PageSection], model: str) -> Extraction:
     """The model's rows under their headings and headers, the prose about it, and the footnotes to both."""
     # A dated snapshot is priced under its undated name, unless it has rows of its own.
     for name in dict.fromkeys((model, undated(model))):
-        own = [table for _, table in _tables(sections, spelling(name), by_mention=False)]
+        own = [table for _, table in _tables(sections, name_pattern(name), by_mention=False)]
         if any(MONEY.search(cell) for table in own for row in table.rows for cell in row):
             break
     else:
         doubt = f"The page has no table row that prices {model}."
-        return Extraction(Form.ROWS, f"{model} is not in the page's tables", doubt=doubt)
-    short = spelling(name, short=True)
+        return Extraction(DocumentForm.ROWS, f"{model} is not in the page's tables", doubt=doubt)
+    short = name_pattern(name, short=True)
     peers = prose.Peers(_peer_labels(sections, short), short)
     tables = _tables(sections, short, by_mention=True)
-    said = [(number, line) for number, table in tables for line in _written(table, short)]
+    numbered_lines = [(number, line) for number, table in tables for line in _table_lines(table, short)]
     paragraphs = [section.paragraphs for section in sections]
-    for number, (_, _, titled) in enumerate(_placed(sections, short)):
-        said += [(number, sentence) for sentence in prose.about(paragraphs[number], peers, titled)]
-    pointers = [(number, mark) for number, line in said for mark in prose.marks_in(line)]
-    lines = [line for _, line in said]
+    for number, (_, _, titled) in enumerate(_with_headings(sections, short)):
+        numbered_lines += [
+            (number, sentence) for sentence in prose.sentences_about(paragraphs[number], peers, titled=titled)
+        ]
+    pointers = [(number, mark) for number, line in numbered_lines for mark in prose.marks_in(line)]
+    lines = [line for _, line in numbered_lines]
     lines += prose.footnotes(pointers, paragraphs, peers)
     prices = standard_rates(own)
     text = "\n".join([*(price_lines(prices) if prices else units(own)), AMOUNT.sub(_amount, "\n".join(lines))])
-    return Extraction(Form.ROWS, text, SourceFacts(prices=prices))
+    return Extraction(DocumentForm.ROWS, text, SourceFacts(prices=prices))
 
 
-def _amount(found: re.Match[str]) -> str:
-    whole, fraction = filter(None, found.groups())
+def _amount(match: re.Match[str]) -> str:
+    whole, fraction = filter(None, match.groups())
     return f"{whole}.{fraction.rstrip('0'):0<2}" if fraction.strip("0") else whole
 
 
-def _written(table: Table, name: re.Pattern[str]) -> Iterator[str]:
+def _table_lines(table: PageTable, name: re.Pattern[str]) -> Iterator[str]:
     yield from filter(None, (table.headings, table.caption))
     # Among several rows of the model, "new" may be all that tells two rates apart.
     is_alone = sum(any(map(name.search, row)) for row in table.rows) <= 1
@@ -98,58 +100,60 @@ def _written(table: Table, name: re.Pattern[str]) -> Iterator[str]:
         yield f"| {' | '.join(cells)} |"
 
 
-def _peer_labels(sections: list[Section], name: re.Pattern[str]) -> Iterator[str]:
+def _peer_labels(sections: list[PageSection], name: re.Pattern[str]) -> Iterator[str]:
     """What stands beside the model's name in a header, or above and below it in a column."""
     for table in (table for section in sections for table in section.tables):
         for row in table.header:
             if any(map(name.search, row[1:])):
                 yield from row[1:]
-        rates = [row for row in table.rows if not _spans(row)]
-        if (column := next((at for row in rates if (at := _column(row, name)) is not None), None)) is not None:
+        rates = [row for row in table.rows if not _is_full_width(row)]
+        if (column := next((index for row in rates if (index := _column(row, name)) is not None), None)) is not None:
             labels = (cell for row in rates for cell in row[column : column + 1])
             yield from (label for label in labels if not (TIER.match(label) or name.search(label)))
 
 
-def _column(row: Row, name: re.Pattern[str]) -> int | None:
+def _column(row: TableRow, name: re.Pattern[str]) -> int | None:
     return next((index for index, cell in enumerate(row) if name.search(cell)), None)
 
 
-def _spans(row: Row) -> bool:
+def _is_full_width(row: TableRow) -> bool:
     return bool(row and row[0]) and set(row) <= {row[0], ""}
 
 
-def _is_footnote(row: Row) -> bool:
-    return _spans(row) and bool(prose.NOTE_START.match(row[0]))
+def _is_footnote(row: TableRow) -> bool:
+    return _is_full_width(row) and bool(prose.NOTE_START.match(row[0]))
 
 
-def _placed(sections: list[Section], name: re.Pattern[str]) -> Iterator[tuple[Section, str, bool]]:
+def _with_headings(sections: list[PageSection], name: re.Pattern[str]) -> Iterator[tuple[PageSection, str, bool]]:
     """Each section, the headings that it stands under, and whether one of those is the model's."""
-    trail: list[tuple[Section, bool]] = []
+    trail: list[tuple[PageSection, bool]] = []
     for section in sections:
         lines = (line for paragraph in section.lines for line in paragraph.split("\n"))
         is_own = bool(name.search(section.heading)) or any(map(name.fullmatch, lines))
         trail = [*(step for step in trail if 0 < step[0].level < section.level), (section, is_own)]
-        headings = [outer.heading[:MAX_HEADING] for outer, _ in trail]
+        headings = [outer.heading[:MAX_HEADING_LENGTH] for outer, _ in trail]
         if len(trail) > 1 and trail[0][0].level == 1 and not SPECIAL.search(headings[0]):
             del headings[0]  # the page's title, which says nothing of one table among its sections
         yield section, " / ".join(headings), any(is_own for _, is_own in trail)
 
 
-def _tables(sections: list[Section], name: re.Pattern[str], by_mention: bool) -> Iterator[tuple[int, Table]]:
+def _tables(sections: list[PageSection], name: re.Pattern[str], *, by_mention: bool) -> Iterator[tuple[int, PageTable]]:
     """Each table that says something of the model, cut down to that, after the number of its section.
 
     With `by_mention`, also a table that names no model, where the prose beside it names this one.
     """
-    for number, (section, headings, titled) in enumerate(_placed(sections, name)):
+    for number, (section, headings, titled) in enumerate(_with_headings(sections, name)):
         notes = "\n".join(section.lines) if section.tables else ""
         mentioned = by_mention and bool(name.search(notes))
         for table in section.tables:
-            header, rows = _cut(table, name, titled, mentioned)
+            header, rows = _cut_to_model(table, name, titled, mentioned)
             if rows:
                 yield number, replace(table, header=header, rows=rows, headings=headings, notes=notes)
 
 
-def _cut(table: Table, name: re.Pattern[str], titled: bool, mentioned: bool) -> tuple[list[Row], list[Row]]:
+def _cut_to_model(
+    table: PageTable, name: re.Pattern[str], titled: bool, mentioned: bool
+) -> tuple[list[TableRow], list[TableRow]]:
     columns = {index for row in table.header for index, cell in enumerate(row) if name.search(cell)}
     if columns and 0 not in columns:  # a column for each model
         others = {index for row in table.rows for index, cell in enumerate(row) if index and MONEY.search(cell)}
@@ -165,24 +169,24 @@ def _cut(table: Table, name: re.Pattern[str], titled: bool, mentioned: bool) -> 
     return table.header, table.rows if columns or is_whole else own
 
 
-def _own_rows(rows: list[Row], name: re.Pattern[str]) -> Iterator[Row]:
-    """Rows that name the model, those that carry on from them, and the dividing row that they stand under."""
-    divider: list[Row] = []
-    in_group = carries_on = False
+def _own_rows(rows: list[TableRow], name: re.Pattern[str]) -> Iterator[TableRow]:
+    """Rows that name the model, those that continue them, and the dividing row that they stand under."""
+    divider: list[TableRow] = []
+    in_group = continues = False
     column = 0
     for row in (row for row in rows if row and not _is_footnote(row)):
-        named_at = _column(row, name)
-        if len(row) > 1 and _spans(row) and not MONEY.search(row[0]):
-            in_group = named_at is not None
-            divider, carries_on = [row[:1]], False
+        name_column = _column(row, name)
+        if len(row) > 1 and _is_full_width(row) and not MONEY.search(row[0]):
+            in_group = name_column is not None
+            divider, continues = [row[:1]], False
             if in_group:
                 yield divider.pop()
             continue
-        if named_at is not None:
-            carries_on, column = True, named_at
+        if name_column is not None:
+            continues, column = True, name_column
         elif row[0] and not any(map(TIER.match, row[column : column + 1])):
-            carries_on = False
-        if carries_on or in_group:
+            continues = False
+        if continues or in_group:
             yield from divider
             divider = []
             yield row

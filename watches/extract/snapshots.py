@@ -1,4 +1,4 @@
-"""Which snapshot a vendor's model list, its object for one model, or a model's own reply says that a model id is."""
+"""Which snapshot a model id is, from a vendor's model list, its object for one model, or a model's own reply."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from fieldkit.source_facts import SourceFacts
-from watches.extract.extraction import Extraction, Form
+from watches.extract.extraction import DocumentForm, Extraction
 from watches.extract.json_data import Record, leaves, records
 
 # Fields are chosen by name, not from one vendor's list, so that an in-house listing's `weights_revision` counts too.
@@ -17,7 +17,7 @@ IDENTITY = re.compile(
 # These have such names, but are about the listing or the server.
 BOOKKEEPING = {"_id", "hugging_face_id", "request_id", "security_repo_status", "security_status", "storage_version"}
 # These servers give the time of the request as `created`.
-CLOCK_OWNERS = ("vllm", "sglang", "llamacpp")
+CREATED_IS_NOW = ("vllm", "sglang", "llamacpp")
 REPLY_KEYS = {"choices", "content", "output", "usage", "done", "candidates", "usageMetadata", "usage_metadata"}
 
 
@@ -29,7 +29,7 @@ def read_reply(document: Any, model: str, now: datetime) -> Extraction | None:
     if not name:
         return None
     return Extraction(
-        Form.MODELS, f"model: {name}", SourceFacts(listed=True, resolves_to=None if name == model else name)
+        DocumentForm.MODELS, f"model: {name}", SourceFacts(listed=True, resolves_to=None if name == model else name)
     )
 
 
@@ -50,7 +50,7 @@ def read_listing(document: Any, model: str, now: datetime) -> Extraction | None:
         "Use the address of the one model, or ask for a longer page."
     )
     return Extraction(
-        Form.MODELS, f"{model} is not listed", SourceFacts(listed=False), doubt if _has_more(document) else ""
+        DocumentForm.MODELS, f"{model} is not listed", SourceFacts(listed=False), doubt if _has_more(document) else ""
     )
 
 
@@ -98,7 +98,7 @@ def _listed(model: str, record: Record, target: Record) -> Extraction:
     if _is_repository(record) and not record.get("sha"):
         doubt = f"The list does not give the revision of {model}. Use the address of the one model."
     return Extraction(
-        Form.MODELS, "\n".join(lines), SourceFacts(listed=True, resolves_to=_resolved(model, record)), doubt
+        DocumentForm.MODELS, "\n".join(lines), SourceFacts(listed=True, resolves_to=_resolved(model, record)), doubt
     )
 
 
@@ -113,7 +113,7 @@ def _resolved(model: str, record: Record) -> str | None:
 
 def _identity(record: Record) -> list[str]:
     ignored = set(BOOKKEEPING)
-    if record.get("owned_by") in CLOCK_OWNERS:
+    if record.get("owned_by") in CREATED_IS_NOW:
         ignored.add("created")
     if "size_vram" in record:  # one of Ollama's loaded models, which expires from memory
         ignored.add("expires_at")

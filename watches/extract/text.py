@@ -2,19 +2,19 @@
 
 import re
 
-from watches.extract.extraction import Extraction, Form, SourceScope, UnreadableError, check_length
+from watches.extract.extraction import DocumentForm, Extraction, SourceScope, UnreadableError, check_length
 from watches.extract.prose import NOTE_START
-from watches.extract.rates import Row, Table
-from watches.extract.rows import Section, check_cells, read_rows
+from watches.extract.rates import PageTable, TableRow
+from watches.extract.rows import PageSection, check_cells, read_rows
 from watches.extract.words import tidy
 
 HEADING_MARK = re.compile(r"^(#{1,6})(?: |$)", re.MULTILINE)
-CELL_WALL = re.compile(r"(?<!\\)\|")
+CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
 LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 BREAK = re.compile(r"<[bh]r ?/?>|\*\*\*")
 # Only stars in pairs: one left over is a footnote's mark.
 EMPHASIS = re.compile(r"(?<![\w*\\])(\*\*?)([^*\s][^*]*)(?<!\\)\1")
-DRESS = re.compile(r"^[*-] |`|</sup>|\\(?=\W)")
+INLINE_MARKUP = re.compile(r"^[*-] |`|</sup>|\\(?=\W)")
 BLANK_LINES = re.compile(r"\n\s*\n")
 GAP = "\x01"  # stands for blank lines, which `tidy` drops
 ITEM = re.compile(r"[*+-] |\d{1,3}[.)] ")
@@ -27,7 +27,7 @@ def read_text(text: str, scope: SourceScope) -> Extraction:
     text = tidy(text)
     plain = HEADING_MARK.sub("", "\n".join(line for line in text.split("\n") if not _is_rule(line)))
     lines = plain.replace("\n* ", "\n- ").replace("\\$", "$").replace("|", " | ").split("\n")
-    return Extraction(Form.TEXT, "\n".join(" ".join(line.split()) for line in lines if line))
+    return Extraction(DocumentForm.TEXT, "\n".join(" ".join(line.split()) for line in lines if line))
 
 
 def _is_rule(line: str) -> bool:
@@ -35,14 +35,14 @@ def _is_rule(line: str) -> bool:
     return "|" in line and ("--" in line or ":-" in line or "-:" in line) and not line.strip("|:- ")
 
 
-def _sections(text: str) -> list[Section]:
+def _sections(text: str) -> list[PageSection]:
     if "<table" in text:
         raise UnreadableError(
             "The Markdown has tables in HTML, whose rows are not read one by one. Watch the whole page."
         )
     check_cells(text.count("|"))
-    sections = [Section()]
-    table: Table | None = None
+    sections = [PageSection()]
+    table: PageTable | None = None
     in_code = False
     wrapped: list[str] = []  # the lines of a paragraph
     lines = [*text.split("\n"), GAP]
@@ -54,12 +54,12 @@ def _sections(text: str) -> list[Section]:
             sections[-1].lines.append("\n".join(wrapped))
             wrapped = []
         if is_header:
-            sections[-1].add(table := Table([_cells(line)], []))
+            sections[-1].add(table := PageTable([_cells(line)], []))
         elif table and "|" in line:
             table.rows += [] if _is_rule(line) else [_cells(line)]
         elif mark:
             table = None
-            sections.append(Section(len(mark[1]), _plain(line[mark.end() :])))
+            sections.append(PageSection(len(mark[1]), _plain(line[mark.end() :])))
         elif line != GAP:
             table = None
             wrapped.append(_plain(line))
@@ -70,10 +70,10 @@ def _starts_item(line: str) -> bool:
     return bool(ITEM.match(line) or NOTE_START.match(_plain(line)))
 
 
-def _cells(line: str) -> Row:
-    return [_plain(cell) for cell in CELL_WALL.split(line.removeprefix("|").removesuffix("|"))]
+def _cells(line: str) -> TableRow:
+    return [_plain(cell) for cell in CELL_SEPARATOR.split(line.removeprefix("|").removesuffix("|"))]
 
 
 def _plain(markdown: str) -> str:
     text = EMPHASIS.sub(r"\2", BREAK.sub(" ", LINK.sub(r"\1", markdown)))
-    return " ".join(DRESS.sub("", text).replace("<sup>", "^").split())
+    return " ".join(INLINE_MARKUP.sub("", text).replace("<sup>", "^").split())

@@ -15,8 +15,8 @@ _PLAIN = {
     # Not NFKC throughout, which would turn 10² into 102.
     **{character: unicodedata.normalize("NFKC", character) for character in "ﬀﬁﬂﬃﬄ…"},
 }
-# Ordering a pile of accents takes time with the square of its height, so a tall one is taken in parts.
-_PILE = re.compile(r"([^\w\s]{64})")
+# Normalising a run of combining accents takes quadratic time, so a long run is split first.
+_ACCENT_RUN = re.compile(r"([^\w\s]{64})")
 
 _AGO = (
     r"(?:(?:about|over|almost|less than|more than) )?"
@@ -26,7 +26,7 @@ _AGO = (
 _RECENTLY = r"just now|today|yesterday|(?:this|last) (?:week|month|year)"
 _STAMPED = ("updated", "modified", "edited", "published", "posted")
 _YEARS = r"(?:19|20)\d\d(?: ?- ?20\d\d)?"
-# What changes by itself: (words without which the pattern cannot match, the pattern, its mask).
+# Text that changes with time alone: (words without which the pattern cannot match, the pattern, its mask).
 _MASKS = [
     (cues, re.compile(pattern, re.IGNORECASE), mask)
     for cues, pattern, mask in (
@@ -48,7 +48,7 @@ def tidy(text: str) -> str:
     """Plain quotes, dashes and spaces, no empty lines, and relative time stamps and copyright years masked."""
     if not text.isascii():
         if not unicodedata.is_normalized("NFC", text):
-            text = "".join(unicodedata.normalize("NFC", part) for part in _PILE.split(text))
+            text = "".join(unicodedata.normalize("NFC", part) for part in _ACCENT_RUN.split(text))
         for character, plain in _PLAIN.items():
             text = text.replace(character, plain)
     lines = [" ".join(line.split()) for line in text.splitlines() if line and not line.isspace()]

@@ -1,4 +1,4 @@
-"""The pages that add sources, for any view that needs them. Each leads to a preview, and then calls `then`."""
+"""The pages that add sources, for any view to call. Each leads to a preview, then calls `then` with the sources."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,10 +15,10 @@ from watches.extract.extraction import NeedsJavaScriptError, UnreadableError
 from watches.extract.extractors import FEEDS
 from watches.forms import SourceForm, VendorForm
 from watches.models import ApiKey, KeyStyle, Kind, Preview
-from watches.vendors import VENDORS, Proposal, propose
-from watches.views.previews import Then, preview_page, show
+from watches.vendors import VENDORS, Suggestion, suggest
+from watches.views.previews import OnAdded, preview_page, redirect_to_preview
 
-TYPED = "typed-source"  # in the session
+TYPED_SESSION_KEY = "typed-source"
 ADVICE = {
     Kind.SNAPSHOT: "The vendor's model list, or its JSON for this one model. Self-hosted: the weights' revision.",
     Kind.PRICING: "A price feed (such as LiteLLM's or OpenRouter's), a pricing page, or your internal rate card.",
@@ -28,7 +28,7 @@ ADVICE = {
 
 
 def add_source_page(
-    request: HttpRequest, member: Member, *, kind: str | None, model: str, back: str, then: Then
+    request: HttpRequest, member: Member, *, kind: str | None, model: str, back: str, then: OnAdded
 ) -> HttpResponse:
     """One source, from an address or a file. With no `kind`, the form asks for the kind and model."""
     require(member, *sources.EDITORS)
@@ -44,20 +44,20 @@ def add_source_page(
     context = {"form": form, "back": back, "model": model if kind in FEEDS else ""}
     if form.is_valid():
         given: dict[str, Any] = {"kind": kind, "model": model, **form.cleaned_data}
-        _remember(request, form.cleaned_data)
+        _remember_typed(request, form.cleaned_data)
         try:
-            return show(request, [_preview(member, **given)])
+            return redirect_to_preview(request, [_preview(member, **given)])
         except UnreadableError as error:
             form.add_error("url" if given["url"] else "file", str(error))
             if isinstance(error, NeedsJavaScriptError) and given["url"]:
-                form.data["url"] = ""  # type: ignore[index]  # so that a file is all that is left to give
+                form.data["url"] = ""  # type: ignore[index]  # the only way on is to upload a file
                 context["scripted_url"] = given["url"]
     if kind:
         context |= {"kind": Kind(kind), "advice": ADVICE[Kind(kind)]}
     return render(request, "watches/add.html", context)
 
 
-def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, then: Then) -> HttpResponse:
+def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, then: OnAdded) -> HttpResponse:
     """A model's snapshot, pricing and system card at once, from the name of its vendor."""
     require(member, *sources.EDITORS)
     if "preview" in request.GET:
@@ -67,29 +67,31 @@ def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, 
         given = form.cleaned_data
         vendor = VENDORS[given["vendor"]]
         base = vendor.base_from(given["base"])
-        _remember(request, given)
+        _remember_typed(request, given)
         key = _key(member, base, vendor.key_style, given["api_key"])
         if key or not vendor.needs_key or base != vendor.base:
             own = {Kind.PRICING.value: given["pricing"], Kind.SYSTEM_CARD.value: given["card"]}
-            # A typed address must be no way to read the rest of an API with a key that someone else gave.
+            # A saved key is never sent to a typed address, or a member could use it to read the rest of the API.
             has_key = bool(given["api_key"])
-            typed = {kind: Proposal((url,), takes_key=has_key, is_typed=True) for kind, url in own.items() if url}
+            typed = {kind: Suggestion((url,), takes_key=has_key, is_typed=True) for kind, url in own.items() if url}
             server = vendor.label if base == vendor.base else urlsplit(base).netloc
-            proposals = propose(vendor, base, model) | typed
-            return show(request, previews.of_proposals(member, server, proposals, model, key, timezone.now()))
+            suggestions = suggest(vendor, base, model) | typed
+            return redirect_to_preview(
+                request, previews.of_suggestions(member, server, suggestions, model, key, timezone.now())
+            )
         form.add_error("api_key", f"{vendor.label} lists its models only to a caller with a key.")
     saved = member.team.api_keys.order_by("address").values_list("address", flat=True)
     return render(request, "watches/vendor.html", {"form": form, "back": back, "model": model, "saved": saved})
 
 
-def _remember(request: HttpRequest, given: dict[str, Any]) -> None:
+def _remember_typed(request: HttpRequest, given: dict[str, Any]) -> None:
     """Keep what was typed for "Start again", but never the key."""
     fields = {name: value for name, value in given.items() if name not in ("api_key", "file")}
-    request.session[TYPED] = {"path": request.path, "fields": fields, "had_key": bool(given["api_key"])}
+    request.session[TYPED_SESSION_KEY] = {"path": request.path, "fields": fields, "had_key": bool(given["api_key"])}
 
 
 def _typed(request: HttpRequest) -> dict[str, str]:
-    typed = request.session.get(TYPED, {})
+    typed = request.session.get(TYPED_SESSION_KEY, {})
     if "again" not in request.GET or typed.get("path") != request.path:
         return {}
     if typed["had_key"]:

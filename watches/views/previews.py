@@ -15,16 +15,16 @@ from django.utils import timezone
 from boundary.ids import is_id
 from teams.models import Member
 from watches import previews, sources
-from watches.extract.extraction import Extraction, Form, SourceScope
-from watches.extract.extractors import FEEDS, SCOPED, extract, has_rows
+from watches.extract.extraction import DocumentForm, Extraction, SourceScope
+from watches.extract.extractors import FEEDS, MODEL_SCOPED_FORMS, extract, has_rows
 from watches.forms import ScopeForm
 from watches.models import Kind, Preview, Source
 
-Then = Callable[[list[Source]], HttpResponse]
+OnAdded = Callable[[list[Source]], HttpResponse]
 
 
 @dataclass(frozen=True)
-class Card:
+class PreviewCard:
     preview: Preview
     scope: SourceScope
     content: Extraction
@@ -36,10 +36,10 @@ class Card:
     def omits_model(self) -> bool:
         """A snapshot or price list that is hashed whole and never names the model may be the wrong document."""
         model = self.scope.model.casefold()
-        return bool(model) and self.content.form not in SCOPED and model not in self.content.text.casefold()
+        return bool(model) and self.content.form not in MODEL_SCOPED_FORMS and model not in self.content.text.casefold()
 
     @property
-    def namesake(self) -> Source | None:
+    def similar_upload(self) -> Source | None:
         """An uploaded source of which this file may be the next version."""
         if self.preview.url:
             return None
@@ -48,39 +48,39 @@ class Card:
         return uploads.filter(same_file, model=self.scope.model).order_by("-pk").first()
 
 
-def show(request: HttpRequest, made: list[Preview]) -> HttpResponse:
-    """Send the browser back to the same view, which hands it on to `preview_page`."""
-    return redirect(f"{request.path}?{urlencode([('preview', preview.pk) for preview in made])}")
+def redirect_to_preview(request: HttpRequest, new_previews: list[Preview]) -> HttpResponse:
+    """Redirect to the current view with `?preview=`, which makes it call `preview_page`."""
+    return redirect(f"{request.path}?{urlencode([('preview', preview.pk) for preview in new_previews])}")
 
 
-def preview_page(request: HttpRequest, member: Member, *, pinning: bool, back: str, then: Then) -> HttpResponse:
+def preview_page(request: HttpRequest, member: Member, *, pinning: bool, back: str, then: OnAdded) -> HttpResponse:
     now = timezone.now()
-    asked = [int(text) for text in request.GET.getlist("preview")[: len(Kind)] if is_id(text)]
-    found = previews.find(member, asked, now)
-    if not found:
+    ids = [int(text) for text in request.GET.getlist("preview")[: len(Kind)] if is_id(text)]
+    fresh = previews.find(member, ids, now)
+    if not fresh:
         messages.info(request, "That preview has been used, or is over an hour old. Start again.")
         return redirect(request.path)
-    cards = [_card(preview, request.POST, now) for preview in found if preview.raw]
+    cards = [_card(preview, request.POST, now) for preview in fresh if preview.raw]
     problem = ""
     if "add" in request.POST:
         wanted = [card for card in cards if card.is_wanted]
         if not (problem := _problem(wanted)):
             added = [sources.add_previewed(member, card.preview, card.scope, now) for card in wanted]
             response = then(added)
-            previews.discard(found)
+            previews.discard(fresh)
             return response
     context = {
         "cards": cards,
-        "lacking": [preview for preview in found if not preview.raw],
+        "lacking": [preview for preview in fresh if not preview.raw],
         "problem": problem,
-        "is_a_set": len(found) > 1,
+        "is_a_set": len(fresh) > 1,
         "pinning": pinning,
         "back": back,
     }
     return render(request, "watches/preview.html", context)
 
 
-def _problem(wanted: list[Card]) -> str:
+def _problem(wanted: list[PreviewCard]) -> str:
     if not wanted:
         return "Tick at least one source."
     if doubt := next((card.content.doubt for card in wanted if card.content.doubt), ""):
@@ -90,28 +90,32 @@ def _problem(wanted: list[Card]) -> str:
     return ""
 
 
-def _card(preview: Preview, posted: QueryDict, now: datetime) -> Card:
-    raw, whole = bytes(preview.raw), sources.scope_for(preview.kind, preview.model)
+def _card(preview: Preview, posted: QueryDict, now: datetime) -> PreviewCard:
+    raw = bytes(preview.raw)
+    whole = sources.scope_for(preview.kind, preview.model)
+    # Parse once for each scope: a PDF takes a child process.
     read = cache(lambda scope: extract(raw, scope, now))
-    shape = read(whole).form
-    offers = {
-        "extent": shape in (Form.PAGE, Form.TEXT) and preview.kind == Kind.PRICING and has_rows(raw, whole),
-        "selector": shape == Form.PAGE,
-        "path": shape == Form.JSON,
+    document_form = read(whole).form
+    is_offered = {
+        "extent": document_form in (DocumentForm.PAGE, DocumentForm.TEXT)
+        and preview.kind == Kind.PRICING
+        and has_rows(raw, whole),
+        "selector": document_form == DocumentForm.PAGE,
+        "path": document_form == DocumentForm.JSON,
     }
     given = {"wanted": True, "extent": "rows"}
     if posted:
         answered = ScopeForm(posted, prefix=preview.kind)
         answered.is_valid()  # a field that is not valid counts as empty, and the preview shows what that gives
         given = answered.cleaned_data
-    chosen = {name: str(given.get(name, "")) if offered else "" for name, offered in offers.items()}
+    chosen = {name: str(given.get(name, "")) if offered else "" for name, offered in is_offered.items()}
     scope = replace(whole, selector=chosen["selector"], path=chosen["path"], rows=chosen["extent"] == "rows")
     content = read(scope)
-    if content.form == Form.JSON and scope.model and not scope.path:
+    if content.form == DocumentForm.JSON and scope.model and not scope.path:
         other = next(kind for kind in FEEDS if kind != scope.kind)
-        if read(replace(whole, kind=other)).form in SCOPED:
+        if read(replace(whole, kind=other)).form in MODEL_SCOPED_FORMS:
             doubt = f"This is a {other} source, and says nothing that Readygate can read as the {scope.kind}."
             content = replace(content, doubt=f"{doubt} Check the address, or give a path to the part that matters.")
     form = ScopeForm(initial=given | {"seen": content.sha256}, prefix=preview.kind)
-    form.fields = {name: field for name, field in form.fields.items() if offers.get(name, True)}
-    return Card(preview, scope, content, form, bool(given.get("wanted")), given.get("seen") == content.sha256)
+    form.fields = {name: field for name, field in form.fields.items() if is_offered.get(name, True)}
+    return PreviewCard(preview, scope, content, form, bool(given.get("wanted")), given.get("seen") == content.sha256)

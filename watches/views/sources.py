@@ -13,13 +13,13 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from boundary import files
-from boundary.paging import page_of
 from fieldkit.errors import UserError
 from teams.access import require, team_view
+from teams.http import set_back_url
 from teams.models import Member
 from watches import sources
 from watches.changes import describe
-from watches.forms import KeyForm, UploadForm
+from watches.forms import KeyForm, VersionUploadForm
 from watches.models import Source, Version
 from watches.tasks import check_soon
 from watches.versions import content_of, stored_content
@@ -33,11 +33,13 @@ def _source(member: Member, pk: int) -> Source:
 @require_safe
 @team_view()
 def source_list(request: HttpRequest, member: Member) -> HttpResponse:
-    found, words = member.team.sources.filter(retired=False), request.GET.get("q", "")[:200].strip()
+    words = request.GET.get("q", "")[:200].strip()
+    listed = member.team.sources.filter(retired=False)
     for word in words.split():
-        found = found.filter(Q(name__icontains=word) | Q(url__icontains=word) | Q(model__icontains=word))
-    found = found.select_related("current").order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
-    context = {"page": page_of(request, 25, found), "words": words, "may_edit": member.holds(*sources.EDITORS)}
+        listed = listed.filter(Q(name__icontains=word) | Q(url__icontains=word) | Q(model__icontains=word))
+    listed = listed.select_related("current").order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
+    page = Paginator(listed, 25).get_page(request.GET.get("page"))
+    context = {"page": page, "words": words, "may_edit": member.holds(*sources.EDITORS)}
     return render(request, "watches/list.html", context)
 
 
@@ -54,16 +56,16 @@ def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, A
     history = source.versions.order_by("number")
     shown = Paginator(history, 1).get_page(request.GET.get("version") or source.latest.number)[0]
     previous = history.filter(number=shown.number - 1).first()
-    came_back = source.outage_sha256 and stored_content(source.outage_sha256, source.scope, source.checked_at)
+    outage_content = source.outage_sha256 and stored_content(source.outage_sha256, source.scope, source.checked_at)
     return {
         "source": source,
         "shown": shown,
         "content": content_of(shown, source.scope),
         "change": previous and describe(previous, shown),
-        "came_back": came_back,
-        "objection": came_back and sources.objection_to_accepting(source, came_back),
+        "outage_content": outage_content,
+        "objection": outage_content and sources.objection_to_accepting(source, outage_content),
         "page": Paginator(history.reverse(), 20).get_page(request.GET.get("page")),
-        "form": UploadForm(),
+        "form": VersionUploadForm(),
         "key_form": KeyForm(initial={"key_style": source.key.style} if source.key else None),
         "is_due": _is_due(source),
         "is_held_back": source.not_before and source.not_before > timezone.now(),
@@ -93,7 +95,8 @@ def _is_due(source: Source) -> bool:
 @require_POST
 @team_view()
 def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    source, now = _source(member, pk), timezone.now()
+    source = _source(member, pk)
+    now = timezone.now()
     require(member, *sources.EDITORS)
     form = KeyForm(request.POST)
     try:
@@ -101,7 +104,7 @@ def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
             sources.forget_key(member, source, now)
             messages.success(request, "The key is forgotten.")
         elif form.is_valid():
-            sources.give_key(member, source, form.cleaned_data["key_style"], form.cleaned_data["api_key"], now)
+            sources.set_key(member, source, form.cleaned_data["key_style"], form.cleaned_data["api_key"], now)
             messages.success(request, "The key is saved. The sources that use it are being checked.")
         else:
             messages.error(request, f"The key was not saved. {next(iter(form.errors.values()))[0]}")
@@ -115,7 +118,7 @@ def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     source = _source(member, pk)
     require(member, *sources.EDITORS)
-    form = UploadForm(request.POST, request.FILES)
+    form = VersionUploadForm(request.POST, request.FILES)
     if form.is_valid():
         file = form.cleaned_data["file"]
         try:
@@ -133,12 +136,9 @@ def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @team_view()
 def accept(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     source = _source(member, pk)
-    try:
-        version = sources.accept_outage(member, source, request.POST.get("sha256", ""), timezone.now())
-    except UserError as error:
-        messages.error(request, str(error))
-    else:
-        messages.success(request, f"Accepted as version {version.number}.")
+    set_back_url(request, source.get_absolute_url())
+    version = sources.accept_outage(member, source, request.POST.get("sha256", ""), timezone.now())
+    messages.success(request, f"Accepted as version {version.number}.")
     return redirect(source)
 
 
@@ -146,7 +146,7 @@ def accept(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @team_view()
 def copy(request: HttpRequest, member: Member, pk: int) -> FileResponse:
     version = get_object_or_404(Version.objects.select_related("source"), pk=pk, source__team=member.team)
-    return files.download(version.raw_sha256, version.filename or _filename(version.source, f"v{version.number}"))
+    return files.download(version.raw_sha256, version.filename or _download_name(version.source, f"v{version.number}"))
 
 
 @require_safe
@@ -155,9 +155,9 @@ def outage_copy(request: HttpRequest, member: Member, pk: int) -> FileResponse:
     source = _source(member, pk)
     if not source.outage_sha256:
         raise Http404
-    return files.download(source.outage_sha256, _filename(source, "unreadable"))
+    return files.download(source.outage_sha256, _download_name(source, "unreadable"))
 
 
-def _filename(source: Source, prefix: str) -> str:
+def _download_name(source: Source, prefix: str) -> str:
     name = PurePosixPath(unquote(urlsplit(source.url).path)).name or source.kind
     return f"{prefix}-{name}"

@@ -73,7 +73,7 @@ def test_the_last_member_of_a_name_wins():
 
 
 def test_a_log_with_long_transcripts_is_read_from_its_summaries(monkeypatch):
-    monkeypatch.setattr(inspect_ai, "TRANSCRIPT_BYTES", 10)
+    monkeypatch.setattr(inspect_ai, "MAX_TRANSCRIPT_BYTES", 10)
     members = inspect_members(*SAMPLES)
     assert reading(zipped(members)).runs == reading(inspect_log(*SAMPLES)).runs
     with pytest.raises(BadFileError, match="fewer samples"):

@@ -183,13 +183,13 @@ def test_a_table_after_a_line_of_a_log_is_read():
 
 
 def test_a_report_too_large_to_unpack_is_known_by_its_start(monkeypatch):
-    monkeypatch.setattr(packed, "MEMBER_BYTES", 100)
+    monkeypatch.setattr(packed, "MAX_MEMBER_BYTES", 100)
     with pytest.raises(BadFileError, match=r"holds tests\.xml"):
         reading(gzip.compress(JUNIT.encode()), "tests.xml.gz")
 
 
 def test_a_zip_too_large_to_look_through_is_refused(monkeypatch):
-    monkeypatch.setattr(packed, "TOTAL_BYTES", packed.LEAST_MEMBER_BYTES)
+    monkeypatch.setattr(packed, "MAX_TOTAL_BYTES", packed.MIN_MEMBER_BYTES)
     with pytest.raises(BadFileError, match="too much to look through"):
         reading(zipped({"a.txt": "Notes", "b.txt": "Notes"}))
 

@@ -127,7 +127,7 @@ def test_of_a_large_unknown_file_only_the_ends_are_read():
             return data
 
     assert read(Counted(b'{"log": "' + b"x" * incoming.UNMARKED_JSON_BYTES), "log.json") == Plain()
-    assert sum(sizes) == incoming.HEAD_BYTES + 2 * format_hints.SEARCHED_BYTES
+    assert sum(sizes) == incoming.HEAD_BYTES + 2 * format_hints.MAX_SEARCHED_BYTES
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

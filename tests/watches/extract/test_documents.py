@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from watches.extract import limits
-from watches.extract.extraction import Form, NeedsJavaScriptError, SourceScope, UnreadableError
+from watches.extract.extraction import DocumentForm, NeedsJavaScriptError, SourceScope, UnreadableError
 from watches.extract.extractors import differs, extract, vet
 
 PROSE = "The model was evaluated on a range of tasks, and the results are set out in the sections that follow. "
@@ -195,7 +195,7 @@ def test_a_path_that_cannot_be_used_says_why(document, path, reason):
 
 def test_a_pdf_is_its_text():
     content = read(pdf("Rate 0.73%"))
-    assert (content.form, content.text) == (Form.PDF, "Rate 0.73%")
+    assert (content.form, content.text) == (DocumentForm.PDF, "Rate 0.73%")
     assert not differs(read(pdf("Rate 0.73%", producer="two")), content)
 
 
@@ -233,7 +233,7 @@ def test_an_empty_page_or_a_challenge_is_not_blamed_on_javascript():
 
 
 def test_a_file_with_no_text_is_its_bytes():
-    assert read(pdf("")).form == Form.BYTES
+    assert read(pdf("")).form == DocumentForm.BYTES
     assert changed(b"PK\x03\x04\x00one", b"PK\x03\x04\x00two")
 
 
