@@ -48,12 +48,12 @@ def deliver(channel_id: int | None, now: datetime) -> None:
         try:
             for message in row.select_related("member__user", "member__team", "channel__team"):  # or none, if removed
                 _send(message, now)
-        except Outage as outage:
+        except Outage as error:
             # The rest would each wait as long to fail in the same way.
-            _note_failure(row | due, str(outage), now)
+            _note_failure(row | due, str(error), now)
             return
-        except DeliveryError as refusal:
-            _note_failure(row, str(refusal), now)
+        except DeliveryError as error:
+            _note_failure(row, str(error), now)
         else:
             row.delete()
 

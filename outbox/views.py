@@ -16,7 +16,7 @@ from outbox.errors import DeliveryError
 from outbox.models import Channel, Kind
 from outbox.reminders import EVERY
 from teams.access import team_view
-from teams.credentials import IdentityError, confirm_identity
+from teams.credentials import confirm_identity
 from teams.models import Member, Role
 
 
@@ -61,8 +61,8 @@ def add_channel(request: HttpRequest, member: Member) -> HttpResponse:
         try:
             confirm_identity(request)  # a channel outlives the session, so a borrowed session must not add one
             channel, secret = channels.add(member, now=timezone.now(), **form.cleaned_data)
-        except (IdentityError, UserError) as refusal:
-            form.add_error(None, str(refusal))
+        except UserError as error:
+            form.add_error(None, str(error))
         else:
             if secret:  # no redirect: carrying the secret to another page would mean storing it in the clear
                 return render(request, "outbox/secret.html", {"channel": channel, "secret": secret})
@@ -77,8 +77,8 @@ def try_channel(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, team=member.team_id, pk=pk)
     try:
         channels.try_out(member, channel, timezone.now())
-    except DeliveryError as failure:
-        messages.error(request, f"The test did not reach “{channel.name}”. {failure}")
+    except DeliveryError as error:
+        messages.error(request, f"The test did not reach “{channel.name}”. {error}")
     else:
         messages.success(request, f"“{channel.name}” accepted the test message.")
     return redirect("outbox:settings")

@@ -110,11 +110,11 @@ TEMPLATES = [
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["teams.pages"],
+            "builtins": ["teams.templatetags.team_csrf"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-                "teams.pages.context",
+                "teams.context_processors.site",
                 "readygate.ops.heartbeat.page_context",
             ],
         },
@@ -161,9 +161,9 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 PASSWORD_RESET_TIMEOUT = 3600
 LOGIN_URL = "account_login"
-LOGIN_REDIRECT_URL = "/"
-ACCOUNT_LOGOUT_REDIRECT_URL = "/login/"
-ACCOUNT_ADAPTER = "teams.login.Adapter"
+LOGIN_REDIRECT_URL = "decisions"
+ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+ACCOUNT_ADAPTER = "teams.login.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
@@ -179,7 +179,7 @@ ACCOUNT_RATE_LIMITS = {
     "reset_for": "3/h/key",
     "reset_from": "30/h/ip",
 }
-MFA_ADAPTER = "teams.two_step.Adapter"
+MFA_ADAPTER = "teams.two_step.MFAAdapter"
 MFA_TOTP_ISSUER = "Readygate"
 MFA_TOTP_TOLERANCE = 1  # a code from the half minute before or after
 MFA_RECOVERY_CODE_DIGITS = 12

@@ -111,8 +111,8 @@ def _seal_trouble(public_keys: Callable[[], bytes], sha256: str, frozen_json: st
         return "has lost its seal."
     try:
         seals.open_decision(bundle_json.encode(), frozen, public_keys())
-    except seals.NotVerified as refusal:
-        return f"is not verified. {refusal}"
+    except seals.NotVerified as error:
+        return f"is not verified. {error}"
     except keys.SigningKeyError:
         return "is not verified. The server's signing key is lost or damaged."
     return ""
@@ -122,8 +122,8 @@ def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: No
     """What is wrong with a stored file, as the end of a sentence. A sound one is handed to `use`."""
     try:
         file = files.open_sound(sha256)
-    except files.DamagedFileError as damage:
-        return str(damage)
+    except files.DamagedFileError as error:
+        return str(error)
     except OSError as error:
         return _unreadable(error)
     with file:

@@ -1,1 +1,1 @@
-"""People, roles, invitations and notices."""
+"""Accounts, teams, roles, signing in, API tokens and the inbox."""

@@ -1,4 +1,4 @@
-"""Who is asking, in which of their teams, and whether their role lets them."""
+"""Finding the member behind a request, and checking their role."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,11 +14,11 @@ from teams.models import Member, Role, User
 
 View = Callable[..., HttpResponseBase]
 
-TEAM_PARAMETER = "in_team"  # every form carries it, and a link may
+TEAM_PARAMETER = "in_team"  # names the team that a request is for: in every form, and in some links
 
 
 def member_of(request: HttpRequest) -> Member | None:
-    user = getattr(request, "user", None)  # an error page can be drawn before anyone is identified
+    user = getattr(request, "user", None)  # an error page can render before the authentication middleware has run
     return user.member if user and user.is_authenticated else None
 
 
@@ -29,6 +29,7 @@ def signed_in(request: HttpRequest) -> User:
 
 
 def require(member: Member, *roles: Role) -> None:
+    """Raise `PermissionDenied` unless the member has one of the roles."""
     if not member.holds(*roles):
         raise PermissionDenied(f"This needs the {' or '.join(roles)} role.")
 
@@ -41,48 +42,48 @@ def team_view(*roles: Role) -> Callable[[View], View]:
     """
 
     def decorate(view: View) -> View:
-        def acting_as(member: Member, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponseBase:
+        def call_as(member: Member, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponseBase:
             signed_in(request).member = member
             if roles:
                 require(member, *roles)
             return view(request, member, **kwargs)
 
         @wraps(view)
-        def checked(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-            member = _meant(request)
+        def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            member = _requested_member(request)
             try:
-                return acting_as(member, request, kwargs)
+                return call_as(member, request, kwargs)
             except Http404:
                 if request.method != "GET" or not kwargs:
                     raise
                 for other in Member.of(member.user_id).exclude(pk=member.pk):
                     with suppress(Http404):
-                        response = acting_as(other, request, kwargs)
-                        _switch(request, other)
+                        response = call_as(other, request, kwargs)
+                        _switch_team(request, other)
                         return response
                 signed_in(request).member = member
                 raise
 
-        return checked
+        return wrapper
 
     return decorate
 
 
-def _meant(request: HttpRequest) -> Member:
+def _requested_member(request: HttpRequest) -> Member:
     """The membership that the form or link names, or else the one last used."""
     member = member_of(request)
     if member is None:
         raise PermissionDenied("Your account is not active in any team. Ask an admin to let you in.")
-    named = (request.POST if request.method == "POST" else request.GET).get(TEAM_PARAMETER)
-    if named in (None, str(member.team_id)):
+    team_id = (request.POST if request.method == "POST" else request.GET).get(TEAM_PARAMETER)
+    if team_id in (None, str(member.team_id)):
         return member
     for other in Member.of(member.user_id):
-        if named == str(other.team_id):
-            _switch(request, other)
+        if team_id == str(other.team_id):
+            _switch_team(request, other)
             return other
     raise PermissionDenied("That is for a team that you are not in, or are no longer in. Nothing was done.")
 
 
-def _switch(request: HttpRequest, member: Member) -> None:
-    if "HX-Request" not in request.headers:  # a tab that polls must not pull the person back to its team
+def _switch_team(request: HttpRequest, member: Member) -> None:
+    if "HX-Request" not in request.headers:  # background polling from another tab must not switch the team
         member.enter(timezone.now())

@@ -1,4 +1,4 @@
-"""A person's own name and password, and the way back in for someone who has lost theirs."""
+"""Changing a person's name and password, and recovery links for a lost password."""
 
 from datetime import datetime
 
@@ -10,14 +10,14 @@ from django.template.loader import render_to_string
 
 from boundary.ids import is_id
 from ledger.chain import append
-from teams.links import DeadLinkError, address
+from teams.links import DeadLinkError, build_link
 from teams.membership import OPERATOR
 from teams.models import Member, User
 
 
-def record(user: User, actor: str, action: str, summary: str, now: datetime) -> None:
+def record_change(user: User, actor: str, action: str, summary: str, now: datetime) -> None:
     """Enter a change to an account in the ledger of each team that it is active in."""
-    for member in user.memberships.filter(is_active=True).order_by("team_id"):  # one order of locks, so no deadlock
+    for member in user.memberships.filter(is_active=True).order_by("team_id"):  # a fixed lock order avoids deadlock
         append(member.team_id, actor, action, f"member:{member.pk}", summary, now)
 
 
@@ -26,35 +26,36 @@ def rename(user: User, name: str, now: datetime) -> None:
     """Signatures and ledger entries keep the name that they were made under."""
     if name != user.name:
         User.objects.filter(pk=user.pk).update(name=name)
-        record(user, user.signed_as, "member.renamed", f"Changed their name to {name}", now)
+        record_change(user, user.signed_as, "member.renamed", f"Changed their name to {name}", now)
 
 
-def change_password(user: User, password: str, now: datetime, by_link: bool = False) -> None:
+def change_password(user: User, password: str, now: datetime, *, by_link: bool = False) -> None:
     """Set a person's own password, which ends their sessions and recovery links."""
     user.password = make_password(password)
     summary = "Chose a new password through a recovery link" if by_link else "Changed their password"
     with transaction.atomic():
         user.save(update_fields=["password"])
-        record(user, user.signed_as, "member.password_changed", summary, now)
+        record_change(user, user.signed_as, "member.password_changed", summary, now)
 
 
 @transaction.atomic
-def recovery_link(user: User, now: datetime) -> str:
+def make_recovery_link(user: User, now: datetime) -> str:
     """A link for the operator to pass on, at which the person chooses a new password. The ledger shows it."""
-    record(user, OPERATOR, "member.recovery_offered", f"Made a recovery link for {user.signed_as}", now)
-    return _link(user)
+    record_change(user, OPERATOR, "member.recovery_offered", f"Made a recovery link for {user.signed_as}", now)
+    return _build_recovery_link(user)
 
 
 def mail_recovery_link(email: str) -> None:
-    """Do nothing unless the address is an active member's. One who has no password to reset is told so."""
+    """Mail a link to an active member, or say that they use single sign-on. Any other address gets nothing."""
     user = User.objects.filter(email=email).first()
     if user and user.member:
-        body = render_to_string("teams/reset_mail.txt", {"link": user.uses_password and _link(user)})
+        link = _build_recovery_link(user) if user.uses_password else None
+        body = render_to_string("teams/reset_mail.txt", {"link": link})
         send_mail("Getting back in to Readygate", body, None, [user.email])
 
 
-def recovering(token: str) -> User:
-    """The person whose recovery link this is."""
+def find_user_by_link(token: str) -> User:
+    """The person whose recovery link this is. Raises `DeadLinkError` if it no longer works."""
     user_id, _, proof = token.partition(".")
     member = Member.acting(int(user_id)) if is_id(user_id) else None
     if not (member and member.user.uses_password and default_token_generator.check_token(member.user, proof)):
@@ -62,5 +63,5 @@ def recovering(token: str) -> User:
     return member.user
 
 
-def _link(user: User) -> str:
-    return address("teams:recover", token=f"{user.pk}.{default_token_generator.make_token(user)}")
+def _build_recovery_link(user: User) -> str:
+    return build_link("teams:recover", token=f"{user.pk}.{default_token_generator.make_token(user)}")

@@ -10,7 +10,7 @@ from teams import tokens
 from teams.models import Member, Role, Scope, User
 
 MAX_QUORUM = 10
-DUTIES = {
+ROLE_LABELS = {
     Role.ADMIN: "Admin: manages people and settings",
     Role.LEAD: "Lead: assesses and proposes decisions",
     Role.REVIEWER: "Reviewer: approves or rejects them",
@@ -19,7 +19,7 @@ DUTIES = {
 
 
 class NameField(forms.CharField):
-    # A signature reads "name <address>", so a name must not be able to pose as an address or reorder the line.
+    # A signature reads "name <address>", so a name must not imitate an address or change the text's direction.
     default_validators = [
         RegexValidator(
             r"[<>\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]",
@@ -35,7 +35,7 @@ class NameField(forms.CharField):
 class RolesField(forms.TypedMultipleChoiceField):
     def __init__(self) -> None:
         super().__init__(
-            choices=list(DUTIES.items()),
+            choices=list(ROLE_LABELS.items()),
             coerce=Role,
             widget=forms.CheckboxSelectMultiple,
             error_messages={"required": "Choose at least one."},
@@ -50,7 +50,7 @@ class LoginForm(allauth.LoginForm):  # type: ignore[misc]
             field.help_text = ""
 
 
-class NameForm(forms.Form):
+class DisplayNameForm(forms.Form):
     name = NameField("Your name", help_text="As it will stand on what you sign.")
 
 
@@ -74,9 +74,9 @@ class NewPasswordForm(forms.Form):
             del self.fields["new_password"], self.fields["again"]
 
     def clean_new_password(self) -> str:
-        known = {name: self.cleaned_data.get(name, getattr(self.owner, name)) for name in ("name", "email")}
+        details = {name: self.cleaned_data.get(name, getattr(self.owner, name)) for name in ("name", "email")}
         password: str = self.cleaned_data["new_password"]
-        validate_password(password, User(**known))
+        validate_password(password, User(**details))
         return password
 
     def clean_again(self) -> None:
@@ -84,7 +84,7 @@ class NewPasswordForm(forms.Form):
             raise forms.ValidationError("The two passwords differ.")
 
 
-class JoinForm(NameForm, NewPasswordForm):
+class JoinForm(DisplayNameForm, NewPasswordForm):
     field_order = ["name"]
 
 

@@ -8,11 +8,12 @@ from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
+from django.urls import reverse
 
 from fieldkit.errors import UserError
 from ledger.chain import append
-from teams.links import DeadLinkError, address, hashed, new_token
-from teams.membership import add_member, in_words, lock_team
+from teams.links import DeadLinkError, build_link, hashed, new_token
+from teams.membership import add_member, describe_roles, lock_team
 from teams.models import Invitation, Member, Role, User
 from teams.notices import notify
 
@@ -28,13 +29,16 @@ def open_invitations(now: datetime) -> QuerySet[Invitation]:
 
 def awaited(team_id: int, role: Role, now: datetime) -> list[str]:
     """The addresses of those who are invited to a role, and have not joined."""
-    return [one.email for one in open_invitations(now).filter(team=team_id).order_by("email") if role in one.roles]
+    invitations = open_invitations(now).filter(team=team_id).order_by("email")
+    return [invitation.email for invitation in invitations if role in invitation.roles]
 
 
 @transaction.atomic
 def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) -> tuple[Invitation, str]:
-    """Replace any invitation to this address. The link that is returned cannot be shown again."""
-    team, email, token = lock_team(admin), email.lower(), new_token()
+    """Create an invitation, replacing any to this address. Also returns its link, which is not stored."""
+    team = lock_team(admin)
+    email = email.lower()
+    token = new_token()
     if team.members.filter(user__email=email, is_active=True).exists():
         raise UserError(f"{email} is already in this team.")
     team.invitations.filter(email=email).delete()
@@ -45,13 +49,13 @@ def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) ->
         token_hash=hashed(token),
         expires_at=now + LIFETIME,
     )
-    summary = f"Invited {email} as {in_words(roles)}"
+    summary = f"Invited {email} as {describe_roles(roles)}"
     append(team.pk, admin.signed_as, "invitation.made", f"invitation:{invitation.pk}", summary, now)
-    return invitation, address("teams:join", token)
+    return invitation, build_link("teams:join", token)
 
 
-def mail(invitation: Invitation, link: str) -> bool:
-    """Whether the mail server took the message. The invitation stands either way."""
+def mail_invitation(invitation: Invitation, link: str) -> bool:
+    """Return whether the mail server accepted the message. The invitation stands either way."""
     body = render_to_string("teams/invitation_mail.txt", {"invitation": invitation, "link": link})
     try:
         send_mail(f"Join {invitation.team.name} on Readygate", body, None, [invitation.email])
@@ -71,20 +75,20 @@ def revoke(admin: Member, invitation: Invitation, now: datetime) -> None:
 
 
 def find(token: str, now: datetime) -> Invitation:
-    return _open(hashed(token), now)
+    return _find_by_hash(hashed(token), now)
 
 
-def _open(token_hash: str, now: datetime) -> Invitation:
-    invitation = open_invitations(now).select_related("team", "invited_by__user").filter(token_hash=token_hash)
-    if found := invitation.first():
-        return found
+def _find_by_hash(token_hash: str, now: datetime) -> Invitation:
+    invitations = open_invitations(now).select_related("team", "invited_by__user")
+    if invitation := invitations.filter(token_hash=token_hash).first():
+        return invitation
     raise DeadLinkError(
         f"An invitation works once, for {LIFETIME.days} days, unless it is revoked. "
         "If you have already joined, sign in. If not, ask an admin for a new link."
     )
 
 
-def account_of(invitation: Invitation) -> User | None:
+def find_account(invitation: Invitation) -> User | None:
     return User.objects.filter(email=invitation.email).first()
 
 
@@ -92,12 +96,14 @@ def account_of(invitation: Invitation) -> User | None:
 def accept(invitation: Invitation, user: User, now: datetime) -> Member:
     """Join as `user`: the signed-in owner of the invited address, or a `new_user` if the address has no account."""
     lock_team(invitation.invited_by)
-    invitation = _open(invitation.token_hash, now)  # it may have gone while we waited for the lock
-    account = account_of(invitation)
+    invitation = _find_by_hash(invitation.token_hash, now)  # it may have gone while we waited for the lock
+    account = find_account(invitation)
     if user.email != invitation.email or (account and account != user):
         raise UserError(f"Sign in as {invitation.email} to accept this invitation.")
     invitation.delete()
     member = add_member(invitation.team, user, [Role(role) for role in invitation.roles], user.signed_as, now)
     member.enter(now)
-    notify([invitation.invited_by_id], f"{user.name} joined as {in_words(invitation.roles)}.", "/team/")
+    notify(
+        [invitation.invited_by_id], f"{user.name} joined as {describe_roles(invitation.roles)}.", reverse("teams:team")
+    )
     return member

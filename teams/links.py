@@ -21,6 +21,6 @@ def hashed(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def address(route: str, token: str) -> str:
-    """Built on the configured address, since a request's Host header is the sender's to choose."""
+def build_link(route: str, token: str) -> str:
+    """An absolute URL. It uses `BASE_URL`, because a request's Host header can be forged."""
     return f"{settings.BASE_URL}{reverse(route, kwargs={'token': token})}"

@@ -1,30 +1,31 @@
-"""How django-allauth signs people in here."""
+"""The authentication backend, and the allauth adapter that applies our rate limits."""
 
 from typing import Any, NoReturn
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.auth_backends import AuthenticationBackend
-from allauth.core import ratelimit
 from django.conf import settings
 from django.contrib import auth
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from teams import sso
+from teams import rate_limits, sso
 from teams.models import Member, User
 from teams.oidc import SignOnError
 
-KNOWN_COOKIE = "known"
-KNOWN_SECONDS = 365 * 24 * 3600
+KNOWN_BROWSER_COOKIE = "known"
+KNOWN_BROWSER_SECONDS = 365 * 24 * 3600
 
 
 def is_known_browser(request: HttpRequest, email: str) -> bool:
-    """Whether this browser's last sign-in was to that account. Limits on its network address then pass it by."""
-    return bool(request.get_signed_cookie(KNOWN_COOKIE, None, salt=email, max_age=KNOWN_SECONDS))
+    """Whether this browser's last sign-in was to that account. If so, it is exempt from limits by IP address."""
+    return bool(request.get_signed_cookie(KNOWN_BROWSER_COOKIE, None, salt=email, max_age=KNOWN_BROWSER_SECONDS))
 
 
 class Backend(AuthenticationBackend):  # type: ignore[misc]
+    """Sessions store this class's dotted path, so moving or renaming it signs everyone out."""
+
     def get_user(self, user_id: int) -> User | None:
         """Load the person, their membership, team and unread count in one query, as every page needs all four."""
         member = Member.acting(user_id)
@@ -34,7 +35,7 @@ class Backend(AuthenticationBackend):  # type: ignore[misc]
         return member.user
 
 
-class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     error_messages = DefaultAccountAdapter.error_messages | {
         "email_password_mismatch": "That email address and password do not match.",
         "too_many_login_attempts": "Too many wrong passwords for this account. Wait a few minutes and try again.",
@@ -53,31 +54,38 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
             raise self.validation_error("passwords_off")
         email = credentials["email"].lower()
         known = is_known_browser(request, email)
-        if not known and not ratelimit.consume(request, action="login_sprayed", dry_run=True):
+        if not known and not rate_limits.consume(request, action="login_sprayed", dry_run=True):
             raise self.validation_error("sprayed")
-        # Counted by account and place together: by account alone, a stranger could lock its owner out.
-        place = request.COOKIES[KNOWN_COOKIE] if known else self.get_client_ip(request)
-        limit = {"action": "login_failed_here", "key": f"{email} {place}"}
-        if not ratelimit.consume(request, **limit):
+        # Count by account and client together. By account alone, a stranger could lock its owner out.
+        client = request.COOKIES[KNOWN_BROWSER_COOKIE] if known else self.get_client_ip(request)
+        limit = {"action": "login_failed_here", "key": f"{email} {client}"}
+        if not rate_limits.consume(request, **limit):
             raise self.validation_error("too_many_login_attempts")
         user: User | None = super().authenticate(request, **credentials)
         if user and user.uses_password:
-            ratelimit.clear(request, **limit)
+            rate_limits.clear(request, **limit)
             return user
-        ratelimit.consume(request, action="login_sprayed")
+        rate_limits.consume(request, action="login_sprayed")
         return None
 
     def post_login(self, request: HttpRequest, user: User, **login: Any) -> HttpResponse:
-        # Linked only now, so that the provider's word alone cannot take over an account that has a second step.
+        # Linked only now, after the second step, so that a login at the provider alone cannot take over the account.
         subject = (login["signal_kwargs"] or {}).get("subject")
         if subject and not (user.uses_sso and user.sso_subject == subject):
             try:
                 sso.link(user, subject, timezone.now())
-            except SignOnError as refusal:
+            except SignOnError as error:
                 auth.logout(request)
-                raise PermissionDenied(str(refusal)) from None
+                raise PermissionDenied(str(error)) from None
             auth.update_session_auth_hash(request, user)
         response: HttpResponse = super().post_login(request, user, **login)
-        guards: dict[str, Any] = {"secure": settings.SESSION_COOKIE_SECURE, "httponly": True, "samesite": "Lax"}
-        response.set_signed_cookie(KNOWN_COOKIE, str(user.pk), salt=user.email, max_age=KNOWN_SECONDS, **guards)
+        response.set_signed_cookie(
+            KNOWN_BROWSER_COOKIE,
+            str(user.pk),
+            salt=user.email,
+            max_age=KNOWN_BROWSER_SECONDS,
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Lax",
+        )
         return response

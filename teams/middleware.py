@@ -1,4 +1,4 @@
-"""What every request passes through: the login wall, the ban on caching and the reader's time zone."""
+"""Middleware for sessions, required login, cache headers and the reader's time zone."""
 
 from collections.abc import Callable
 from functools import cache

@@ -82,10 +82,10 @@ class Member(models.Model):
     is_reviewer = models.BooleanField(default=False)
     is_auditor = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
-    entered_at = models.DateTimeField(default=timezone.now)  # a person acts in the team that they entered last
+    entered_at = models.DateTimeField(default=timezone.now)  # a person's current team is the one entered last
 
     unread: int  # set by `of`
-    through = ""  # the name of the token that is acting for them, if one is
+    token_name = ""  # set by `tokens.authenticate` when an API token acts for the member
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
@@ -107,6 +107,7 @@ class Member(models.Model):
         return cls.of(user_id).first()
 
     def enter(self, now: datetime) -> None:
+        """Make this the person's current team."""
         Member.objects.filter(pk=self.pk).update(entered_at=now)
 
     @property
@@ -116,7 +117,9 @@ class Member(models.Model):
     @property
     def signed_as(self) -> str:
         """How the ledger and signatures name this person."""
-        return f"{self.user.signed_as} by the token “{self.through}”" if self.through else self.user.signed_as
+        if self.token_name:
+            return f"{self.user.signed_as} by the token “{self.token_name}”"
+        return self.user.signed_as
 
     @property
     def roles(self) -> list[Role]:
@@ -138,7 +141,7 @@ class Notice(models.Model):
 
 
 class Invitation(models.Model):
-    """An offer of roles to whoever holds a link. It is deleted once used or revoked; the ledger keeps its story."""
+    """An offer of roles to whoever holds a link. It is deleted once used or revoked; the ledger records both."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="invitations")
     email = models.EmailField()
@@ -159,7 +162,7 @@ class Token(models.Model):
     name = models.CharField(max_length=120)
     scopes = models.JSONField()
     secret_hash = models.CharField(max_length=64, unique=True)
-    ending = models.CharField(max_length=4)  # of the secret, by which to tell which token one holds
+    ending = models.CharField(max_length=4)  # the secret's last characters, shown to tell tokens apart
     expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True)
     used_at = models.DateTimeField(null=True)

@@ -7,11 +7,11 @@ from django.dispatch import Signal
 
 from teams.models import Member, Notice
 
-notified = Signal()  # with `notices`, inside their transaction
+notified = Signal()  # sent with `notices`, inside the transaction that creates them
 
 
 def notify(member_ids: Iterable[int], text: str, path: str) -> None:
-    """Put a notice in each member's inbox, and mail it. Call it inside the transaction that made the news.
+    """Put a notice in each member's inbox, and mail it. Call it inside the transaction that makes the change.
 
     News that the team's channels should hear too goes through `outbox.announcements.announce` instead.
     """
@@ -24,7 +24,7 @@ def mark_read(notices: QuerySet[Notice], now: datetime) -> None:
 
 
 def settle(members: QuerySet[Member], paths: Collection[str], now: datetime) -> None:
-    """Once this transaction commits, the members' earlier notices about those pages ask for nothing any more."""
+    """When this transaction commits, mark the members' existing notices about those pages as read."""
     earlier = list(Notice.objects.filter(member__in=members, read_at=None, path__in=paths).values_list("pk", flat=True))
     if earlier:
         transaction.on_commit(lambda: mark_read(Notice.objects.filter(pk__in=earlier), now), robust=True)
@@ -36,11 +36,13 @@ class Roster:
     def __init__(self, team_id: int) -> None:
         active = Member.objects.filter(team=team_id, is_active=True, user__is_active=True)
         members = list(active.only("is_lead", "is_reviewer", "is_admin"))
-        self.everyone = {one.pk for one in members}
-        self.leads = {one.pk for one in members if one.is_lead}
-        self.reviewers = {one.pk for one in members if one.is_reviewer}
-        self.admins = {one.pk for one in members if one.is_admin}
+        self.everyone = {member.pk for member in members}
+        self.leads = {member.pk for member in members if member.is_lead}
+        self.reviewers = {member.pk for member in members if member.is_reviewer}
+        self.admins = {member.pk for member in members if member.is_admin}
 
     def minders(self, owner_id: int) -> set[int]:
-        """Who must act for an owner: they, while they are a lead, or else the leads, or else the admins."""
-        return {owner_id} & self.leads or self.leads or self.admins
+        """Who is responsible for what a member owns: the owner if still a lead, else the leads, else the admins."""
+        if owner_id in self.leads:
+            return {owner_id}
+        return self.leads or self.admins

@@ -1,4 +1,4 @@
-"""The trip to the OpenID Connect provider and back: the code flow with PKCE and a nonce, on allauth's client."""
+"""OpenID Connect's authorization code flow, with PKCE and a nonce, on allauth's client."""
 
 import logging
 import time
@@ -20,40 +20,40 @@ from django.urls import reverse
 from fieldkit.errors import UserError
 from teams.links import hashed, new_token
 
-DISCOVERY_KEPT_SECONDS = 300
+DISCOVERY_CACHE_SECONDS = 300
 ROUNDING_SECONDS = 2  # the provider's times are whole seconds
 
 logger = logging.getLogger(__name__)
 
 
 class SignOnError(UserError):
-    """The trip to the provider proved nothing, or proved someone who is not wanted. The message says why."""
+    """Single sign-on failed, or identified someone who may not sign in."""
 
 
 @dataclass(frozen=True)
-class Visitor:
-    """Who came back from the provider."""
+class ProviderLogin:
+    """What the provider says about the person who signed in there."""
 
     subject: str
     verified_email: str | None
     name: str
-    fresh: bool  # whether they signed in there during this trip
-    errand: dict[str, Any]
+    fresh: bool  # whether they authenticated after `start_login`, and not by an older session there
+    extra: dict[str, Any]  # as given to `start_login`
 
 
-class _Provider(OpenIDConnectProvider):  # type: ignore[misc]
+class _ConfiguredProvider(OpenIDConnectProvider):  # type: ignore[misc]
     def __init__(self, request: HttpRequest) -> None:
         options = {"server_url": settings.OIDC_ISSUER.rstrip("/"), "oauth_pkce_enabled": True}
         client = {"client_id": settings.OIDC_CLIENT_ID, "secret": settings.OIDC_CLIENT_SECRET}
         super().__init__(request, SocialApp(provider=self.id, name=settings.OIDC_NAME, settings=options, **client))
 
-    def get_oauth2_adapter(self, request: HttpRequest) -> "_Endpoints":
-        return _Endpoints(request, self.id)
+    def get_oauth2_adapter(self, request: HttpRequest) -> "_ProviderAdapter":
+        return _ProviderAdapter(request, self.id)
 
 
-class _Endpoints(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
-    def get_provider(self) -> _Provider:
-        return _Provider(self.request)
+class _ProviderAdapter(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+    def get_provider(self) -> _ConfiguredProvider:
+        return _ConfiguredProvider(self.request)
 
     def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
         return f"{settings.BASE_URL}{reverse('teams:sso_callback')}"
@@ -65,21 +65,23 @@ class _Endpoints(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
             config = super().openid_config
             if config["issuer"] != settings.OIDC_ISSUER:
                 raise OAuth2Error(f"READYGATE_OIDC_ISSUER must be {config['issuer']!r}, as the provider spells it")
-            cache.set(key, config, DISCOVERY_KEPT_SECONDS)
+            cache.set(key, config, DISCOVERY_CACHE_SECONDS)
         return config
 
 
-def departure(request: HttpRequest, errand: dict[str, Any], fresh: bool = False) -> str:
-    """The address to send the browser to. `errand` waits in the session, and comes back with the `Visitor`."""
-    asked = {"nonce": new_token()} | ({"prompt": "login", "max_age": "0"} if fresh else {})
-    trip = {"errand": errand, "nonce": asked["nonce"], "left_at": time.time()}
-    with _talking():
-        return str(_Provider(request).redirect(request, "login", data=trip, auth_params=asked).url)
+def start_login(request: HttpRequest, extra: dict[str, Any], *, fresh: bool = False) -> str:
+    """The provider's URL to send the browser to. Stores `extra` in the session. `fresh` forces a new login there."""
+    params = {"nonce": new_token()}
+    if fresh:
+        params |= {"prompt": "login", "max_age": "0"}
+    saved = {"errand": extra, "nonce": params["nonce"], "left_at": time.time()}
+    with _provider_errors():
+        return str(_ConfiguredProvider(request).redirect(request, "login", data=saved, auth_params=params).url)
 
 
-def arrival(request: HttpRequest) -> Visitor:
+def finish_login(request: HttpRequest) -> ProviderLogin:
     """Redeem the code that the provider sent the browser back with."""
-    provider = _Provider(request)
+    provider = _ConfiguredProvider(request)
     if error := request.GET.get("error"):
         logger.warning("The sign-on provider answered %r: %r", error, request.GET.get("error_description"))
         raise SignOnError(f"The sign-in at {provider.name} was cancelled or refused.")
@@ -87,31 +89,32 @@ def arrival(request: HttpRequest) -> Visitor:
         state = provider.unstash_redirect_state(request, request.GET.get("state", ""))
     except PermissionDenied:
         raise SignOnError("This sign-in is already used, took too long, or began in another browser.") from None
-    trip, endpoints = state["data"], provider.get_oauth2_adapter(request)
-    with _talking():
-        client = endpoints.get_client(request, provider.app)
-        answer = endpoints.get_access_token_data(request, provider.app, client, state["pkce_code_verifier"])
-        login = endpoints.complete_login(request, provider.app, endpoints.parse_token(answer), response=answer)
+    saved = state["data"]
+    adapter = provider.get_oauth2_adapter(request)
+    with _provider_errors():
+        client = adapter.get_client(request, provider.app)
+        response = adapter.get_access_token_data(request, provider.app, client, state["pkce_code_verifier"])
+        login = adapter.complete_login(request, provider.app, adapter.parse_token(response), response=response)
         token, profile = login.account.extra_data["id_token"], login.account.extra_data["userinfo"]
-        if token.get("nonce") != trip["nonce"] or not token["sub"] or token["sub"] != profile["sub"]:
+        if token.get("nonce") != saved["nonce"] or not token["sub"] or token["sub"] != profile["sub"]:
             raise OAuth2Error("The ID token is for another sign-in or another person")
-        contact = profile if "email_verified" in profile else token  # the address and its proof from one place
-        # Each span is read on one clock, so the provider's need not agree with ours.
+        contact = profile if "email_verified" in profile else token  # both claims must come from one document
+        # Compare durations, not times, because the provider's clock may differ from ours.
         since_login = token["iat"] - (token.get("auth_time") or 0)
-        return Visitor(
+        return ProviderLogin(
             subject=str(token["sub"]),
             verified_email=contact.get("email") if contact.get("email_verified") in (True, "true") else None,
             name=str(profile.get("name") or ""),
-            fresh=since_login <= time.time() - trip["left_at"] + ROUNDING_SECONDS,
-            errand=trip["errand"],
+            fresh=since_login <= time.time() - saved["left_at"] + ROUNDING_SECONDS,
+            extra=saved["errand"],
         )
 
 
 @contextmanager
-def _talking() -> Iterator[None]:
+def _provider_errors() -> Iterator[None]:
     try:
         yield
-    except (OAuth2Error, OSError, KeyError, TypeError) as error:  # the last two: an answer of the wrong shape
+    except (OAuth2Error, OSError, KeyError, TypeError) as error:  # the last two mean a malformed response
         logger.warning("Single sign-on failed: %r", error)
         raise SignOnError(
             f"{settings.OIDC_NAME} could not be reached, or gave an answer that cannot be trusted. "

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from teams.links import DeadLinkError, address, hashed, new_token
+from teams.links import DeadLinkError, build_link, hashed, new_token
 from teams.membership import found_team
 from teams.models import FirstStart, Member, User
 
@@ -20,7 +20,7 @@ def first_start_link() -> str | None:
         return None
     token = new_token()
     FirstStart.objects.update_or_create(id=1, defaults={"token_hash": hashed(token)})
-    return address("teams:first_start", token)
+    return build_link("teams:first_start", token)
 
 
 @transaction.atomic
@@ -34,6 +34,6 @@ def find_first_start(token: str) -> FirstStart:
 
 
 @transaction.atomic
-def start(token: str, team_name: str, founder: User, now: datetime) -> Member:
+def create_first_team(token: str, team_name: str, founder: User, now: datetime) -> Member:
     find_first_start(token).delete()
     return found_team(team_name, founder, now)

@@ -1,24 +1,23 @@
-"""Whom single sign-on admits: a member or an invited person by verified address once, and by subject ever after."""
+"""Matching a single sign-on login to an account: by verified email the first time, then by the provider's subject."""
 
 from datetime import datetime
 
 from django.conf import settings
-from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from teams import invitations
-from teams.accounts import record
+from teams.accounts import record_change
 from teams.forms import NameField
 from teams.membership import OPERATOR, new_user
 from teams.models import User
-from teams.oidc import SignOnError, Visitor
+from teams.oidc import ProviderLogin, SignOnError
 
 
-def admit(visitor: Visitor, now: datetime) -> User:
-    """The visitor's account. Someone new gets one, by accepting the invitation that they came from or their latest."""
-    user = User.objects.filter(sso_issuer=settings.OIDC_ISSUER, sso_subject=visitor.subject).first()
-    email = user.email if user else _address_of(visitor)
+def admit(login: ProviderLogin, now: datetime) -> User:
+    """The account to sign in to. For someone new, accepts the invitation they followed, or else their latest."""
+    user = User.objects.filter(sso_issuer=settings.OIDC_ISSUER, sso_subject=login.subject).first()
+    email = user.email if user else _verified_email(login)
     if user is None and (user := User.objects.filter(email=email).first()) and user.uses_sso:
         raise SignOnError(
             f"{email} belongs here to another account at {settings.OIDC_NAME}. If yours was made anew, "
@@ -29,14 +28,15 @@ def admit(visitor: Visitor, now: datetime) -> User:
         raise SignOnError(f"{email} is not active in any team here. Ask an admin for an invitation.")
     if user:
         return user
-    chosen = next((offer for offer in offers if offer.token_hash == visitor.errand.get("invitation")), offers[0])
-    return invitations.accept(chosen, new_user(email, _name_of(visitor, email), None), now).user
+    chosen = next((offer for offer in offers if offer.token_hash == login.extra.get("invitation")), offers[0])
+    return invitations.accept(chosen, new_user(email, _display_name(login, email), None), now).user
 
 
 @transaction.atomic
 def link(user: User, subject: str, now: datetime) -> None:
-    """Hand the account to the provider. Its password and sessions end, or they would outlast a ban there."""
-    user.sso_issuer, user.sso_subject, user.password = settings.OIDC_ISSUER, subject, make_password(None)
+    """Link the account to the provider. Ends its password and sessions, which would outlast a ban at the provider."""
+    user.sso_issuer, user.sso_subject = settings.OIDC_ISSUER, subject
+    user.set_unusable_password()
     unlinked = User.objects.filter(pk=user.pk).exclude(sso_issuer=user.sso_issuer)
     try:
         linked = unlinked.update(sso_issuer=user.sso_issuer, sso_subject=subject, password=user.password)
@@ -44,26 +44,27 @@ def link(user: User, subject: str, now: datetime) -> None:
         linked = 0
     if not linked:
         raise SignOnError("Another sign-in has just linked this account. Sign in again.")
-    record(user, user.signed_as, "member.sso_linked", f"Now signs in with {settings.OIDC_NAME}", now)
+    record_change(user, user.signed_as, "member.sso_linked", f"Now signs in with {settings.OIDC_NAME}", now)
 
 
 @transaction.atomic
 def unlink(user: User, now: datetime) -> None:
-    """The operator's way to free an account, which ends its sessions. The next sign-on links it again."""
-    user.sso_issuer, user.sso_subject, user.password = "", "", make_password(None)
+    """Remove the link to the provider, which ends the account's sessions. The next single sign-on links it again."""
+    user.sso_issuer = user.sso_subject = ""
+    user.set_unusable_password()
     user.save(update_fields=["sso_issuer", "sso_subject", "password"])
-    record(user, OPERATOR, "member.sso_unlinked", f"Unlinked {user.signed_as} from single sign-on", now)
+    record_change(user, OPERATOR, "member.sso_unlinked", f"Unlinked {user.signed_as} from single sign-on", now)
 
 
-def _address_of(visitor: Visitor) -> str:
-    if not isinstance(visitor.verified_email, str):
+def _verified_email(login: ProviderLogin) -> str:
+    if not isinstance(login.verified_email, str):
         raise SignOnError(f"{settings.OIDC_NAME} did not say that your email address is verified.")
     # Lower-casing turns some other letters into ASCII ones, which would let one address pose as another.
-    return visitor.verified_email.lower() if visitor.verified_email.isascii() else visitor.verified_email
+    return login.verified_email.lower() if login.verified_email.isascii() else login.verified_email
 
 
-def _name_of(visitor: Visitor, email: str) -> str:
+def _display_name(login: ProviderLogin, email: str) -> str:
     try:
-        return str(NameField("Name").clean(visitor.name))
+        return str(NameField("Name").clean(login.name))
     except ValidationError:
         return email.partition("@")[0][:120]

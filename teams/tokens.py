@@ -1,4 +1,4 @@
-"""API tokens. One acts as its maker, within its scopes and within the roles that its maker holds at that moment."""
+"""API tokens. A token acts as its maker, limited by its scopes and by the roles that its maker has at that moment."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 
 from fieldkit.errors import UserError
 from fieldkit.wording import day, listed
@@ -17,9 +18,9 @@ from teams.notices import notify
 
 PREFIX = "rg_"
 MAX_DAYS = 365
-MAX_A_MEMBER = 100
-USE_NOTED_EVERY = timedelta(minutes=5)
-ROLES: dict[Scope, tuple[Role, ...]] = {
+MAX_TOKENS_PER_MEMBER = 100
+USED_AT_PRECISION = timedelta(minutes=5)
+ROLES_BY_SCOPE: dict[Scope, tuple[Role, ...]] = {
     Scope.GATE: (Role.LEAD, Role.REVIEWER, Role.ADMIN),  # each answer is logged, and an auditor writes nothing
     Scope.READ: tuple(Role),
     Scope.WRITE: (Role.LEAD,),
@@ -32,7 +33,7 @@ class InvalidTokenError(UserError):
 
 
 def scopes_open_to(member: Member) -> list[Scope]:
-    return [scope for scope, roles in ROLES.items() if member.holds(*roles)]
+    return [scope for scope, roles in ROLES_BY_SCOPE.items() if member.holds(*roles)]
 
 
 def live(tokens: QuerySet[Token], now: datetime) -> QuerySet[Token]:
@@ -41,15 +42,17 @@ def live(tokens: QuerySet[Token], now: datetime) -> QuerySet[Token]:
 
 @transaction.atomic
 def make(maker: Member, name: str, scopes: Collection[Scope], days: int, now: datetime) -> tuple[Token, str]:
-    """The secret that is returned cannot be shown again."""
-    # Locked, or a deactivation under way could miss this token.
+    """Create a token. Also returns its secret, which is not stored."""
+    # Lock the maker, so that a concurrent deactivation cannot miss this token.
     maker = Member.objects.select_for_update(no_key=True).get(pk=maker.pk)
     for scope in scopes:
-        require(maker, *ROLES[scope])
+        require(maker, *ROLES_BY_SCOPE[scope])
     if not scopes or not 1 <= days <= MAX_DAYS:
         raise UserError(f"A token needs at least one scope, and lasts from 1 to {MAX_DAYS} days.")
-    if live(maker.tokens.all(), now).count() >= MAX_A_MEMBER:
-        raise UserError(f"You have {MAX_A_MEMBER} working tokens, the most that one person may. Revoke one first.")
+    if live(maker.tokens.all(), now).count() >= MAX_TOKENS_PER_MEMBER:
+        raise UserError(
+            f"You have {MAX_TOKENS_PER_MEMBER} working tokens, the most that one person may. Revoke one first."
+        )
     secret = PREFIX + new_token()
     token = maker.tokens.create(
         team_id=maker.team_id,
@@ -60,22 +63,23 @@ def make(maker: Member, name: str, scopes: Collection[Scope], days: int, now: da
         expires_at=now + timedelta(days),
     )
     summary = f"Made the token “{name}” ({listed(token.scopes)}), until {day(token.expires_at)}"
-    _record(token, maker, "token.made", summary, now)
+    _record_change(token, maker, "token.made", summary, now)
     return token, secret
 
 
 @transaction.atomic
 def revoke(member: Member, token: Token, now: datetime) -> None:
-    """Its maker may, and so may an admin of its team."""
+    """Revoke a token, as its maker or an admin of its team. Notifies the maker if someone else did it."""
     if member.pk != token.maker_id and not (member.is_admin and member.team_id == token.team_id):
         raise PermissionDenied("Only a token's maker or an admin can revoke it.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=now):
-        notify({token.maker_id} - {member.pk}, f"{member.name} revoked your token “{token.name}”.", "/team/tokens/")
-        _record(token, member, "token.revoked", f"Revoked the token “{token.name}”", now)
+        text = f"{member.name} revoked your token “{token.name}”."
+        notify({token.maker_id} - {member.pk}, text, reverse("teams:tokens"))
+        _record_change(token, member, "token.revoked", f"Revoked the token “{token.name}”", now)
 
 
 def authenticate(secret: str, now: datetime) -> Token:
-    """The working token with this secret. What its `maker` then does is entered under the token's name too."""
+    """The token with this secret, or `InvalidTokenError`. Updates `used_at`, and makes `maker.signed_as` name it."""
     try:
         token = Token.objects.select_related("maker__user").get(secret_hash=hashed(secret))
     except Token.DoesNotExist:
@@ -86,21 +90,21 @@ def authenticate(secret: str, now: datetime) -> Token:
         raise InvalidTokenError(f"The token was revoked on {day(token.revoked_at)}.")
     if token.expires_at <= now:
         raise InvalidTokenError(f"The token expired on {day(token.expires_at)}. Make a new one.")
-    if token.used_at is None or now - token.used_at >= USE_NOTED_EVERY:
+    if token.used_at is None or now - token.used_at >= USED_AT_PRECISION:
         token.used_at = now
         token.save(update_fields=["used_at"])
-    token.maker.through = token.name
+    token.maker.token_name = token.name
     return token
 
 
 def require_scope(token: Token, *scopes: Scope) -> None:
     """The token must have one of `scopes`, and its maker must still hold a role that allows it."""
-    held = [scope for scope in scopes if scope in token.scopes]
-    if not held:
+    granted = [scope for scope in scopes if scope in token.scopes]
+    if not granted:
         raise PermissionDenied(f"This needs a token with the {' or '.join(scopes)} scope.")
-    if not set(held) & set(scopes_open_to(token.maker)):
-        raise PermissionDenied(f"The token's maker no longer has the {' or '.join(ROLES[held[0]])} role.")
+    if not set(granted) & set(scopes_open_to(token.maker)):
+        raise PermissionDenied(f"The token's maker no longer has the {' or '.join(ROLES_BY_SCOPE[granted[0]])} role.")
 
 
-def _record(token: Token, actor: Member, action: str, summary: str, now: datetime) -> None:
+def _record_change(token: Token, actor: Member, action: str, summary: str, now: datetime) -> None:
     append(token.team_id, actor.signed_as, action, f"token:{token.pk}", summary, now, scopes=" ".join(token.scopes))

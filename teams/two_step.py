@@ -1,28 +1,31 @@
-"""Two-step sign-in: codes from an authenticator app, and recovery codes for when it is lost."""
+"""Two-step sign-in: codes from an authenticator app, and recovery codes for when it is lost.
 
+Both are rows of allauth's `Authenticator`. Only this module knows their `data`, or calls what `wrap()` returns.
+"""
+
+import secrets
+from base64 import b32encode
 from datetime import datetime
 
-from allauth.core import ratelimit
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
-from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
-from allauth.mfa.totp.internal.auth import TOTP
 from django.db import transaction
 from django.http import HttpRequest
 
 from boundary import vault
 from fieldkit.errors import UserError
-from teams.accounts import record
+from teams import rate_limits
+from teams.accounts import record_change
 from teams.models import User
 
 PURPOSE = "two-step secret"
 
 
 class WrongCodeError(UserError):
-    """The code was not accepted. The message says why."""
+    """The code was not accepted."""
 
 
-class Adapter(DefaultMFAAdapter):  # type: ignore[misc]
+class MFAAdapter(DefaultMFAAdapter):  # type: ignore[misc]
     def encrypt(self, text: str) -> str:
         return vault.encrypt(text, PURPOSE)
 
@@ -31,8 +34,13 @@ class Adapter(DefaultMFAAdapter):  # type: ignore[misc]
 
 
 def encrypted_secrets() -> list[tuple[str, str]]:
-    """Each with its purpose."""
-    return [(one.data["secret"], PURPOSE) for one in Authenticator.objects.filter(type=Authenticator.Type.TOTP)]
+    """Every app's stored secret, with the purpose that `vault.decrypt` needs for it."""
+    return [(app.data["secret"], PURPOSE) for app in Authenticator.objects.filter(type=Authenticator.Type.TOTP)]
+
+
+def new_secret() -> str:
+    """A secret for an authenticator app: 160 bits, as RFC 4226 recommends."""
+    return b32encode(secrets.token_bytes(20)).decode()
 
 
 def is_on(user: User) -> bool:
@@ -40,69 +48,81 @@ def is_on(user: User) -> bool:
 
 
 def recovery_codes_left(user: User) -> int | None:
-    """None if two-step sign-in is off."""
+    """None if two-step sign-in is off, and 0 if the encryption key has changed."""
     codes = Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES).first()
-    return codes and len(RecoveryCodes(codes).get_unused_codes())
+    try:
+        return len(codes.wrap().get_unused_codes()) if codes else None
+    except vault.DecryptionError:
+        return 0
 
 
-def check(request: HttpRequest, user: User, now: datetime) -> None:
-    """Spend the posted code, if this person has two-step sign-in. Call it outside any transaction."""
+def check_code(request: HttpRequest, user: User, now: datetime) -> None:
+    """Check and use up the posted code, if this person has two-step sign-in. Raises `WrongCodeError`.
+
+    Call it outside any transaction, or a rollback would forget a wrong attempt.
+    """
     factors = list(Authenticator.objects.filter(user=user))
     if not factors:
         return
     if not (code := request.POST.get("otp", "").strip()):
         raise WrongCodeError("Enter the code from your authenticator app.")
-    if not ratelimit.consume(request, action="two_step", user=user):
+    if not rate_limits.consume(request, action="two_step", user=user):
         raise WrongCodeError("Too many wrong codes. Try again later.")
     try:
-        spent = next((factor for factor in factors if _spend(factor, user, code, now)), None)
+        accepted = any(_use_code(factor, user, code, now) for factor in factors)
     except vault.DecryptionError:
         raise WrongCodeError(
             "The server's encryption key has changed, so no code works. Tell whoever runs it."
         ) from None
-    if spent is None:
+    if not accepted:
         raise WrongCodeError("That code is wrong or already used. Wait for the next one.")
-    ratelimit.clear(request, action="two_step", user=user)
+    rate_limits.clear(request, action="two_step", user=user)
 
 
 @transaction.atomic
 def turn_on(user: User, secret: str, code: str, now: datetime) -> list[str]:
-    """`code` shows that the person's app holds `secret`. The recovery codes that are returned are shown only now."""
-    _lock(user)
+    """Turn on two-step sign-in if `code` matches `secret`, and return new recovery codes."""
+    _lock_user(user)
     if is_on(user):
         raise WrongCodeError("Two-step sign-in is already on.")
-    if not TOTP.activate(user, secret).validate_code(code):
+    data = {"secret": vault.encrypt(secret, PURPOSE)}
+    if not Authenticator.objects.create(user=user, type=Authenticator.Type.TOTP, data=data).wrap().validate_code(code):
         raise WrongCodeError("That code is not right. Check that your phone's clock is correct, and try the next one.")
-    codes: list[str] = RecoveryCodes.activate(user).get_unused_codes()
-    record(user, user.signed_as, "member.two_step_on", "Turned on two-step sign-in", now)
+    codes = _create_recovery_codes(user)
+    record_change(user, user.signed_as, "member.two_step_on", "Turned on two-step sign-in", now)
     return codes
 
 
 @transaction.atomic
 def renew_recovery_codes(user: User, now: datetime) -> list[str]:
-    _lock(user)
+    _lock_user(user)
     if not Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES).delete()[0]:
         raise WrongCodeError("Two-step sign-in is off.")
-    codes: list[str] = RecoveryCodes.activate(user).get_unused_codes()
-    record(user, user.signed_as, "member.recovery_codes_renewed", "Replaced their recovery codes", now)
+    codes = _create_recovery_codes(user)
+    record_change(user, user.signed_as, "member.recovery_codes_renewed", "Replaced their recovery codes", now)
     return codes
 
 
 @transaction.atomic
 def turn_off(user: User, actor: str, now: datetime) -> None:
-    _lock(user)
+    _lock_user(user)
     if Authenticator.objects.filter(user=user).delete()[0]:
-        record(user, actor, "member.two_step_off", f"Turned off two-step sign-in for {user.signed_as}", now)
+        record_change(user, actor, "member.two_step_off", f"Turned off two-step sign-in for {user.signed_as}", now)
+
+
+def _create_recovery_codes(user: User) -> list[str]:
+    data = {"seed": vault.encrypt(secrets.token_hex(40), PURPOSE), "used_mask": 0}
+    factor = Authenticator.objects.create(user=user, type=Authenticator.Type.RECOVERY_CODES, data=data)
+    return list(factor.wrap().get_unused_codes())
 
 
 @transaction.atomic
-def _spend(factor: Authenticator, user: User, code: str, now: datetime) -> bool:
-    if factor.type == Authenticator.Type.TOTP:
-        return bool(TOTP(factor).validate_code(code))
-    if spent := bool(RecoveryCodes(factor).validate_code(code)):
-        record(user, user.signed_as, "member.recovery_code_used", "Used a recovery code", now)
-    return spent
+def _use_code(factor: Authenticator, user: User, code: str, now: datetime) -> bool:
+    accepted = bool(factor.wrap().validate_code(code))
+    if accepted and factor.type == Authenticator.Type.RECOVERY_CODES:
+        record_change(user, user.signed_as, "member.recovery_code_used", "Used a recovery code", now)
+    return accepted
 
 
-def _lock(user: User) -> None:
+def _lock_user(user: User) -> None:
     User.objects.select_for_update(no_key=True).get(pk=user.pk)

@@ -3,12 +3,12 @@ from django.urls import include, path
 
 from teams.views import account, api_tokens, auth, inbox, sign_on, team, two_step
 
-own = [
+team_patterns = [
     path("start/<token>/", auth.first_start, name="first_start"),
     path("join/<token>/", auth.join, name="join"),
     path("recover/<token>/", auth.recover, name="recover"),
     path("login/reset/", auth.reset, name="reset"),
-    path("login/sso/", sign_on.leave, name="sso"),
+    path("login/sso/", sign_on.start, name="sso"),
     path("login/sso/callback/", sign_on.callback, name="sso_callback"),
     path("account/", account.account, name="account"),
     path("account/password/", account.password, name="password"),
@@ -18,13 +18,13 @@ own = [
     path("inbox/read/", inbox.read_all, name="read_all"),
     path("inbox/<int:notice_id>/", inbox.open_notice, name="notice"),
     path("team/", team.team, name="team"),
-    path("team/new/", team.found, name="found"),
+    path("team/new/", team.found_team, name="found"),
     path("team/settings/", team.change_team, name="change_team"),
     path("team/invitations/", team.invite, name="invite"),
     path("team/invitations/<int:invitation_id>/revoke/", team.revoke_invitation, name="revoke_invitation"),
     path("team/members/<int:member_id>/", team.roles, name="roles"),
     path("team/members/<int:member_id>/deactivate/", team.deactivate, name="deactivate"),
-    path("team/tokens/", api_tokens.listing, name="tokens"),
+    path("team/tokens/", api_tokens.token_list, name="tokens"),
     path("team/tokens/<int:token_id>/revoke/", api_tokens.revoke, name="revoke_token"),
 ]
 
@@ -33,5 +33,5 @@ urlpatterns = [
     path("login/", auth.login, name="account_login"),
     path("login/code/", auth.second_step, name="mfa_authenticate"),
     path("logout/", logout, name="account_logout"),
-    path("", include((own, "teams"))),
+    path("", include((team_patterns, "teams"))),
 ]

@@ -99,8 +99,8 @@ def export(member: teams.Member, scope: Scope, now: datetime) -> Iterator[bytes]
             subjects.add(f"assessment:{decision.assessment_id}")
         for hashed, name in stored.items():
             deque(stored_chunks(name, hashed), maxlen=0)
-    except DamagedPackError as damage:
-        raise UserError(f"{damage} No pack was made. Tell whoever runs this server.") from None
+    except DamagedPackError as error:
+        raise UserError(f"{error} No pack was made. Tell whoever runs this server.") from None
 
     team = member.team
     noted = chain.append(

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
@@ -17,15 +18,14 @@ from assessments.dates import end_of_day
 from assessments.forms.common import DateInput
 from assessments.models import STANDING, Assessment, GateAnswer, Revision
 from assessments.services import timeline
-from boundary.paging import page_of
 from checklists.rule import Outcome
 from fieldkit.errors import UserError
 from records.packs import export
 from teams.access import team_view
 from teams.models import Member
 
-PAGE = 25
-NAMED = 10
+PAGE_SIZE = 25
+UNASKED_PAGE_SIZE = 10
 
 
 def _day(label: str) -> forms.DateField:
@@ -64,8 +64,8 @@ def audit(request: HttpRequest, member: Member) -> HttpResponseBase:
     if dates.is_valid():
         try:
             return _download(member, export.of_dates(member.team_id, **dates.cleaned_data))
-        except UserError as refusal:
-            dates.add_error(None, str(refusal))
+        except UserError as error:
+            dates.add_error(None, str(error))
 
     day = DayForm({"on": request.GET.get("on", now.date())})
     context: dict[str, object] = {"day": day, "dates": dates}
@@ -73,7 +73,9 @@ def audit(request: HttpRequest, member: Member) -> HttpResponseBase:
         on = day.cleaned_data["on"]
         start, end = end_of_day(on - timedelta(1)), min(end_of_day(on), now)
         stood = export.of_dates(member.team_id, on, on).decisions if start <= now else Revision.objects.none()
-        page = page_of(request, PAGE, stood.order_by("-signed_at", "-pk").values_list("pk", flat=True))
+        page = Paginator(stood.order_by("-signed_at", "-pk").values_list("pk", flat=True), PAGE_SIZE).get_page(
+            request.GET.get("page")
+        )
         rows = timeline.between(list(page), start, end, now)
         context |= {"on": on, "page": page, "rows": rows, "future": start > now}
     return render(request, "records/audit.html", context, status=400 if dates.errors else 200)
@@ -86,8 +88,8 @@ def decision_pack(request: HttpRequest, member: Member, pk: int, number: int) ->
     decision = get_object_or_404(signed.select_related("assessment__system"), assessment=pk, number=number)
     try:
         return _download(member, export.of_decision(decision))
-    except UserError as refusal:
-        messages.error(request, str(refusal))
+    except UserError as error:
+        messages.error(request, str(error))
         return redirect(decision)
 
 
@@ -99,8 +101,8 @@ def gate_log(request: HttpRequest, member: Member) -> HttpResponse:
     unasked = Assessment.objects.filter(team=member.team_id, gate_queried__in=[False], decision_state__in=STANDING)
     unasked = unasked.exclude(outcome=Outcome.WAIT).select_related("system").order_by("-pk")
     context = {
-        "page": page_of(request, PAGE, answers),
+        "page": Paginator(answers, PAGE_SIZE).get_page(request.GET.get("page")),
         "show": show,
-        "unasked": page_of(request, NAMED, unasked, "unasked"),
+        "unasked": Paginator(unasked, UNASKED_PAGE_SIZE).get_page(request.GET.get("unasked")),
     }
     return render(request, "records/gate_log.html", context)

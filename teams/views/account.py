@@ -11,13 +11,13 @@ from django.views.decorators.http import require_POST
 from teams import accounts
 from teams.access import team_view
 from teams.credentials import IdentityError, confirm_identity
-from teams.forms import NameForm, NewPasswordForm
+from teams.forms import DisplayNameForm, NewPasswordForm
 from teams.models import Member
 
 
 @team_view()
 def account(request: HttpRequest, member: Member) -> HttpResponse:
-    form = NameForm(request.POST or None, initial={"name": member.name})
+    form = DisplayNameForm(request.POST or None, initial={"name": member.name})
     if form.is_valid():
         accounts.rename(member.user, form.cleaned_data["name"], timezone.now())
         messages.success(request, "Your name is saved.")
@@ -34,16 +34,16 @@ def password(request: HttpRequest, member: Member) -> HttpResponse:
         raise PermissionDenied(f"You sign in with {settings.OIDC_NAME}, and have no password here.")
     form = NewPasswordForm(request.POST, member.user)
     try:
-        if form.is_valid():  # first, so that a typing slip does not spend a code
+        if form.is_valid():  # first, so that a typo does not use up a two-step code
             confirm_identity(request)
-    except IdentityError as refusal:
-        form.add_error(None, str(refusal))
+    except IdentityError as error:
+        form.add_error(None, str(error))
     if form.is_valid():
         accounts.change_password(member.user, form.cleaned_data["new_password"], timezone.now())
         update_session_auth_hash(request, member.user)
         messages.success(request, "Your password is changed, and you are signed out everywhere else.")
         return redirect("teams:account")
-    return _account_page(request, member, NameForm(initial={"name": member.name}), form)
+    return _account_page(request, member, DisplayNameForm(initial={"name": member.name}), form)
 
 
 def _account_page(request: HttpRequest, member: Member, name_form: Form, password_form: Form) -> HttpResponse:

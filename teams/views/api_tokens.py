@@ -1,34 +1,37 @@
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from boundary.paging import page_of
 from fieldkit.errors import UserError
 from teams import tokens
 from teams.access import team_view
-from teams.credentials import IdentityError, confirm_identity
+from teams.credentials import confirm_identity
 from teams.forms import TokenForm
 from teams.models import Member
 
+PAGE_SIZE = 50
+
 
 @team_view()
-def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    now, form = timezone.now(), TokenForm(request.POST or None, member)
+def token_list(request: HttpRequest, member: Member) -> HttpResponse:
+    now = timezone.now()
+    form = TokenForm(request.POST or None, member)
     if form.is_valid():
         try:
-            confirm_identity(request)  # a token outlives the session, so a borrowed session must not make one
+            confirm_identity(request)  # a token outlives the session, so a stolen session must not be enough
             token, secret = tokens.make(member, now=now, **form.cleaned_data)
-        except (IdentityError, UserError) as refusal:
-            form.add_error(None, str(refusal))
+        except UserError as error:
+            form.add_error(None, str(error))
         else:
             # No redirect: carrying the secret to another page would mean storing it.
             return render(request, "teams/token.html", {"token": token, "secret": secret, "url": settings.BASE_URL})
-    made = member.team.tokens.select_related("maker__user").annotate(works=Q(revoked_at=None, expires_at__gt=now))
-    page = page_of(request, 50, made.order_by("-works", "-pk"))
+    listed = member.team.tokens.select_related("maker__user").annotate(works=Q(revoked_at=None, expires_at__gt=now))
+    page = Paginator(listed.order_by("-works", "-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "teams/tokens.html", {"page": page, "form": form})
 
 

@@ -1,4 +1,4 @@
-"""Leaving for the single sign-on provider, and coming back."""
+"""Redirecting to the single sign-on provider, and its callback."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -14,43 +14,43 @@ from django.views.decorators.http import require_GET
 
 from fieldkit.errors import UserError
 from teams import credentials, oidc, sso
-from teams.links import DeadLinkError, hashed
+from teams.links import hashed
 
-Step = Callable[[HttpRequest], HttpResponse]
+SignOnView = Callable[[HttpRequest], HttpResponse]
 
 
-def sign_on_step(view: Step) -> Step:
+def sign_on_view(view: SignOnView) -> SignOnView:
     @login_not_required
     @wraps(view)
-    def checked(request: HttpRequest) -> HttpResponse:
+    def wrapper(request: HttpRequest) -> HttpResponse:
         if not settings.OIDC_ISSUER:
             raise Http404
         try:
             return require_GET(view)(request)
-        except (oidc.SignOnError, UserError, DeadLinkError) as refusal:
-            return render(request, "teams/not_admitted.html", {"reason": refusal}, status=403)
+        except UserError as error:
+            return render(request, "teams/not_admitted.html", {"reason": error}, status=403)
 
-    return checked
-
-
-@sign_on_step
-def leave(request: HttpRequest) -> HttpResponse:
-    """Reached by a link, so that `form-action` need not name the provider or wherever it redirects to."""
-    errand = {"next": get_next_redirect_url(request), "invitation": hashed(request.GET.get("invitation", ""))}
-    return HttpResponseRedirect(oidc.departure(request, errand))
+    return wrapper
 
 
-@sign_on_step
+@sign_on_view
+def start(request: HttpRequest) -> HttpResponse:
+    """Reached by a link and not a form, so that the CSP's `form-action` need not list the provider's hosts."""
+    extra = {"next": get_next_redirect_url(request), "invitation": hashed(request.GET.get("invitation", ""))}
+    return HttpResponseRedirect(oidc.start_login(request, extra))
+
+
+@sign_on_view
 def callback(request: HttpRequest) -> HttpResponse:
-    visitor = oidc.arrival(request)
-    if "held" in visitor.errand:
+    login = oidc.finish_login(request)
+    if "held" in login.extra:
         try:
-            return credentials.welcome_back(request, visitor)
-        except oidc.SignOnError as refusal:
-            context = {"reason": refusal, "held": visitor.errand["held"]}
+            return credentials.finish_confirmation(request, login)
+        except oidc.SignOnError as error:
+            context = {"reason": error, "held": login.extra["held"]}
             return render(request, "teams/not_admitted.html", context, status=403)
-    user = sso.admit(visitor, timezone.now())
+    user = sso.admit(login, timezone.now())
     auth.logout(request)
-    proved = {"subject": visitor.subject}
-    response: HttpResponse = perform_login(request, user, redirect_url=visitor.errand["next"], signal_kwargs=proved)
+    identity = {"subject": login.subject}
+    response: HttpResponse = perform_login(request, user, redirect_url=login.extra["next"], signal_kwargs=identity)
     return response

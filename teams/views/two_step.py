@@ -2,7 +2,6 @@
 
 import qrcode  # type: ignore[import-untyped]
 from allauth.mfa.adapter import get_adapter
-from allauth.mfa.totp.internal.auth import generate_totp_secret
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -13,35 +12,31 @@ from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST
 from qrcode.image.svg import SvgPathFillImage  # type: ignore[import-untyped]
 
-from boundary import vault
 from teams import two_step
 from teams.access import team_view
 from teams.credentials import IdentityError, confirm_identity
 from teams.models import Member
 
-OFFERED = "two_step_offered"  # in the session: the secret, and when it was shown
-OFFER_SECONDS = 900
+SETUP_KEY = "two_step_offered"  # a session key for the encrypted secret being set up, and when it was shown
+MAX_SETUP_SECONDS = 900
 
 
 @team_view()
 def manage(request: HttpRequest, member: Member) -> HttpResponse:
     if settings.DEMO:
         raise PermissionDenied("Two-step sign-in cannot be turned on in the demo.")
-    error = None
+    context: dict[str, object] = {}
     if request.method == "POST":
         try:
             confirm_identity(request)
-            return _change(request, member)
-        except (IdentityError, two_step.WrongCodeError) as refusal:
-            error = refusal
-    try:
-        left = two_step.recovery_codes_left(member.user)
-    except vault.DecryptionError:
-        left = 0
-    return render(request, "teams/two_step.html", {"left": left, "error": error})
+            return _apply_change(request, member)
+        except (IdentityError, two_step.WrongCodeError) as error:
+            context["error"] = error
+    context["left"] = two_step.recovery_codes_left(member.user)
+    return render(request, "teams/two_step.html", context)
 
 
-def _change(request: HttpRequest, member: Member) -> HttpResponse:
+def _apply_change(request: HttpRequest, member: Member) -> HttpResponse:
     match request.POST.get("change"):
         case "off":
             two_step.turn_off(member.user, member.signed_as, timezone.now())
@@ -49,24 +44,24 @@ def _change(request: HttpRequest, member: Member) -> HttpResponse:
             return redirect("teams:account")
         case "codes":
             return _show_codes(request, two_step.renew_recovery_codes(member.user, timezone.now()))
-    secret = generate_totp_secret()
-    request.session[OFFERED] = [get_adapter().encrypt(secret), timezone.now().timestamp()]
+    secret = two_step.new_secret()
+    request.session[SETUP_KEY] = [get_adapter().encrypt(secret), timezone.now().timestamp()]
     return _show_secret(request, member, secret)
 
 
 @require_POST
 @team_view()
 def turn_on(request: HttpRequest, member: Member) -> HttpResponse:
-    encrypted, shown_at = request.session.get(OFFERED, ["", 0])
-    if timezone.now().timestamp() - shown_at > OFFER_SECONDS:
+    encrypted, shown_at = request.session.get(SETUP_KEY, ["", 0])
+    if timezone.now().timestamp() - shown_at > MAX_SETUP_SECONDS:
         messages.error(request, "That set-up is finished or has expired.")
         return redirect("teams:two_step")
     secret = get_adapter().decrypt(encrypted)
     try:
         codes = two_step.turn_on(member.user, secret, request.POST.get("otp", ""), timezone.now())
-    except two_step.WrongCodeError as refusal:
-        return _show_secret(request, member, secret, str(refusal))
-    del request.session[OFFERED]
+    except two_step.WrongCodeError as error:
+        return _show_secret(request, member, secret, str(error))
+    del request.session[SETUP_KEY]
     return _show_codes(request, codes)
 
 

@@ -36,7 +36,7 @@ def test_only_an_admin_founds_another_team_and_only_so_many(cast, client_of, mon
     assert client_of(cast.lead).post("/team/new/", {"name": "Mine"}).status_code == 403
     client.post("/team/new/", {"name": "Payments"})
     assert team_of(client) == "Payments"
-    monkeypatch.setattr(membership, "MAX_TEAMS", 2)
+    monkeypatch.setattr(membership, "MAX_TEAMS_PER_USER", 2)
     assert "the most that one person may" in client.post("/team/new/", {"name": "Third"}).text
     assert not Team.objects.filter(name="Third").exists()
 

@@ -3,10 +3,11 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from teams import sso, two_step
-from teams.accounts import recovery_link
+from teams.accounts import make_recovery_link
 from teams.management.base import MigratedCommand
 from teams.membership import OPERATOR, make_admin
 from teams.models import Member, User
@@ -24,12 +25,13 @@ class Command(MigratedCommand):
 
     @transaction.atomic
     def handle(self, *args: Any, **options: Any) -> str:
-        email, now = options["email"].strip().lower(), timezone.now()
+        email = options["email"].strip().lower()
+        now = timezone.now()
         user = User.objects.filter(email=email).first()
         if user is None:
             raise CommandError(f"No member has the address {email}.")
         if options["admin"]:
-            make_admin(_membership(user, options["team"]), now)
+            make_admin(_choose_membership(user, options["team"]), now)
         elif not user.member:
             raise CommandError(f"{email} is deactivated. An admin can reactivate them, or you can add --admin.")
         if options["remove_two_step"]:
@@ -39,15 +41,15 @@ class Command(MigratedCommand):
         if options["unlink"] and user.sso_issuer:
             sso.unlink(user, now)
         if user.uses_password:
-            return recovery_link(user, now)
+            return make_recovery_link(user, now)
         advice = " If that account is gone, add --unlink." if user.uses_sso else ""
-        return f"{email} signs in with {settings.OIDC_NAME}, at {settings.BASE_URL}/login/.{advice}"
+        return f"{email} signs in with {settings.OIDC_NAME}, at {settings.BASE_URL}{reverse('account_login')}.{advice}"
 
 
-def _membership(user: User, team_id: int | None) -> Member:
+def _choose_membership(user: User, team_id: int | None) -> Member:
     members = list(user.memberships.select_related("team").order_by("team_id"))
-    meant = [member for member in members if team_id in (None, member.team_id)]
-    if len(meant) != 1:
+    matching = [member for member in members if team_id in (None, member.team_id)]
+    if len(matching) != 1:
         teams = ", ".join(f"--team {member.team_id} for {member.team.name}" for member in members)
         raise CommandError(f"Say which of their teams: {teams}.")
-    return meant[0]
+    return matching[0]

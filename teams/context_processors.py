@@ -1,0 +1,22 @@
+from functools import partial
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from teams import two_step
+from teams.access import member_of
+from teams.credentials import demo_password
+
+
+def site(request: HttpRequest) -> dict[str, object]:
+    member = member_of(request)
+    return {
+        "member": member,
+        "nav_section": request.path.removeprefix("/").partition("/")[0],
+        "unread": member.unread if member else 0,
+        "has_two_step": partial(two_step.is_on, member.user) if member else False,
+        "provider": settings.OIDC_NAME if settings.OIDC_ISSUER else "",
+        "passwords": settings.PASSWORDS,
+        "demo": settings.DEMO,
+        "demo_password": demo_password if settings.DEMO else None,
+    }
