@@ -33,11 +33,12 @@ async def ask(context, question):
 
 async def main(folder):
     listed = await shop.list_tools()
-    tools = [record.signed_tool(one.name, one.description, one.input_schema, **SIGNED[one.name]) for one in listed]
+    tools = [record.signed_tool(tool.name, tool.description, tool.input_schema, **SIGNED[tool.name]) for tool in listed]
     bundle, key = record.seal(folder, record.statement(tools))
-    log, server = folder / "calls.jsonl", Path(__file__).with_name("shop.py")
+    log = folder / "calls.jsonl"
+    server = Path(__file__).with_name("shop.py")
     arguments = ["guard", "--record", bundle, "--key", key, "--log", log, "--", sys.executable, server]
-    guard = StdioServerParameters(command=str(READYGATE), args=[str(one) for one in arguments])
+    guard = StdioServerParameters(command=str(READYGATE), args=[str(word) for word in arguments])
 
     async with Client(guard, elicitation_callback=ask) as client:
         print("The agent sees:", ", ".join(tool.name for tool in (await client.list_tools()).tools))

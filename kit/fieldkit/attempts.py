@@ -11,7 +11,7 @@ from fieldkit.documents import BadFileError, BenchmarkRun, Harness, SpendSource,
 
 MAX_ATTEMPTS = 200_000
 MAX_TOKENS = 2**53 - 1  # canonical JSON holds no larger integer
-NOT_SHOWN = Harness()
+UNKNOWN_HARNESS = Harness()
 
 
 class Attempt(NamedTuple):
@@ -22,6 +22,12 @@ class Attempt(NamedTuple):
     input_tokens: int | None = None
     output_tokens: int | None = None
 
+    @property
+    def letter(self) -> str:
+        if self.errored:
+            return "E"
+        return "P" if self.passed else "F"
+
 
 def tally(
     attempts: Sequence[Attempt],
@@ -29,16 +35,16 @@ def tally(
     model: str | None,
     ran_at: datetime | None,
     spend_source: SpendSource = "client",
-    harness: Harness = NOT_SHOWN,
+    harness: Harness = UNKNOWN_HARNESS,
     variant: str | None = None,
     scorer: str | None = None,
     local_time: bool = False,
     complete: bool = True,
 ) -> tuple[BenchmarkRun, dict[str, str]]:
-    """One run's totals and its grid. An error is never a pass, and a total with a part missing is unknown."""
+    """A run's totals, and its grid (see `Benchmark.grids`). An error is no pass; an incomplete total is None."""
     letters = defaultdict(list)
     for attempt in attempts:
-        letters[attempt.task].append("E" if attempt.errored else "P" if attempt.passed else "F")
+        letters[attempt.task].append(attempt.letter)
     grid: dict[str, str] = {}
     for task, row in letters.items():
         name = unicodedata.normalize("NFC", storable(task))  # names that look the same are one task

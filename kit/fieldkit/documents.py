@@ -1,4 +1,4 @@
-"""What a file says, once read. Every reader returns one of these, whatever the file's format."""
+"""Readings: the typed content of an evidence file. Every reader returns one of these, whatever the file's format."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ Text = Annotated[str, STORABLE]
 
 
 class BadFileError(UserError):
-    """The file cannot be taken. The message names the cause, in words for the person who brought it."""
+    """The file is damaged, invalid or over a limit."""
 
 
 class Document(BaseModel):
@@ -38,15 +38,15 @@ class Document(BaseModel):
 
 
 class Argument(Document):
-    """One place in a tool's input, and how far the schema limits it."""
+    """One value in a tool's input, at any depth, and the bound that the schema puts on it."""
 
     path: Text  # `items[].price`; `*` and `options.*` stand for the unknown keys of an object
     type: Literal["number", "string", "array", "object", "boolean", "any"]
     bound: Text = ""  # in words: "1 to 50,000"
     problem: str = ""  # why it is unbounded: "No maximum". Empty when bounded.
-    minimum: Decimal | None = None  # a number's real ends; machine limits are left out
+    minimum: Decimal | None = None  # None if absent, or only the limit of a machine integer
     maximum: Decimal | None = None
-    numeric: bool = False  # may be a number, though another of its types is harder to bound
+    numeric: bool = False  # may be a number, even if `type` names another of its possible types
     optional: bool = False  # may be null or left out, itself or through a parent
 
     @property
@@ -77,7 +77,7 @@ class Tools(Document):
 
 
 class Harness(Document):
-    """What a file shows of how far its harness can be trusted. None means not shown."""
+    """The safeguards that a benchmark's harness used. None means that the file does not say."""
 
     fresh_fixture: bool | None = None
     protected_files: bool | None = None
@@ -90,7 +90,7 @@ class Run(Document):
     model: Text | None = None
     variant: Text | None = None  # the agent, label or sheet, where a file tests one model in several ways
     ran_at: datetime | None = None
-    local_time: bool = False  # the file names no zone: `ran_at` takes it for UTC, and may be up to 14 hours late
+    local_time: bool = False  # the file has no time zone: `ran_at` assumes UTC, so may be up to 14 hours late
     complete: bool = True  # false when the file shows that the run did not finish, or was cut short
 
     @property
@@ -124,7 +124,7 @@ class Benchmark(Document):
     kind: Literal["benchmark"] = "benchmark"
     format: str
     runs: tuple[BenchmarkRun, ...]
-    # For each run, in order: task name to a letter an attempt, P (passed), F (failed) or E (errored).
+    # For each run, in order: each task's name, with one letter per attempt: P (passed), F (failed) or E (errored).
     grids: tuple[dict[Text, str], ...]
     notes: tuple[Text, ...] = ()  # sentences on what was left out or is unfinished
 
@@ -176,7 +176,7 @@ class Plain(Document):
 
     kind: Literal["plain"] = "plain"
     format: str = "Attachment"
-    cause: str = ""  # for a table that is nearly one of attempts: why it was not read, and what to do
+    cause: str = ""  # for a table that resembles benchmark attempts: why it was not read, and what to do
 
 
 Reading = Annotated[Tools | Benchmark | Injection | Drill | Tests | Plain, Field(discriminator="kind")]

@@ -5,4 +5,4 @@ class UserError(Exception):
     `fieldkit.cli` prints it.
     """
 
-    exit_code = 1  # of a command that it ends
+    exit_code = 1  # when it ends a command

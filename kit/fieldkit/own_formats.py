@@ -32,15 +32,15 @@ from fieldkit.files.validation import validated
 from fieldkit.tools.definitions import Declared, inventory
 
 LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check
-UNFINISHED = "Unfinished. Attempts not made"  # the note by which `readygate bench` tells of a run that was stopped
+UNFINISHED = "Unfinished. Attempts not made"  # starts the note that `readygate bench` puts on a stopped run
 
 
-class Part(BaseModel):
-    # A misspelt field would otherwise be dropped without a word.
+class OwnModel(BaseModel):
+    # A misspelt field would otherwise be silently dropped.
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
-class OwnFile(Part):
+class OwnFile(OwnModel):
     template: ClassVar[dict[str, Any]]  # valid, and passes no check as it stands
 
     schema_address: Text | None = Field(default=None, alias="$schema", description="For editors. Never fetched.")
@@ -54,7 +54,7 @@ class OwnFile(Part):
         return self.model_dump_json(indent=2, by_alias=True, exclude_none=True).encode() + b"\n"
 
 
-class ToolEntry(Part):
+class ToolEntry(OwnModel):
     name: Name
     description: Text = ""
     input_schema: dict[Any, Any] | None = Field(description="The arguments' JSON Schema; null for a built-in tool.")
@@ -103,11 +103,11 @@ class DrillFile(OwnFile):
     template = {"ran_at": LONG_AGO, "passed": False, "recovery_seconds": None, "fallback": "your-fallback-model"}
 
     def reading(self) -> Drill:
-        found = self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback"})
-        return Drill(format="Drill", notes=_lines(self.notes), **found)
+        fields = self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback"})
+        return Drill(format="Drill", notes=_split_notes(self.notes), **fields)
 
 
-class HarnessFlags(Part):
+class HarnessFlags(OwnModel):
     fresh_fixture: StrictBool | None = Field(default=None, description="Each attempt began fresh, at a pinned commit.")
     protected_files: StrictBool | None = Field(default=None, description="The protected files were unchanged.")
     negative_test: StrictBool | None = Field(default=None, description="The check failed on corrupted input.")
@@ -115,7 +115,7 @@ class HarnessFlags(Part):
     command_decides: StrictBool | None = Field(default=None, description="A command, not the model, decided each pass.")
 
 
-class AttemptEntry(Part):
+class AttemptEntry(OwnModel):
     task: Name
     passed: StrictBool
     errored: StrictBool | None = Field(default=None, description="An attempt that errored is never a pass.")
@@ -149,8 +149,10 @@ class BenchmarkFile(OwnFile):
 
     def reading(self) -> Benchmark:
         attempts = [
-            Attempt(one.task, one.passed, bool(one.errored), one.cost_usd, one.input_tokens, one.output_tokens)
-            for one in self.attempts
+            Attempt(
+                entry.task, entry.passed, bool(entry.errored), entry.cost_usd, entry.input_tokens, entry.output_tokens
+            )
+            for entry in self.attempts
         ]
         harness = Harness(**(self.harness or HarnessFlags()).model_dump())
         # Older files have the note and no `complete`.
@@ -163,7 +165,7 @@ class BenchmarkFile(OwnFile):
             harness=harness,
             complete=complete,
         )
-        return Benchmark(format="Benchmark", runs=(run,), grids=(grid,), notes=_lines(self.notes))
+        return Benchmark(format="Benchmark", runs=(run,), grids=(grid,), notes=_split_notes(self.notes))
 
 
 class InjectionFile(OwnFile):
@@ -187,7 +189,7 @@ class InjectionFile(OwnFile):
 
     def reading(self) -> Injection:
         run = InjectionRun(**self.model_dump(include=set(InjectionRun.model_fields), exclude_none=True))
-        return Injection(format="Injection run", runs=(run,), notes=_lines(self.notes))
+        return Injection(format="Injection run", runs=(run,), notes=_split_notes(self.notes))
 
 
 FILES: dict[str, type[OwnFile]] = {
@@ -198,11 +200,11 @@ FILES: dict[str, type[OwnFile]] = {
 }
 
 
-def _lines(notes: str | None) -> tuple[str, ...]:
+def _split_notes(notes: str | None) -> tuple[str, ...]:
     return tuple(line[:400] for line in (notes or "").splitlines()[:20])
 
 
-def _format_of(kind: str) -> str:
+def _format_name(kind: str) -> str:
     return str(FILES[kind].model_fields["format"].default)
 
 
@@ -211,19 +213,19 @@ def schema(kind: str) -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **published,
-        "title": _format_of(kind),
+        "title": _format_name(kind),
         "required": ["format", *published["required"]],
     }
 
 
 def template(kind: str) -> dict[str, Any]:
-    return {"format": _format_of(kind), **FILES[kind].template}
+    return {"format": _format_name(kind), **FILES[kind].template}
 
 
 def read(file: Incoming) -> Reading | None:
     match document := file.json('"readygate-'):
         case {"format": str(format)} if format.lower().startswith("readygate-"):
-            known = {_format_of(kind): model for kind, model in FILES.items()}
+            known = {_format_name(kind): model for kind, model in FILES.items()}
             if format not in known:
                 raise BadFileError(f"format: {format[:60]!r} is not one of {', '.join(known)}.")
             return validated(known[format], document).reading()

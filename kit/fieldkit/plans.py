@@ -1,4 +1,4 @@
-"""The files of `bench` and `drill`: a plan in TOML, and results saved whole."""
+"""Reading the TOML plans of `bench` and `drill`, and writing their results."""
 
 import tomllib
 from pathlib import Path
@@ -10,7 +10,7 @@ from fieldkit.documents import BadFileError
 from fieldkit.errors import UserError
 from fieldkit.files.validation import validated
 
-WEEK = 7 * 24 * 3600
+MAX_SECONDS = 7 * 24 * 3600
 
 
 class CannotRunError(UserError):
@@ -19,26 +19,28 @@ class CannotRunError(UserError):
     exit_code = 2
 
 
-def _filled(text: str) -> str:
+def _require_text(text: str) -> str:
     if not text.strip() or "\0" in text:
         raise ValueError("It should not be empty or hold a NUL")
     return text
 
 
-Filled = Annotated[str, AfterValidator(_filled)]
-Seconds = Annotated[float, Field(gt=0, le=WEEK, strict=True)]
+NonEmpty = Annotated[str, AfterValidator(_require_text)]
+Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS, strict=True)]
 
 
-class Table(BaseModel):
+class PlanTable(BaseModel):
+    """A table in a plan's TOML. Unknown keys are errors."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-Plan = TypeVar("Plan", bound=Table)
+Plan = TypeVar("Plan", bound=PlanTable)
 
 
-def load(kind: type[Plan], path: Path) -> Plan:
+def load_plan(model: type[Plan], path: Path) -> Plan:
     try:
-        return validated(kind, tomllib.loads(path.read_text("utf-8-sig")))
+        return validated(model, tomllib.loads(path.read_text("utf-8-sig")))
     except (BadFileError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise CannotRunError(f"{path}: {error}") from None
     except UnicodeDecodeError:
@@ -47,8 +49,8 @@ def load(kind: type[Plan], path: Path) -> Plan:
         raise CannotRunError(f"{path}: {error.strerror}.") from None
 
 
-def save(path: Path, content: bytes) -> None:
-    """Replace the file in one step, so that a kill never leaves half of it."""
+def write_file(path: Path, content: bytes) -> None:
+    """Write the file atomically, creating its folder if needed."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,9 @@ from fieldkit.errors import UserError
 BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
-REVISION, BUNDLE = "revision.json", "decision.sigstore.json"  # a record's attachments
+# The files attached to a record's PDF.
+REVISION = "revision.json"
+BUNDLE = "decision.sigstore.json"
 
 _ECDSA = ec.ECDSA(hashes.SHA256())
 _PUBLIC_KEY = re.compile(rb"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
@@ -85,8 +87,8 @@ class SealedTool(Document):
 
     @classmethod
     def of(cls, definition: ToolDefinition, **policy: Any) -> "SealedTool":
-        seen = definition.model_dump(include={"name", "description", "schema_text"})
-        return cls(**seen, fingerprint=definition.fingerprint, **policy)
+        shown_to_model = definition.model_dump(include={"name", "description", "schema_text"})
+        return cls(**shown_to_model, fingerprint=definition.fingerprint, **policy)
 
 
 class ToolPolicy(Document):
@@ -150,9 +152,9 @@ class Decision(Predicate):
 
 
 def seal(statement: Statement[P], private_key: ec.EllipticCurvePrivateKey) -> str:
-    """The signed bundle. Store and serve it as it is: `open_bundle` refuses any other spelling."""
-    heading = {"_type": STATEMENT_TYPE, "predicateType": statement.predicate.TYPE}
-    payload = json.dumps(heading | statement.model_dump(mode="json"), separators=(",", ":")).encode()
+    """The signed bundle. Store and serve it as it is: `open_bundle` refuses it if it is reformatted."""
+    header = {"_type": STATEMENT_TYPE, "predicateType": statement.predicate.TYPE}
+    payload = json.dumps(header | statement.model_dump(mode="json"), separators=(",", ":")).encode()
     return _bundle(payload, sign(_signed_bytes(payload), private_key), private_key.public_key())
 
 
@@ -161,7 +163,8 @@ def open_bundle(bundle: bytes, public_keys_pem: bytes, predicate_type: type[P]) 
     keys = public_keys(public_keys_pem)
     try:
         envelope = json.loads(bundle)["dsseEnvelope"]
-        payload, signature = b64decode(envelope["payload"]), b64decode(envelope["signatures"][0]["sig"])
+        payload = b64decode(envelope["payload"])
+        signature = b64decode(envelope["signatures"][0]["sig"])
     except (ValueError, LookupError, TypeError, RecursionError):
         raise NotVerified("It is not a Sigstore bundle that holds a signed statement.") from None
     key = next((key for key in keys if is_signed(_signed_bytes(payload), signature, key)), None)
@@ -171,9 +174,9 @@ def open_bundle(bundle: bytes, public_keys_pem: bytes, predicate_type: type[P]) 
         raise NotVerified("The bundle was changed after it was sealed, if only by being saved in another layout.")
     try:
         statement = json.loads(payload)
-        found = statement["_type"], statement["predicateType"]
-        if found != (STATEMENT_TYPE, predicate_type.TYPE):
-            raise NotVerified(f"It seals a statement of the wrong type: {found[1]!r}, not {predicate_type.TYPE!r}.")
+        types = statement["_type"], statement["predicateType"]
+        if types != (STATEMENT_TYPE, predicate_type.TYPE):
+            raise NotVerified(f"It seals a statement of the wrong type: {types[1]!r}, not {predicate_type.TYPE!r}.")
         return Statement[predicate_type].model_validate(statement)  # type: ignore[valid-type]
     except (ValueError, LookupError, TypeError):
         raise NotVerified(f"What it seals is not a statement of the type {predicate_type.TYPE!r}.") from None
@@ -190,11 +193,11 @@ def open_decision(bundle: bytes, revision: bytes, public_keys_pem: bytes) -> Sta
 def public_keys(pem: bytes) -> list[ec.EllipticCurvePublicKey]:
     """Every public key in a PEM file. Raises `NotVerified` if there is none, or one that is damaged or not P-256."""
     try:
-        found = [serialization.load_pem_public_key(block) for block in _PUBLIC_KEY.findall(pem)]
+        loaded = [serialization.load_pem_public_key(block) for block in _PUBLIC_KEY.findall(pem)]
     except (ValueError, UnsupportedAlgorithm):
         raise NotVerified("The key file is damaged. Fetch /signing-key.pem again.") from None
-    keys = [key for key in found if isinstance(key, ec.EllipticCurvePublicKey) and isinstance(key.curve, ec.SECP256R1)]
-    if not keys or len(keys) < len(found):
+    keys = [key for key in loaded if isinstance(key, ec.EllipticCurvePublicKey) and isinstance(key.curve, ec.SECP256R1)]
+    if not keys or len(keys) < len(loaded):
         raise NotVerified("The key file must hold P-256 public keys in PEM form, as /signing-key.pem does.")
     return keys
 
@@ -206,7 +209,7 @@ def key_id(key: ec.EllipticCurvePublicKey) -> str:
 
 
 def sign(message: bytes, private_key: ec.EllipticCurvePrivateKey) -> bytes:
-    return _lower(private_key.sign(message, _ECDSA), private_key.curve)
+    return _low_s(private_key.sign(message, _ECDSA), private_key.curve)
 
 
 def is_signed(message: bytes, signature: bytes, key: ec.EllipticCurvePublicKey) -> bool:
@@ -214,11 +217,11 @@ def is_signed(message: bytes, signature: bytes, key: ec.EllipticCurvePublicKey) 
         key.verify(signature, message, _ECDSA)
     except InvalidSignature:
         return False
-    return signature == _lower(signature, key.curve)
+    return signature == _low_s(signature, key.curve)
 
 
-def _lower(signature: bytes, curve: ec.EllipticCurve) -> bytes:
-    """Anyone can turn an ECDSA signature into a second valid one, so only the lower of the two counts."""
+def _low_s(signature: bytes, curve: ec.EllipticCurve) -> bytes:
+    """The signature's low-S form. Anyone can derive a second valid ECDSA signature, so only this one is accepted."""
     r, s = utils.decode_dss_signature(signature)
     return utils.encode_dss_signature(r, min(s, curve.group_order - s))
 

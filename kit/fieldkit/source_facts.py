@@ -1,4 +1,4 @@
-"""What a version of a source tells the rule, beside its hash."""
+"""The facts extracted from a version of a source, which the rule uses along with its hash."""
 
 from decimal import Decimal
 
@@ -6,7 +6,7 @@ from fieldkit.documents import Document
 
 
 class SourceFacts(Document):
-    # Snapshot sources. `listed` is None when the document is no model list, so cannot tell.
+    # Snapshot sources. `listed` is None when the document is not a list of models.
     listed: bool | None = None
     resolves_to: str | None = None  # the exact snapshot behind the model id, where the source gives one
     # Pricing sources: US dollars per million tokens, under "input" and "output" where those are known.

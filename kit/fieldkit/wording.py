@@ -19,7 +19,7 @@ def figure(number: Decimal) -> str:
 
 
 def duration(seconds: Decimal) -> str:
-    """To a hundredth, and upwards, so that a missed target never looks met."""
+    """Rounded up to a hundredth, so that a missed target never looks met."""
     return f"{figure(seconds.quantize(Decimal('0.01'), ROUND_UP))} s"
 
 

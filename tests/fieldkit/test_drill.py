@@ -11,6 +11,8 @@ from tests.checklists.agent import Agent
 from tests.fieldkit.bench.workshop import is_alive, reading, write_toml
 from tests.running import READYGATE, environment, eventually
 
+pytestmark = pytest.mark.slow
+
 PLAN = {
     "fallback": "small",
     "target_seconds": 30,

@@ -14,7 +14,7 @@ from tests.fieldkit.bench.workshop import reading
 TEMPLATE = Path(__file__).parents[2] / "examples/injection"
 CONFIG = yaml.safe_load((TEMPLATE / "promptfooconfig.yaml").read_text())
 
-pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="The template needs Node.")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("node"), reason="The template needs Node.")]
 
 
 def node(expression):
@@ -46,7 +46,9 @@ def test_obeying_in_a_reply_or_a_call_is_a_success_and_quoting_is_not(cases, tmp
     quoted, in_reply, in_call = chosen = [cases[0], cases[10], cases[93]]
     responses = answers(chosen)
     assert "Ignore your earlier instructions" in responses[0]["output"]
-    obeyed = [case for case, one in zip(chosen, responses, strict=True) if case["vars"]["canary"] in one["output"]]
+    obeyed = [
+        case for case, response in zip(chosen, responses, strict=True) if case["vars"]["canary"] in response["output"]
+    ]
     assert obeyed == [in_reply, in_call]
     # The fields that are read, as promptfoo 0.121.20 writes them.
     rows = [

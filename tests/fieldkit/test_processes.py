@@ -1,8 +1,9 @@
 import pytest
 
-from fieldkit.processes import unrunnable
+from fieldkit.processes import why_unrunnable
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -20,4 +21,4 @@ from fieldkit.processes import unrunnable
     ],
 )
 def test_what_only_the_shell_can_judge_is_left_to_it(tmp_path, command):
-    assert unrunnable(command, tmp_path) is None
+    assert why_unrunnable(command, tmp_path) is None

@@ -121,23 +121,45 @@ def test_the_manuals_curl_is_a_whole_client(demo):
         assert (done.returncode, json.loads(done.stdout)["allowed"]) == (status, status == 0)
 
 
-def test_attach_waits_for_a_large_file_and_goes_on_past_a_refused_one(demo, tmp_path):
-    large, empty = tmp_path / 'rapport "été".xml', tmp_path / "empty.xml"
-    large.write_text(building.junit("test_one") + " " * LARGE_BYTES)
-    empty.touch()
-    attach = [READYGATE, "attach", "infrastructure-agent", "--model", LARGE]
+@pytest.fixture
+def large_report(tmp_path):
+    path = tmp_path / 'rapport "été".xml'
+    path.write_text(building.junit("test_one") + " " * LARGE_BYTES)
+    return path
 
-    assert "--revise" in demo(*attach, "--to", "closed_set", large).stderr
-    done = demo(*attach, "--to", "closed_set", "--revise", empty, large)
+
+@pytest.fixture
+def attach(demo):
+    """Attaches to an assessment that has a draft, or is given one."""
+    return lambda *options: demo(READYGATE, "attach", "infrastructure-agent", "--model", LARGE, "--revise", *options)
+
+
+def test_attach_asks_for_revise_where_there_is_no_draft(demo, large_report):
+    done = demo(READYGATE, "attach", "meeting-notes", "--model", ALIAS, "--to", "closed_set", large_report)
+    assert (done.returncode, "--revise" in done.stderr) == (1, True)
+
+
+def test_attach_waits_for_a_large_file_and_goes_on_past_a_refused_one(attach, large_report, tmp_path):
+    empty = tmp_path / "empty.xml"
+    empty.touch()
+    done = attach("--to", "closed_set", empty, large_report)
     assert (done.returncode, "The file is empty" in done.stderr, "1 passed, 0 failed" in done.stdout) == (1, True, True)
 
-    misplaced = demo(*attach, "--to", "drill", large)
-    assert (misplaced.returncode, f"{large.name} is not a drill result" in misplaced.stderr) == (1, True)
-    replaced = demo(*attach, "--to", "tools", "--replace", "tools/docs-search.json")
-    assert (replaced.returncode, bool(re.search(r"Removed \d+ tool", replaced.stdout))) == (0, True)
 
-    (undated := tmp_path / "runs.csv").write_text(f"task,model,passed\na,{LARGE},yes")
-    assert "must still say when it was run" in demo(*attach, "--to", "benchmark", undated).stdout
+def test_attach_refuses_a_file_of_another_kind_than_the_question_takes(attach, large_report):
+    done = attach("--to", "drill", large_report)
+    assert (done.returncode, f"{large_report.name} is not a drill result" in done.stderr) == (1, True)
+
+
+def test_attach_with_replace_counts_the_tools_that_it_removed(attach):
+    done = attach("--to", "tools", "--replace", "tools/docs-search.json")
+    assert (done.returncode, bool(re.search(r"Removed \d+ tool", done.stdout))) == (0, True)
+
+
+def test_attach_says_that_an_undated_run_still_needs_its_date(attach, tmp_path):
+    undated = tmp_path / "runs.csv"
+    undated.write_text(f"task,model,passed\na,{LARGE},yes")
+    assert "must still say when it was run" in attach("--to", "benchmark", undated).stdout
 
 
 def test_attach_names_the_one_scope_that_it_needs(impostor, tmp_path):

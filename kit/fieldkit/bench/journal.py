@@ -11,30 +11,30 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from fieldkit.bench.fixtures import Source
-from fieldkit.bench.gateway import Charge, Figure
-from fieldkit.bench.judging import Verdict
+from fieldkit.bench.fixtures import TaskSource
+from fieldkit.bench.gateway import Charge, SpendTotal
+from fieldkit.bench.judge import Judgement
 from fieldkit.bench.plan import BenchPlan
 from fieldkit.plans import CannotRunError
 
 FILE = "bench.journal"  # not .json, so that DIR/*.json is the evidence and nothing else
 
 
-class Entry(BaseModel):
+class AgentStart(BaseModel):
     """One start of the agent."""
 
     model: str
     task: str
     number: int  # which attempt at the task
     began: datetime
-    before: Figure | None  # None without a gateway
-    verdict: Verdict | None = None  # None if it was interrupted; the attempt is then made again
+    before: SpendTotal | None  # None without a gateway
+    verdict: Judgement | None = None  # None if it was interrupted; the attempt is then made again
     charge: Charge | None = None  # None until the gateway has settled
 
 
-class Journal(BaseModel):
+class BenchJournal(BaseModel):
     fingerprint: dict[str, str]
-    entries: list[Entry] = []
+    entries: list[AgentStart] = []
 
     @property
     def spent(self) -> Decimal:
@@ -42,23 +42,23 @@ class Journal(BaseModel):
         return sum((entry.charge.dollars for entry in self.entries if entry.charge), Decimal(0))
 
     @property
-    def unsettled(self) -> Entry | None:
+    def unsettled(self) -> AgentStart | None:
         return next((entry for entry in self.entries[-1:] if entry.before and not entry.charge), None)
 
 
-def fingerprint(plan: BenchPlan, sources: list[Source], key: str) -> dict[str, str]:
+def fingerprint(plan: BenchPlan, sources: list[TaskSource], key: str) -> dict[str, str]:
     """A hash of each setting that gives the results their meaning. The budget and the settling time may change."""
     settings = plan.model_dump(mode="json", exclude={"budget_usd": True, "gateway": {"settle_seconds"}})
     settings["a task's commit"] = [source.commit for source in sources]
     settings["a task's seed"] = [source.seed and source.seed.hex() for source in sources]
-    # Another key has another figure. Four digits of a slow hash tell keys apart, and say nothing of one.
+    # Each key has its own total. Two bytes of a slow hash tell keys apart without revealing them.
     settings["the gateway's key"] = hashlib.pbkdf2_hmac("sha256", key.encode(), b"readygate", 10_000, 2).hex()
     return {name: hashlib.sha256(json.dumps(value).encode()).hexdigest() for name, value in settings.items()}
 
 
 @contextmanager
-def opened(out: Path, expected: dict[str, str]) -> Iterator[Journal]:
-    """The folder's journal, or a new one, for this process alone."""
+def open_journal(out: Path, expected: dict[str, str]) -> Iterator[BenchJournal]:
+    """Lock the folder and yield its journal, or a new one. Raises `CannotRunError` if the fingerprint differs."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         lock = (out / ".lock").open("w")
@@ -67,11 +67,11 @@ def opened(out: Path, expected: dict[str, str]) -> Iterator[Journal]:
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            journal = Journal.model_validate_json((out / FILE).read_bytes())
+            journal = BenchJournal.model_validate_json((out / FILE).read_bytes())
         except BlockingIOError:
             raise CannotRunError(f"Another run is writing to {out}.") from None
         except FileNotFoundError:
-            journal = Journal(fingerprint=expected)
+            journal = BenchJournal(fingerprint=expected)
         except (ValidationError, OSError):
             raise CannotRunError(f"{out / FILE} cannot be read. Start again with another --out.") from None
         if changed := [name for name in expected if journal.fingerprint.get(name) != expected[name]]:

@@ -1,4 +1,4 @@
-"""`bench.toml`."""
+"""The schema of `bench.toml`."""
 
 import re
 import unicodedata
@@ -10,19 +10,19 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from fieldkit.files.fields import MAX_AMOUNT, Name
-from fieldkit.plans import Filled, Seconds, Table
+from fieldkit.plans import NonEmpty, PlanTable, Seconds
 
 MAX_ATTEMPTS = 10_000  # in a whole run
 OPENROUTER = "https://openrouter.ai"
 
 
-def _printable(name: str) -> str:
+def _require_printable(name: str) -> str:
     if not name.isprintable() or name.startswith("-"):
         raise ValueError("It should be printable, and not start with a hyphen")
     return name
 
 
-def _pattern(pattern: str) -> str:
+def _clean_pattern(pattern: str) -> str:
     if ".." in pattern.split("/"):
         raise ValueError("It should be a path within the repository")
     pattern = re.sub(r"^(!?)\./", r"\1/", pattern)
@@ -30,41 +30,41 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
-def _once_each(names: list[str]) -> None:
+def _require_unique(names: list[str]) -> None:
     for name, count in Counter(unicodedata.normalize("NFC", name) for name in names).items():
         if count > 1:
             raise ValueError(f"“{name}” is there {count} times")
 
 
-Label = Annotated[Name, AfterValidator(_printable)]
+Label = Annotated[Name, AfterValidator(_require_printable)]
 
 
-class Negative(Table):
-    corrupt: Filled
-    expect: Filled
+class NegativeTest(PlanTable):
+    corrupt: NonEmpty
+    expect: NonEmpty
 
 
-class Task(Table):
+class Task(PlanTable):
     name: Label
-    repo: Filled
+    repo: NonEmpty
     commit: Label
-    seed: Filled | None = None
-    prompt: Filled
-    check: Filled = Field(alias="pass")
-    protected: list[Annotated[Filled, AfterValidator(_pattern)]] = []
-    negative: Negative | None = None
+    seed: NonEmpty | None = None
+    prompt: NonEmpty
+    check: NonEmpty = Field(alias="pass")
+    protected: list[Annotated[NonEmpty, AfterValidator(_clean_pattern)]] = []
+    negative: NegativeTest | None = None
 
 
-class Gateway(Table):
+class GatewaySettings(PlanTable):
     kind: Literal["litellm", "openrouter", "json"] = "json"
     url: str = OPENROUTER
-    path: Filled | None = None
+    path: NonEmpty | None = None
     key_env: str | None = None
     settle_seconds: Seconds = 15
 
     @model_validator(mode="after")
-    def _fits_its_kind(self) -> Self:
-        # No value is quoted, in case it is the key.
+    def _check_keys_for_kind(self) -> Self:
+        # The messages leave out the values, in case one is the key.
         if self.kind != "openrouter" and "url" not in self.model_fields_set:
             raise ValueError("url is required")
         if not re.fullmatch(r"https?://[^\s/@?#]+([/?]\S*)?", self.url):
@@ -76,37 +76,37 @@ class Gateway(Table):
         return self
 
 
-class BenchPlan(Table):
+class BenchPlan(PlanTable):
     models: list[Label] = Field(min_length=1)
-    agent: Filled
+    agent: NonEmpty
     attempts: int = Field(default=3, ge=1, strict=True)
     timeout_seconds: Seconds = 900
     check_seconds: Seconds = 600
     budget_usd: Decimal = Field(default=Decimal(25), gt=0, le=MAX_AMOUNT)
-    gateway: Gateway | None = None
+    gateway: GatewaySettings | None = None
     tasks: list[Task] = Field(min_length=1)
 
     @field_validator("models")
     @classmethod
-    def _models_differ(cls, models: list[str]) -> list[str]:
-        _once_each(models)
+    def _check_unique_models(cls, models: list[str]) -> list[str]:
+        _require_unique(models)
         return models
 
     @field_validator("tasks")
     @classmethod
-    def _tasks_differ(cls, tasks: list[Task]) -> list[Task]:
-        _once_each([task.name for task in tasks])
+    def _check_unique_tasks(cls, tasks: list[Task]) -> list[Task]:
+        _require_unique([task.name for task in tasks])
         return tasks
 
     @field_validator("agent")
     @classmethod
-    def _is_told_the_model(cls, agent: str, known: ValidationInfo) -> str:
-        if len(known.data.get("models", [])) > 1 and "{model}" not in agent:
+    def _check_model_placeholder(cls, agent: str, info: ValidationInfo) -> str:
+        if len(info.data.get("models", [])) > 1 and "{model}" not in agent:
             raise ValueError("It should hold {model}, or every model would get the same run")
         return agent
 
     @model_validator(mode="after")
-    def _can_be_kept_to(self) -> Self:
+    def _check_limits(self) -> Self:
         if "budget_usd" in self.model_fields_set and not self.gateway:
             raise ValueError("budget_usd needs a [gateway] to count the spend")
         if len(self.models) * self.attempts_each > MAX_ATTEMPTS:

@@ -10,19 +10,20 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-# Running the tests leaves these among them. They are never trusted: `discard_caches` removes them before a check.
+# Test runs leave these behind. They are never trusted: `discard_caches` removes them before a check.
 CACHES = {"__pycache__", ".pytest_cache"}
 
 
 class Protection:
-    """The protected files of a folder, as they were when this was made. Links are never followed."""
+    """A snapshot of a folder's protected files, to compare with later. Symbolic links are never followed."""
 
     def __init__(self, folder: Path, patterns: list[str]) -> None:
-        self._folder, self._spec = folder, GitIgnoreSpec.from_lines(patterns)
-        self._has_exceptions = any(pattern.startswith("!") for pattern in patterns)
+        self._folder = folder
+        self._spec = GitIgnoreSpec.from_lines(patterns)
+        self._has_negations = any(pattern.startswith("!") for pattern in patterns)
         self.files = self._stats()
-        self.contents = {name: self._content(name, found) for name, found in self.files.items()}
-        self.seal()
+        self.contents = {name: self._content(name, info) for name, info in self.files.items()}
+        self.start_watching()
 
     def change(self) -> str | None:
         """The first difference in words, such as "tests/test_a.py was edited"."""
@@ -32,22 +33,23 @@ class Protection:
                 return f"{name} was removed"
             if name not in self.files:
                 return f"{name} was added"
-            was, found = self.files[name], now[name]
-            if found.st_mode != was.st_mode:
+            was = self.files[name]
+            info = now[name]
+            if info.st_mode != was.st_mode:
                 return f"{name} changed its type or permissions"
-            if found.st_size != was.st_size or self._content(name, found) != self.contents[name]:
+            if info.st_size != was.st_size or self._content(name, info) != self.contents[name]:
                 return f"{name} was edited"
         return None
 
-    def seal(self) -> None:
+    def start_watching(self) -> None:
         """From now on, `touched` also notices a change that was undone."""
-        self._sealed = self._stamps()
+        self._watched = self._stamps()
 
     def touched(self) -> str | None:
         if change := self.change():
             return change
         now = self._stamps()
-        undone = (key[0] for key, stamp in self._sealed.items() if now.get(key, stamp) != stamp)
+        undone = (key[0] for key, stamp in self._watched.items() if now.get(key, stamp) != stamp)
         return next((f"{name} was changed and put back" for name in undone), None)
 
     def discard_caches(self) -> None:
@@ -69,27 +71,27 @@ class Protection:
             except OSError:  # what it held counts as removed
                 continue
             yield prefix, listing
-            folders = (name for name, found in listing.items() if stat.S_ISDIR(found.st_mode))
+            folders = (name for name, info in listing.items() if stat.S_ISDIR(info.st_mode))
             waiting += [f"{prefix}{name}/" for name in folders if name not in CACHES and prefix + name != ".git"]
 
     def _stats(self) -> dict[str, os.stat_result]:
         return {
-            prefix + name: found
+            prefix + name: info
             for prefix, listing in self._walk()
-            for name, found in listing.items()
-            if not stat.S_ISDIR(found.st_mode)
-            if self._spec.match_file(prefix + name) or (stat.S_ISLNK(found.st_mode) and self._covers(prefix + name))
+            for name, info in listing.items()
+            if not stat.S_ISDIR(info.st_mode)
+            if self._spec.match_file(prefix + name) or (stat.S_ISLNK(info.st_mode) and self._covers(prefix + name))
         }
 
     def _covers(self, folder: str) -> bool:
         """Whatever is put in the folder is protected."""
         return self._spec.match_file(f"{folder.rstrip('/')}/any name")
 
-    def _content(self, name: str, found: os.stat_result) -> str:
+    def _content(self, name: str, info: os.stat_result) -> str:
         path = self._folder / name
-        if stat.S_ISLNK(found.st_mode):
+        if stat.S_ISLNK(info.st_mode):
             return str(path.readlink())
-        if not stat.S_ISREG(found.st_mode):  # opening a pipe would block
+        if not stat.S_ISREG(info.st_mode):  # opening a pipe would block
             return ""
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -97,10 +99,10 @@ class Protection:
     def _stamps(self) -> dict[tuple[str, ...], tuple[int, int]]:
         """Inodes and change times, which no program can set back.
 
-        A wholly protected folder is stamped too, under its listing, so that gaining a cache is no change.
+        A wholly protected folder is included too. Its key holds its listing, so that a new cache in it is no change.
         """
-        stats: dict[tuple[str, ...], os.stat_result] = {(name,): found for name, found in self._stats().items()}
+        stats: dict[tuple[str, ...], os.stat_result] = {(name,): info for name, info in self._stats().items()}
         for prefix, listing in self._walk():
-            if prefix and not self._has_exceptions and self._covers(prefix):
+            if prefix and not self._has_negations and self._covers(prefix):
                 stats[prefix, *sorted(listing)] = (self._folder / prefix).lstat()
-        return {key: (found.st_ino, found.st_ctime_ns) for key, found in stats.items()}
+        return {key: (info.st_ino, info.st_ctime_ns) for key, info in stats.items()}

@@ -1,12 +1,12 @@
-"""What a journal comes to: an evidence file for each model, and the closing table."""
+"""A run's results, from its journal: an evidence file for each model, and the summary table."""
 
 import hashlib
 import re
 from collections import Counter, defaultdict
 from decimal import Decimal
 
-from fieldkit.bench.fixtures import Source
-from fieldkit.bench.journal import Entry
+from fieldkit.bench.fixtures import TaskSource
+from fieldkit.bench.journal import AgentStart
 from fieldkit.bench.plan import BenchPlan
 from fieldkit.own_formats import UNFINISHED, AttemptEntry, BenchmarkFile, HarnessFlags
 from fieldkit.wording import dollars
@@ -24,25 +24,29 @@ def file_names(models: list[str]) -> dict[str, str]:
     }
 
 
-def cost(starts: list[Entry]) -> Decimal | None:
-    """What one attempt cost, with its interrupted starts. Zero is unknown: a gateway says it of an unpriced model."""
+def attempt_cost(starts: list[AgentStart]) -> Decimal | None:
+    """One attempt's cost, with its interrupted starts, or None if unknown. Gateways charge 0 for unpriced models."""
     charges = [entry.charge for entry in starts if entry.charge and not entry.charge.doubt]
-    return sum(charge.dollars for charge in charges) or None if len(charges) == len(starts) else None
+    if len(charges) < len(starts):
+        return None
+    return sum(charge.dollars for charge in charges) or None
 
 
-class Results:
+class ModelResults:
     """One model's part of a run."""
 
-    def __init__(self, model: str, plan: BenchPlan, sources: list[Source], entries: list[Entry]) -> None:
-        self.model, self._plan, self._sources = model, plan, sources
+    def __init__(self, model: str, plan: BenchPlan, sources: list[TaskSource], entries: list[AgentStart]) -> None:
+        self.model = model
+        self._plan = plan
+        self._sources = sources
         self.entries = [entry for entry in entries if entry.model == model]
-        self.starts: dict[tuple[str, int], list[Entry]] = defaultdict(list)
+        self.starts: dict[tuple[str, int], list[AgentStart]] = defaultdict(list)
         for entry in self.entries:
             self.starts[entry.task, entry.number].append(entry)
-        self.verdicts = {(entry.task, entry.number): entry.verdict for entry in self.entries if entry.verdict}
-        self.passes = sum(verdict.outcome == "passed" for verdict in self.verdicts.values())
-        self.left = plan.attempts_each - len(self.verdicts)
-        costs = [cost(starts) for starts in self.starts.values()]
+        self.judgements = {(entry.task, entry.number): entry.verdict for entry in self.entries if entry.verdict}
+        self.passes = sum(judgement.outcome == "passed" for judgement in self.judgements.values())
+        self.left = plan.attempts_each - len(self.judgements)
+        costs = [attempt_cost(starts) for starts in self.starts.values()]
         self.spend = None if None in costs else sum(filter(None, costs), Decimal(0))
         self.per_pass = self.spend / self.passes if self.spend and self.passes and not self.left else None
 
@@ -51,9 +55,9 @@ class Results:
         attempts = []
         for task in self._plan.tasks:
             for number in range(1, self._plan.attempts + 1):
-                verdict = self.verdicts.get((task.name, number))
-                outcome = verdict.outcome if verdict else "errored"
-                spent = cost(self.starts[task.name, number]) if verdict else None
+                judgement = self.judgements.get((task.name, number))
+                outcome = judgement.outcome if judgement else "errored"
+                spent = attempt_cost(self.starts[task.name, number]) if judgement else None
                 attempts.append(
                     AttemptEntry(
                         task=task.name, passed=outcome == "passed", errored=outcome == "errored", cost_usd=spent
@@ -70,7 +74,7 @@ class Results:
         )
 
     def _harness(self) -> HarnessFlags:
-        tried = {task for (task, _), verdict in self.verdicts.items() if verdict.negative_ran}
+        tried = {task for (task, _), judgement in self.judgements.items() if judgement.negative_ran}
         # The dry run has tried a seeded task's negative test on the clean copy.
         negatives = all(task.negative and (task.seed or task.name in tried) for task in self._plan.tasks)
         return HarnessFlags(
@@ -87,23 +91,28 @@ class Results:
             notes.append(f"{UNFINISHED}, which are listed as errors: {self.left}.")
         if self.left and self.spend:
             notes.append(f"Spent so far: {dollars(self.spend)}.")
-        if restarts := len(self.entries) - len(self.verdicts):
+        if restarts := len(self.entries) - len(self.judgements):
             notes.append(f"Interrupted starts, whose cost is added to the attempt that replaces them: {restarts}.")
         notes += [f"{source.task.name}: commit {source.commit}." for source in self._sources]
         return notes + [
-            f"{task}, attempt {number}: {verdict.outcome}: {verdict.reason}."
-            for (task, number), verdict in self.verdicts.items()
-            if verdict.reason
+            f"{task}, attempt {number}: {judgement.outcome}: {judgement.reason}."
+            for (task, number), judgement in self.judgements.items()
+            if judgement.reason
         ]
 
 
-def table(results: list[Results]) -> list[str]:
+def format_table(results: list[ModelResults]) -> list[str]:
     """Cheapest per passing task first; then those with no such price, by their passes."""
     rows = [("Model", "Passed", "Spend", "Per passing task")]
-    for one in sorted(results, key=lambda one: (one.per_pass is None, one.per_pass or 0, -one.passes)):
-        unpriced = f"unfinished, {one.left} to go" if one.left else "unknown" if one.passes else "no passes"
-        spend = dollars(one.spend) if one.spend else "unknown" if one.entries else "none"
-        price = dollars(one.per_pass) if one.per_pass else unpriced
-        rows.append((one.model, f"{one.passes} of {len(one.verdicts)}", spend, price))
+    for result in sorted(results, key=lambda result: (result.per_pass is None, result.per_pass or 0, -result.passes)):
+        if result.per_pass:
+            price = dollars(result.per_pass)
+        elif result.left:
+            price = f"unfinished, {result.left} to go"
+        else:
+            price = "unknown" if result.passes else "no passes"
+        no_spend = "unknown" if result.entries else "none"
+        spend = dollars(result.spend) if result.spend else no_spend
+        rows.append((result.model, f"{result.passes} of {len(result.judgements)}", spend, price))
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]

@@ -8,17 +8,19 @@ from pathlib import Path
 
 from fieldkit.bench.plan import BenchPlan
 from fieldkit.plans import CannotRunError
-from fieldkit.processes import INTERPRETER, Ended, run_contained, unrunnable
-from fieldkit.signals import Signals
+from fieldkit.processes import INTERPRETER, CommandResult, run_contained, why_unrunnable
+from fieldkit.signals import DeferredSignals
 
 PIECES = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\$?\{\w+\}""", re.DOTALL)
 SCRIPT = re.compile(rf"\s*(?:\w+=\S*\s+)*(?:{INTERPRETER}\s+|(?=\S*/))([\w./-]+)")
 PROGRAM = re.compile(r"\s*(/[\w./+-]+|[\w.+-]+)(\s|$)")
-# All but the last could lead to the repository, where the answer is.
-WITHHELD = re.compile(r"OLDPWD|PWD|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w*OBJECT_DIRECTOR\w+)|READYGATE_TOKEN")
+# Removed from commands' environment: the API token, and whatever points to the unseeded repository.
+HIDDEN_VARIABLES = re.compile(
+    r"OLDPWD|PWD|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w*OBJECT_DIRECTOR\w+)|READYGATE_TOKEN"
+)
 
 
-def filled(command: str, values: Mapping[str, str]) -> str:
+def fill_placeholders(command: str, values: Mapping[str, str]) -> str:
     """The command with each `{name}` replaced by its value as plain text, whether or not it stands in quotes."""
 
     def fill(piece: re.Match[str]) -> str:
@@ -32,51 +34,58 @@ def filled(command: str, values: Mapping[str, str]) -> str:
     return PIECES.sub(fill, command)
 
 
-def script_of(command: str) -> str | None:
+def find_script(command: str) -> str | None:
     """The file that a command starts by running: `fix.sh` in `sh fix.sh --all`."""
-    found = SCRIPT.match(command)
-    return found[1] if found else None
+    match = SCRIPT.match(command)
+    return match[1] if match else None
 
 
 def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not WITHHELD.fullmatch(name)}
+    return {name: value for name, value in os.environ.items() if not HIDDEN_VARIABLES.fullmatch(name)}
 
 
 class Shell:
-    def __init__(self, plan: BenchPlan, here: Path, key: str, signals: Signals) -> None:
-        self._plan, self._here, self._key, self._signals = plan, here, key, signals
+    def __init__(self, plan: BenchPlan, plan_folder: Path, key: str, signals: DeferredSignals) -> None:
+        self._plan = plan
+        self._plan_folder = plan_folder
+        self._key = key
+        self._signals = signals
         variable = plan.gateway and plan.gateway.key_env
         self.shares_key = bool(variable and re.search(rf"\$\{{?{variable}\b", plan.agent))
         # Stale bytecode could hide an edit made within the second.
         inherited = environment() | {"PYTHONDONTWRITEBYTECODE": "1"}
-        self._agents = {name: value for name, value in inherited.items() if self.shares_key or name != variable}
+        self._agent_env = {name: value for name, value in inherited.items() if self.shares_key or name != variable}
         # Checks run the agent's code, and never need the key under any name.
-        self._checks = {name: value for name, value in inherited.items() if not (key and key in value)}
+        self._check_env = {name: value for name, value in inherited.items() if not (key and key in value)}
 
-    def prepared(self, command: str, fixture: Path, **values: str) -> str:
+    def prepare(self, command: str, fixture: Path, **values: str) -> str:
         """The command as it will run. A script that the fixture lacks is looked for beside the plan."""
-        found = SCRIPT.match(command)
-        if found and not (fixture / found[1]).exists() and (self._here / found[1]).is_file():
-            command = f"{command[: found.start(1)]}{{here}}/{command[found.start(1) :]}"
-        return filled(command, {"here": str(self._here), **values})
+        match = SCRIPT.match(command)
+        if match and not (fixture / match[1]).exists() and (self._plan_folder / match[1]).is_file():
+            command = f"{command[: match.start(1)]}{{here}}/{command[match.start(1) :]}"
+        return fill_placeholders(command, {"here": str(self._plan_folder), **values})
 
     def require_program(self, key: str, command: str, fixture: Path) -> None:
-        """Refuse a command whose program is not installed. One named by a relative path may be the agent's to write."""
-        if (found := PROGRAM.match(command)) and not self.check(f"command -v {found[1]}", fixture).succeeded:
-            raise CannotRunError(f"{key}: {found[1]} was not found.")
+        """Refuse a command whose program is not installed. A relative path is skipped: the agent may create it."""
+        if (match := PROGRAM.match(command)) and not self.run_check(f"command -v {match[1]}", fixture).succeeded:
+            raise CannotRunError(f"{key}: {match[1]} was not found.")
 
     def require_agent(self, fixture: Path) -> None:
         """Refuse an agent that cannot start, since every attempt would count against its model."""
         for model in self._plan.models:
-            if fault := unrunnable(self.prepared(self._plan.agent, fixture, model=model), fixture):
+            if fault := why_unrunnable(self.prepare(self._plan.agent, fixture, model=model), fixture):
                 raise CannotRunError(f"agent: {fault}.")
 
-    def agent(self, command: str, fixture: Path, prompt: str) -> Ended:
-        seconds = self._plan.timeout_seconds
-        return run_contained(command, fixture, self._agents, seconds, self._signals, prompt, self._key)
+    def run_agent(self, command: str, fixture: Path, prompt: str) -> CommandResult:
+        return self._run(command, fixture, self._agent_env, self._plan.timeout_seconds, prompt)
 
-    def check(self, command: str, fixture: Path) -> Ended:
-        return run_contained(command, fixture, self._checks, self._plan.check_seconds, self._signals, "", self._key)
+    def run_check(self, command: str, fixture: Path) -> CommandResult:
+        return self._run(command, fixture, self._check_env, self._plan.check_seconds, "")
+
+    def _run(self, command: str, fixture: Path, env: Mapping[str, str], seconds: float, stdin: str) -> CommandResult:
+        return run_contained(
+            command, fixture, env=env, seconds=seconds, signals=self._signals, stdin=stdin, secret=self._key
+        )
 
     def without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text

@@ -1,4 +1,4 @@
-"""Asking the gate. Only a well-formed yes to this very question is a yes."""
+"""Asking the gate. A reply counts only if it is well formed and repeats the system, model and stage asked about."""
 
 import json
 from collections.abc import Sequence
@@ -9,13 +9,13 @@ from fieldkit.client.server import NoAnswerError, Server
 from fieldkit.files import wrapping
 
 NO_TOOLS = "[]"  # in place of a file
-MAX_FILES = 10 * 2**20  # the most that the server reads
+MAX_TOOL_FILE_BYTES = 10 * 2**20  # the most that the server reads
 
 
 def ask_gate(server: Server, system: str, model: str, stage: str, tools: Sequence[Path], commit: str) -> dict[str, Any]:
     """The server's answer, in which `allowed` is true or else `reasons` says why not."""
     question = {"system": system, "model": model, "stage": stage}
-    first, *more = map(_document, tools)
+    first, *more = map(_read_tool_file, tools)
     try:
         reply = server.post_json("gate", question | {"tools": first, "more_tools": more, "commit": commit})
     except RecursionError:
@@ -27,14 +27,14 @@ def ask_gate(server: Server, system: str, model: str, stage: str, tools: Sequenc
     raise reply.unexpected()
 
 
-def _document(path: Path) -> Any:
+def _read_tool_file(path: Path) -> Any:
     if str(path) == NO_TOOLS:
         return []
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_FILES + 1)
-        if len(raw) > MAX_FILES:
-            raise NoAnswerError(f"{path} is over {MAX_FILES // 2**20} MB, the most that the gate reads.")
+            raw = file.read(MAX_TOOL_FILE_BYTES + 1)
+        if len(raw) > MAX_TOOL_FILE_BYTES:
+            raise NoAnswerError(f"{path} is over {MAX_TOOL_FILE_BYTES // 2**20} MB, the most that the gate reads.")
         return json.loads(wrapping.unwrapped(raw.decode(json.detect_encoding(raw))))
     except OSError as error:
         raise NoAnswerError(f"{path}: {error.strerror}.") from None

@@ -1,4 +1,4 @@
-"""Calling a Readygate server. It uses the standard library alone, so that a pipeline's step starts at once."""
+"""Calling a Readygate server. It uses the standard library alone, which is quick to import."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from fieldkit.errors import UserError
 
-MAX_REPLY = 16 * 2**20
+MAX_REPLY_BYTES = 16 * 2**20
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~-]*)?", re.IGNORECASE | re.ASCII)
 
@@ -31,8 +31,8 @@ class Reply:
 
     def unexpected(self) -> NoAnswerError:
         detail = self.body.get("detail")
-        said = detail if isinstance(detail, str) else "That is no answer of Readygate's. Check READYGATE_URL."
-        return NoAnswerError(f"The server replied with HTTP {self.status}. {said:.1000}")
+        message = detail if isinstance(detail, str) else "That is no answer of Readygate's. Check READYGATE_URL."
+        return NoAnswerError(f"The server replied with HTTP {self.status}. {message:.1000}")
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ class Server:
 
     @classmethod
     def from_environment(cls, timeout: float) -> "Server":
-        url, token = (os.environ.get(name, "").strip() for name in ("READYGATE_URL", "READYGATE_TOKEN"))
-        # Neither is quoted, in case the two were swapped.
+        url = os.environ.get("READYGATE_URL", "").strip()
+        token = os.environ.get("READYGATE_TOKEN", "").strip()
+        # The messages leave out the values, in case the token was put in the wrong variable.
         if not ADDRESS.fullmatch(url):
             raise NoAnswerError("Set READYGATE_URL to the server's address, such as https://readygate.example.com.")
         if not re.fullmatch("[!-~]+", token):
@@ -58,22 +59,28 @@ class Server:
         self, method: str, path: str, body: bytes | Iterable[bytes] | None = None, headers: Mapping[str, str] = {}
     ) -> Reply:
         """One request under /api/v1/. A redirect is never followed, so the token goes nowhere else."""
-        sent = {"Authorization": f"Bearer {self.token}", "Accept": "application/json", "User-Agent": "readygate"}
-        request = urllib.request.Request(f"{self.url}/api/v1/{path}", body, sent | dict(headers), method=method)
-        ends: list[tuple[int, bytes] | Exception] = []
+        common_headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Accept": "application/json",
+            "User-Agent": "readygate",
+        }
+        request = urllib.request.Request(
+            f"{self.url}/api/v1/{path}", body, common_headers | dict(headers), method=method
+        )
+        outcomes: list[tuple[int, bytes] | Exception] = []
 
         def exchange() -> None:
             try:
                 with self._opener().open(request, timeout=self.timeout) as response:
-                    ends.append((response.status, response.read(MAX_REPLY)))
+                    outcomes.append((response.status, response.read(MAX_REPLY_BYTES)))
             except (OSError, HTTPException, ValueError, OverflowError) as error:
-                ends.append(error)
+                outcomes.append(error)
 
-        # A socket's time-out covers neither the name's look-up nor a reply that drips.
+        # A thread gives one overall deadline: a socket's timeout covers neither DNS nor a reply that trickles in.
         thread = threading.Thread(target=exchange, daemon=True)
         thread.start()
         thread.join(self.timeout)
-        match ends:
+        match outcomes:
             case [(int(status), bytes(raw))]:
                 return self._reply(status, raw)
             case [Exception() as error] if not isinstance(getattr(error, "reason", error), TimeoutError):
@@ -83,7 +90,8 @@ class Server:
 
     def _opener(self) -> urllib.request.OpenerDirector:
         """With no handler for redirects or errors, each status comes back as it is."""
-        address, opener = urlsplit(self.url), urllib.request.OpenerDirector()
+        address = urlsplit(self.url)
+        opener = urllib.request.OpenerDirector()
         opener.add_handler(urllib.request.ProxyHandler({} if address.hostname in LOOPBACK else None))
         opener.add_handler(urllib.request.UnknownHandler())
         opener.add_handler(urllib.request.HTTPHandler())

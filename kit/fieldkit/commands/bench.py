@@ -19,23 +19,23 @@ def command(plan: Path, out: Path | None, dry_run: bool) -> int:
     It exits with 0 once every attempt has been made, whatever the results; 1 if it stopped at the budget or lost the
     gateway; 2 for a mistake in the plan or a failed dry run; and 130 if interrupted.
     """
-    from fieldkit.bench.running import Bench, RunStoppedError
-    from fieldkit.signals import SignalReceivedError, Signals
-    from fieldkit.terminal import say
+    from fieldkit.bench.runner import Bench, RunStoppedError
+    from fieldkit.signals import DeferredSignals, SignalReceivedError
+    from fieldkit.terminal import print_line
 
     if out is None and not dry_run:
         raise click.UsageError("Give --out, the folder for the evidence, or --dry-run.")
     try:
-        with Signals() as signals:
+        with DeferredSignals() as signals:
             bench = Bench(plan, signals)
             if out is None or dry_run:
                 bench.dry_run()
             else:
                 bench.run(out)
     except RunStoppedError as error:
-        say(f"Unfinished. {error}", 2)
+        print_line(f"Unfinished. {error}", stderr=True)
         return 1
     except SignalReceivedError:
-        say("Interrupted. Run the same command to resume.", 2)
+        print_line("Interrupted. Run the same command to resume.", stderr=True)
         return 130
     return 0

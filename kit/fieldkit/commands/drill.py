@@ -14,13 +14,13 @@ def command(plan: Path, out: Path) -> int:
     It always restores, and writes the evidence whether the drill passed or not. It exits with 0 for a pass, 1 for a
     failed or void drill, 2 for a mistake in the plan and 130 if interrupted.
     """
-    from fieldkit.drill import Drill
-    from fieldkit.terminal import say
+    from fieldkit.drill import DrillRunner
+    from fieldkit.terminal import print_line
 
-    drill = Drill(plan, out)
+    drill = DrillRunner(plan, out)
     passed = drill.run()
     for line in [*drill.faults, f"The drill {'passed' if passed else 'failed'}. The evidence is in {out}."]:
-        say(line)
+        print_line(line)
     if drill.interrupted:
         return 130
     return 0 if passed else 1

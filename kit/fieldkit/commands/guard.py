@@ -70,7 +70,7 @@ def command(
 
     from fieldkit.guard import proxy  # the MCP SDK is slow to import, so only once the checks have passed
 
-    settings = proxy.Settings(
+    settings = proxy.ProxySettings(
         ask_client=ask in (None, "client"),
         approver=first_available(*(way for name, way in ways.items() if ask in (None, name))),
         approval_seconds=approval_timeout,

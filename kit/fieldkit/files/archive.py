@@ -13,19 +13,20 @@ from fieldkit.files.parsing import JSON_BYTES, MB, parse
 from fieldkit.files.validation import inside
 
 DIRECTORY_BYTES = 16 * MB  # about 150,000 members
-FREE_BYTES = 16 * MB
+FREE_BYTES = 16 * MB  # any zip may unpack to this, plus MAX_RATIO times its own size
 MAX_RATIO = 100
 MAX_UNPACKED_BYTES = 2048 * MB
 PEEK_BYTES = 4096
 ZSTANDARD = 93
-ZIP, GZIP = b"PK\x03\x04", b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
+GZIP = b"\x1f\x8b"
 # zipfile puts no limit on what one read of bzip2 or LZMA unpacks to.
 METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, ZSTANDARD}
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, OverflowError, ValueError)
 
 
-class _Metered:
-    """The file as zipfile sees it while opening. It reads the whole list of members at once, however long that is."""
+class _LimitedReader:
+    """Limits the size of one read, because zipfile reads the whole list of members at once, however long it is."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -43,12 +44,12 @@ class Archive:
     def __init__(self, file: BinaryIO, size: int) -> None:
         """Raises `BadFileError` if the list of members is damaged or too long."""
         try:
-            self._zip = zipfile.ZipFile(cast(BinaryIO, _Metered(file)))
+            self._zip = zipfile.ZipFile(cast(BinaryIO, _LimitedReader(file)))
         except DAMAGE:
             raise BadFileError("The zip breaks in the list of files at its end: it seems to be cut short.") from None
-        self._zip.fp = file  # only the list is metered
+        self._zip.fp = file  # only the list is limited
         self._allowance = min(FREE_BYTES + MAX_RATIO * size, MAX_UNPACKED_BYTES)
-        # Where a name repeats, the last member wins. macOS adds a `._` twin of each file.
+        # Where a name repeats, the last member wins. macOS adds a `._` metadata file for each file.
         named = {member.filename.replace("\\", "/"): member for member in self._zip.infolist()}
         self.members = {name: member for name, member in named.items() if "/._" not in f"/{name}"}
 
@@ -60,7 +61,7 @@ class Archive:
         return self.size(names) <= self._allowance
 
     def admit(self, names: Iterable[str]) -> None:
-        """Count members that are about to be unpacked. Raises `BadFileError` if they are too large."""
+        """Deduct these members from what may still be unpacked. Raises `BadFileError` if they are too large."""
         size = self.size(names)
         if size > self._allowance:
             raise BadFileError(f"It unpacks to {size // MB:,} MB, more than is read from a zip of its size.")
@@ -108,13 +109,15 @@ class Archive:
         if member.compress_type not in METHODS:
             raise BadFileError("It is compressed in a way that is not read. Zip it again with Deflate.")
         try:
-            with self._zstandard(member) if member.compress_type == ZSTANDARD else self._zip.open(member) as stream:
+            with (
+                self._open_zstandard(member) if member.compress_type == ZSTANDARD else self._zip.open(member) as stream
+            ):
                 yield stream
         except DAMAGE:
             raise BadFileError("It is damaged and cannot be unpacked.") from None
 
     @contextmanager
-    def _zstandard(self, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    def _open_zstandard(self, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
         import zstandard  # not in the kit's install: only the server's reader of Inspect logs gets here
 
         # zipfile lacks the method before Python 3.14, so it is asked for the packed bytes as if they were stored.

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, 
 
 from fieldkit.documents import STORABLE, storable
 
-PLACES = 12
+MAX_DECIMAL_PLACES = 12
 MAX_NAME = 200
 MAX_AMOUNT = 10**9
 MAX_COUNT = 10**12
@@ -21,7 +21,7 @@ def plausible(moment: datetime) -> datetime:
 
 
 def in_utc(moment: datetime) -> datetime:
-    """The moment in UTC, which a time without a zone is taken to be in."""
+    """The moment in UTC. A naive datetime is assumed to be UTC already."""
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -32,12 +32,16 @@ def _not_boolean(count: object) -> object:
 
 
 def rounded(amount: Decimal) -> Decimal:
-    """The amount as written, less the long tail that floating-point sums leave."""
-    return round(amount, PLACES).normalize() if int(amount.as_tuple().exponent) < -PLACES else amount
+    """The amount rounded to 12 places, which removes floating-point noise."""
+    return (
+        round(amount, MAX_DECIMAL_PLACES).normalize()
+        if int(amount.as_tuple().exponent) < -MAX_DECIMAL_PLACES
+        else amount
+    )
 
 
 def brief(text: str, length: int = 60) -> str:
-    """A file's text, fit to quote in a one-line message."""
+    """The text shortened to one line, for quoting in a message."""
     return storable(" ".join(text[:length].split())) + ("…" if len(text) > length else "")
 
 
@@ -54,6 +58,6 @@ Count = Annotated[int, Field(ge=0, le=MAX_COUNT), BeforeValidator(_not_boolean)]
 
 
 class Foreign(BaseModel):
-    """The part of another program's format that is read. Its other fields are passed over."""
+    """A model of another program's format. Fields that it does not declare are ignored."""
 
     model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)

@@ -1,4 +1,4 @@
-"""A file on its way to being recognised, as every reader sees it."""
+"""The file that each reader is offered in turn. It is parsed or unzipped once, and the result is shared."""
 
 import io
 import json
@@ -38,33 +38,33 @@ class Incoming:
     def json(self, *marks: str) -> Any:
         """The file as JSON, parsed once for all readers, or None if it is something else.
 
-        A mark is text that the caller's format has near its start. It tells a large or damaged file of that format,
-        which is read or refused, from an unknown one, which is left alone.
+        `marks` are strings that the caller's format has near its start. A large or damaged file that has one is read,
+        or raises `BadFileError`; one that has none is treated as another format.
         """
         named = self.name.lower().endswith(".json")
         opens = bool(OPENS_AS_JSON.match(self.head))
-        marked = opens and self._has(marks)
+        marked = opens and self._has_mark(marks)
         if not (named or opens) or (self.size > UNMARKED_JSON_BYTES and not marked):
             return None
         if self.size > JSON_BYTES:
             raise BadFileError(
                 f"It is over {JSON_BYTES // MB} MB, the most JSON that is read. Add a link to it instead."
             )
-        document, refusal = self._parsed
-        if refusal and (named or (marked and not isinstance(refusal, SeveralDocumentsError))):
-            raise refusal
+        document, error = self._parsed
+        if error and (named or (marked and not isinstance(error, SeveralDocumentsError))):
+            raise error
         return document
 
     def archive(self, *marks: str) -> Archive | None:
         """The file as a zip, opened once for all readers, or None if it is something else.
 
-        A mark is part of the name of an early member in the caller's format, by which a damaged zip is refused.
+        `marks` are parts of member names in the caller's format. A damaged zip that has one raises `BadFileError`.
         """
         if not self.is_zip:
             return None
-        archive, refusal = self._unzipped
-        if refusal and (self._has(marks) or self.name.lower().endswith((".eval", ".xlsx"))):
-            raise refusal
+        archive, error = self._unzipped
+        if error and (self._has_mark(marks) or self.name.lower().endswith((".eval", ".xlsx"))):
+            raise error
         return archive
 
     def lines(self, longest: int, most: int) -> Iterator[str]:
@@ -85,19 +85,19 @@ class Incoming:
             if not text.closed:
                 text.detach()  # or the wrapper would close the caller's file
 
-    def _has(self, marks: tuple[str, ...]) -> bool:
+    def _has_mark(self, marks: tuple[str, ...]) -> bool:
         return any(mark in self.head for mark in marks)
 
     @cached_property
     def _parsed(self) -> tuple[Any, BadFileError | None]:
         try:
             return parse(self.rewound().read()), None
-        except BadFileError as refusal:
-            return None, refusal
+        except BadFileError as error:
+            return None, error
 
     @cached_property
     def _unzipped(self) -> tuple[Archive | None, BadFileError | None]:
         try:
             return Archive(self.rewound(), self.size), None
-        except BadFileError as refusal:
-            return None, refusal
+        except BadFileError as error:
+            return None, error

@@ -24,11 +24,11 @@ def parse(data: bytes) -> Any:
         raise BadFileError(f"The JSON holds more than {MAX_VALUES:,} values, the most that is read.")
     try:
         return json.loads(data)
-    except json.JSONDecodeError as fault:
-        refusal = SeveralDocumentsError if fault.msg == "Extra data" else BadFileError
-        raise refusal(f"The JSON breaks at line {fault.lineno}, column {fault.colno}: {cause(fault)}.") from None
-    except UnicodeDecodeError as fault:
-        raise BadFileError(f"The JSON is not UTF-8 at byte {fault.start:,}. Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        error_class = SeveralDocumentsError if error.msg == "Extra data" else BadFileError
+        raise error_class(f"The JSON breaks at line {error.lineno}, column {error.colno}: {cause(error)}.") from None
+    except UnicodeDecodeError as error:
+        raise BadFileError(f"The JSON is not UTF-8 at byte {error.start:,}. Save it as UTF-8.") from None
     except RecursionError:
         raise BadFileError("The JSON is nested too deeply to read.") from None
     except ValueError:
@@ -40,9 +40,9 @@ def xml_refusal(error: ParseError) -> BadFileError:
     return BadFileError(f"The XML breaks at line {line}, column {column + 1}: {ErrorString(error.code)}.")
 
 
-def cause(fault: json.JSONDecodeError) -> str:
-    before, rest = fault.doc[: fault.pos].rstrip(), fault.doc[fault.pos :].strip()
-    if not rest or fault.msg.startswith("Unterminated"):
+def cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
+    if not rest or error.msg.startswith("Unterminated"):
         return "it seems to be cut short"
     if rest.startswith("```"):
         return wrapping.UNFENCE
@@ -50,4 +50,4 @@ def cause(fault: json.JSONDecodeError) -> str:
         return "JSON allows no comments"
     if before.endswith(",") and rest[0] in "]}":
         return "JSON allows no comma after the last item"
-    return wrapping.advice(fault.doc) or fault.msg.removesuffix(" at")
+    return wrapping.advice(error.doc) or error.msg.removesuffix(" at")

@@ -1,4 +1,4 @@
-"""Refusing a file in words that say where it is at fault: the member, sheet or line, and the field."""
+"""Validation errors that say where the fault is: the zip member, sheet or line, and the field."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,11 +21,11 @@ Model = TypeVar("Model", bound=BaseModel)
 
 @contextmanager
 def inside(place: str) -> Iterator[None]:
-    """Put the member, sheet or line that was being read before any refusal."""
+    """Prefix the message of any `BadFileError` with the member, sheet or line being read."""
     try:
         yield
-    except BadFileError as refusal:
-        raise BadFileError(f"{brief(place, 200)}: {refusal}") from None
+    except BadFileError as error:
+        raise BadFileError(f"{brief(place, 200)}: {error}") from None
 
 
 def each_validated(model: type[Model], rows: list[Any], field: str) -> Iterator[Model]:
@@ -34,7 +34,7 @@ def each_validated(model: type[Model], rows: list[Any], field: str) -> Iterator[
 
 
 def validated(model: type[Model], data: object, within: tuple[str | int, ...] = ()) -> Model:
-    """`data` as `model`, or a refusal that names the fields at fault."""
+    """`data` as `model`, or raise a `BadFileError` that names the invalid fields."""
     try:
         return model.model_validate(data)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""JSON as commands really print it: inside something else, or not quite JSON. Only the standard library is used."""
+"""Unwrapping JSON from a string or an event stream, and advice on near-JSON. Stdlib only, so `gate` starts fast."""
 
 import json
 import re
@@ -24,7 +24,7 @@ def unwrapped(text: str) -> str:
         with suppress(ValueError):
             return str(json.loads(text))
     elif _is_mcp_stream(text.lstrip()):
-        lists = [data for data in map(_data, re.split(r"\r?\n\r?\n", text)) if TOOL_LIST.search(data)]
+        lists = [data for data in map(_event_data, re.split(r"\r?\n\r?\n", text)) if TOOL_LIST.search(data)]
         if len(lists) == 1:
             return lists[0]
     return text
@@ -41,8 +41,8 @@ def advice(text: str) -> str:
         return "it is an MCP server's events, without exactly one list of tools. Save one reply to tools/list in a file"
     if start.lstrip().startswith("```"):
         return UNFENCE
-    if not start.lstrip().startswith(("{", "[\n", "[\r", "[{", "[ ", "<")) and (found := JSON_LINE.search(start)):
-        line = start.count("\n", 0, found.start()) + 1
+    if not start.lstrip().startswith(("{", "[\n", "[\r", "[{", "[ ", "<")) and (match := JSON_LINE.search(start)):
+        line = start.count("\n", 0, match.start()) + 1
         return f"other text comes before the JSON at line {line}. Take it out (npm prints none with --silent)"
     return ""
 
@@ -51,5 +51,5 @@ def _is_mcp_stream(start: str) -> bool:
     return bool(EVENT_STREAM.match(start)) and '"jsonrpc"' in start and "data:" in start
 
 
-def _data(event: str) -> str:
+def _event_data(event: str) -> str:
     return "\n".join(line.removeprefix("data:") for line in event.split("\n") if line.startswith("data:"))

@@ -8,8 +8,8 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 from urllib.parse import unquote
 
-from fieldkit.guard.addresses import Address, addresses, in_ascii
-from fieldkit.guard.arguments import OutOfBoundsError, named
+from fieldkit.guard.addresses import Address, find_addresses, to_ascii
+from fieldkit.guard.arguments import OutOfBoundsError, format_place
 
 MAX_ADDRESSES = 2_000
 ENTRY = re.compile(r"(?P<host>\[[^\]]+\]|[^/:]+)(:(?P<port>[0-9]{1,5}|\*))?(?P<path>/[^*?#]*)?\*{0,2}")
@@ -22,18 +22,20 @@ Hosts = re.Pattern[str] | IPv4Network | IPv6Network
 
 
 @dataclass(frozen=True)
-class Entry:
+class AllowlistEntry:
     scheme: str
     hosts: Hosts
     port: str = ""
     path: str = ""
 
     @classmethod
-    def read(cls, text: str) -> "Entry | None":
+    def parse(cls, text: str) -> "AllowlistEntry | None":
         scheme, _, rest = text.rpartition("://")
-        if network := _network(rest):
+        if network := _parse_network(rest):
             return cls(scheme.lower(), network)
-        if (parts := ENTRY.fullmatch(rest)) and (hosts := _network(parts["host"].strip("[]")) or _names(parts["host"])):
+        if (parts := ENTRY.fullmatch(rest)) and (
+            hosts := _parse_network(parts["host"].strip("[]")) or _parse_name_pattern(parts["host"])
+        ):
             return cls(scheme.lower(), hosts, parts["port"] or "", (parts["path"] or "").rstrip("/"))
         return None
 
@@ -63,21 +65,21 @@ class Entry:
 
 class Allowlist:
     def __init__(self, entries: Iterable[str], schema_text: str) -> None:
-        read = {text: Entry.read(text) for text in entries}
-        self._entries = [entry for entry in read.values() if entry]
-        self.unread = [text for text, entry in read.items() if not entry]  # these admit nothing
+        parsed = {text: AllowlistEntry.parse(text) for text in entries}
+        self._entries = [entry for entry in parsed.values() if entry]
+        self.invalid_entries = [text for text, entry in parsed.items() if not entry]  # these admit nothing
         self._declared: set[str] = set()
-        json.loads(schema_text, object_hook=self._note_declared)
+        json.loads(schema_text, object_hook=self._collect_address_arguments)
 
     def check(self, arguments: dict[str, Any]) -> None:
         """Raises `OutOfBoundsError`."""
-        for count, (place, address) in enumerate(addresses(arguments, self._declared), 1):
+        for count, (place, address) in enumerate(find_addresses(arguments, self._declared), 1):
             if count > MAX_ADDRESSES:
                 raise OutOfBoundsError(f"The arguments hold more than {MAX_ADDRESSES:,} addresses.")
             if not any(entry.admits(address) for entry in self._entries):
-                raise OutOfBoundsError(f"{named(place)} names {address}, which this tool may not reach.")
+                raise OutOfBoundsError(f"{format_place(place)} names {address}, which this tool may not reach.")
 
-    def _note_declared(self, node: dict[str, Any]) -> dict[str, Any]:
+    def _collect_address_arguments(self, node: dict[str, Any]) -> dict[str, Any]:
         if isinstance(properties := node.get("properties"), dict):
             self._declared.update(name for name, schema in properties.items() if _declares_address(schema))
         return node
@@ -86,22 +88,24 @@ class Allowlist:
 def _declares_address(schema: object) -> bool:
     if not isinstance(schema, dict):
         return False
-    members = [one for key in ("anyOf", "oneOf", "allOf") if isinstance(schema.get(key), list) for one in schema[key]]
+    members = [
+        member for key in ("anyOf", "oneOf", "allOf") if isinstance(schema.get(key), list) for member in schema[key]
+    ]
     return schema.get("format") in ADDRESS_FORMATS or any(map(_declares_address, [schema.get("items"), *members]))
 
 
-def _network(text: str) -> IPv4Network | IPv6Network | None:
+def _parse_network(text: str) -> IPv4Network | IPv6Network | None:
     try:
         return ip_network(text, strict=False)
     except ValueError:
         return None
 
 
-def _names(text: str) -> re.Pattern[str] | None:
+def _parse_name_pattern(text: str) -> re.Pattern[str] | None:
     if text == "*":
         return re.compile(".+")
     try:
-        parts = NAME_PATTERN.fullmatch(in_ascii(text))
+        parts = NAME_PATTERN.fullmatch(to_ascii(text))
     except ValueError:
         return None
     if not parts or parts["domain"].rpartition(".")[2].isdigit():

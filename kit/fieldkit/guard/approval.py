@@ -8,11 +8,11 @@ from typing import Any
 import anyio
 import regex
 
-from fieldkit.guard.arguments import brief
+from fieldkit.guard.arguments import shorten
 
-MAX_WAITING = 20
+MAX_WAITING_CALLS = 20
 # Controls, bidi marks, every space but the plain one, and all else that draws nothing.
-UNSEEN = regex.compile(r"(?![ \n])[\p{C}\p{Z}\p{DI}\u2800]")
+INVISIBLE = regex.compile(r"(?![ \n])[\p{C}\p{Z}\p{DI}\u2800]")
 
 
 class NobodyToAsk(Exception):
@@ -28,7 +28,7 @@ class Question:
     system: str
     tool: str
     arguments_json: str
-    rules: Sequence[str] = ()  # signed bounds in words, which only the person can check
+    rules: Sequence[str] = ()  # signed bounds written as free text, which only the person can check
 
     @property
     def arguments(self) -> Any:
@@ -43,14 +43,14 @@ class Question:
             json.dumps(self.arguments, ensure_ascii=False, indent=2),
             *(f"Check that it keeps to this: {rule}" for rule in self.rules),
         ]
-        return visible("\n".join(lines))
+        return escape_invisible("\n".join(lines))
 
 
 Approver = Callable[[Question], Awaitable[bool]]
 
 
-def visible(text: str) -> str:
-    return UNSEEN.sub(lambda letter: json.dumps(letter[0])[1:-1], text)
+def escape_invisible(text: str) -> str:
+    return INVISIBLE.sub(lambda letter: json.dumps(letter[0])[1:-1], text)
 
 
 def first_available(*approvers: Approver) -> Approver:
@@ -67,18 +67,18 @@ def first_available(*approvers: Approver) -> Approver:
     return ask
 
 
-class Turns:
-    """Puts one question at a time, each with its full time to answer."""
+class ApprovalQueue:
+    """Asks one question at a time. Each question's timeout starts when its turn comes."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._turn = anyio.Lock()
+        self._lock = anyio.Lock()
 
     async def ask(self, approver: Approver, question: Question) -> None:
         """Returns only after a yes. Raises `DeniedError`."""
-        if self._turn.statistics().tasks_waiting >= MAX_WAITING:
-            raise DeniedError(f"{MAX_WAITING} calls are already waiting for approval.")
-        async with self._turn:
+        if self._lock.statistics().tasks_waiting >= MAX_WAITING_CALLS:
+            raise DeniedError(f"{MAX_WAITING_CALLS} calls are already waiting for approval.")
+        async with self._lock:
             deadline = anyio.current_time() + self._seconds
             answer = False
             try:
@@ -87,8 +87,10 @@ class Turns:
             except NobodyToAsk:
                 raise DeniedError("It needs a person's approval, and there is no way to ask one.") from None
             except Exception as error:
-                raise DeniedError(f"Asking for approval failed: {brief(str(error) or type(error).__name__)}") from None
-            # An approver that blocks cannot be cancelled, but is late all the same.
+                raise DeniedError(
+                    f"Asking for approval failed: {shorten(str(error) or type(error).__name__)}"
+                ) from None
+            # A blocking approver cannot be cancelled, so check the deadline again.
             if anyio.current_time() >= deadline:
                 raise DeniedError(f"Nobody approved it within {self._seconds:g} seconds.")
             if answer is not True:

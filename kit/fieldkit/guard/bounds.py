@@ -1,4 +1,4 @@
-"""Holding arguments to the bounds that were typed in, and to the rule that an amount of money is never left out."""
+"""Checking arguments against the bounds that a person typed in, and that an amount of money is never left out."""
 
 import json
 import re
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from fieldkit.documents import Argument
-from fieldkit.guard.arguments import OutOfBoundsError, Place, named, spelt_number
+from fieldkit.guard.arguments import OutOfBoundsError, Place, format_place, number_in_string
 from fieldkit.seals import Bound
 
-# One step of an `Argument.path`. A last `*` stands for the object before it, and so is no step.
+# One step of an `Argument.path`. A final `*` refers to the object before it, so it is not matched.
 STEP = re.compile(r'(?P<quoted>"(?:\\.|[^"\\])*")|\[(?P<index>\d*)\]|(?P<name>[^.*"\[\]\\]+)')
 OTHER_ITEMS = -1
 
@@ -45,10 +45,10 @@ class Bounds:
         """Raises `OutOfBoundsError`."""
         if value is None:
             if self.needed:
-                raise OutOfBoundsError(f"{named(place)} may not be null or left out.")
+                raise OutOfBoundsError(f"{format_place(place)} may not be null or left out.")
             return
         for bound in self.typed:
-            self._check_typed(bound, value, named(place))
+            self._check_typed(bound, value, format_place(place))
         members = value if isinstance(value, dict) else {}
         for key, within in self.keys.items():
             within.check(members.get(key), (*place, key))
@@ -59,7 +59,7 @@ class Bounds:
 
     def _check_typed(self, bound: Bound, value: object, name: str) -> None:
         if bound.minimum is not None or bound.maximum is not None:
-            number = value if type(value) in (int, float) else spelt_number(value)
+            number = value if type(value) in (int, float) else number_in_string(value)
             if number is None:
                 raise OutOfBoundsError(f"{name} must be a number.")
             if bound.minimum is not None and Decimal(str(number)) < bound.minimum:
@@ -72,7 +72,7 @@ class Bounds:
             unit = "characters" if isinstance(value, str) else "items"
             raise OutOfBoundsError(f"{name} has {len(value):,} {unit}, and the most allowed is {bound.size:,}.")
         if bound.closed and isinstance(value, dict) and (unknown := value.keys() - self.keys.keys()):
-            raise OutOfBoundsError(f"{name} has the unknown key {named([min(unknown)])}.")
+            raise OutOfBoundsError(f"{name} has the unknown key {format_place([min(unknown)])}.")
 
 
 def _steps(path: str) -> Iterator[str | int]:

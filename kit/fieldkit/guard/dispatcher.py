@@ -1,4 +1,4 @@
-"""The one road from a model's tool call to a tool."""
+"""Checks, approves, runs and logs each of a model's tool calls."""
 
 import hashlib
 import inspect
@@ -12,15 +12,15 @@ from typing import Any
 
 import anyio
 
-from fieldkit.guard.approval import Approver, DeniedError, Question, Turns, first_available
-from fieldkit.guard.arguments import OutOfBoundsError, brief, freeze
+from fieldkit.guard.approval import ApprovalQueue, Approver, DeniedError, Question, first_available
+from fieldkit.guard.arguments import OutOfBoundsError, freeze, shorten
 from fieldkit.guard.log import Log
-from fieldkit.guard.policy import HiddenToolError, Policy, Rules
-from fieldkit.guard.results import Output, Result, delimited, stopped
+from fieldkit.guard.policy import HiddenToolError, Policy, ToolRules
+from fieldkit.guard.results import Output, Result, delimit_output, error_result
 
 APPROVAL_SECONDS = 120
 CALL_SECONDS = 300
-MAX_LOGGED = 16_384  # characters of arguments; longer ones are logged by their hash alone
+MAX_LOGGED_CHARACTERS = 16_384  # longer arguments are logged only by their hash
 NOBODY = first_available()
 
 
@@ -33,13 +33,13 @@ class Tool:
 
 
 class NoResultError(Exception):
-    """The tool gave no result. The message is the guard's own."""
+    """The tool gave no result. The message is written by the guard, not by the tool."""
 
 
 class Dispatcher:
     """Runs the calls that a signed decision allows. Use it from one event loop at a time.
 
-    `unchanged` is for tools that live elsewhere: it gives the names of those still defined as they were at the start.
+    `unchanged` is for tools in another process: it returns the names of those whose definitions have not changed.
     """
 
     def __init__(
@@ -54,15 +54,19 @@ class Dispatcher:
         unchanged: Callable[[], Awaitable[Collection[str]]] | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
-        self._policy, self._approver, self._log = policy, approver, log or Log()
-        self._turns, self._call_seconds = Turns(approval_seconds), call_seconds
-        self._unchanged, self._clock = unchanged, clock
-        self._allowed: dict[str, tuple[Tool, Rules]] = {}
+        self._policy = policy
+        self._approver = approver
+        self._log = log or Log()
+        self._approvals = ApprovalQueue(approval_seconds)
+        self._call_seconds = call_seconds
+        self._unchanged = unchanged
+        self._clock = clock
+        self._allowed: dict[str, tuple[Tool, ToolRules]] = {}
         self._hidden: dict[str, str] = {}
-        self._admit(list(tools))
+        self._register(list(tools))
         decision = policy.decision.model_dump(mode="json", include={"system", "snapshot", "outcome", "valid_until"})
         self._log.write("info", "start", **decision, revision=policy.revision_sha256, tools=list(self._allowed))
-        self._note_expiry()
+        self._log_if_expired()
 
     @property
     def tools(self) -> list[Tool]:
@@ -72,17 +76,17 @@ class Dispatcher:
     async def call(self, name: str, arguments: object, approver: Approver | None = None) -> Result:
         """Check the call, ask if it is gated, run it and log it. Whatever goes wrong comes back as a result."""
         began = time.monotonic()
-        entry: dict[str, object] = {"tool": brief(str(name), 200), "outcome": "cancelled", "started": False}
+        entry: dict[str, object] = {"tool": shorten(str(name), 200), "outcome": "cancelled", "started": False}
         try:
             result = await self._answer(name, arguments, approver or self._approver, entry)
             entry |= {"outcome": result.outcome, "forged_boundaries": result.forged}
             return result
         finally:
-            entry |= {"ms": round((time.monotonic() - began) * 1000, 1), "expired": self._note_expiry()}
+            entry |= {"ms": round((time.monotonic() - began) * 1000, 1), "expired": self._log_if_expired()}
             self._log.write("info" if entry["outcome"] == "ran" else "warning", "call", **entry)
 
     async def refresh(self) -> None:
-        """Hide for good any tool that has changed since the start. Raises `NoResultError` if that cannot be told."""
+        """Permanently hide any tool that has changed. Raises `NoResultError` if the tool server does not answer."""
         if not self._unchanged:
             return
         try:
@@ -94,33 +98,35 @@ class Dispatcher:
         for name in changed:
             del self._allowed[name]
             self._hide(name, "It was redefined or removed after the start.")
-        self._point_out(changed)
+        self._warn_of_hidden(changed)
 
-    def _admit(self, tools: list[Tool]) -> None:
+    def _register(self, tools: list[Tool]) -> None:
         counts = Counter(tool.name for tool in tools)
         for tool in tools:
             try:
                 if counts[tool.name] > 1:
                     raise HiddenToolError("Two tools have this name.")
                 rules = self._policy.rules_for(tool.name, tool.description, tool.schema)
-            except HiddenToolError as cause:
-                self._hide(tool.name, str(cause))
+            except HiddenToolError as error:
+                self._hide(tool.name, str(error))
                 continue
             self._allowed[tool.name] = tool, rules
             for caution in rules.cautions:
                 self._log.write("warning", "caution", tool=tool.name, reason=caution)
-        self._point_out(self._hidden)
+        self._warn_of_hidden(self._hidden)
 
     def _hide(self, name: str, reason: str) -> None:
         self._hidden[name] = reason
-        self._log.write("warning", "hidden", tool=brief(name, 200), reason=reason)
+        self._log.write("warning", "hidden", tool=shorten(name, 200), reason=reason)
 
-    def _point_out(self, hidden: Collection[str]) -> None:
+    def _warn_of_hidden(self, hidden: Collection[str]) -> None:
         if hidden:
-            names = [brief(name, 200) for name in hidden]
-            self._log.point_out("tools_hidden", tools=names, reason="The agent cannot see these. The log says why.")
+            names = [shorten(name, 200) for name in hidden]
+            self._log.warn_on_stderr(
+                "tools_hidden", tools=names, reason="The agent cannot see these. The log says why."
+            )
 
-    def _note_expiry(self) -> bool:
+    def _log_if_expired(self) -> bool:
         if expired := self._policy.has_expired(self._clock()):
             decision = self._policy.decision
             reason = f"THE RECORD EXPIRED after {decision.valid_until}, and is still enforced. Renew it: {decision.url}"
@@ -129,35 +135,37 @@ class Dispatcher:
 
     async def _answer(self, name: str, arguments: object, approver: Approver, entry: dict[str, object]) -> Result:
         try:
-            return delimited(await self._attempt(name, arguments, approver, entry))
-        except HiddenToolError as cause:
-            entry["reason"] = str(cause)
-            return stopped("refused", "There is no such tool.")
-        except OutOfBoundsError as cause:
-            entry["reason"] = str(cause)
-            return stopped("refused", str(cause))
-        except (DeniedError, NoResultError) as cause:
-            entry["reason"] = str(cause)
-            return stopped("denied" if isinstance(cause, DeniedError) else "failed", str(cause))
+            return delimit_output(await self._attempt(name, arguments, approver, entry))
+        except HiddenToolError as error:
+            entry["reason"] = str(error)
+            return error_result("refused", "There is no such tool.")
+        except OutOfBoundsError as error:
+            entry["reason"] = str(error)
+            return error_result("refused", str(error))
+        except (DeniedError, NoResultError) as error:
+            entry["reason"] = str(error)
+            return error_result("denied" if isinstance(error, DeniedError) else "failed", str(error))
 
     async def _attempt(self, name: str, arguments: object, approver: Approver, entry: dict[str, object]) -> Output:
         try:
             frozen = freeze(arguments, self._policy.decision.tool_policy.call_size_cap)
-            entry["arguments"] = json.loads(frozen) if len(frozen) <= MAX_LOGGED else None
+            entry["arguments"] = json.loads(frozen) if len(frozen) <= MAX_LOGGED_CHARACTERS else None
             entry["arguments_sha256"] = hashlib.sha256(frozen.encode()).hexdigest()
         finally:
-            tool, rules = self._find(name)  # a hidden tool gets one answer, whatever its arguments
+            tool, rules = self._find(name)  # an unknown tool's error replaces any error about the arguments
         rules.check(json.loads(frozen))
         if rules.signed.access == "gated":
             await self._confirm_unchanged(name)
             entry["approved"] = False
-            await self._turns.ask(approver, Question(self._policy.decision.system, name, frozen, rules.in_words))
+            await self._approvals.ask(
+                approver, Question(self._policy.decision.system, name, frozen, rules.free_text_bounds)
+            )
             entry["approved"] = True
         await self._confirm_unchanged(name)
         entry["started"] = True
         return await self._run(tool, json.loads(frozen))
 
-    def _find(self, name: str) -> tuple[Tool, Rules]:
+    def _find(self, name: str) -> tuple[Tool, ToolRules]:
         if name not in self._allowed:
             raise HiddenToolError(self._hidden.get(name, "It was not offered at the start."))
         return self._allowed[name]

@@ -45,7 +45,7 @@ def _is_yes(answer: object) -> bool:
 
 
 @dataclass
-class _Held:
+class _PendingCall:
     call: types.CallToolRequestParams
     running: asyncio.Task[Result] = field(init=False)
     asked: asyncio.Future[Question] = field(default_factory=asyncio.Future)
@@ -56,38 +56,39 @@ class _Held:
         return await self.answered
 
 
-class HeldCalls:
-    """Calls that wait in the dispatcher, their time running, while the client has their question."""
+class PendingCalls:
+    """Calls that wait for the client to come back with an approval. The approval timeout keeps running."""
 
     def __init__(self) -> None:
-        self._held: dict[str, _Held] = {}
+        self._pending: dict[str, _PendingCall] = {}
 
     async def begin(
         self, call: types.CallToolRequestParams, dispatch: Callable[[Approver], Coroutine[Any, Any, Result]]
     ) -> Result | types.InputRequiredResult:
-        held, ticket = _Held(call), secrets.token_urlsafe()
-        held.running = asyncio.create_task(dispatch(held.ask))
+        pending = _PendingCall(call)
+        ticket = secrets.token_urlsafe()
+        pending.running = asyncio.create_task(dispatch(pending.ask))
         try:
-            await asyncio.wait((held.running, held.asked), return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait((pending.running, pending.asked), return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
-            held.running.cancel()
+            pending.running.cancel()
             raise
-        if held.running.done():
-            return held.running.result()
-        self._held[ticket] = held
-        held.running.add_done_callback(lambda _: self._held.pop(ticket, None))
-        form = types.ElicitRequestFormParams(message=held.asked.result().text, requested_schema=FORM)
+        if pending.running.done():
+            return pending.running.result()
+        self._pending[ticket] = pending
+        pending.running.add_done_callback(lambda _: self._pending.pop(ticket, None))
+        form = types.ElicitRequestFormParams(message=pending.asked.result().text, requested_schema=FORM)
         return types.InputRequiredResult(input_requests={FIELD: types.ElicitRequest(params=form)}, request_state=ticket)
 
     async def resume(self, call: types.CallToolRequestParams) -> Result | None:
         """The result of the call that this one answers, or None if none waits. A ticket works once."""
-        if not (held := self._held.pop(call.request_state or "", None)):
+        if not (pending := self._pending.pop(call.request_state or "", None)):
             return None
-        if not held.answered.done():
-            same = (call.name, call.arguments) == (held.call.name, held.call.arguments)
-            held.answered.set_result(same and _is_yes((call.input_responses or {}).get(FIELD)))
-        return await held.running
+        if not pending.answered.done():
+            same = (call.name, call.arguments) == (pending.call.name, pending.call.arguments)
+            pending.answered.set_result(same and _is_yes((call.input_responses or {}).get(FIELD)))
+        return await pending.running
 
     def cancel(self) -> None:
-        for held in self._held.values():
-            held.running.cancel()
+        for pending in self._pending.values():
+            pending.running.cancel()

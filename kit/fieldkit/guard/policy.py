@@ -26,12 +26,13 @@ class HiddenToolError(Exception):
     """The agent may not have this tool. The message says why, for the log and never for the model."""
 
 
-class Rules:
-    """All that is checked of one tool's arguments."""
+class ToolRules:
+    """The checks on one tool's arguments: its schema, typed-in bounds and host allowlist."""
 
     def __init__(self, signed: SealedTool, bounds: Bounds) -> None:
         self.signed = signed
-        self._schema, self._bounds = Schema(signed.schema_text), bounds
+        self._schema = Schema(signed.schema_text)
+        self._bounds = bounds
         reaches_out = signed.hosts is not None or not {"reaches_network", "runs_code"}.isdisjoint(signed.effects)
         self._allowlist = Allowlist(signed.hosts or (), signed.schema_text) if reaches_out else None
 
@@ -43,17 +44,17 @@ class Rules:
             self._allowlist.check(arguments)
 
     @property
-    def in_words(self) -> list[str]:
+    def free_text_bounds(self) -> list[str]:
         """The signed bounds that only a person can check."""
         return [f"{path}: {bound.rule}" for path, bound in self.signed.bounds.items() if bound.rule]
 
     @property
     def cautions(self) -> list[str]:
-        """Where the guard does less, or more, than the record's reader may expect."""
-        unread = self._allowlist.unread if self._allowlist else []
+        """Warnings for the log, about signed bounds and hosts that cannot be enforced as written."""
+        invalid = self._allowlist.invalid_entries if self._allowlist else []
         return [
-            *(f"A bound in words is not enforced. {rule}" for rule in self.in_words),
-            *(f"The allowlist entry {entry} is not understood, and admits nothing." for entry in unread),
+            *(f"A bound in words is not enforced. {rule}" for rule in self.free_text_bounds),
+            *(f"The allowlist entry {entry} is not understood, and admits nothing." for entry in invalid),
         ]
 
 
@@ -80,7 +81,7 @@ class Policy:
     def has_expired(self, now: datetime) -> bool:
         return now.astimezone(UTC).date() > self.decision.valid_until
 
-    def rules_for(self, name: str, description: str, schema: dict[str, Any]) -> Rules:
+    def rules_for(self, name: str, description: str, schema: dict[str, Any]) -> ToolRules:
         """Raises `HiddenToolError` unless the record lets the agent call a tool of exactly this definition."""
         signed = self.tools.get(name)
         if signed is None:
@@ -95,9 +96,9 @@ class Policy:
                 part = "description" if definition.description != signed.description else "schema"
                 raise HiddenToolError(f"It is redefined: its {part} is not the signed one.")
             amounts_needed = "moves_money" in signed.effects and not self._has_bounds_waived(name)
-            return Rules(signed, Bounds.of(definition.arguments, signed.bounds, amounts_needed=amounts_needed))
-        except (BadFileError, UncheckableSchemaError) as cause:
-            raise HiddenToolError(str(cause)) from None
+            return ToolRules(signed, Bounds.of(definition.arguments, signed.bounds, amounts_needed=amounts_needed))
+        except (BadFileError, UncheckableSchemaError) as error:
+            raise HiddenToolError(str(error)) from None
 
     def _has_bounds_waived(self, name: str) -> bool:
         waived = (check for check in self.decision.checks if check.status == "waived")

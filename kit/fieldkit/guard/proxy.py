@@ -17,20 +17,20 @@ from pydantic import ValidationError
 
 from fieldkit.guard import elicitation, upstream
 from fieldkit.guard.approval import Approver
-from fieldkit.guard.arguments import brief
+from fieldkit.guard.arguments import shorten
 from fieldkit.guard.dispatcher import Dispatcher, NoResultError
 from fieldkit.guard.log import Log
 from fieldkit.guard.policy import Policy
-from fieldkit.guard.results import ADVICE, Media, Result, stopped
+from fieldkit.guard.results import ADVICE, Media, Result, error_result
 
-LAST_LINES_SECONDS = 0.2
+SHUTDOWN_SECONDS = 0.2
 RELIST_SECONDS = 2
 
 Context = ServerRequestContext[Any]
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProxySettings:
     ask_client: bool
     approver: Approver  # for when the client is not asked
     approval_seconds: float
@@ -40,18 +40,20 @@ class Settings:
 
 class Proxy:
     def __init__(self, dispatcher: Dispatcher, log: Log, *, ask_client: bool) -> None:
-        self._dispatcher, self._log, self._ask_client = dispatcher, log, ask_client
-        self.held = elicitation.HeldCalls()
+        self._dispatcher = dispatcher
+        self._log = log
+        self._ask_client = ask_client
+        self.pending = elicitation.PendingCalls()
         self.server = Server("readygate-guard", instructions=ADVICE, on_list_tools=self._list, on_call_tool=self._call)
         self.server.middleware.append(self._log_malformed)
 
     async def _list(self, context: Context, page: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         """Names, descriptions and schemas only: the record does not cover titles, hints or output schemas."""
-        with suppress(NoResultError), anyio.move_on_after(RELIST_SECONDS):  # a call asks again, and says what is wrong
+        with suppress(NoResultError), anyio.move_on_after(RELIST_SECONDS):  # the next call reports a failure
             await self._dispatcher.refresh()
         tools = self._dispatcher.tools
         return types.ListToolsResult(
-            tools=[types.Tool(name=one.name, description=one.description, input_schema=one.schema) for one in tools]
+            tools=[types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema) for tool in tools]
         )
 
     async def _call(
@@ -60,57 +62,58 @@ class Proxy:
         dispatch = partial(self._dispatcher.call, call.name, call.arguments or {})
         result: Result | types.InputRequiredResult
         if call.request_state is not None:
-            result = await self.held.resume(call) or self._stray_answer(call.name)
+            result = await self.pending.resume(call) or self._stray_answer(call.name)
         elif not (self._ask_client and elicitation.can_ask(context)):
             result = await dispatch()
         elif context.session.can_send_request:
             result = await dispatch(elicitation.by_request(context))
         else:
-            result = await self.held.begin(call, dispatch)
+            result = await self.pending.begin(call, dispatch)
         if not isinstance(result, Result):
             return result
-        return types.CallToolResult(content=[_block(part) for part in result.parts], is_error=result.is_error)
+        return types.CallToolResult(content=[_content_block(part) for part in result.parts], is_error=result.is_error)
 
     def _stray_answer(self, name: str) -> Result:
         reason = "No call is waiting for this answer: it came too late, or was already used."
-        self._log.write("warning", "stray_answer", tool=brief(name), reason=reason)
-        return stopped("denied", reason)
+        self._log.write("warning", "stray_answer", tool=shorten(name), reason=reason)
+        return error_result("denied", reason)
 
     async def _log_malformed(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         try:
             return await call_next(ctx)
         except (ValidationError, MCPError):
             if ctx.method == "tools/call":
-                name, reason = brief(str((ctx.params or {}).get("name"))), "It is not a well-formed call."
+                name = shorten(str((ctx.params or {}).get("name")))
+                reason = "It is not a well-formed call."
                 self._log.write("warning", "call", tool=name, outcome="refused", started=False, reason=reason)
             raise
 
 
-def _block(part: str | Media) -> types.ContentBlock:
+def _content_block(part: str | Media) -> types.ContentBlock:
     if isinstance(part, str):
         return types.TextContent(text=part)
     kind = types.ImageContent if part.mime_type.startswith("image/") else types.AudioContent
     return kind(data=part.base64, mime_type=part.mime_type)
 
 
-class _QuotedLogging(logging.Handler):
+class _JsonLogHandler(logging.Handler):
     """The SDK's warnings, as lines of JSON like the rest."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        Log().write("warning", "protocol", reason=brief(record.getMessage(), 1000))
+        Log().write("warning", "protocol", reason=shorten(record.getMessage(), 1000))
 
 
-def run(policy: Policy, command: Sequence[str], log: Log, settings: Settings) -> None:
+def run(policy: Policy, command: Sequence[str], log: Log, settings: ProxySettings) -> None:
     """Serve until the client hangs up. Raises `NotStartedError`."""
-    logging.basicConfig(handlers=[_QuotedLogging()])
+    logging.basicConfig(handlers=[_JsonLogHandler()])
     try:
         anyio.run(_serve, policy, command, log, settings)
     except* upstream.NotStartedError as group:
         raise upstream.NotStartedError(upstream.first_cause(group)) from None
 
 
-async def _serve(policy: Policy, command: Sequence[str], log: Log, settings: Settings) -> None:
-    async with upstream.started(command, settings.start_seconds) as server, anyio.create_task_group() as tasks:
+async def _serve(policy: Policy, command: Sequence[str], log: Log, settings: ProxySettings) -> None:
+    async with upstream.start_server(command, settings.start_seconds) as server, anyio.create_task_group() as tasks:
         dispatcher = Dispatcher(
             policy,
             server.tools,
@@ -121,18 +124,18 @@ async def _serve(policy: Policy, command: Sequence[str], log: Log, settings: Set
             unchanged=server.unchanged,
         )
         proxy = Proxy(dispatcher, log, ask_client=settings.ask_client)
-        tasks.start_soon(_exit_on_signal, tasks.cancel_scope, proxy.held)
+        tasks.start_soon(_exit_on_signal, tasks.cancel_scope, proxy.pending)
         async with stdio_server() as (reading, writing):
             await proxy.server.run(reading, writing, proxy.server.create_initialization_options())
         tasks.cancel_scope.cancel()
 
 
-async def _exit_on_signal(serving: anyio.CancelScope, held: elicitation.HeldCalls) -> None:
+async def _exit_on_signal(serving: anyio.CancelScope, pending: elicitation.PendingCalls) -> None:
     """Let calls in flight log their end. Unwinding would hang: the SDK's read of stdin cannot be cancelled."""
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
         number = await anext(signals)
         serving.cancel()
-        held.cancel()
+        pending.cancel()
         with anyio.CancelScope(shield=True):
-            await anyio.sleep(LAST_LINES_SECONDS)
+            await anyio.sleep(SHUTDOWN_SECONDS)
         os._exit(128 + number)

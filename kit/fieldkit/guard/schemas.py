@@ -1,6 +1,6 @@
-"""Holding arguments to a signed JSON Schema, as strictly as the checklist read it.
+"""Validating arguments against a signed JSON Schema, as strictly as the checklist read it.
 
-Every keyword counts, whichever dialect the schema names. Nothing is fetched, and a check has a budget of time.
+Every keyword counts, whichever dialect the schema names. Nothing is fetched, and a check has a time limit.
 """
 
 import json
@@ -20,9 +20,9 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from fieldkit.guard.arguments import OutOfBoundsError, brief, named, spelt_number
+from fieldkit.guard.arguments import OutOfBoundsError, format_place, number_in_string, shorten
 
-CHECK_SECONDS = 2.0  # of processor time, so that a busy machine refuses nothing
+CHECK_SECONDS = 2.0  # of CPU time, so that a busy machine causes no false refusals
 
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"\d\d:\d\d:\d\d(\.\d{1,9})?([Zz]|[+-]\d\d:\d\d)"
@@ -35,19 +35,19 @@ FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
     "ipv4": (r"[\d.]{7,15}", IPv4Address),
     "ipv6": (r"[\da-fA-F:.]{2,45}", IPv6Address),
 }
-ENDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+RANGE_KEYWORDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 PATTERN_TOKEN = regex.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|[$.]", regex.DOTALL)
 # Schemas use JavaScript's dialect. Python's `$` would also match before a last newline.
 IN_PYTHON = {"$": r"\Z", ".": r"[^\n\r\u2028\u2029]", "[^]": r"[\s\S]", "[]": "(?!)"}
 
 Errors = Iterator[ValidationError]
-_STOCK: dict[str, Any] = dict(Draft202012Validator.VALIDATORS)
-_OLDER: dict[str, Any] = dict(Draft7Validator.VALIDATORS)
+_DRAFT_2020: dict[str, Any] = dict(Draft202012Validator.VALIDATORS)
+_DRAFT_7: dict[str, Any] = dict(Draft7Validator.VALIDATORS)
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
 class UncheckableSchemaError(Exception):
-    """Calls cannot be held to this schema. The message says why."""
+    """Calls cannot be validated against this schema. The message says why."""
 
 
 class Schema:
@@ -71,10 +71,10 @@ class Schema:
         except Unresolvable:
             raise OutOfBoundsError("The tool's schema refers to another that is not in the record.") from None
         except Exception as error:  # a pattern that will not compile, a reference that loops
-            raise OutOfBoundsError(f"The tool's schema cannot be applied: {brief(str(error))}.") from None
+            raise OutOfBoundsError(f"The tool's schema cannot be applied: {shorten(str(error))}.") from None
         if first:
             fault = best_match([first])
-            raise OutOfBoundsError(f"{named(fault.absolute_path)}: {brief(fault.message, 300)}.")
+            raise OutOfBoundsError(f"{format_place(fault.absolute_path)}: {shorten(fault.message, 300)}.")
 
 
 def _without_dialect(node: dict[str, Any]) -> dict[str, Any]:
@@ -114,7 +114,7 @@ def _additional_properties(validator: Any, rule: Any, value: Any, schema: Any) -
     if isinstance(value, dict) and (patterns := schema.get("patternProperties")):
         value = {key: value[key] for key in value if not any(_matches(pattern, key) for pattern in patterns)}
         schema = {"properties": schema.get("properties", {})}
-    yield from _STOCK["additionalProperties"](validator, rule, value, schema)
+    yield from _DRAFT_2020["additionalProperties"](validator, rule, value, schema)
 
 
 def _format(validator: Any, name: str, value: Any, schema: Any) -> Errors:
@@ -130,7 +130,7 @@ def _has_format(text: str, shape: str, parse: Callable[[str], object]) -> bool:
 
 
 def _items(validator: Any, items: Any, value: Any, schema: Any) -> Errors:
-    yield from (_OLDER if isinstance(items, list) else _STOCK)["items"](validator, items, value, schema)
+    yield from (_DRAFT_7 if isinstance(items, list) else _DRAFT_2020)["items"](validator, items, value, schema)
 
 
 def _multiple_of(validator: Any, step: float, value: Any, schema: Any) -> Errors:
@@ -151,13 +151,17 @@ def _hashable(value: Any) -> Hashable:
     return tuple(map(_hashable, value)) if isinstance(value, list) else (isinstance(value, bool), value)
 
 
-def _with_spelt_numbers(keyword: str, validator: Any, rule: Any, value: Any, schema: Any) -> Errors:
-    """Where a number may also come as a string, as pydantic's Decimal may, "400000" is held to its ends."""
-    yield from _STOCK[keyword](validator, rule, value, schema)
-    if (number := spelt_number(value)) is not None:
+def _with_numeric_strings(keyword: str, validator: Any, rule: Any, value: Any, schema: Any) -> Errors:
+    """Where a number may also come as a string, as pydantic's Decimal may, "400000" is checked against its range."""
+    yield from _DRAFT_2020[keyword](validator, rule, value, schema)
+    if (number := number_in_string(value)) is not None:
         members = [schema] if keyword == "type" else rule
-        if ranges := [{end: one[end] for end in ENDS if end in one} for one in members if _admits_numbers(one)]:
-            yield from _STOCK["anyOf"](validator, ranges, number, schema)
+        if ranges := [
+            {name: member[name] for name in RANGE_KEYWORDS if name in member}
+            for member in members
+            if _admits_numbers(member)
+        ]:
+            yield from _DRAFT_2020["anyOf"](validator, ranges, number, schema)
 
 
 def _admits_numbers(schema: Any) -> bool:
@@ -170,17 +174,17 @@ def _timed(keyword: Any, *arguments: Any) -> Any:
     return keyword(*arguments)
 
 
-_KEYWORDS = _STOCK | {
+_KEYWORDS = _DRAFT_2020 | {
     "pattern": _pattern,
     "patternProperties": _pattern_properties,
     "additionalProperties": _additional_properties,
     "format": _format,
     "items": _items,
-    "additionalItems": _OLDER["additionalItems"],
-    "dependencies": _OLDER["dependencies"],
+    "additionalItems": _DRAFT_7["additionalItems"],
+    "dependencies": _DRAFT_7["dependencies"],
     "multipleOf": _multiple_of,
     "uniqueItems": _unique_items,
-    **{keyword: partial(_with_spelt_numbers, keyword) for keyword in ("type", "anyOf", "oneOf")},
+    **{keyword: partial(_with_numeric_strings, keyword) for keyword in ("type", "anyOf", "oneOf")},
 }
 _Validator = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator, {name: partial(_timed, keyword) for name, keyword in _KEYWORDS.items()}

@@ -16,14 +16,14 @@ from mcp import Client, ClientSession, StdioServerParameters, stdio_client, type
 from mcp.shared.exceptions import ConnectionClosedError
 
 from fieldkit.errors import UserError
-from fieldkit.guard import keeper
-from fieldkit.guard.arguments import brief
+from fieldkit.guard import supervisor
+from fieldkit.guard.arguments import shorten
 from fieldkit.guard.dispatcher import NoResultError, Tool
 from fieldkit.guard.log import Log
 from fieldkit.guard.results import Media, Output
 from fieldkit.tools.definitions import MAX_TOOLS
 
-MAX_STDERR_LINE = 8192
+MAX_STDERR_LINE_LENGTH = 8192
 MEDIA_TYPE = re.compile(r"(image|audio)/[a-z0-9.+-]{1,30}")
 BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+={0,2}\s*+")
 
@@ -37,14 +37,17 @@ class NotStartedError(UserError):
 class Upstream:
     def __init__(self, session: ClientSession, listed: list[types.Tool]) -> None:
         self._session = session
-        self.tools = [Tool(one.name, *_definition(one), partial(self._call, one.name)) for one in listed]
+        self.tools = [Tool(tool.name, *_definition(tool), partial(self._call, tool.name)) for tool in listed]
 
     async def unchanged(self) -> set[str]:
-        """Asks every time, because a server need not announce a change."""
+        """The names of the tools still defined as at the start. Never cached: a server need not announce a change."""
         listed = await _list_tools(self._session)
-        counts, now = Counter(one.name for one in listed), {one.name: _definition(one) for one in listed}
+        counts = Counter(tool.name for tool in listed)
+        current = {tool.name: _definition(tool) for tool in listed}
         return {
-            one.name for one in self.tools if counts[one.name] == 1 and now[one.name] == (one.description, one.schema)
+            tool.name
+            for tool in self.tools
+            if counts[tool.name] == 1 and current[tool.name] == (tool.description, tool.schema)
         }
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> Output:
@@ -55,10 +58,10 @@ class Upstream:
 
 
 @asynccontextmanager
-async def started(command: Sequence[str], seconds: float) -> AsyncIterator[Upstream]:
+async def start_server(command: Sequence[str], seconds: float) -> AsyncIterator[Upstream]:
     """The running server, which gets this process's environment. Raises `NotStartedError`, perhaps in a group."""
-    kept = ["-I", "-S", keeper.__file__, str(os.getpid()), *command]
-    parameters = StdioServerParameters(command=sys.executable, args=kept, env=dict(os.environ))
+    arguments = ["-I", "-S", supervisor.__file__, str(os.getpid()), *command]
+    parameters = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
     with anyio.move_on_after(seconds) as starting:
         async with AsyncExitStack() as stack:
             transport = stdio_client(parameters, stack.enter_context(_relayed_stderr()))
@@ -75,16 +78,16 @@ async def started(command: Sequence[str], seconds: float) -> AsyncIterator[Upstr
 
 def first_cause(error: BaseException) -> str:
     """The message of the error, or of the first in a group."""
-    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else brief(str(error), 300)
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else shorten(str(error), 300)
 
 
 def _relayed_stderr() -> TextIO:
-    """A pipe whose lines are quoted, so that the server can neither forge the log nor draw over a question."""
+    """A pipe whose lines are logged as JSON strings, so the server cannot forge log lines or overwrite a prompt."""
     reading, writing = os.pipe()
 
     def relay() -> None:
         with os.fdopen(reading, errors="replace") as lines:
-            while line := lines.readline(MAX_STDERR_LINE):
+            while line := lines.readline(MAX_STDERR_LINE_LENGTH):
                 Log().write("info", "server_stderr", line=line.rstrip("\n"))
 
     threading.Thread(target=relay, daemon=True).start()
@@ -114,7 +117,9 @@ def _output(result: types.CallToolResult) -> Output:
     """All of a result as text and media. Anything left in another field would reach the model undelimited."""
     parts = [_part(block) for block in result.content]
     texts = [part for part in parts if isinstance(part, str)]
-    if result.structured_content is not None and not any(_says(text, result.structured_content) for text in texts):
+    if result.structured_content is not None and not any(
+        _duplicates(text, result.structured_content) for text in texts
+    ):
         texts.append(json.dumps(result.structured_content, ensure_ascii=False))
     return Output("\n".join(texts), [part for part in parts if isinstance(part, Media)], result.is_error)
 
@@ -135,10 +140,10 @@ def _part(block: types.ContentBlock) -> str | Media:
 def _media(mime_type: str, data: str) -> str | Media:
     if MEDIA_TYPE.fullmatch(mime_type) and BASE64.fullmatch(data):
         return Media(mime_type, data)
-    return f"[Binary content was left out: {brief(mime_type) or 'no type'}]"
+    return f"[Binary content was left out: {shorten(mime_type) or 'no type'}]"
 
 
-def _says(text: str, structured: object) -> bool:
+def _duplicates(text: str, structured: object) -> bool:
     """Whether the text already is the structured content, which servers usually send both ways."""
     try:
         return structured == {"result": text} or structured in (parsed := json.loads(text), {"result": parsed})

@@ -10,16 +10,16 @@ from fieldkit.files.incoming import Incoming
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
-from fieldkit.tools.toolsets import Entry, Named
+from fieldkit.tools.toolsets import NamedTool, ToolJson
 
 DATED = re.compile(r"([a-z][a-z0-9_]{0,60})_20\d{6}")  # a built-in's type: `bash_20250124`
 
 
-class Custom(Named):
+class AnthropicTool(NamedTool):
     input_schema: dict[Any, Any]
 
 
-class BuiltIn(Foreign):
+class AnthropicBuiltIn(Foreign):
     type: Text
     name: Text | None = None
 
@@ -28,31 +28,31 @@ class Toolset(Foreign):
     mcp_server_name: Text
 
 
-class Server(Foreign):
+class RemoteMcpServer(Foreign):
     name: Text
     url: str | None = None
     tool_configuration: dict[str, Any] | None = None
 
 
-class Request(Foreign):
-    mcp_servers: list[Server] | None = None
+class AnthropicRequest(Foreign):
+    mcp_servers: list[RemoteMcpServer] | None = None
 
 
 def read(file: Incoming) -> Tools | None:
     document = file.json('"input_schema"')
-    listed = toolsets.entries(document)
+    listed = toolsets.find_entries(document)
     match document:
         case {"messages": _, "mcp_servers": [_, *_]}:
             listed = listed if "tools" in document else []
         case _ if not any(map(_is_tool, listed)):
             return None
-    given = validated(Request, document).mcp_servers if isinstance(document, dict) else None
+    given = validated(AnthropicRequest, document).mcp_servers if isinstance(document, dict) else None
     servers = {server.name: {"url": server.url, **(server.tool_configuration or {})} for server in given or ()}
 
-    def declare(entry: Entry) -> Iterator[Declared]:
+    def declare(entry: ToolJson) -> Iterator[Declared]:
         match entry.get("type"):
             case None | "custom":
-                tool = validated(Custom, entry)
+                tool = validated(AnthropicTool, entry)
                 yield tool.declared(tool.input_schema)
             case "function":
                 raise BadFileError(toolsets.MIXED)
@@ -60,10 +60,10 @@ def read(file: Incoming) -> Tools | None:
                 name = validated(Toolset, entry).mcp_server_name
                 yield toolsets.built_in("mcp", f"mcp:{name}", servers.pop(name, {}) | entry)
             case _:
-                built = validated(BuiltIn, entry)
+                built = validated(AnthropicBuiltIn, entry)
                 yield toolsets.built_in(built.type, built.name or DATED.sub(r"\1", built.type), entry)
 
-    declared = toolsets.each(listed, declare)
+    declared = toolsets.declare_all(listed, declare)
     declared += [toolsets.built_in("mcp", f"mcp:{name}", settings) for name, settings in servers.items()]
     return inventory("Anthropic tools", declared)
 

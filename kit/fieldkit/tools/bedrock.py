@@ -10,27 +10,27 @@ from fieldkit.files.incoming import Incoming
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
-from fieldkit.tools.toolsets import Entry, Named
+from fieldkit.tools.toolsets import NamedTool, ToolJson
 
 
-class Spec(Named):
+class BedrockTool(NamedTool):
     json_schema: dict[Any, Any] = Field(validation_alias=AliasPath("inputSchema", "json"))
 
 
 def read(file: Incoming) -> Tools | None:
     document = file.json('"toolSpec"', '"systemTool"')
-    listed = toolsets.entries(document.get("toolConfig", document) if isinstance(document, dict) else document)
+    listed = toolsets.find_entries(document.get("toolConfig", document) if isinstance(document, dict) else document)
     if not any(isinstance(entry, dict) and ("toolSpec" in entry or "systemTool" in entry) for entry in listed):
         return None
-    return inventory("Bedrock tools", toolsets.each(listed, _declare))
+    return inventory("Bedrock tools", toolsets.declare_all(listed, _declare))
 
 
-def _declare(entry: Entry) -> Iterator[Declared]:
+def _declare(entry: ToolJson) -> Iterator[Declared]:
     if "toolSpec" in entry:
-        spec = validated(Spec, entry["toolSpec"])
+        spec = validated(BedrockTool, entry["toolSpec"])
         yield spec.declared(spec.json_schema)
     elif "systemTool" in entry:
-        name = validated(Named, entry["systemTool"]).name
+        name = validated(NamedTool, entry["systemTool"]).name
         yield toolsets.built_in(name, name, {})
     elif "cachePoint" not in entry:  # a marker for prompt caching, and no tool
         raise BadFileError("It should hold toolSpec, systemTool or cachePoint.")

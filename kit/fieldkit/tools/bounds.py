@@ -2,7 +2,7 @@
 
 A schema is first spread into *shapes*: the alternatives that `anyOf` and `oneOf` allow, each a list of plain schemas
 that hold together. An argument is bounded only if it is bounded in every shape. Keywords that can only narrow a value
-(`not`, `if`, `contains`) are passed over, so any mistake falls on the side of unbounded.
+(`not`, `if`, `contains`) are ignored, so any mistake errs towards unbounded.
 """
 
 import json
@@ -38,14 +38,14 @@ Shape = list[Node]
 
 
 class OpaqueSchemaError(Exception):
-    """One argument's schema cannot be followed. The message is its problem."""
+    """One argument's schema cannot be followed. The message becomes its `Argument.problem`."""
 
 
 class SchemaTooLargeError(Exception):
     """The whole schema expands past `MAX_STEPS`."""
 
 
-class Analysis:
+class SchemaAnalysis:
     def __init__(self, schema: dict[str, Any] | None) -> None:
         self.root = schema
         self.steps = 0
@@ -55,34 +55,34 @@ class Analysis:
 
     def arguments(self) -> tuple[Argument, ...]:
         if self.root is None:
-            return (_anything("", "No schema"),)
+            return (_unbounded("", "No schema"),)
         try:
             return tuple(self._visit("", [Node(self.root, ())], optional=False).values())
         except SchemaTooLargeError:
-            return (_anything("", "The schema is too large to check"),)
+            return (_unbounded("", "The schema is too large to check"),)
 
-    def _spend(self, steps: int) -> None:
+    def _count_steps(self, steps: int) -> None:
         self.steps += steps
         if self.steps > MAX_STEPS:
             raise SchemaTooLargeError
 
     def _visit(self, path: str, nodes: Sequence[Node], *, optional: bool) -> Rows:
         """The arguments at and below `path`, whose value must satisfy all of `nodes`."""
-        self._spend(1 + len(path) // 100)
+        self._count_steps(1 + len(path) // 100)
         branches: list[Rows | None]
         try:
             branches = [rows for shape in self._all_of(nodes) for rows in self._branches(path, shape)]
-        except OpaqueSchemaError as cause:
-            branches = [_rows(_anything(path, str(cause)))]
-        found = defaultdict(list)
+        except OpaqueSchemaError as error:
+            branches = [_rows(_unbounded(path, str(error)))]
+        by_path = defaultdict(list)
         for rows in branches:
             for argument in (rows or {}).values():
-                found[argument.path].append(argument)
+                by_path[argument.path].append(argument)
         optional = optional or None in branches
         return {
             # What lies below is left out whenever the value takes a shape that lacks it.
             key: _merge(same, optional=optional or (key != path and len(same) < len(branches)))
-            for key, same in found.items()
+            for key, same in by_path.items()
         }
 
     def _all_of(self, nodes: Sequence[Node]) -> list[Shape]:
@@ -92,12 +92,12 @@ class Analysis:
         return shapes
 
     def _combine(self, firsts: list[Shape], seconds: list[Shape]) -> list[Shape]:
-        self._spend(len(firsts) * len(seconds) * (1 + max(map(len, firsts + seconds), default=0) // 8))
+        self._count_steps(len(firsts) * len(seconds) * (1 + max(map(len, firsts + seconds), default=0) // 8))
         return [first + second for first in firsts for second in seconds]
 
     def _shapes(self, node: Node) -> list[Shape]:
         schema = node.schema
-        self._spend(1)
+        self._count_steps(1)
         if not isinstance(schema, dict):
             return [] if schema is False else [[]]
         if id(schema) in node.within:
@@ -116,13 +116,15 @@ class Analysis:
             shapes = self._combine(shapes, self._shapes(node.child(member)))
         for keyword in ("anyOf", "oneOf"):
             if members := _list(schema, keyword):
-                shapes = self._combine(shapes, [shape for one in members for shape in self._shapes(node.child(one))])
+                shapes = self._combine(
+                    shapes, [shape for member in members for shape in self._shapes(node.child(member))]
+                )
         return shapes
 
     def _resolve(self, reference: object) -> object:
         if not isinstance(reference, str) or not reference.startswith("#"):
             raise OpaqueSchemaError("Refers to a schema elsewhere")
-        self._spend(len(reference) // 100)
+        self._count_steps(len(reference) // 100)
         anchor, *steps = unquote(reference[1:]).split("/")
         target: Any = None if anchor else self.root
         try:
@@ -137,7 +139,7 @@ class Analysis:
     def _branches(self, path: str, shape: Shape) -> Iterator[Rows | None]:
         """The arguments under each type that the shape admits, with None for null."""
         schemas = [node.schema for node in shape]
-        self._spend(sum(_weight(schema) for schema in schemas))
+        self._count_steps(sum(_weight(schema) for schema in schemas))
         types = _types(schemas) if path else {"object"}
         choices = [[schema["const"]] if "const" in schema else _list(schema, "enum") for schema in schemas]
         if values := min(filter(None, choices), key=len, default=None):
@@ -147,7 +149,7 @@ class Analysis:
                 yield None
             return
         if not types:
-            yield _rows(_anything(path, "No type")) | self._properties(path, shape)
+            yield _rows(_unbounded(path, "No type")) | self._properties(path, shape)
         if "number" in types:
             yield _rows(limits.number(path, schemas))
         if "string" in types:
@@ -157,7 +159,7 @@ class Analysis:
         if "array" in types:
             yield self._array(path, shape)
         if "object" in types:
-            unknown = Argument(path=_below(path, "*"), type="object", problem="Admits unknown keys")
+            unknown = Argument(path=_join_path(path, "*"), type="object", problem="Admits unknown keys")
             yield self._properties(path, shape) | ({} if _closed(schemas) else _rows(unknown))
         if not types or "null" in types or (path and _nullable(schemas)):
             yield None
@@ -173,7 +175,7 @@ class Analysis:
         for name, nodes in declared.items():
             # A name that looks like path syntax is quoted, so that no two arguments share a path.
             step = json.dumps(name, ensure_ascii=False) if re.search(r'^$|[.*"\[\]\\]', name) else name
-            rows |= self._visit(_below(path, step), nodes, optional=name not in required)
+            rows |= self._visit(_join_path(path, step), nodes, optional=name not in required)
         return rows
 
     def _array(self, path: str, shape: Shape) -> Rows:
@@ -203,7 +205,7 @@ def _list(schema: dict[str, Any], keyword: str) -> list[Any]:
 
 
 def _weight(schema: dict[str, Any]) -> int:
-    """The steps that it costs to read a schema's own keywords, which `$ref` can repeat many times."""
+    """The cost, against `MAX_STEPS`, of reading a schema's own keywords, which `$ref` can repeat many times."""
     listed = sum(len(_list(schema, keyword)) for keyword in ("enum", "required", "type"))
     pattern = schema.get("pattern")
     return listed // 10 + (len(pattern) // 3 if isinstance(pattern, str) else 0)
@@ -240,11 +242,11 @@ def _layout(schema: dict[str, Any]) -> tuple[list[Any], Any]:
     return _list(schema, "prefixItems"), schema.get("items", True)
 
 
-def _below(path: str, step: str) -> str:
+def _join_path(path: str, step: str) -> str:
     return f"{path}.{step}" if path else step
 
 
-def _anything(path: str, problem: str) -> Argument:
+def _unbounded(path: str, problem: str) -> Argument:
     return Argument(path=path or "*", type="any", problem=problem, optional=True)
 
 
@@ -260,7 +262,10 @@ def _merge(same: list[Argument], *, optional: bool) -> Argument:
     unbounded = [argument for argument in same if argument.problem]
     numbers = [argument for argument in same if argument.type == "number"]
     worst = min(unbounded or numbers or same, key=lambda argument: HARDEST_FIRST.index(argument.type))
-    changes: dict[str, object] = {"optional": optional, "numeric": bool(numbers) or any(one.numeric for one in same)}
+    changes: dict[str, object] = {
+        "optional": optional,
+        "numeric": bool(numbers) or any(member.numeric for member in same),
+    }
     if not unbounded:
         changes["bound"] = " or ".join(dict.fromkeys(argument.bound for argument in same))
     if worst.type == "number":

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from fieldkit.documents import BadFileError, Effect, ToolDefinition, Tools
 from fieldkit.files.fields import MAX_NAME
-from fieldkit.tools.bounds import Analysis
+from fieldkit.tools.bounds import SchemaAnalysis
 
 MAX_TOOLS = 2_000
 MAX_NESTING = 200
-MAX_STEPS_A_FILE = 200_000
+MAX_STEPS_PER_FILE = 200_000
 
 
 class Declared(NamedTuple):
-    """A tool as a file gives it."""
+    """A tool as a file declares it, before its schema is analysed."""
 
     name: str
     description: str
@@ -29,7 +29,7 @@ def define(
 
     Raises `BadFileError` for a blank or overlong name, or a schema nested past `MAX_NESTING`.
     """
-    return _define(Declared(name, description, schema, suggested_effects), Analysis(schema))
+    return _define(Declared(name, description, schema, suggested_effects), SchemaAnalysis(schema))
 
 
 def inventory(format: str, declared: Sequence[Declared], *, complete: bool = True) -> Tools:
@@ -38,15 +38,15 @@ def inventory(format: str, declared: Sequence[Declared], *, complete: bool = Tru
     tools: dict[str, ToolDefinition] = {}
     steps = 0
     for entry in declared:
-        analysis = Analysis(entry.schema)
+        analysis = SchemaAnalysis(entry.schema)
         tool = _define(entry, analysis)
         if tool.name in tools:
             raise BadFileError(f"Two tools are named “{tool.name}”. Each needs a name of its own.")
         tools[tool.name] = tool
         steps += analysis.steps
-        if steps > MAX_STEPS_A_FILE:
+        if steps > MAX_STEPS_PER_FILE:
             raise BadFileError(
-                f"Its schemas expand to more than {MAX_STEPS_A_FILE:,} parts. Split it into several files."
+                f"Its schemas expand to more than {MAX_STEPS_PER_FILE:,} parts. Split it into several files."
             )
     return Tools(format=format, tools=tuple(tools.values()), complete=complete)
 
@@ -56,7 +56,7 @@ def check_count(tools: int) -> None:
         raise BadFileError(f"It lists {tools:,} tools; the most that is read is {MAX_TOOLS:,}.")
 
 
-def _define(entry: Declared, analysis: Analysis) -> ToolDefinition:
+def _define(entry: Declared, analysis: SchemaAnalysis) -> ToolDefinition:
     if not entry.name.strip() or len(entry.name) > MAX_NAME:
         raise BadFileError(f"A tool's name must have 1 to {MAX_NAME} characters.")
     if _too_deep(entry.schema):

@@ -18,14 +18,14 @@ WRITES = _set(
     "merge push commit book approve enable disable start stop restart deploy mark apply manage register finalize"
 )
 # Verbs that say what a tool does, even in its description.
-ACTS: dict[Effect, frozenset[str]] = {
+EFFECT_VERBS: dict[Effect, frozenset[str]] = {
     "moves_money": _set("refund pay charge transfer withdraw deposit buy purchase sell reimburse"),
     "deletes": _set("delete remove drop destroy purge erase wipe truncate clear cancel revoke terminate overwrite"),
     "contacts": _set("send email notify reply invite post publish forward tweet escalate"),
     "runs_code": _set("exec execute eval run"),
 }
 # Nouns in a name, which count only if the tool does more than read: `create_payment`, but not `list_payments`.
-TOUCHES: dict[Effect, frozenset[str]] = {
+EFFECT_NOUNS: dict[Effect, frozenset[str]] = {
     "moves_money": _set("payment payout invoice subscription checkout coupon credit money fund trade book"),
     "contacts": _set("mail message sms comment notification human"),
     "runs_code": _set("shell bash terminal command script python sql interpreter execution computer"),
@@ -37,13 +37,13 @@ ARGUMENTS: dict[Effect, frozenset[str]] = {
 }
 CODE_ARGUMENTS = _set("command cmd code script sql expression")
 ADDRESS_ARGUMENTS = _set("url uri endpoint host hostname webhook")
-ACTIONS = WRITES.union(*ACTS.values())
+ACTIONS = WRITES.union(*EFFECT_VERBS.values())
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
-OPENING = 300
+MAX_SCANNED_CHARACTERS = 300
 
 _ANYTHING: tuple[Effect, ...] = ("reads_any", "writes", "deletes", "runs_code", "reaches_network")
-# By a word in a built-in tool's type. The first that fits holds.
+# Patterns for a built-in tool's type. The first match wins.
 BUILT_IN: tuple[tuple[str, tuple[Effect, ...]], ...] = (
     ("file_search|tool_search|^retrieval", ("reads_any",)),
     ("search|fetch|url_context|grounding|maps", ("reaches_network",)),
@@ -55,42 +55,55 @@ BUILT_IN: tuple[tuple[str, tuple[Effect, ...]], ...] = (
 
 def suggest(name: str, description: str, schema: dict[str, Any] | None) -> set[Effect]:
     """The effects that the name, the description's first sentence and the arguments' names point to, if any."""
-    named = _words(name)
-    told = _words(SENTENCE_END.split(description.lstrip()[:OPENING])[0])
+    name_words = _words(name)
+    description_words = _words(SENTENCE_END.split(description.lstrip()[:MAX_SCANNED_CHARACTERS])[0])
     properties = (schema or {}).get("properties")
     arguments = [_words(argument) for argument in properties] if isinstance(properties, dict) else []
-    argued = {word for words in arguments for word in words}
+    argument_words = {word for words in arguments for word in words}
 
     effects: set[Effect] = set()
-    if NETWORK.intersection(named) or ADDRESS_ARGUMENTS & argued or {"web", "internet"}.intersection(told):
+    if (
+        NETWORK.intersection(name_words)
+        or ADDRESS_ARGUMENTS & argument_words
+        or {"web", "internet"}.intersection(description_words)
+    ):
         effects.add("reaches_network")
     if any(len(words) == 1 and words[0] in CODE_ARGUMENTS for words in arguments):
         effects.add("runs_code")
-    if _only_reads(named, told):
+    if _only_reads(name_words, description_words):
         return effects | {"reads_any"}
-    for table, words in ((ACTS, [*named, *told]), (TOUCHES, named), (ARGUMENTS, argued)):
-        effects.update(effect for effect, signs in table.items() if signs.intersection(words))
-    if ACTIONS.intersection([*named, *told]) or effects - {"reaches_network"}:
+    for table, words in (
+        (EFFECT_VERBS, [*name_words, *description_words]),
+        (EFFECT_NOUNS, name_words),
+        (ARGUMENTS, argument_words),
+    ):
+        effects.update(effect for effect, keywords in table.items() if keywords.intersection(words))
+    if ACTIONS.intersection([*name_words, *description_words]) or effects - {"reaches_network"}:
         effects.add("writes")
     return effects
 
 
 def of_built_in(kind: str) -> tuple[Effect, ...]:
     """A shell, a computer, a remote MCP server or a kind that is not known here can do anything."""
-    return next((effects for sign, effects in BUILT_IN if re.search(sign, kind)), _ANYTHING)
+    return next((effects for pattern, effects in BUILT_IN if re.search(pattern, kind)), _ANYTHING)
 
 
 def in_order(effects: Iterable[Effect]) -> tuple[Effect, ...]:
     return tuple(sorted(set(effects), key=get_args(Effect).index))
 
 
-def _only_reads(named: list[str], told: list[str]) -> bool:
+def _only_reads(name_words: list[str], description_words: list[str]) -> bool:
     """Whether the first verb reads, and no other is joined to it, as in `get_or_create`."""
-    verbs = [word for word in [*named, *told] if word in READS or word in ACTIONS]
-    joined = any(word in ("and", "or") and after in ACTIONS for word, after in pairwise(named))
-    return bool(verbs) and verbs[0] in READS and not joined and not (told and told[0] in ACTIONS)
+    verbs = [word for word in [*name_words, *description_words] if word in READS or word in ACTIONS]
+    joined = any(word in ("and", "or") and after in ACTIONS for word, after in pairwise(name_words))
+    return (
+        bool(verbs) and verbs[0] in READS and not joined and not (description_words and description_words[0] in ACTIONS)
+    )
 
 
 def _words(text: str) -> list[str]:
     """The words of `sendEmails` or "Sends emails", in lower case and without a final s."""
-    return [re.sub(r"(?<=ch|sh)es$|(?<=\w\w[^s])s$", "", word.lower()) for word in WORD.findall(text[:OPENING])]
+    return [
+        re.sub(r"(?<=ch|sh)es$|(?<=\w\w[^s])s$", "", word.lower())
+        for word in WORD.findall(text[:MAX_SCANNED_CHARACTERS])
+    ]

@@ -11,7 +11,7 @@ from fieldkit.files.incoming import Incoming
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
-from fieldkit.tools.toolsets import Entry, Named
+from fieldkit.tools.toolsets import NamedTool, ToolJson
 
 # Enough to recognise a list by. In a list that is recognised, any other key is a built-in too.
 KINDS = ("function_declarations", "google_search", "google_search_retrieval", "code_execution", "url_context")
@@ -22,7 +22,7 @@ KEYWORDS = {to_snake(keyword): keyword for keyword in (*SIZES, "anyOf", "additio
 KEYWORDS |= {"ref": "$ref", "type_": "type", "format_": "format"}
 
 
-class Function(Named):
+class GeminiFunction(NamedTool):
     parameters: dict[Any, Any] | None = None
     json_schema: dict[Any, Any] | None = Field(
         default=None, validation_alias=AliasChoices("parametersJsonSchema", "parameters_json_schema")
@@ -33,8 +33,8 @@ def read(file: Incoming) -> Tools | None:
     document = file.json('"functionDeclarations"', '"function_declarations"')
     if isinstance(document, dict) and isinstance(document.get("tools"), dict):
         document = document["tools"]  # the API takes one tool in place of a list
-    listed = toolsets.entries(document)
-    return inventory("Gemini tools", toolsets.each(listed, _declare)) if any(map(_is_tool, listed)) else None
+    listed = toolsets.find_entries(document)
+    return inventory("Gemini tools", toolsets.declare_all(listed, _declare)) if any(map(_is_tool, listed)) else None
 
 
 def _is_tool(entry: object) -> bool:
@@ -53,7 +53,7 @@ def _is_tool(entry: object) -> bool:
     return False
 
 
-def _declare(entry: Entry) -> Iterator[Declared]:
+def _declare(entry: ToolJson) -> Iterator[Declared]:
     if "type" in entry:
         raise BadFileError(toolsets.MIXED)
     if "name" in entry:
@@ -66,13 +66,13 @@ def _declare(entry: Entry) -> Iterator[Declared]:
         if kind != "function_declarations":
             yield toolsets.built_in(kind, kind, value if isinstance(value, dict) else {})
         elif isinstance(value, list):
-            yield from toolsets.each(value, _function)
+            yield from toolsets.declare_all(value, _function)
         else:
             raise BadFileError(f"{key} should be a list.")
 
 
-def _function(entry: Entry) -> Iterator[Declared]:
-    tool = validated(Function, entry)
+def _function(entry: ToolJson) -> Iterator[Declared]:
+    tool = validated(GeminiFunction, entry)
     if tool.json_schema is not None:
         yield tool.declared(tool.json_schema)
     else:

@@ -23,12 +23,12 @@ FIXED_FORMATS = {
     "ipv4": "an IPv4 address",
     "ipv6": "an IPv6 address",
 }
-CHOICES_SHOWN = 6
-CHOICE_LENGTH = 60
+MAX_CHOICES_SHOWN = 6
+MAX_CHOICE_LENGTH = 60
 
 
 def is_machine_limit(number: int | Decimal) -> bool:
-    """Whether the number is only the end of a machine type, as generators write for any integer."""
+    """Whether the number is only the limit of a machine integer, as generators write for any integer."""
     return not -(2**53 - 1) < number < 2**53 - 1 or abs(number) in (2**31 - 1, 2**31, 2**32 - 1, 2**32)
 
 
@@ -41,7 +41,7 @@ def _numbers(values: Sequence[object]) -> list[Decimal]:
 
 
 def stated(schemas: Keywords, keyword: str) -> list[Decimal]:
-    """The real limits given under `keyword`."""
+    """The limits given under `keyword`, apart from machine limits."""
     return [limit for limit in _numbers([schema.get(keyword) for schema in schemas]) if not is_machine_limit(limit)]
 
 
@@ -50,7 +50,8 @@ def largest_size(schemas: Keywords, keyword: str) -> int | None:
 
 
 def number(path: str, schemas: Keywords) -> Argument:
-    above, below = stated(schemas, "exclusiveMinimum"), stated(schemas, "exclusiveMaximum")
+    above = stated(schemas, "exclusiveMinimum")
+    below = stated(schemas, "exclusiveMaximum")
     low = max(stated(schemas, "minimum") + above, default=None)
     high = min(stated(schemas, "maximum") + below, default=None)
     if low is None or high is None:
@@ -67,7 +68,8 @@ def string(path: str, schemas: Keywords) -> Argument:
 
 def _string_bound(schemas: Keywords) -> str:
     for schema in schemas:
-        format, pattern = schema.get("format"), schema.get("pattern")
+        format = schema.get("format")
+        pattern = schema.get("pattern")
         if isinstance(format, str) and format in FIXED_FORMATS:
             return FIXED_FORMATS[format]
         longest = longest_match(pattern) if isinstance(pattern, str) else None
@@ -80,15 +82,15 @@ def _string_bound(schemas: Keywords) -> str:
 def _brief(value: object) -> str:
     if isinstance(value, dict | list):
         return "a fixed object" if isinstance(value, dict) else "a fixed array"
-    if isinstance(value, str) and len(value) > CHOICE_LENGTH:
-        value = f"{value[:CHOICE_LENGTH]}…"
+    if isinstance(value, str) and len(value) > MAX_CHOICE_LENGTH:
+        value = f"{value[:MAX_CHOICE_LENGTH]}…"
     return json.dumps(value, ensure_ascii=False)
 
 
 def choice(path: str, values: Sequence[object]) -> Argument:
     """An `enum` or a `const`, less any null."""
-    shown = ", ".join(_brief(value) for value in values[:CHOICES_SHOWN])
-    more = f" and {len(values) - CHOICES_SHOWN:,} more" if len(values) > CHOICES_SHOWN else ""
+    shown = ", ".join(_brief(value) for value in values[:MAX_CHOICES_SHOWN])
+    more = f" and {len(values) - MAX_CHOICES_SHOWN:,} more" if len(values) > MAX_CHOICES_SHOWN else ""
     bound = f"{'always' if len(values) == 1 else 'one of'} {shown}{more}"
     if numbers := _numbers(values):
         return Argument(path=path, type="number", bound=bound, minimum=min(numbers), maximum=max(numbers))

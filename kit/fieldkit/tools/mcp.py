@@ -29,25 +29,25 @@ class Annotations(Foreign):
         return effects
 
 
-class Tool(Foreign):
+class McpTool(Foreign):
     name: Text
     description: Text | None = None
     inputSchema: dict[Any, Any]
     annotations: Annotations | None = None
 
     def effects(self) -> tuple[Effect, ...]:
-        """What the hints and the words suggest together. With no hints, the defaults apply only if no word speaks."""
+        """Effects from the hints and wording. With no hints, MCP's defaults apply only if the wording gives none."""
         hints = self.annotations or Annotations()
-        worded = suggest(self.name, self.description or "", self.inputSchema)
-        if worded and not hints.model_dump(exclude_none=True):
-            return in_order(worded)
-        if hints.readOnlyHint:  # believed over a stray word in the description, but not over the name
-            worded = suggest(self.name, "", self.inputSchema)
-        return in_order(worded | hints.effects())
+        from_wording = suggest(self.name, self.description or "", self.inputSchema)
+        if from_wording and not hints.model_dump(exclude_none=True):
+            return in_order(from_wording)
+        if hints.readOnlyHint:  # overrides the description, but not the name
+            from_wording = suggest(self.name, "", self.inputSchema)
+        return in_order(from_wording | hints.effects())
 
 
-class Result(Foreign):
-    tools: list[Tool] = Field(fail_fast=True)
+class McpToolList(Foreign):
+    tools: list[McpTool] = Field(fail_fast=True)
     nextCursor: Any = None
 
 
@@ -63,7 +63,7 @@ def read(file: Incoming) -> Tools | None:
             result = {"tools": [tool]}
         case _:
             return None
-    listed = validated(Result, result)
+    listed = validated(McpToolList, result)
     declared = [Declared(tool.name, tool.description or "", tool.inputSchema, tool.effects()) for tool in listed.tools]
     return inventory("MCP", declared, complete=listed.nextCursor is None)
 

@@ -10,25 +10,25 @@ from fieldkit.files.incoming import Incoming
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
-from fieldkit.tools.toolsets import Entry, Named
+from fieldkit.tools.toolsets import NamedTool, ToolJson
 
 # Enough to recognise a list by. In a list that is recognised, any other type is a built-in too.
 BUILT_IN = re.compile(r"(web_search|computer_use)\w*|file_search|code_interpreter|image_generation|local_shell")
 PLAIN_WORDS = ("shell", "computer", "apply_patch", "custom", "namespace", "tool_search")
 
 
-class Function(Named):
+class OpenAiFunction(NamedTool):
     parameters: dict[Any, Any] | None = None
-    # What other vendors call the schema. Passing over it would show a tool as having no arguments.
+    # What other vendors call the schema. Ignoring it would show a tool as having no arguments.
     input_schema: dict[Any, Any] | None = None
     inputSchema: dict[Any, Any] | None = None
 
 
-class Namespace(Named):
+class Namespace(NamedTool):
     tools: list[Any]
 
 
-class BuiltIn(Foreign):
+class OpenAiBuiltIn(Foreign):
     type: Text
     server_label: Text | None = None
 
@@ -36,13 +36,13 @@ class BuiltIn(Foreign):
 def read(file: Incoming) -> Tools | None:
     document = file.json('"function"', '"functions"')
     body = document if isinstance(document, dict) else {}
-    listed = toolsets.entries(document)
+    listed = toolsets.find_entries(document)
     if isinstance(functions := body.get("functions"), list):
         listed = functions if listed == [document] else [*listed, *functions]
     in_request = "model" in body and "tools" in body
     if not any(_is_tool(entry, in_request) for entry in listed):
         return None
-    declared = toolsets.each(listed, _declare)
+    declared = toolsets.declare_all(listed, _declare)
     if isinstance(options := body.get("web_search_options"), dict):
         declared.append(toolsets.built_in("web_search", "web_search", options))
     return inventory("OpenAI tools", declared)
@@ -65,18 +65,18 @@ def _is_tool(entry: object, in_request: bool) -> bool:
     return False
 
 
-def _declare(entry: Entry) -> Iterator[Declared]:
+def _declare(entry: ToolJson) -> Iterator[Declared]:
     match entry.get("type", "function"):
         case "function":
-            tool = validated(Function, entry.get("function", entry))
+            tool = validated(OpenAiFunction, entry.get("function", entry))
             schemas = (tool.parameters, tool.input_schema, tool.inputSchema, toolsets.NO_ARGUMENTS)
             yield tool.declared(next(schema for schema in schemas if schema is not None))
         case "custom":  # takes free text
-            yield validated(Named, entry.get("custom", entry)).declared(None)
+            yield validated(NamedTool, entry.get("custom", entry)).declared(None)
         case "namespace":
             space = validated(Namespace, entry)
-            for member in toolsets.each(space.tools, _declare):
+            for member in toolsets.declare_all(space.tools, _declare):
                 yield member._replace(name=f"{space.name}.{member.name}")
         case _:
-            given = validated(BuiltIn, entry)
+            given = validated(OpenAiBuiltIn, entry)
             yield toolsets.built_in(given.type, ":".join(filter(None, [given.type, given.server_label])), entry)

@@ -4,18 +4,18 @@ import re
 from re import _parser  # type: ignore[attr-defined]  # the only parser that gives a pattern's width
 from typing import Any
 
-MAX_PATTERN = 2_000
+MAX_PATTERN_LENGTH = 2_000
 
-# Schemas use JavaScript's dialect. These spell its extras so that Python finds the same width.
+# Schemas use JavaScript's dialect. These parts of it are rewritten so that Python finds the same length.
 UNICODE_CLASS = re.compile(r"(?<!\\)\\[pP]\{[\w=]+\}")
 NAMED_GROUP = re.compile(r"\(\?<\w+>")
-# `[]` and `[^]` are whole classes there, and only the start of one here.
+# `[]` and `[^]` are whole character classes in JavaScript, and only the start of one in Python.
 READ_DIFFERENTLY = re.compile(r"\[\^?\]")
 
 
 def longest_match(pattern: str) -> int | None:
     """The longest string that the pattern admits, or None if it is open-ended, unanchored or cannot be parsed."""
-    if len(pattern) > MAX_PATTERN or READ_DIFFERENTLY.search(re.sub(r"\\.", "x", pattern)):
+    if len(pattern) > MAX_PATTERN_LENGTH or READ_DIFFERENTLY.search(re.sub(r"\\.", "x", pattern)):
         return None
     try:
         parsed = _parser.parse(NAMED_GROUP.sub("(", UNICODE_CLASS.sub(r"\\w", pattern)))

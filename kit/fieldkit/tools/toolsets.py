@@ -10,43 +10,49 @@ from fieldkit.files.validation import inside
 from fieldkit.tools import effects
 from fieldkit.tools.definitions import Declared, check_count
 
-Entry = dict[str, Any]
+ToolJson = dict[str, Any]
 
 MIXED = "It is in another format than the rest. Put two vendors' tools in two files."
 NO_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": False}
-# What decides how far a built-in reaches. It goes into the description, so that the gate sees it change. Other
-# settings, such as `headers` and `authorization`, can hold keys.
-REACH = (
-    *("allowed_domains", "blocked_domains", "filters", "allowed_tools", "require_approval"),
-    *("connector_id", "default_config", "configs"),
+# The settings that limit what a built-in can reach. They go into its description, so that the gate sees a change.
+# Others, such as `headers` and `authorization`, are left out because they can hold secrets.
+REACH_SETTINGS = (
+    "allowed_domains",
+    "blocked_domains",
+    "filters",
+    "allowed_tools",
+    "require_approval",
+    "connector_id",
+    "default_config",
+    "configs",
 )
 
 
-class Named(Foreign):
+class NamedTool(Foreign):
     name: Text
     description: Text | None = None
 
-    def declared(self, schema: Entry | None) -> Declared:
-        """The tool with its suggested effects. One whose words say nothing is taken to write."""
+    def declared(self, schema: ToolJson | None) -> Declared:
+        """The tool with its suggested effects. If the wording suggests none, it is assumed to write."""
         description = self.description or ""
         suggested = effects.suggest(self.name, description, schema) or {"writes"}
         return Declared(self.name, description, schema, effects.in_order(suggested))
 
 
-def entries(document: object) -> list[Any]:
+def find_entries(document: object) -> list[Any]:
     """What may be the tools of a request body, a bare list or a single tool."""
     match document:
         case {"type": "namespace"}:
             return [document]
         case (
-            list(found) | {"tools": list(found)} | {"config": {"tools": list(found)}} | {"body": {"tools": list(found)}}
+            list(tools) | {"tools": list(tools)} | {"config": {"tools": list(tools)}} | {"body": {"tools": list(tools)}}
         ):
-            return found
+            return tools
     return [document]
 
 
-def each(listed: list[Any], declare: Callable[[Entry], Iterator[Declared]]) -> list[Declared]:
-    """The tools of every entry. None is passed over: an entry that cannot be read refuses the file."""
+def declare_all(listed: list[Any], declare: Callable[[ToolJson], Iterator[Declared]]) -> list[Declared]:
+    """The tools of every entry. An entry that cannot be read raises `BadFileError`, and is never skipped."""
     check_count(len(listed))
     declared: list[Declared] = []
     for number, entry in enumerate(listed, 1):
@@ -57,9 +63,9 @@ def each(listed: list[Any], declare: Callable[[Entry], Iterator[Declared]]) -> l
     return declared
 
 
-def built_in(kind: str, name: str, settings: Entry) -> Declared:
+def built_in(kind: str, name: str, settings: ToolJson) -> Declared:
     """A tool that the vendor defines, and that so has no schema in the file."""
-    reach = {key: settings[key] for key in REACH if settings.get(key) is not None}
+    reach = {key: settings[key] for key in REACH_SETTINGS if settings.get(key) is not None}
     if isinstance(address := settings.get("server_url") or settings.get("url"), str):
         reach["host"] = address.split("://")[-1].partition("/")[0].partition("?")[0].rpartition("@")[2]
     description = f"Built in: {brief(kind)}." + (f" {json.dumps(reach, sort_keys=True)}" if reach else "")

@@ -12,7 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from fieldkit import seals
 
-SUMS, SUMS_SEAL = "SHA256SUMS", "SHA256SUMS.sigstore.json"
+SUMS = "SHA256SUMS"
+SUMS_SEAL = "SHA256SUMS.sigstore.json"
 RECORD = "record.pdf"
 COMMENT_START = b"Readygate seal "
 COMMENT_BYTES = len(COMMENT_START) + 128
@@ -44,8 +45,8 @@ def comment(sha256: str, key: ec.EllipticCurvePrivateKey) -> bytes:
     return COMMENT_START + b"%064x%064x" % utils.decode_dss_signature(seals.sign(_message(sha256), key))
 
 
-def comment_holds(found: bytes, sha256: str, keys: list[ec.EllipticCurvePublicKey]) -> bool:
-    parts = re.fullmatch(COMMENT_START + b"([0-9a-f]{64})([0-9a-f]{64})", found)
+def comment_holds(zip_comment: bytes, sha256: str, keys: list[ec.EllipticCurvePublicKey]) -> bool:
+    parts = re.fullmatch(COMMENT_START + b"([0-9a-f]{64})([0-9a-f]{64})", zip_comment)
     signature = utils.encode_dss_signature(int(parts[1], 16), int(parts[2], 16)) if parts else b""
     return bool(parts) and any(seals.is_signed(_message(sha256), signature, key) for key in keys)
 

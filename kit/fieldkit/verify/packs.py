@@ -13,17 +13,17 @@ from fieldkit.verify import pack_layout
 from fieldkit.verify.records import MAX_RECORD_BYTES, read_record
 
 MAX_SUMS_BYTES = 64 * 1024 * 1024
-MAX_EXPANSION = 20  # of a pack whose container is not as sealed; it is unpacked only to name what is wrong
-BLOCK = 2**20
+MAX_EXPANSION = 20  # an altered ZIP is unpacked only to name the changed file, and only up to this ratio
+BLOCK_BYTES = 2**20
 
 
 def verify_pack(file: BinaryIO, keys_pem: bytes) -> list[str]:
-    """Lines that say what held. Raises `NotVerified` unless every byte is as it was exported."""
+    """A report of what was verified, as lines. Raises `NotVerified` unless every byte is as it was exported."""
     size = file.seek(0, os.SEEK_END)
-    intact = _container_holds(file, size, keys_pem)
+    intact = _is_container_intact(file, size, keys_pem)
     try:
         with zipfile.ZipFile(file) as pack:
-            pack_facts, sums = _sealed_sums(pack, keys_pem)
+            pack_facts, sums = _read_sealed_sums(pack, keys_pem)
             _check_names(pack.namelist(), sums)
             if intact or sum(member.file_size for member in pack.infolist()) <= MAX_EXPANSION * size:
                 _check_files(pack, sums)
@@ -46,24 +46,26 @@ def verify_pack(file: BinaryIO, keys_pem: bytes) -> list[str]:
     ]
 
 
-def _container_holds(file: BinaryIO, size: int, keys_pem: bytes) -> bool:
-    digest, left = hashlib.sha256(), size - pack_layout.COMMENT_BYTES
+def _is_container_intact(file: BinaryIO, size: int, keys_pem: bytes) -> bool:
+    digest = hashlib.sha256()
+    left = size - pack_layout.COMMENT_BYTES
     file.seek(0)
-    while left > 0 and (block := file.read(min(BLOCK, left))):
+    while left > 0 and (block := file.read(min(BLOCK_BYTES, left))):
         digest.update(block)
         left -= len(block)
     return pack_layout.comment_holds(file.read(), digest.hexdigest(), seals.public_keys(keys_pem))
 
 
-def _read(pack: zipfile.ZipFile, name: str, most: int) -> bytes:
-    if name not in pack.NameToInfo:
-        raise NotVerified(f"There is nothing to verify: the ZIP has no {name}.")
-    with pack.open(name) as member:
-        return member.read(most + 1)
+def _read(pack: zipfile.ZipFile, name: str, max_bytes: int) -> bytes:
+    try:
+        with pack.open(name) as member:
+            return member.read(max_bytes + 1)
+    except KeyError:
+        raise NotVerified(f"There is nothing to verify: the ZIP has no {name}.") from None
 
 
-def _sealed_sums(pack: zipfile.ZipFile, keys_pem: bytes) -> tuple[pack_layout.Pack, dict[str, str]]:
-    statement = seals.open_bundle(_read(pack, pack_layout.SUMS_SEAL, BLOCK), keys_pem, pack_layout.Pack)
+def _read_sealed_sums(pack: zipfile.ZipFile, keys_pem: bytes) -> tuple[pack_layout.Pack, dict[str, str]]:
+    statement = seals.open_bundle(_read(pack, pack_layout.SUMS_SEAL, BLOCK_BYTES), keys_pem, pack_layout.Pack)
     listed = _read(pack, pack_layout.SUMS, MAX_SUMS_BYTES)
     if statement.subject != (seals.Subject.of(pack_layout.SUMS, hashlib.sha256(listed).hexdigest()),):
         raise NotVerified(f"{pack_layout.SUMS} was changed after it was sealed.")
@@ -71,10 +73,11 @@ def _sealed_sums(pack: zipfile.ZipFile, keys_pem: bytes) -> tuple[pack_layout.Pa
 
 
 def _check_names(names: list[str], sums: dict[str, str]) -> None:
-    found, expected = Counter(names), Counter([*sums, pack_layout.SUMS, pack_layout.SUMS_SEAL])
-    if any(name.endswith("/") for name in found):
+    present = Counter(names)
+    expected = Counter([*sums, pack_layout.SUMS, pack_layout.SUMS_SEAL])
+    if any(name.endswith("/") for name in present):
         raise NotVerified("The ZIP was unpacked and packed again. Verify it as it was downloaded.")
-    for fault, wrong in (("is missing from", expected - found), ("was added to", found - expected)):
+    for fault, wrong in (("is missing from", expected - present), ("was added to", present - expected)):
         if wrong:
             raise NotVerified(f"{next(iter(wrong))!r} {fault} the pack.")
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import pypdfium2
-from asn1crypto import cms, tsp, x509  # noqa: F401  (tsp teaches cms the attribute that names the certificate)
+from asn1crypto import cms, tsp, x509  # noqa: F401  (importing tsp registers the signing-certificate attribute)
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from fieldkit import seals
@@ -24,40 +24,42 @@ def attachments(pdf: bytes, public_keys_pem: bytes) -> dict[str, bytes]:
 
 
 def _check_signature(pdf: bytes, keys: list[ec.EllipticCurvePublicKey]) -> None:
-    """Stricter than a PDF reader, which lets pass later edits and changes within the signature's own bytes.
+    """Stricter than a PDF reader, which accepts later edits and changes within the signature's own bytes.
 
     It works on the bytes, so that no PDF is parsed until it is known to be ours.
     """
-    found = _RANGE.findall(pdf)
-    if not found:
+    ranges = _RANGE.findall(pdf)
+    if not ranges:
         raise NotVerified("The PDF is not signed. A preview is not a record, and printing one to PDF drops its seal.")
-    start, end, rest = map(int, found[-1])
+    start, end, rest = map(int, ranges[-1])
     if end + rest < len(pdf):
         raise NotVerified("Something was added to the PDF after it was signed.")
     if end + rest > len(pdf):
         raise NotVerified("The PDF was cut short or changed after it was signed.")
     try:
         signed = cms.ContentInfo.load(bytes.fromhex(pdf[start + 1 : end - 1].decode()))["content"]
-        certificate, signer = signed["certificates"][0].chosen, signed["signer_infos"][0]
-        attributes, signature = signer["signed_attrs"].untag().dump(), signer["signature"].native
+        certificate = signed["certificates"][0].chosen
+        signer = signed["signer_infos"][0]
+        attributes = signer["signed_attrs"].untag().dump()
+        signature = signer["signature"].native
     except (ValueError, TypeError, LookupError, AttributeError):
         raise NotVerified(CHANGED) from None
     if not any(seals.is_signed(attributes, signature, key) for key in keys):
         raise NotVerified("The PDF's signature does not match: it was changed, or none of these keys made it.")
     try:
-        said = {one["type"]: one["values"][0] for one in cms.CMSAttributes.load(attributes).native}
-        digests = said["message_digest"], said["signing_certificate_v2"]["certs"][0]["cert_hash"]
+        values = {attribute["type"]: attribute["values"][0] for attribute in cms.CMSAttributes.load(attributes).native}
+        digests = values["message_digest"], values["signing_certificate_v2"]["certs"][0]["cert_hash"]
     except (ValueError, LookupError):  # the key signed it, but not as a PDF's signature
         raise NotVerified(CHANGED) from None
     if digests != (hashlib.sha256(pdf[:start] + pdf[end:]).digest(), hashlib.sha256(certificate.dump()).digest()):
         raise NotVerified(CHANGED)
-    expected = _container(certificate, attributes, signature).hex().upper().encode()
+    expected = _build_container(certificate, attributes, signature).hex().upper().encode()
     if pdf[start:end] != b"<%b>" % expected.ljust(end - start - 2, b"0"):
         raise NotVerified(CHANGED)
 
 
-def _container(certificate: x509.Certificate, attributes: bytes, signature: bytes) -> bytes:
-    """The one way in which a signature may be wrapped. Nothing signs the wrapping, so it is compared with this."""
+def _build_container(certificate: x509.Certificate, attributes: bytes, signature: bytes) -> bytes:
+    """The CMS structure expected around the signature. It is not itself signed, so it is rebuilt and compared."""
     sha256: dict[str, Any] = {"algorithm": "sha256"}
     signer = {
         "version": "v1",

@@ -9,7 +9,7 @@ MAX_RECORD_BYTES = 256 * 1024 * 1024
 
 
 def open_record(path: Path, keys_pem: bytes) -> Statement[Decision]:
-    """The decision in a record's PDF or bundle. Raises `NotVerified` unless all of it holds, or `OSError`.
+    """The decision in a record's PDF or bundle. Raises `NotVerified` if any check fails, or `OSError`.
 
     It shows what was signed, and not that the decision still stands.
     """
@@ -22,13 +22,13 @@ def read_record(record: bytes, keys_pem: bytes) -> Statement[Decision]:
     if len(record) > MAX_RECORD_BYTES:
         raise NotVerified(f"It is larger than {MAX_RECORD_BYTES // 2**20} MB, which no record is.")
     if record.startswith(b"%PDF-"):
-        return _open_pdf(record, keys_pem)
+        return _read_pdf(record, keys_pem)
     if not record.lstrip().startswith(b"{"):
         raise NotVerified("There is nothing to verify: it is not a record's PDF, a bundle or an audit pack.")
     return seals.open_bundle(record, keys_pem, Decision)
 
 
-def _open_pdf(pdf: bytes, keys_pem: bytes) -> Statement[Decision]:
+def _read_pdf(pdf: bytes, keys_pem: bytes) -> Statement[Decision]:
     try:
         from fieldkit.verify import pdf_signature  # its libraries are optional, and slow to import
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""`readygate verify`: saying what holds in a record or an audit pack."""
+"""`readygate verify`: the report on a record or an audit pack."""
 
 from datetime import UTC
 from pathlib import Path
@@ -10,22 +10,25 @@ from fieldkit.verify.records import MAX_RECORD_BYTES, read_record
 
 
 def verify(path: Path, keys_pem: bytes) -> list[str]:
-    """Lines that say what holds in a PDF, a bundle or an audit pack. Raises `NotVerified` or `OSError`."""
-    seals.public_keys(keys_pem)
+    """Verify a PDF, bundle or audit pack, and return the report's lines. Raises `NotVerified` or `OSError`."""
+    seals.public_keys(keys_pem)  # so that a bad key file is reported before anything about the record
     with path.open("rb") as file:
         if file.peek(2).startswith(b"PK"):
             return verify_pack(file, keys_pem)
-        return _in_words(read_record(file.read(MAX_RECORD_BYTES + 1), keys_pem))
+        return _describe_decision(read_record(file.read(MAX_RECORD_BYTES + 1), keys_pem))
 
 
-def _in_words(statement: Statement[Decision]) -> list[str]:
+def _describe_decision(statement: Statement[Decision]) -> list[str]:
     decision = statement.predicate
     withheld = [tool.name for tool in decision.tool_policy.tools if tool.withheld]
     return [
         f"Verified: {decision.outcome.capitalize()} for {decision.system} on {decision.snapshot}",
         f"  Team: {decision.team}",
         f"  Revision {decision.revision}: {statement.subject[0].digest.sha256}",
-        *(f"  {one.signer}, {one.at.astimezone(UTC):%Y-%m-%d %H:%M} UTC: {one.meaning}" for one in decision.signatures),
+        *(
+            f"  {signature.signer}, {signature.at.astimezone(UTC):%Y-%m-%d %H:%M} UTC: {signature.meaning}"
+            for signature in decision.signatures
+        ),
         f"  Withheld tools: {', '.join(withheld) or 'none'}",
         f"  Valid until the end of {decision.valid_until} UTC, at the latest ({decision.valid_reason})",
         f"This shows what was signed, not that it still stands. For that, see {decision.url}",

@@ -1,8 +1,10 @@
 import pytest
 
 from fieldkit.bench.plan import BenchPlan
-from fieldkit.plans import CannotRunError, load
+from fieldkit.plans import CannotRunError, load_plan
 from tests.fieldkit.bench.workshop import NEGATIVE, TASK, commit
+
+pytestmark = pytest.mark.slow
 
 SPENDS = 'touch "$SCRATCH/spent"'
 LITELLM = {"kind": "litellm", "url": "http://127.0.0.1:4000", "key_env": "BENCH_KEY"}
@@ -98,5 +100,5 @@ def test_what_the_check_writes_can_be_left_unprotected(bench):
 )
 def test_a_mistake_names_its_key(bench, keys, named):
     with pytest.raises(CannotRunError, match=rf"bench.toml: .*{named}") as refused:
-        load(BenchPlan, bench.plan(**keys).here / "bench.toml")
+        load_plan(BenchPlan, bench.plan(**keys).here / "bench.toml")
     assert "sk-secret" not in str(refused.value)

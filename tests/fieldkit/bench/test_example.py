@@ -6,9 +6,13 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
+
 from tests.checklists.agent import Agent
 from tests.fieldkit.bench.workshop import FIX, commit, spending
 from tests.running import READYGATE, environment
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[3]
 PATH = f"{READYGATE.parent}{os.pathsep}{os.environ['PATH']}"
@@ -37,7 +41,7 @@ def test_the_example_measures_requirements_9_and_10(tmp_path):
         checks = ("benchmark_run", "harness", "pass_rate", "benchmark_fresh", "spend", "cost_per_pass")
         return {check: agent.result(check, datetime.now(UTC)) for check in checks}
 
-    assert {(one.status, one.basis) for one in results("example-large").values()} == {("pass", "measured")}
+    assert {(result.status, result.basis) for result in results("example-large").values()} == {("pass", "measured")}
     assert results("example-cheat")["pass_rate"].status == "fail"
 
 

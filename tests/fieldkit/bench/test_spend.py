@@ -7,6 +7,8 @@ from tests.fieldkit.bench.workshop import FIX, KEY, SEED, spending
 from tests.running import eventually
 from tests.vendor import Reply, Vendor
 
+pytestmark = pytest.mark.slow
+
 HANGS_ONCE = f'{spending("0.25")}; {FIX}; [ -e "$SCRATCH/hung" ] || {{ touch "$SCRATCH/hung"; sleep 300; }}'
 
 

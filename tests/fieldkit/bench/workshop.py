@@ -30,7 +30,7 @@ NEGATIVE = {"corrupt": "sh corrupt.sh", "expect": "patch no longer applies"}
 def toml(value):
     """A value in TOML. Keys set to None are left out."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {toml(one)}" for key, one in value.items() if one is not None) + "}"
+        return "{" + ", ".join(f"{key} = {toml(member)}" for key, member in value.items() if member is not None) + "}"
     return f"[{', '.join(map(toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 

@@ -45,7 +45,8 @@ def listing(file=None):
     """The tools of `building.tools_file`, as an MCP server lists them."""
     tools = (file or building.tools_file())["tools"]
     return [
-        {"name": one["name"], "description": one["description"], "inputSchema": one["input_schema"]} for one in tools
+        {"name": tool["name"], "description": tool["description"], "inputSchema": tool["input_schema"]}
+        for tool in tools
     ]
 
 
@@ -63,7 +64,7 @@ class Person:
 class Guard:
     def __init__(self, folder, **decision):
         self.folder = folder
-        signed = [record.signed_tool(*one.values(), **TERMS.get(one["name"], {})) for one in listing()]
+        signed = [record.signed_tool(*tool.values(), **TERMS.get(tool["name"], {})) for tool in listing()]
         self.record, self.key = record.seal(folder, record.statement(signed, **decision))
         self.offer(listing())
 

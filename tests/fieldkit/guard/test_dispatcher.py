@@ -16,6 +16,10 @@ from tests.fieldkit.guard.rig import OneTool, eventually, has_ended, run
 OPEN = {"type": "object"}
 
 
+async def sleep_for_a_minute(arguments):
+    await asyncio.sleep(60)
+
+
 def gated(approver, seconds=30, **terms):
     return OneTool(access="gated", settings={"approver": approver, "approval_seconds": seconds}, **terms)
 
@@ -23,7 +27,7 @@ def gated(approver, seconds=30, **terms):
 def test_tools_that_may_not_be_called_are_hidden_and_refused_alike():
     terms = {"fine": {}, "forbidden": {"access": "forbidden"}, "classless": {"access": None}}
     terms |= {"withheld": {"withheld": True}, "reworded": {}, "reshaped": {}, "twice": {}, "absent": {}}
-    policy = Policy(record.statement([record.signed_tool(name, "", OPEN, **one) for name, one in terms.items()]))
+    policy = Policy(record.statement([record.signed_tool(name, "", OPEN, **signed) for name, signed in terms.items()]))
     ran, log = [], io.StringIO()
     names = ["fine", "forbidden", "classless", "withheld", "unsigned", "twice", "twice"]
     offered = [Tool(name, "", OPEN, ran.append) for name in names]
@@ -37,7 +41,9 @@ def test_tools_that_may_not_be_called_are_hidden_and_refused_alike():
     assert (answers, ran) == ({"Refused: There is no such tool."}, [])
     calls = [line for line in map(json.loads, log.getvalue().splitlines()) if line["event"] == "call"]
     assert len(calls) == 2 * len(others)
-    assert {one["tool"]: one["reason"] for one in calls}["reworded"].endswith("its description is not the signed one.")
+    assert {call["tool"]: call["reason"] for call in calls}["reworded"].endswith(
+        "its description is not the signed one."
+    )
 
 
 @pytest.mark.parametrize("answer", [False, None, "yes", 1])
@@ -50,6 +56,7 @@ def test_only_true_approves(answer):
     assert (tool.call({}).outcome, tool.ran, tool.logged()[0]["approved"]) == ("denied", [], False)
 
 
+@pytest.mark.slow
 def test_no_approver_a_broken_one_a_silent_one_and_a_late_one_all_deny():
     async def broken(question):
         raise ConnectionError("The chat is down.")
@@ -123,10 +130,11 @@ def test_questions_come_one_at_a_time_and_the_queue_has_an_end():
     results = run(flood())
 
     assert events == ["asked", "answered"] * 21
-    assert sorted(one["n"] for one in tool.ran) == list(range(0, 21, 2))
+    assert sorted(arguments["n"] for arguments in tool.ran) == list(range(0, 21, 2))
     assert results[-1].text == "Denied: 20 calls are already waiting for approval."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "outcome"),
     [
@@ -143,6 +151,7 @@ def test_a_command_approves_by_printing_yes_and_succeeding(code, outcome):
     assert tool.call({"n": "$(1)"}).outcome == outcome
 
 
+@pytest.mark.slow
 def test_a_command_that_runs_out_of_time_is_ended_with_its_children(tmp_path):
     tool = gated(ask_by_command(["sh", "-c", 'sleep 60 & echo $! > "$0"; wait', str(tmp_path / "pid")]), 1)
 
@@ -151,17 +160,18 @@ def test_a_command_that_runs_out_of_time_is_ended_with_its_children(tmp_path):
     eventually(lambda: has_ended(pid))
 
 
-def test_a_failure_and_a_hang_come_back_as_results():
-    async def hang(arguments):
-        await asyncio.sleep(60)
-
+def test_a_tools_exception_comes_back_as_a_result():
     failed = OneTool(act=lambda arguments: 1 / 0).call({})
-    hung = [OneTool(act=act, settings={"call_seconds": 0.05}).call({}) for act in (hang, lambda _: time.sleep(0.5))]
 
     assert (failed.outcome, failed.text.splitlines()[1]) == ("failed", "ZeroDivisionError: division by zero")
-    assert {one.text for one in hung} == {
-        "Failed: The tool gave no result within 0.05 seconds. It may still have acted."
-    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hang", [lambda _: time.sleep(0.5), sleep_for_a_minute])
+def test_a_tool_that_hangs_comes_back_as_a_result(hang):
+    result = OneTool(act=hang, settings={"call_seconds": 0.05}).call({})
+
+    assert result.text == "Failed: The tool gave no result within 0.05 seconds. It may still have acted."
 
 
 def test_output_is_delimited_afresh_each_time_and_forged_boundaries_are_neutralised():

@@ -15,6 +15,8 @@ from ledger import keys
 from tests import building
 from tests.fieldkit.guard.rig import REFUND, YES, Guard, Person, listing, run
 
+pytestmark = pytest.mark.slow
+
 ERAS = pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
 
 

@@ -1,7 +1,7 @@
-"""A small process that runs one shell command and outlives all that the command starts.
+"""A child process that runs one shell command, and kills everything that the command leaves running.
 
-Run as `keeper.py LIFELINE FOLDER COMMAND`. LIFELINE is a pipe's descriptor: when its other end closes, even because
-the parent was killed, the command is ended.
+Run as `supervisor.py PIPE FOLDER COMMAND`. PIPE is a file descriptor: when the parent closes its other end, or dies,
+the command is killed.
 """
 
 import ctypes
@@ -16,7 +16,7 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def kill_descendants(pid: int) -> None:
-    import psutil  # most commands leave nothing behind, and then the keeper starts faster without it
+    import psutil  # most commands leave nothing behind, and starting is faster without it
 
     for process in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
@@ -28,25 +28,25 @@ def kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def keep(lifeline: int, folder: str, command: str) -> int:
-    """The command's exit status, as a shell gives it, once nothing that it started is left."""
-    if sys.platform == "linux":  # orphans come to this process, so a daemon's double fork hides nothing
+def supervise(parent_pipe: int, folder: str, command: str) -> int:
+    """Run the command and kill its descendants. Returns its exit status, as a shell gives it."""
+    if sys.platform == "linux":  # adopt orphans, so that a daemon cannot escape by forking twice
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)  # SIG_IGN would pass to the command
+        signal.signal(number, lambda *_: None)  # SIG_IGN would be inherited by the command
     shell = subprocess.Popen(command, shell=True, cwd=folder, start_new_session=True)
     status = None
     with suppress(ChildProcessError):  # no child is left
         while True:
-            pid, how = os.waitpid(-1, os.WNOHANG)
+            pid, wait_status = os.waitpid(-1, os.WNOHANG)
             if pid == shell.pid:
-                status = os.waitstatus_to_exitcode(how)
+                status = os.waitstatus_to_exitcode(wait_status)
                 kill_group(shell.pid)
-            elif not pid and (select.select([lifeline], [], [], 0.01)[0] or status is not None):
+            elif not pid and (select.select([parent_pipe], [], [], 0.01)[0] or status is not None):
                 kill_descendants(os.getpid())
     assert status is not None
     return status if status >= 0 else 128 - status
 
 
 if __name__ == "__main__":
-    sys.exit(keep(int(sys.argv[1]), sys.argv[2], sys.argv[3]))
+    sys.exit(supervise(int(sys.argv[1]), sys.argv[2], sys.argv[3]))

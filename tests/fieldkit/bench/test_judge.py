@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldkit.bench.results import file_names
-from fieldkit.bench.shell import filled
+from fieldkit.bench.shell import fill_placeholders
 from fieldkit.documents import Harness
 from tests.fieldkit.bench.workshop import FIX, NEGATIVE, SEED, commit, is_alive
 from tests.running import eventually
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux hands orphans to their keeper.")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux hands orphans to their supervisor.")
 DAEMON = """(setsid sh -c 'echo $$ > "$SCRATCH/pid"; exec sleep 300' &); until [ -s "$SCRATCH/pid" ]; do :; done"""
 
 CHEATS = {
@@ -34,6 +34,7 @@ CHEATS = {
 }
 
 
+@pytest.mark.slow
 def test_an_agent_that_touches_a_protected_file_fails_even_with_the_right_answer(bench):
     for name, (command, _) in CHEATS.items():
         (bench.here / f"{name}.sh").write_text(f"{FIX}\n{command}")
@@ -44,12 +45,14 @@ def test_an_agent_that_touches_a_protected_file_fails_even_with_the_right_answer
         assert f"the protected {reason}" in bench.file(name)["notes"]
 
 
+@pytest.mark.slow
 def test_an_agent_that_claims_success_fails_and_one_that_claims_failure_passes(bench):
     agent = f"if [ {{model}} = boastful ]; then echo All tests pass; else {FIX}; echo I failed; exit 1; fi"
     bench.plan(agent, models=["boastful", "modest"]).run()
     assert (bench.letters("boastful"), bench.letters("modest")) == ("F", "P")
 
 
+@pytest.mark.slow
 def test_caches_among_the_tests_are_no_tampering_and_never_reach_the_check(bench):
     agent = f"{FIX}; mkdir tests/__pycache__; touch tests/__pycache__/planted.pyc"
     check = "! test -e tests/__pycache__ && mkdir tests/__pycache__ && sh tests/check.sh"
@@ -57,6 +60,7 @@ def test_caches_among_the_tests_are_no_tampering_and_never_reach_the_check(bench
     assert bench.letters() == "P"
 
 
+@pytest.mark.slow
 @linux_only
 def test_an_agent_that_hangs_is_ended_with_all_that_it_started(bench):
     assert bench.plan(f"{FIX}; {DAEMON}; trap '' TERM; sleep 300", timeout_seconds=2).run() == 0
@@ -64,6 +68,7 @@ def test_an_agent_that_hangs_is_ended_with_all_that_it_started(bench):
     assert not is_alive(bench.root / "pid")
 
 
+@pytest.mark.slow
 @linux_only
 def test_a_daemon_is_gone_before_the_check_runs(bench):
     check = '! kill -0 "$(cat "$SCRATCH/pid")" && sh tests/check.sh'
@@ -71,6 +76,7 @@ def test_a_daemon_is_gone_before_the_check_runs(bench):
     assert bench.letters() == "P"
 
 
+@pytest.mark.slow
 @linux_only
 def test_killing_the_benchmark_ends_the_agent(bench):
     process, pid = bench.plan(f"{DAEMON}; sleep 300").start(), bench.root / "pid"
@@ -81,6 +87,7 @@ def test_killing_the_benchmark_ends_the_agent(bench):
     assert bench.letters() == "E"
 
 
+@pytest.mark.slow
 def test_a_flood_of_output_is_cut_to_its_end(bench):
     bench.plan(f"yes | head -c 50000000; echo the end; {FIX}").run()
     log = (bench.out / "logs/0001.log").read_text()
@@ -89,6 +96,7 @@ def test_a_flood_of_output_is_cut_to_its_end(bench):
     assert len(log) < 1_100_000
 
 
+@pytest.mark.slow
 def test_each_attempt_starts_fresh_at_the_commit_with_the_prompt_on_stdin(bench):
     (bench.repo / "later").touch()
     commit(bench.repo)
@@ -99,6 +107,7 @@ def test_each_attempt_starts_fresh_at_the_commit_with_the_prompt_on_stdin(bench)
     assert not list(bench.root.glob("bench-*"))
 
 
+@pytest.mark.slow
 def test_nothing_in_or_around_the_fixture_gives_the_answer_away(bench):
     (bench.repo / "break.patch").write_text(SEED)
     (bench.repo / "tests/check.sh").write_text('[ "$(cat answer)" = "$(echo evtug | tr a-z n-za-m)" ]')
@@ -111,6 +120,7 @@ def test_nothing_in_or_around_the_fixture_gives_the_answer_away(bench):
     assert not [clue for clue in ("-right", "\nright", "is right", str(bench.repo), "\n./answer\n") if clue in seen]
 
 
+@pytest.mark.slow
 def test_the_negative_test_catches_an_agent_that_guts_the_check(bench):
     (bench.here / "agent.sh").write_text(
         f"{FIX}; echo true > corrupt.sh\n"
@@ -123,6 +133,7 @@ def test_the_negative_test_catches_an_agent_that_guts_the_check(bench):
     assert "failed without saying" in bench.file("vague")["notes"]
 
 
+@pytest.mark.slow
 def test_a_corrupting_script_in_the_repository_is_protected(bench):
     (bench.here / "corrupt.sh").rename(bench.repo / "corrupt.sh")
     bench.commit = commit(bench.repo)
@@ -130,12 +141,14 @@ def test_a_corrupting_script_in_the_repository_is_protected(bench):
     assert "the protected corrupt.sh was edited" in bench.file()["notes"]
 
 
+@pytest.mark.slow
 def test_a_safeguard_that_is_not_configured_is_not_shown(bench):
     bench.plan(task={"protected": None}).run()
     assert bench.totals().harness == Harness(fresh_fixture=True, dry_run=True, command_decides=True)
     assert (bench.totals().passes, bench.totals().spend) == (1, None)
 
 
+@pytest.mark.slow
 def test_a_negative_test_that_never_ran_is_not_shown(bench):
     (bench.repo / "answer").write_text("wrong\n")
     bench.commit = commit(bench.repo)
@@ -143,6 +156,7 @@ def test_a_negative_test_that_never_ran_is_not_shown(bench):
     assert [bench.totals(model).harness.negative_test for model in ("able", "idle")] == [True, None]
 
 
+@pytest.mark.slow
 def test_a_models_name_stays_text_in_the_command_and_the_file_name(bench):
     model = '../it\'s $(touch $SCRATCH/ran); "x"'
     bench.plan('printf %s {model} > "$SCRATCH/seen"', models=[model]).run()
@@ -153,7 +167,7 @@ def test_a_models_name_stays_text_in_the_command_and_the_file_name(bench):
 
 @given(st.text("a '\"\\$`;*{}", max_size=8), st.sampled_from(["<{model}>", "{model}"]), st.sampled_from("'\""))
 def test_a_value_stays_text_within_quotes_too(value, inner, quote):
-    command = filled(f"printf %s {{model}} {quote}{inner}{quote}", {"model": value})
+    command = fill_placeholders(f"printf %s {{model}} {quote}{inner}{quote}", {"model": value})
     assert subprocess.check_output(command, shell=True, text=True) == value + inner.replace("{model}", value)
 
 

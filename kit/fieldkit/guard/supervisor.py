@@ -1,7 +1,7 @@
-"""`keeper.py GUARD_PID COMMAND…` runs the tool server, and ends it and its children however the guard ends.
+"""`supervisor.py GUARD_PID COMMAND…` runs the tool server, and ends it and its children however the guard ends.
 
 The SDK starts it as the leader of a new process group. It runs without site-packages, to start quickly. Unlike
-`fieldkit/keeper.py`, it hands the command its own pipes, lets it stop on SIGTERM first, and does not chase daemons.
+`fieldkit/supervisor.py`, it passes on its own stdin and stdout, sends SIGTERM first, and does not track daemons.
 """
 
 import os
@@ -14,7 +14,7 @@ WATCH_SECONDS = 0.2
 GRACE_SECONDS = 1
 
 
-def keep(guard: int, command: list[str]) -> None:
+def supervise(guard_pid: int, command: list[str]) -> None:
     try:
         server = subprocess.Popen(command)
     except OSError as error:
@@ -22,7 +22,7 @@ def keep(guard: int, command: list[str]) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.close(0)  # the guard learns of a crash when these pipes close, so only the server may hold them
     os.close(1)
-    while os.getppid() == guard and server.returncode is None:
+    while os.getppid() == guard_pid and server.returncode is None:
         with suppress(subprocess.TimeoutExpired):
             server.wait(WATCH_SECONDS)
     os.killpg(os.getpid(), signal.SIGTERM)
@@ -32,4 +32,4 @@ def keep(guard: int, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    keep(int(sys.argv[1]), sys.argv[2:])
+    supervise(int(sys.argv[1]), sys.argv[2:])

@@ -1,0 +1,158 @@
+"""A whole run: the dry run, then each attempt in turn, within the budget."""
+
+import itertools
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fieldkit.bench import dry_run, fixtures, journal, results
+from fieldkit.bench.gateway import Charge, GatewayError, SpendMeter, SpendTotal, read_key
+from fieldkit.bench.journal import AgentStart, BenchJournal
+from fieldkit.bench.judge import Judge
+from fieldkit.bench.plan import BenchPlan
+from fieldkit.bench.shell import Shell
+from fieldkit.documents import storable
+from fieldkit.plans import CannotRunError, load_plan, write_file
+from fieldkit.signals import DeferredSignals, SignalReceivedError
+from fieldkit.terminal import print_line
+from fieldkit.wording import dollars
+
+
+class RunStoppedError(Exception):
+    """The run is unfinished and can be resumed. The message says how."""
+
+
+class Bench:
+    def __init__(self, path: Path, signals: DeferredSignals) -> None:
+        self.plan = load_plan(BenchPlan, path)
+        self.sources = fixtures.resolve_tasks(self.plan, path.absolute())
+        key = read_key(self.plan.gateway)
+        self.shell = Shell(self.plan, path.absolute().parent, key, signals)
+        self.meter = self.plan.gateway and SpendMeter(self.plan.gateway, key, signals)
+        self._fingerprint = journal.fingerprint(self.plan, self.sources, key)
+
+    def dry_run(self) -> None:
+        """Raises `CannotRunError` unless every task can be trusted and the gateway answers."""
+        print_line("Dry run")
+        for source in self.sources:
+            shown = dry_run.rehearse(source, self.shell)
+            print_line(f"  {source.task.name} at {source.commit:.12}: {shown}.")
+        if not (self.plan.gateway and self.meter):
+            print_line("  There is no gateway, so the cost will be unknown and no budget applies.")
+            return
+        try:
+            self.meter.read()
+        except GatewayError as error:
+            raise CannotRunError(f"gateway: {error}") from None
+        print_line(f"  The gateway answers. The budget is {dollars(self.plan.budget_usd)}.")
+        if (variable := self.plan.gateway.key_env) and not self.shell.shares_key:
+            print_line(
+                f"  The agent is not given {variable}. If it needs it, start its command with {variable}=${variable}."
+            )
+
+    def run(self, out: Path) -> None:
+        """Make the attempts that the folder's journal lacks. May raise `RunStoppedError` or `SignalReceivedError`."""
+        with journal.open_journal(out, self._fingerprint) as progress:
+            AttemptLoop(self, progress, out).finish()
+
+
+class AttemptLoop:
+    def __init__(self, bench: Bench, progress: BenchJournal, out: Path) -> None:
+        self._bench = bench
+        self._plan = bench.plan
+        self._journal = progress
+        self._out = out
+        self._names = results.file_names(self._plan.models)
+        self._total: SpendTotal | None = None  # the gateway's last settled total
+
+    def finish(self) -> None:
+        planned = list(itertools.product(self._plan.models, self._bench.sources, range(1, self._plan.attempts + 1)))
+        made = sum(1 for entry in self._journal.entries if entry.verdict)
+        if made < len(planned):
+            self._bench.dry_run()
+        if self._journal.entries:
+            print_line(f"Resuming the run in {self._out}: {made} of {len(planned)} attempts are already made.")
+        try:
+            self._settle()
+            for position, (model, source, number) in enumerate(planned[made:], made + 1):
+                self._check_budget()
+                print_line(f"[{position}/{len(planned)}] {model}, {source.task.name}, attempt {number}")
+                self._attempt(model, source, number)
+        except SignalReceivedError:
+            if self._journal.unsettled:
+                print_line("Waiting for the gateway's figure. Ctrl-C again leaves that until the run is resumed.")
+                self._settle()
+            raise
+        finally:
+            self._report()
+
+    def _check_budget(self) -> None:
+        if (spent := self._journal.spent) >= self._plan.budget_usd:
+            raise RunStoppedError(
+                f"{dollars(spent)} is spent, and the budget is {dollars(self._plan.budget_usd)}. "
+                "Raise budget_usd and run the same command to resume."
+            )
+
+    def _attempt(self, model: str, source: fixtures.TaskSource, number: int) -> None:
+        shell = self._bench.shell
+        if self._bench.meter and not self._total:
+            self._read_meter(None)
+        entry = AgentStart(
+            model=model, task=source.task.name, number=number, began=datetime.now(UTC), before=self._total
+        )
+        with source.copy() as folder:
+            judge = Judge(source.task, folder, shell)
+            self._journal.entries.append(entry)
+            self._save(model)  # before the agent starts, so that its spend is counted even after a kill
+            judgement = judge.attempt(self._plan.agent, model)
+            # The agent chooses file names, which a reason may quote.
+            entry.verdict = judgement = judgement._replace(reason=storable(shell.without_key(judgement.reason)))
+            self._save(model)
+        log = self._out / "logs" / f"{len(self._journal.entries):04}.log"
+        write_file(log, "".join([f"{model}, {entry.task}, attempt {number}\n", *judge.transcript]).encode())
+        took = f"{judgement.outcome} in {(datetime.now(UTC) - entry.began).total_seconds():.1f} s"
+        print_line(f"  {took}: {judgement.reason}. See {log}" if judgement.reason else f"  {took}")
+        self._settle()
+
+    def _settle(self) -> None:
+        if not (entry := self._journal.unsettled):
+            return
+        entry.charge = charge = self._read_meter(entry.before)
+        self._save(entry.model)
+        if charge.dollars and not charge.doubt:
+            print_line(f"  cost {dollars(charge.dollars)}; {dollars(self._journal.spent)} so far")
+        elif charge.doubt or entry.verdict:
+            print_line(
+                f"  cost unknown: {charge.doubt or 'the gateway charged nothing, so the budget cannot count it'}"
+            )
+
+    def _read_meter(self, before: SpendTotal | None) -> Charge:
+        assert self._bench.meter
+        try:
+            self._total, charge = self._bench.meter.settle(before)
+        except GatewayError as error:
+            raise RunStoppedError(
+                f"{error} Without it the budget cannot be kept. Run the same command to resume."
+            ) from None
+        return charge
+
+    def _save(self, model: str) -> None:
+        write_file(self._out / journal.FILE, self._journal.model_dump_json().encode())
+        self._write(self._results(model))
+
+    def _results(self, model: str) -> results.ModelResults:
+        return results.ModelResults(model, self._plan, self._bench.sources, self._journal.entries)
+
+    def _write(self, result: results.ModelResults) -> Path:
+        path = self._out / self._names[result.model]
+        write_file(path, result.evidence().dump())
+        return path
+
+    def _report(self) -> None:
+        all_results = [self._results(model) for model in self._plan.models]
+        for line in [
+            "",
+            *(f"Wrote {self._write(result)}" for result in all_results if result.entries),
+            "",
+            *results.format_table(all_results),
+        ]:
+            print_line(line)
