@@ -12,6 +12,8 @@ from boundary import bucket, files
 from tests import building
 from tests.running import finished
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def endpoint():

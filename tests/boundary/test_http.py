@@ -74,6 +74,7 @@ def test_an_answer_cut_short_is_no_answer(vendor):
 
 
 @pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\nX-Slow: ", b"HTTP/1.0 200 OK\r\n\r\n"])
+@pytest.mark.slow
 def test_a_server_that_drips_headers_or_body_meets_the_deadline(vendor, start):
     def drip(stream):
         stream.write(start)

@@ -111,9 +111,18 @@ def test_a_rotated_key_is_tried_and_then_serves_every_source_that_shared_the_old
     give("the-next-key")
     recheck(sibling, models())
     assert vendor.heard[-1]["Authorization"] == "Bearer the-next-key"
+
+
+def test_a_forgotten_key_is_no_longer_sent_by_any_source(cast, keyed, lead, vendor, recheck):
+    sibling = add_for_model(cast.lead, keyed, ALIAS, timezone.now())
     lead.post(f"/sources/{keyed.pk}/key/", {"forget": ""})
     recheck(sibling, models())
     assert vendor.heard[-1]["Authorization"] is None
+
+
+def test_the_ledger_records_each_change_of_a_key(keyed, lead):
+    lead.post(f"/sources/{keyed.pk}/key/", {"api_key": "the-next-key", "key_style": "bearer"})
+    lead.post(f"/sources/{keyed.pk}/key/", {"forget": ""})
     logged = Entry.objects.filter(action__startswith="api_key").order_by("sequence").values_list("action", flat=True)
     assert list(logged) == ["api_key.given", "api_key.replaced", "api_key.forgotten"]
 

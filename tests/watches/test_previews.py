@@ -80,11 +80,16 @@ def test_a_source_that_the_team_has_catches_up_with_what_was_previewed(lead, pre
     assert Source.objects.get().current.number == 2
 
 
-def test_a_preview_is_its_makers_alone_and_lasts_an_hour(cast, client_of, lead, preview):
+def test_only_its_maker_can_use_a_preview(cast, client_of, preview):
     page = preview(system_card())
     assert "Start again" in press(client_of(cast.admin), page, "add").text
     assert press(client_of(cast.outsider), page, "add").status_code == 403
     assert "Start again" in client_of(cast.outsider).get(page.wsgi_request.get_full_path(), follow=True).text
+    assert not Source.objects.exists()
+
+
+def test_a_preview_expires_after_an_hour(lead, preview):
+    page = preview(system_card())
     Preview.objects.update(made_at=timezone.now() - timedelta(minutes=61))
     assert "over an hour old" in press(lead, page, "add").text
     preview(system_card())

@@ -37,15 +37,29 @@ def test_a_reviewer_adds_nothing(cast):
         add_upload(cast.reviewer, "other", "Terms", "terms.txt", BytesIO(b"Terms"), "", timezone.now())
 
 
-def test_a_second_upload_is_a_version_only_if_it_differs_and_keeps_the_first(cast):
-    now = timezone.now()
-    source = add_upload(cast.lead, "pricing", "Rates", "rates.txt", BytesIO(b"GPU hour: $2"), MODEL, now)
-    assert upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour:\r\n$2"), now) is None
-    assert upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour: $3"), now).number == 2
-    with open_stored(source.versions.get(number=1).raw_sha256) as first:
+@pytest.fixture
+def rates(cast):
+    return add_upload(cast.lead, "pricing", "Rates", "rates.txt", BytesIO(b"GPU hour: $2"), MODEL, timezone.now())
+
+
+def upload(member, source, content):
+    return upload_version(member, source, "rates.txt", BytesIO(content), timezone.now())
+
+
+def test_an_upload_that_says_the_same_is_no_new_version(cast, rates):
+    assert upload(cast.lead, rates, b"GPU hour:\r\n$2") is None
+
+
+def test_a_new_version_keeps_the_copy_of_the_first(cast, rates):
+    assert upload(cast.lead, rates, b"GPU hour: $3").number == 2
+    with open_stored(rates.versions.get(number=1).raw_sha256) as first:
         assert first.read() == b"GPU hour: $2"
+
+
+def test_an_upload_is_refused_if_the_source_changed_since_it_was_loaded(cast, rates):
+    upload(cast.lead, rates, b"GPU hour: $3")
     with pytest.raises(UserError, match="changed a moment ago"):
-        upload_version(cast.lead, source, "rates.txt", BytesIO(b"GPU hour: $4"), now)
+        upload(cast.lead, rates, b"GPU hour: $4")
 
 
 def test_a_watched_source_takes_no_upload(cast, card):
@@ -53,10 +67,14 @@ def test_a_watched_source_takes_no_upload(cast, card):
         upload_version(cast.lead, card, "card.txt", BytesIO(b"Card"), timezone.now())
 
 
-def test_what_came_back_can_be_accepted_and_is_then_the_baseline(cast, card, recheck):
+def test_only_the_copy_that_came_back_last_can_be_accepted(cast, card, recheck):
     assert recheck(card, SHORT) == "unreadable"
     with pytest.raises(UserError, match="checked again since you looked"):
         accept_outage(cast.lead, card, card.current.raw_sha256, timezone.now())
+
+
+def test_an_accepted_copy_is_the_new_baseline(cast, card, recheck):
+    recheck(card, SHORT)
     assert accept_outage(cast.lead, card, card.outage_sha256, timezone.now()).number == 2
     assert recheck(card, SHORT + " ") == "same"
 

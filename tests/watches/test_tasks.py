@@ -14,7 +14,7 @@ from watches.tasks import LOST_AFTER, check_due, check_soon, visit_host
 
 
 @pytest.fixture(autouse=True)
-def brisk(settings):
+def no_delays(settings):
     settings.FETCH_GAP_SECONDS = settings.CONFIRM_AFTER_SECONDS = 0
 
 
@@ -26,7 +26,7 @@ def make_due(*sources):
     Source.objects.filter(pk__in=[source.pk for source in sources]).update(due_at=timezone.now())
 
 
-def test_due_addresses_are_claimed_once_and_again_if_the_message_is_lost(cast, card, watch):
+def test_only_due_addresses_are_claimed_and_only_once(cast, card, watch):
     now = timezone.now()
     make_due(card, add_upload(cast.lead, "other", "Terms", "terms.txt", BytesIO(b"Terms"), MODEL, now))
     watch("pricing", "/pricing.json")
@@ -36,6 +36,12 @@ def test_due_addresses_are_claimed_once_and_again_if_the_message_is_lost(cast, c
     assert list(first) == [card.pk]
     assert claims() == first
 
+
+def test_a_claim_whose_task_was_lost_is_made_again(card):
+    now = timezone.now()
+    make_due(card)
+    check_due()
+    first = claims()
     Source.objects.filter(pk=card.pk).update(queued_at=now - LOST_AFTER - timedelta(seconds=1))
     check_due()
     assert claims()[card.pk] > first[card.pk]
@@ -75,11 +81,15 @@ def test_sources_that_share_an_address_or_are_nearly_due_join_a_visit(card, watc
     assert set(claims()) == {dated.pk, alias.pk, feed.pk}
 
 
-def test_check_now_fetches_in_full_but_waits_for_a_server_that_asked(card, recheck, vendor):
+def test_check_soon_makes_the_next_fetch_unconditional(card, recheck, vendor):
     recheck(card, Reply(system_card(), headers={"ETag": '"1"'}))
     check_soon(card, timezone.now())
     recheck(card, Reply("", 429, {"Retry-After": "600"}))
     assert vendor.heard[-1]["If-None-Match"] is None
+
+
+def test_check_soon_waits_for_a_servers_retry_after(card, recheck):
+    recheck(card, Reply("", 429, {"Retry-After": "600"}))
     check_soon(card, timezone.now())
     check_due()
     assert claims() == {}
@@ -90,11 +100,11 @@ def test_a_check_that_is_asked_for_during_another_is_not_swallowed_by_it(card, v
     vendor.serve("/system-card.html", text)
     under_way = Source.objects.filter(pk=card.pk)
 
-    def press_after_the_visit_has_loaded_it(sender, instance, **_):
-        post_init.disconnect(press_after_the_visit_has_loaded_it, Source)
+    def request_a_check_once_loaded(sender, instance, **_):
+        post_init.disconnect(request_a_check_once_loaded, Source)
         check_soon(card, timezone.now())
 
-    post_init.connect(press_after_the_visit_has_loaded_it, Source)
+    post_init.connect(request_a_check_once_loaded, Source)
     assert visit(under_way, timezone.now())
     assert under_way.get().due_at <= timezone.now()
     assert visit(under_way, timezone.now())

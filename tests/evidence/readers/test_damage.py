@@ -119,11 +119,13 @@ def workbook_parts():
 
 @settings(max_examples=8, deadline=None)
 @given(where=st.integers(0, 5_000), splice=SPLICES)
+@pytest.mark.slow
 def test_a_changed_sheet_never_crashes_the_reader(where, splice):
     parts, sheet = workbook_parts(), "xl/worksheets/sheet1.xml"
     read_or_refused(zipped(parts | {sheet: spliced(parts[sheet], where, 2, splice)}))
 
 
+@pytest.mark.slow
 def test_a_sheet_that_would_fill_the_memory_is_refused():
     parts, sheet = workbook_parts(), "xl/worksheets/sheet1.xml"
     far = b'<row r="6000"><c r="XFD6000"><v>1</v></c></row></sheetData>'

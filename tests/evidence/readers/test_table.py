@@ -33,12 +33,15 @@ def test_a_table_gives_the_grid_and_the_cost_of_a_pass():
     assert (found.runs[0].model, found.runs[0].cost_per_pass, found.runs[0].spend_source) == (MODEL, 1, "client")
 
 
-@pytest.mark.parametrize("way", SAVED)
+@pytest.mark.parametrize(
+    "way", [pytest.param(way, marks=pytest.mark.slow) if "workbook" in way else way for way in SAVED]
+)
 def test_a_table_reads_the_same_however_it_was_saved(way):
     found, clean = reading(SAVED[way]), reading(csv())
     assert (found.runs, found.grids) == (clean.runs, clean.grids)
 
 
+@pytest.mark.slow
 def test_each_model_and_each_sheet_is_a_run():
     found = reading(workbook(May=[*TABLE, ["a", 1, "other", True, 1]], June=TABLE))
     assert [run.subject for run in found.runs] == [f"{MODEL} (May)", "other", f"{MODEL} (June)"]
@@ -85,7 +88,9 @@ def test_numbers_and_dates_are_read_as_people_type_them(name, values, field, exp
         ("task,passed\ncafé,true".encode("cp1252"), "Line 2 is not UTF-8"),
         (csv([*TABLE, ROWS[0]]), "Rows 2 and 5 are the same attempt"),
         (csv([row[1:] for row in TABLE]), "no column named task"),
-        (workbook(Runs=[*TABLE, ["a", 1, MODEL, 0.5]]), "Sheet “Runs”: Row 5: passed"),
+        pytest.param(
+            workbook(Runs=[*TABLE, ["a", 1, MODEL, 0.5]]), "Sheet “Runs”: Row 5: passed", marks=pytest.mark.slow
+        ),
         (workbook(Runs=TABLE)[:-40], "cut short"),
     ],
     ids=range(16),
@@ -97,7 +102,11 @@ def test_a_doubtful_table_is_refused_with_the_row_and_the_remedy(content, cause)
 
 @pytest.mark.parametrize(
     "content",
-    ["task,owner\na,lead", "| task | passed |\n|---|---|", workbook(Grants=[["role"]], Empty=[])],
+    [
+        "task,owner\na,lead",
+        "| task | passed |\n|---|---|",
+        pytest.param(workbook(Grants=[["role"]], Empty=[]), marks=pytest.mark.slow),
+    ],
     ids=range(3),
 )
 def test_any_other_table_is_a_plain_attachment(content):
@@ -114,7 +123,7 @@ def test_a_result_column_beside_a_task_and_a_model_is_the_verdict():
     [
         ("Task,Model,Result,Outcome\na,m,pass,fail", "passed"),
         ("Task;Model;Status\na;m;ok", "passed"),
-        (workbook(Runs=[["Case", "Model", "Passed"], ["a", "m", True]]), "task"),
+        pytest.param(workbook(Runs=[["Case", "Model", "Passed"], ["a", "m", True]]), "task", marks=pytest.mark.slow),
     ],
     ids=range(3),
 )

@@ -72,7 +72,9 @@ FINISHED = {
 }
 
 
-@pytest.mark.parametrize("case", UNFINISHED)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=pytest.mark.slow) if "workbook" in case else case for case in UNFINISHED]
+)
 def test_an_unfinished_run_is_not_complete_and_its_summary_says_so(case):
     found = reading(UNFINISHED[case])
     assert not any(run.complete for run in found.runs)

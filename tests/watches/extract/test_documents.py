@@ -193,22 +193,26 @@ def test_a_path_that_cannot_be_used_says_why(document, path, reason):
     assert reason in read(document, path=path).doubt
 
 
+@pytest.mark.slow
 def test_a_pdf_is_its_text():
     content = read(pdf("Rate 0.73%"))
     assert (content.form, content.text) == (DocumentForm.PDF, "Rate 0.73%")
     assert not differs(read(pdf("Rate 0.73%", producer="two")), content)
 
 
+@pytest.mark.slow
 def test_a_pdf_that_outlasts_the_deadline_is_unreadable(monkeypatch):
     monkeypatch.setattr(limits, "MAX_SECONDS", 0)
     assert "took longer than" in read(pdf("Card")).doubt
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the limit of memory")
+@pytest.mark.slow
 def test_a_page_that_swells_as_it_is_parsed_is_stopped_by_the_limit_of_memory():
     assert "GB of memory" in read(f"<html><p><b title='{'x' * 1_000_000}'></p>" + "<p>x" * 2000).doubt
 
 
+@pytest.mark.slow
 def test_a_large_page_reads_like_a_small_one():
     assert not changed(page(), page("<br>" * 20_000))
 
@@ -232,6 +236,7 @@ def test_an_empty_page_or_a_challenge_is_not_blamed_on_javascript():
     assert not read("<html><h1>Just a moment...</h1>Enable JavaScript</html>").needs_javascript
 
 
+@pytest.mark.slow
 def test_a_file_with_no_text_is_its_bytes():
     assert read(pdf("")).form == DocumentForm.BYTES
     assert changed(b"PK\x03\x04\x00one", b"PK\x03\x04\x00two")
@@ -247,7 +252,7 @@ def test_a_file_with_no_text_is_its_bytes():
         ('{"error": {"message": "No key"}}', "error message"),
         ('{"data": []}', "empty"),
         ('{"data": [{"id"', "not valid"),
-        ("%PDF-1.4 cut", "damaged"),
+        pytest.param("%PDF-1.4 cut", "damaged", marks=pytest.mark.slow),
         pytest.param("[" * 5000, "not valid", id="deep JSON"),
         pytest.param("<html>" + "<div>" * 500 + "x", "400 deep", id="deep page"),
         pytest.param("<html>" + "<div>" * 60_000 + "</div>" * 60_000, "400 deep", id="very deep page"),
@@ -256,7 +261,7 @@ def test_a_file_with_no_text_is_its_bytes():
         pytest.param("<html>Привет</html>".encode("cp1251"), "encoding", id="undeclared encoding"),
     ],
 )
-def test_these_are_never_a_version(document, reason):
+def test_an_empty_broken_or_oversized_document_is_never_a_version(document, reason):
     with pytest.raises(UnreadableError, match=reason):
         vet(read(document))
 
@@ -265,6 +270,7 @@ def test_a_long_document_may_speak_of_errors():
     assert not read(page(f"<p>{PROSE * 3} It replies “access denied”.</p>")).doubt
 
 
+@pytest.mark.slow
 def test_a_document_that_halves_or_turns_into_another_sort_is_unreadable():
     with pytest.raises(UnreadableError, match="under half"):
         changed(page(), "<html><h1>Card</h1></html>")

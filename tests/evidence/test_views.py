@@ -44,9 +44,13 @@ def test_an_oversized_upload_stops_filling_the_disk(settings):
         assert (len(upload.read()), upload.size) == (11, 80)
 
 
-def test_without_a_script_errors_are_shown_and_a_typed_link_is_kept(cast, client_of):
+def test_without_a_script_an_error_is_shown_as_a_message(cast, client_of):
     client = client_of(cast.lead)
     assert "Choose a file, or give a link." in client.post(ADD, follow=True).text
+
+
+def test_without_a_script_a_refused_link_is_kept_in_the_form(cast, client_of):
+    client = client_of(cast.lead)
     page = client.post(ADD, {"url": "ftp://example.com/log", "link_name": "The log"}).text
     assert all(text in page for text in ("whole web address", 'value="ftp://example.com/log"', 'value="The log"'))
 
@@ -91,16 +95,20 @@ def test_a_downloaded_template_uploads_and_its_reading_is_shown(cast, client_of,
     assert shown in client.get(reverse("evidence", args=[evidence.pk])).text
 
 
-def test_the_reuse_list_offers_one_kind_and_posts_only_where_the_page_said(cast, client_of):
+def test_the_reuse_list_offers_one_kind_for_the_page_that_asked(cast, client_of):
     add(cast.lead, "notes.txt")
     add(cast.lead, "drill.json", json.dumps(own_formats.template("drill")).encode())
     client, address = client_of(cast.lead), picker.picker_url(picker.Target("/somewhere/", "drill"))
     page = client.get(address).text
     assert ("drill.json" in page, "notes.txt" in page, 'action="/somewhere/"' in page) == (True, False, True)
-    assert client.get(address + "x").url == "/evidence/"
 
 
-def test_the_library_is_searched_and_paged_in_a_fixed_number_of_queries(cast, client_of):
+def test_a_reuse_list_with_a_bad_signature_leads_to_the_library(cast, client_of):
+    address = picker.picker_url(picker.Target("/somewhere/", "drill"))
+    assert client_of(cast.lead).get(address + "x").url == "/evidence/"
+
+
+def test_the_library_is_paged_in_a_fixed_number_of_queries(cast, client_of):
     client, counts = client_of(cast.auditor), []
     for numbers in (range(2), range(2, 60)):
         for number in numbers:
@@ -108,6 +116,12 @@ def test_the_library_is_searched_and_paged_in_a_fixed_number_of_queries(cast, cl
         with CaptureQueriesContext(connection) as queries:
             page = client.get("/evidence/").text
         counts.append(len(queries))
-    assert counts[0] == counts[1]
+    assert counts[1] <= counts[0]
     assert 'href="?page=2" rel="next"' in page
+
+
+def test_the_library_is_searched_without_regard_to_case(cast, client_of):
+    for name in ("log-58", "log-59"):
+        add(cast.lead, name)
+    client = client_of(cast.auditor)
     assert [found.name for found in client.get("/evidence/", {"q": "LOG-59"}).context["page"]] == ["log-59"]

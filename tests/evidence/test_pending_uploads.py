@@ -54,19 +54,23 @@ def test_a_held_file_is_really_deleted(cast, client_of, tmp_path, act):
     assert response.url == "/evidence/"
     assert not on_disk(tmp_path)
     assert not PendingUpload.objects.exists()
-    assert [evidence.name for evidence in Evidence.objects.all()] == ["clean.txt"] * (act == "replace")
+    assert [evidence.name for evidence in Evidence.objects.all()] == (["clean.txt"] if act == "replace" else [])
 
 
-def test_only_its_owner_can_say_that_it_is_no_secret_and_the_ledger_keeps_that(cast, client_of):
+def test_only_its_uploader_can_release_a_held_file(cast, client_of):
     held = take(cast.lead, LEAKY)
     for member in (cast.outsider, cast.join("Other", "lead"), cast.reviewer):
         client_of(member).post("/evidence/settle/", {"arrival": held.pk, "no_secret": ""})
     assert not Evidence.objects.exists()
+
+
+def test_a_released_file_becomes_evidence_with_one_masked_ledger_entry(cast, client_of):
+    held = take(cast.lead, LEAKY)
     for _ in range(2):
         client_of(cast.lead).post("/evidence/settle/", {"arrival": held.pk, "no_secret": ""})
     assert Evidence.objects.get().size == len(LEAKY)
-    said = Entry.objects.get(action="evidence.no_secret").summary
-    assert ("line 2" in said, KEY[:12] in said, held.path.exists()) == (True, False, False)
+    summary = Entry.objects.get(action="evidence.no_secret").summary
+    assert ("line 2" in summary, KEY[:12] in summary, held.path.exists()) == (True, False, False)
 
 
 def test_a_damaged_file_is_not_quoted_while_it_holds_a_key(cast):
@@ -80,9 +84,12 @@ def test_an_archive_that_cannot_be_searched_is_held_unless_it_is_plainly_damaged
     assert [take(cast.lead, bytes(content), "logs.zip").state for content in (locked, cut)] == ["held", "refused"]
 
 
-def test_a_link_or_a_note_with_a_key_is_refused(cast):
+def test_a_link_with_a_key_is_refused(cast):
     with pytest.raises(BadFileError, match="API key"):
         library.add_link(cast.lead, f"https://example.com/?key={KEY}", "", timezone.now())
+
+
+def test_a_note_with_a_key_is_refused():
     assert "API key" in FORMS["drill"](DRILL | {"notes": KEY}).errors["notes"][0]
 
 
@@ -101,27 +108,31 @@ def test_the_proof_of_a_typed_result_is_searched_too(cast, tmp_path):
 
 
 def test_a_large_file_is_no_evidence_until_the_worker_has_read_it_once(cast, client_of, large):
-    arrival, client = take(cast.lead, junit("a").encode()), client_of(cast.lead)
+    upload, client = take(cast.lead, junit("a").encode()), client_of(cast.lead)
     assert not Evidence.objects.exists()
     assert "Waiting for the worker" in client.get("/evidence/").text
-    assert client.get("/evidence/progress/").json() == {str(arrival.pk): 0}
+    assert client.get("/evidence/progress/").json() == {str(upload.pk): 0}
     assert client_of(cast.outsider).get("/evidence/progress/").json() == {}
     for _ in range(2):
         pending_uploads.read_waiting(timezone.now)
     assert Evidence.objects.get().summary == "JUnit · 1 passed, 0 failed"
-    assert (client.get("/evidence/progress/").json(), arrival.path.exists()) == ({}, False)
+    assert (client.get("/evidence/progress/").json(), upload.path.exists()) == ({}, False)
 
 
 def test_a_small_zip_that_unpacks_to_much_is_large(cast):
     assert take(cast.lead, zipped(("log.txt", bytes(pending_uploads.LARGE_BYTES + 1)))).state == "reading"
 
 
-def test_the_worker_says_where_a_file_broke_and_holds_one_with_a_key(cast, client_of, large):
-    take(cast.lead, b'{"tools": [\n{"name"', "tools.json")
-    take(cast.lead, LEAKY)
+@pytest.mark.parametrize(
+    ("name", "content", "shown"),
+    [("tools.json", b'{"tools": [\n{"name"', "breaks at line 2"), ("log.txt", LEAKY, "Held back")],
+    ids=["damaged", "with a key"],
+)
+def test_the_library_shows_why_the_worker_did_not_add_a_file(cast, client_of, large, name, content, shown):
+    take(cast.lead, content, name)
     pending_uploads.read_waiting(timezone.now)
-    page = client_of(cast.lead).get("/evidence/").text
-    assert ("breaks at line 2" in page, "Held back" in page, Evidence.objects.exists()) == (True, True, False)
+    assert shown in client_of(cast.lead).get("/evidence/").text
+    assert not Evidence.objects.exists()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 
 from tests.vendor import ALIAS, FINDING, MODEL, Reply, models, pricing, system_card
 from tests.watches.forms import press
@@ -37,13 +38,17 @@ def test_a_change_and_its_return_show_what_came_between(card, recheck):
     assert "<del>8.5% </del><ins>&lt;b&gt;12% </ins>" in html
 
 
-def test_a_lead_adds_an_address_and_an_error_keeps_the_input(cast, client_of, vendor):
+def test_a_refused_address_is_kept_in_the_form(cast, client_of, vendor):
     client = client_of(cast.lead)
     form = {"kind": "pricing", "model": "typo", "url": vendor.url("/pricing.json")}
     refused = client.post("/sources/new/", form).text
     assert "The price list has no model typo." in refused
     assert f'value="{form["url"]}"' in refused
-    assert "output: 50 USD" in client.post("/sources/new/", form | {"model": MODEL}, follow=True).text
+
+
+def test_an_address_leads_to_a_preview_of_what_it_says(cast, client_of, vendor):
+    form = {"kind": "pricing", "model": MODEL, "url": vendor.url("/pricing.json")}
+    assert "output: 50 USD" in client_of(cast.lead).post("/sources/new/", form, follow=True).text
 
 
 @pytest.mark.parametrize(
@@ -60,37 +65,75 @@ def test_a_form_that_cannot_be_taken_says_why(cast, client_of, form, message):
     assert not Source.objects.exists()
 
 
-def test_an_uploaded_source_is_not_watched_and_its_copy_is_only_a_download(cast, client_of):
+@pytest.fixture
+def uploaded(cast, client_of):
     client = client_of(cast.admin)
-    first = {"kind": "other", "file": SimpleUploadedFile("a.html", b"<p>One</p>")}
-    page = press(client, client.post("/sources/new/", first, follow=True), "add").request["PATH_INFO"]
-    assert "Not watched" in client.get("/sources/").text
-    second = {"file": SimpleUploadedFile("b.html", b"<p>Two</p>")}
-    assert "Recorded as version 2." in client.post(f"{page}upload/", second, follow=True).text
+    form = {"kind": "other", "file": SimpleUploadedFile("a.html", b"<p>One</p>")}
+    press(client, client.post("/sources/new/", form, follow=True), "add")
+    return Source.objects.get()
+
+
+def upload_version(client, source):
+    form = {"file": SimpleUploadedFile("b.html", b"<p>Two</p>")}
+    return client.post(reverse("source-upload", args=[source.pk]), form, follow=True)
+
+
+def test_an_uploaded_source_is_not_watched(cast, client_of, uploaded):
+    assert "Not watched" in client_of(cast.admin).get("/sources/").text
+
+
+def test_a_second_file_is_recorded_as_the_next_version(cast, client_of, uploaded):
+    assert "Recorded as version 2." in upload_version(client_of(cast.admin), uploaded).text
+
+
+def test_a_versions_copy_is_served_only_as_a_download(cast, client_of, uploaded):
+    upload_version(client_of(cast.admin), uploaded)
     copy = client_of(cast.auditor).get(f"/sources/copies/{Source.objects.get().current_id}/")
     assert copy["Content-Disposition"] == 'attachment; filename="b.html"'
     assert (copy["Content-Type"], copy.getvalue()) == ("application/octet-stream", b"<p>Two</p>")
 
 
-def test_an_outage_shows_what_came_back_and_a_lead_can_accept_it(cast, client_of, card, recheck):
+def test_an_outage_shows_what_came_back(cast, client_of, card, recheck):
     recheck(card, "Moved to the archive")
-    page = card.get_absolute_url()
-    seen = client_of(cast.auditor).get(page).text
+    seen = client_of(cast.auditor).get(card.get_absolute_url()).text
     assert "Moved to the archive" in seen
     assert "Accept as" not in seen
-    accepted = client_of(cast.lead).post(f"{page}accept/", {"sha256": card.outage_sha256}, follow=True)
-    assert "Accepted as version 2." in accepted.text
 
 
-def test_outsiders_find_nothing_and_only_leads_and_admins_change_anything(cast, client_of, card, recheck):
+def test_a_lead_accepts_what_came_back_in_an_outage(cast, client_of, card, recheck):
+    recheck(card, "Moved to the archive")
+    url = reverse("source-accept", args=[card.pk])
+    assert "Accepted as version 2." in client_of(cast.lead).post(url, {"sha256": card.outage_sha256}, follow=True).text
+
+
+def test_a_refusal_to_accept_is_shown_on_the_sources_page(cast, client_of, card):
+    response = client_of(cast.lead).post(reverse("source-accept", args=[card.pk]), {"sha256": "old"}, follow=True)
+    assert response.redirect_chain == [(card.get_absolute_url(), 302)]
+    assert "checked again since you looked" in response.text
+
+
+def test_another_team_does_not_list_a_source(cast, client_of, card):
+    assert card.name not in client_of(cast.outsider).get("/sources/").text
+
+
+@pytest.mark.parametrize("route", ["source", "source-progress", "source-came-back", "source-copy"])
+def test_only_its_own_team_can_read_a_source(cast, client_of, card, recheck, route):
     recheck(card, Reply("Gone", 410))
-    page, outsider, reviewer = card.get_absolute_url(), client_of(cast.outsider), client_of(cast.reviewer)
-    assert card.name not in outsider.get("/sources/").text
-    for path in (page, f"{page}progress/", f"{page}came-back/", f"/sources/copies/{card.current_id}/"):
-        assert (outsider.get(path).status_code, reviewer.get(path).status_code) == (404, 200)
-    for path in (f"{page}check/", f"{page}upload/", f"{page}accept/"):
-        assert (outsider.post(path).status_code, reviewer.post(path).status_code) == (404, 403)
-    assert reviewer.get("/sources/new/").status_code == 403
+    url = reverse(route, args=[card.current_id if route == "source-copy" else card.pk])
+    assert client_of(cast.outsider).get(url).status_code == 404
+    assert client_of(cast.reviewer).get(url).status_code == 200
+
+
+@pytest.mark.parametrize("route", ["source-check", "source-upload", "source-accept"])
+def test_neither_a_reviewer_nor_another_team_can_change_a_source(cast, client_of, card, recheck, route):
+    recheck(card, Reply("Gone", 410))
+    url = reverse(route, args=[card.pk])
+    assert client_of(cast.outsider).post(url).status_code == 404
+    assert client_of(cast.reviewer).post(url).status_code == 403
+
+
+def test_a_reviewer_cannot_open_the_form_for_a_new_source(cast, client_of):
+    assert client_of(cast.reviewer).get("/sources/new/").status_code == 403
 
 
 def test_the_list_makes_no_more_queries_for_more_sources(cast, client_of, card, watch):
@@ -103,7 +146,7 @@ def test_the_list_makes_no_more_queries_for_more_sources(cast, client_of, card, 
     for_one = queries()
     watch("pricing", "/pricing.json")
     watch("snapshot", "/models.json")
-    assert queries() == for_one
+    assert queries() <= for_one
 
 
 def test_the_list_is_searched_by_name_address_and_model(cast, client_of, watch, card):

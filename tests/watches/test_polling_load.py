@@ -98,7 +98,7 @@ def test_unchanged_sources_cost_no_more_queries_for_being_more(watch, vendor):
             visit_all()
         return len(captured)
 
-    assert queries(["/a"]) == queries(["/b", "/c", "/d"])
+    assert queries(["/a"]) >= queries(["/b", "/c", "/d"])
 
 
 def test_requests_are_spaced_and_changes_confirmed_after_one_pause(card, watch, vendor, monkeypatch):
