@@ -10,24 +10,27 @@ from django.db import transaction
 
 from ledger.models import GENESIS, Entry, Head
 
-SYSTEM = "Readygate"  # the actor of what nobody did by hand
+SYSTEM = "Readygate"  # the actor of automatic changes
 
 
-def body(entry: Entry) -> dict[str, Any]:
-    """All that an entry's hash covers."""
+def hashed_fields(entry: Entry) -> dict[str, Any]:
+    """The fields that an entry's hash covers."""
     names = ("team_id", "sequence", "actor", "action", "subject", "summary", "data", "previous")
     return {name: getattr(entry, name) for name in names} | {"at": entry.at.astimezone(UTC).isoformat()}
 
 
 def digest(entry: Entry) -> str:
-    return hashlib.sha256(rfc8785.dumps(body(entry))).hexdigest()
+    return hashlib.sha256(rfc8785.dumps(hashed_fields(entry))).hexdigest()
 
 
 @transaction.atomic(savepoint=False)
 def append(
     team_id: int, actor: str, action: str, subject: str, summary: str, now: datetime, **data: str | int | bool | None
 ) -> Entry:
-    """Add an entry. Call it last in the transaction that makes the change, so that both stand or neither."""
+    """Add an entry, and lock the team's `Head` until the transaction ends.
+
+    Call it last in the transaction that makes the change, so that both commit or neither does.
+    """
     head, _ = Head.objects.select_for_update().get_or_create(team_id=team_id)
     entry = Entry(
         team_id=team_id,
@@ -48,8 +51,8 @@ def append(
 
 @dataclass(frozen=True)
 class ChainCheck:
-    entries: int  # how many hold, from the first
-    hash: str  # that of the last which holds
+    entries: int  # how many entries are valid, counting from the first
+    hash: str  # of the last valid entry
     fault: str = ""  # the first thing wrong, as a sentence
 
     @property
@@ -65,24 +68,26 @@ def _matches_its_hash(entry: Entry) -> bool:
 
 
 def verify(team_id: int) -> ChainCheck:
-    """Recompute a team's chain, in constant memory and without holding up writers."""
+    """Recompute a team's chain, in constant memory and without blocking writers."""
     entries = Entry.objects.filter(team_id=team_id).order_by("sequence")
-    # In this order, an entry appended meanwhile can only put the head ahead of `newest`.
+    # Read the head second, so that a concurrent append cannot look like an entry past the end of the chain.
     newest = entries.values_list("sequence", flat=True).last() or 0
     head = Head.objects.filter(team_id=team_id).first() or Head()
-    sound, previous = 0, GENESIS
+    valid = 0
+    previous = GENESIS
     for entry in entries.filter(sequence__lte=head.sequence).iterator():
-        if entry.sequence != sound + 1:
+        if entry.sequence != valid + 1:
             break
         if not _matches_its_hash(entry):
-            return ChainCheck(sound, previous, f"Entry {entry.sequence} was changed or moved after it was written.")
+            return ChainCheck(valid, previous, f"Entry {entry.sequence} was changed or moved after it was written.")
         if entry.previous != previous:
-            return ChainCheck(sound, previous, f"Entry {entry.sequence} does not follow from the one before it.")
-        sound, previous = entry.sequence, entry.hash
-    if sound < head.sequence:
-        return ChainCheck(sound, previous, f"Entry {sound + 1} is missing.")
-    if newest > sound:
-        return ChainCheck(sound, previous, f"The chain ends at entry {sound}, but there are entries after it.")
+            return ChainCheck(valid, previous, f"Entry {entry.sequence} does not follow from the one before it.")
+        valid = entry.sequence
+        previous = entry.hash
+    if valid < head.sequence:
+        return ChainCheck(valid, previous, f"Entry {valid + 1} is missing.")
+    if newest > valid:
+        return ChainCheck(valid, previous, f"The chain ends at entry {valid}, but there are entries after it.")
     if previous != head.hash:
-        return ChainCheck(sound, previous, f"Entry {sound} is not the one that the chain ended with.")
-    return ChainCheck(sound, previous)
+        return ChainCheck(valid, previous, f"Entry {valid} is not the one that the chain ended with.")
+    return ChainCheck(valid, previous)

@@ -27,21 +27,21 @@ class SigningKeyError(Exception):
 
 
 def private_key() -> ec.EllipticCurvePrivateKey:
-    """The key that seals now. It is read at each call, so a rotation reaches every process at once."""
-    return _read()[0]
+    """The current signing key. It is read at each call, so a rotation reaches every process at once."""
+    return _load_or_create()[0]
 
 
 def public_keys_pem() -> bytes:
-    """Every key that has sealed here, the present one first."""
-    return _pem(_read()[1])
+    """Every public key that this server has used, the current one first."""
+    return _pem(_load_or_create()[1])
 
 
 def rotate(now: datetime) -> str:
     """Seal with a new key from now on, and return its id. The old private key is dropped, and its public key kept."""
-    teams = list(Head.objects.values_list("team_id", flat=True))
-    with _alone():
-        key_id = seals.key_id(_write_new(_parse()[1] if _path().exists() else []))
-    for team_id in teams:
+    team_ids = list(Head.objects.values_list("team_id", flat=True))
+    with _write_lock():
+        key_id = seals.key_id(_write_new(_load()[1] if _path().exists() else []))
+    for team_id in team_ids:
         chain.append(team_id, chain.SYSTEM, "key.rotated", "key", f"The signing key is now {key_id}", now, key=key_id)
     return key_id
 
@@ -50,19 +50,20 @@ def _path() -> Path:
     return Path(settings.DATA_DIR, FILE)
 
 
-def _read() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]]:
+def _load_or_create() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]]:
     if not _path().exists():
-        with _alone():
+        with _write_lock():
             if not _path().exists():
                 _write_new([])
-    return _parse()
+    return _load()
 
 
-def _parse() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]]:
+def _load() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey]]:
     damaged = SigningKeyError(f"{_path()} is damaged. Restore it from a backup.")
     text = _path().read_bytes()
     try:
-        private, public = serialization.load_pem_private_key(text, None), seals.public_keys(text)
+        private = serialization.load_pem_private_key(text, None)
+        public = seals.public_keys(text)
     except (ValueError, TypeError, UnsupportedAlgorithm, seals.NotVerified):
         raise damaged from None
     if not isinstance(private, ec.EllipticCurvePrivateKey) or private.public_key() != public[0]:
@@ -72,12 +73,12 @@ def _parse() -> tuple[ec.EllipticCurvePrivateKey, list[ec.EllipticCurvePublicKey
 
 def _write_new(older: list[ec.EllipticCurvePublicKey]) -> ec.EllipticCurvePublicKey:
     key = ec.generate_private_key(ec.SECP256R1())
-    with tempfile.NamedTemporaryFile(dir=settings.DATA_DIR, delete=False) as draft:  # open to its owner alone
-        draft.write(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
-        draft.write(_pem([key.public_key(), *older]))
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(_path())
+    with tempfile.NamedTemporaryFile(dir=settings.DATA_DIR, delete=False) as file:  # created with mode 0600
+        file.write(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+        file.write(_pem([key.public_key(), *older]))
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(_path())
     sync_folder(_path().parent)  # or a power cut could lose a key that has already sealed
     return key.public_key()
 
@@ -87,8 +88,8 @@ def _pem(keys: list[ec.EllipticCurvePublicKey]) -> bytes:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    """Keep other writers out. Readers need no lock, as the file is only ever replaced whole."""
+def _write_lock() -> Iterator[None]:
+    """Readers need no lock, because the file is replaced atomically."""
     path = _path().with_suffix(".lock")
     path.touch(mode=0o600)
     with path.open("a") as lock:

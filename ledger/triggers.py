@@ -1,4 +1,4 @@
-"""Database triggers that refuse to change or remove a ledger entry, whatever code asks."""
+"""Database triggers that reject any update or deletion of a ledger entry."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,12 +6,12 @@ from typing import Any
 
 from django.db import connections, transaction
 
-REFUSAL = "The ledger is append-only."
+MESSAGE = "The ledger is append-only."
 
 INSTALL = {
     "sqlite": [
         f"""CREATE TRIGGER IF NOT EXISTS ledger_no_{event} BEFORE {event} ON ledger_entry
-            BEGIN SELECT RAISE(ABORT, '{REFUSAL}'); END"""
+            BEGIN SELECT RAISE(ABORT, '{MESSAGE}'); END"""
         for event in ("update", "delete")
     ]
     + [
@@ -19,11 +19,11 @@ INSTALL = {
         f"""CREATE TRIGGER IF NOT EXISTS ledger_no_replace BEFORE INSERT ON ledger_entry
             WHEN EXISTS (SELECT 1 FROM ledger_entry
                          WHERE id = NEW.id OR (team_id = NEW.team_id AND sequence = NEW.sequence))
-            BEGIN SELECT RAISE(ABORT, '{REFUSAL}'); END"""
+            BEGIN SELECT RAISE(ABORT, '{MESSAGE}'); END"""
     ],
     "postgresql": [
         f"""CREATE OR REPLACE FUNCTION ledger_refuse() RETURNS trigger LANGUAGE plpgsql AS
-            $$ BEGIN RAISE EXCEPTION '{REFUSAL}' USING ERRCODE = 'integrity_constraint_violation'; END $$""",
+            $$ BEGIN RAISE EXCEPTION '{MESSAGE}' USING ERRCODE = 'integrity_constraint_violation'; END $$""",
         """CREATE OR REPLACE TRIGGER ledger_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ledger_entry
            FOR EACH STATEMENT EXECUTE FUNCTION ledger_refuse()""",
     ],
@@ -48,7 +48,7 @@ def install(using: str, **signal_arguments: Any) -> None:
 
 @contextmanager
 def lifted(using: str = "default") -> Iterator[None]:
-    """Let this connection change entries. It is one transaction, so no other connection finds the triggers gone."""
+    """Drop the triggers inside one transaction, so that only this connection can change entries."""
     with transaction.atomic(using):
         _run(REMOVE, using)
         yield

@@ -1,4 +1,4 @@
-"""Writing news to inboxes and the outbox, so that one change makes one message for each who hears of it."""
+"""Turning news into notices and messages. News with a shared cause is merged into one for each recipient."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -13,97 +13,105 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from ledger.models import Head
-from outbox.events import Event, summed_up
-from outbox.models import LISTED, Channel, Kind, Message
+from outbox.events import Event, summarise_events
+from outbox.models import MAX_SUBJECTS, Channel, ChannelKind, Message
 from teams.models import Notice
 from teams.notices import Roster, notified
 
-QUIET = timedelta(seconds=10)  # a message about a change waits until the change has added nothing for this long
+MERGE_WINDOW = timedelta(seconds=10)  # a message with a shared cause is sent this long after its last merge
 
-Place = tuple[int | None, int | None, str]  # a message's member, channel and change
+MessageKey = tuple[int | None, int | None, str]  # a message's `member_id`, `channel_id` and `change`
 
 
 @dataclass(frozen=True)
 class SharedCause:
-    """What several pieces of news can have in common. Those with the same `why` make one message."""
+    """The cause of several pieces of news. Those with the same `why` are merged into one message."""
 
-    why: str  # a sentence, to follow their count
+    why: str  # a sentence, shown after their count
     path: str = ""  # the page that shows them together, if there is one
 
 
 @dataclass(frozen=True)
 class News:
+    """An event to announce."""
+
     team_id: int
     event: Event
     text: str
     path: str
-    told: Collection[int]  # members
+    told: Collection[int]  # the ids of the members to notify
     subject: Mapping[str, str | int] | None = None  # its `title`, and any facts for webhooks
-    change: SharedCause | None = None  # only for an event in `events.SEVERAL`, and with a subject
-    owner_id: int | None = None  # must act on it; once they are no longer a lead, others are told in their place
-    channel_text: str = ""  # if `text` speaks to one person
+    change: SharedCause | None = None  # only for an event in `events.GROUPED`, and with a subject
+    owner_id: int | None = None  # also notified, or others in their place: see `Roster.minders`
+    channel_text: str = ""  # replaces `text` in channels, if that addresses one person
 
 
-def lock(team_id: int) -> None:
-    """Take turns at a team's outbox. The lock is its ledger's, which news needs anyway, so the two cannot deadlock."""
+def lock_outbox(team_id: int) -> None:
+    """Lock a team's outbox for this transaction. It shares the ledger's lock, so that the two cannot deadlock."""
     Head.objects.select_for_update().get_or_create(team_id=team_id)
 
 
 @transaction.atomic(savepoint=False)
 def announce(now: datetime, *news: News) -> None:
-    """Tell members and their team's channels. Call it inside the transaction that made the news, near its end."""
+    """Create notices, and queue messages for mail and the team's channels.
+
+    It takes the ledger's lock, so call it near the end of the transaction that makes the change.
+    """
     by_team = defaultdict(list)
     for item in news:
         by_team[item.team_id].append(item)
     for team_id in sorted(by_team):
-        lock(team_id)
-        _save(_gather(team_id, by_team[team_id], now))
+        lock_outbox(team_id)
+        _save(_build_messages(team_id, by_team[team_id], now))
 
 
-def _gather(team_id: int, news: list[News], now: datetime) -> list[Message]:
-    roster, channels = Roster(team_id), dict(Channel.objects.filter(team=team_id).values_list("pk", "kind"))
-    addressed = [(place, item) for item in news for place in _places(item, roster, channels)]
-    ours = Q(member__in=roster.everyone) | Q(channel__in=channels)
-    unsent = Message.objects.filter(ours, change__in={change for (_, _, change), _ in addressed if change})
-    growing = {(one.member_id, one.channel_id, one.change): one for one in unsent.select_for_update().order_by("pk")}
+def _build_messages(team_id: int, news: list[News], now: datetime) -> list[Message]:
+    roster = Roster(team_id)
+    channels = dict(Channel.objects.filter(team=team_id).values_list("pk", "kind"))
+    addressed = [(key, item) for item in news for key in _message_keys(item, roster, channels)]
+    in_team = Q(member__in=roster.everyone) | Q(channel__in=channels)
+    unsent = Message.objects.filter(in_team, change__in={change for (_, _, change), _ in addressed if change})
+    mergeable = {(row.member_id, row.channel_id, row.change): row for row in unsent.select_for_update().order_by("pk")}
     touched = {}
-    for place, item in addressed:
-        message = growing.get(place)
-        if message is None or not item.change or _has_told(message, item):
-            member_id, channel_id, change = place
-            text = (channel_id and item.channel_text) or item.text
-            message = growing[place] = Message(
+    for key, item in addressed:
+        message = mergeable.get(key)
+        if message is None or not item.change or _is_repeat(message, item):
+            member_id, channel_id, change = key
+            text = item.channel_text if channel_id and item.channel_text else item.text
+            message = mergeable[key] = Message(
                 member_id=member_id, channel_id=channel_id, change=change, event=item.event, text=text, at=now
             )
-        _add(message, item)
+        _merge(message, item)
         touched[message.uid] = message
     return list(touched.values())
 
 
-def _places(news: News, roster: Roster, channels: dict[int, str]) -> Iterator[Place]:
+def _message_keys(news: News, roster: Roster, channels: dict[int, str]) -> Iterator[MessageKey]:
     why = news.change.why if news.change else ""
-    told = {*news.told, *(roster.minders(news.owner_id) if news.owner_id else ())}
+    told = set(news.told)
+    if news.owner_id:
+        told |= roster.minders(news.owner_id)
     for member_id in sorted(told & roster.everyone):
         yield member_id, None, why
     for channel_id, kind in channels.items():
-        # A program chooses by the message's type, so each type keeps a message of its own.
-        yield None, channel_id, f"{news.event} {why}" if why and kind == Kind.WEBHOOK else why
+        # A webhook's receiver dispatches on the message's type, so different events are never merged for it.
+        yield None, channel_id, f"{news.event} {why}" if why and kind == ChannelKind.WEBHOOK else why
 
 
-def _has_told(message: Message, news: News) -> bool:
-    """The same thing happening again, as when a revision is withdrawn and submitted anew, is news of its own."""
-    return any(one["path"] == news.path and one["event"] == news.event for one in message.subjects)
+def _is_repeat(message: Message, news: News) -> bool:
+    """Whether the message already has this event for this subject. A repeat gets a message of its own."""
+    return any(subject["path"] == news.path and subject["event"] == news.event for subject in message.subjects)
 
 
-def _add(message: Message, news: News) -> None:
+def _merge(message: Message, news: News) -> None:
     message.counts[news.event] = message.counts.get(news.event, 0) + 1
-    if news.subject and len(message.subjects) < LISTED:
+    if news.subject and len(message.subjects) < MAX_SUBJECTS:
         message.subjects.append({"event": news.event, **news.subject, "path": news.path})
     message.path = news.path
     if change := news.change:
         message.change_paths = sorted({*message.change_paths, change.path} - {""})[:2]
         if message.count > 1:
-            sentence, listing = summed_up(message.counts)
+            sentence, listing = summarise_events(message.counts)
             message.text = f"{sentence} {change.why}"
             message.path = message.change_paths[0] if len(message.change_paths) == 1 else listing
 
@@ -112,8 +120,8 @@ def _save(messages: list[Message]) -> None:
     notices = []
     for message in messages:
         if message.change:
-            # By the clock: a long sweep passes the time at which it began.
-            message.due_at = timezone.now() + QUIET
+            # Not the caller's `now`, which in a long sweep is already well in the past.
+            message.due_at = timezone.now() + MERGE_WINDOW
         if message.notice_id:
             Notice.objects.filter(pk=message.notice_id).update(text=message.text, path=message.path, read_at=None)
         elif message.member_id:
@@ -123,11 +131,14 @@ def _save(messages: list[Message]) -> None:
     for message in messages:
         if message.pk:
             message.save(update_fields=["text", "path", "subjects", "counts", "change_paths", "due_at", "notice"])
-    new = [one for one in messages if not one.pk and (one.channel_id or one.change or settings.SENDS_MAIL)]
-    Message.objects.bulk_create(new)
+    # Without a mail server, a member's message is only needed for merging later news into its notice.
+    needed = [message for message in messages if message.channel_id or message.change or settings.SENDS_MAIL]
+    Message.objects.bulk_create([message for message in needed if not message.pk])
 
 
 @receiver(notified)
-def mail_too(notices: list[Notice], **details: Any) -> None:
+def queue_mail(notices: list[Notice], **details: Any) -> None:
     if settings.SENDS_MAIL:
-        Message.objects.bulk_create(Message(member_id=one.member_id, text=one.text, path=one.path) for one in notices)
+        Message.objects.bulk_create(
+            Message(member_id=notice.member_id, text=notice.text, path=notice.path) for notice in notices
+        )

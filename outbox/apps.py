@@ -7,4 +7,4 @@ class OutboxConfig(AppConfig):
     name = "outbox"
 
     def ready(self) -> None:
-        import_module("outbox.announcements")  # connects mail to the inbox
+        import_module("outbox.announcements")  # registers its signal receiver

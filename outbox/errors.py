@@ -1,6 +1,9 @@
-class DeliveryError(Exception):
-    """The message was refused. The text says why, for an admin, and holds no secret."""
+from fieldkit.errors import UserError
 
 
-class Outage(DeliveryError):
-    """The destination would take no other message now either."""
+class DeliveryError(UserError):
+    """A message was not delivered. The text is shown to admins, so it must contain no secret."""
+
+
+class OutageError(DeliveryError):
+    """The destination is down, so its other messages would fail too."""

@@ -1,7 +1,9 @@
-"""What a team's channels hear of. The values are the webhooks' `type`, which users script against."""
+"""The kinds of news that go to a team's channels. The values are the webhooks' `type`, which users script against."""
 
 from collections.abc import Mapping
 from enum import StrEnum
+
+from django.urls import reverse
 
 from fieldkit.wording import counted, listed
 
@@ -24,20 +26,23 @@ class Event(StrEnum):
     TEST = "channel.test"
 
 
-# The events that one change can cause many of, weightiest first: what is counted, what befell it, where it is listed.
-SEVERAL = {
-    Event.REOPENED: ("decision", "re-opened", "/?show=reopened"),
-    Event.PAUSED: ("decision", "paused", "/?show=in_force"),
-    Event.RESUMED: ("decision", "resumed", "/?show=in_force"),
-    Event.RETURNED: ("revision", "went back to draft", "/"),
-    Event.SUBMITTED: ("revision", "came up for review", "/?show=in_review"),
-    Event.IN_FORCE: ("decision", "came into force", "/?show=in_force"),
-    Event.EXPIRING: ("decision", "will expire soon", "/?show=in_force"),
-    Event.UNREADABLE: ("source", "cannot be read", "/sources/"),
+# The events that can share one message, most important first. Each has a noun and a verb for the summary, and the
+# route and query string of the page that lists them.
+GROUPED = {
+    Event.REOPENED: ("decision", "re-opened", "decisions", {"show": "reopened"}),
+    Event.PAUSED: ("decision", "paused", "decisions", {"show": "in_force"}),
+    Event.RESUMED: ("decision", "resumed", "decisions", {"show": "in_force"}),
+    Event.RETURNED: ("revision", "went back to draft", "decisions", {}),
+    Event.SUBMITTED: ("revision", "came up for review", "decisions", {"show": "in_review"}),
+    Event.IN_FORCE: ("decision", "came into force", "decisions", {"show": "in_force"}),
+    Event.EXPIRING: ("decision", "will expire soon", "decisions", {"show": "in_force"}),
+    Event.UNREADABLE: ("source", "cannot be read", "sources", {}),
 }
 
 
-def summed_up(counts: Mapping[str, int]) -> tuple[str, str]:
-    """A sentence that counts the events, and the page that lists the weightiest."""
-    rows = [(counts[event], *wording) for event, wording in SEVERAL.items() if event in counts]
-    return f"{listed([f'{counted(count, noun)} {verb}' for count, noun, verb, _ in rows])}.", rows[0][-1]
+def summarise_events(counts: Mapping[str, int]) -> tuple[str, str]:
+    """A sentence that counts the events, and the path of the page that lists the most important kind."""
+    present = {event: row for event, row in GROUPED.items() if event in counts}
+    phrases = [f"{counted(counts[event], noun)} {verb}" for event, (noun, verb, _, _) in present.items()]
+    _, _, route, query = next(iter(present.values()))
+    return f"{listed(phrases)}.", reverse(route, query=query)

@@ -9,20 +9,20 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.text import Truncator
 
-from outbox.errors import DeliveryError, Outage
-from outbox.links import link
+from outbox.errors import DeliveryError, OutageError
+from outbox.links import team_url
 from outbox.models import Message, Recipient
 from teams.models import Member
 
-NAMED = 20  # subjects in one mail
-SUBJECT_LENGTH = 120
+MAX_LISTED = 20  # of a message's `subjects`, in one mail
+MAX_SUBJECT_LENGTH = 120
 
 
 def wants_mail(member: Member) -> bool:
     return not Recipient.objects.filter(member=member, wants_mail=False).exists()
 
 
-def choose(member: Member, wanted: bool) -> None:
+def set_wants_mail(member: Member, *, wanted: bool) -> None:
     Recipient.objects.update_or_create(member=member, defaults={"wants_mail": wanted})
 
 
@@ -37,31 +37,31 @@ def send(message: Message, member: Member) -> None:
     except smtplib.SMTPDataError as error:
         raise DeliveryError(f"The mail server refused it: {_reply(error.smtp_code, error.smtp_error)}") from None
     except smtplib.SMTPResponseException as error:
-        raise Outage(f"The mail server answered {_reply(error.smtp_code, error.smtp_error)}") from None
+        raise OutageError(f"The mail server answered {_reply(error.smtp_code, error.smtp_error)}") from None
     except OSError as error:
-        raise Outage(f"The mail server cannot be reached: {error.strerror or error}.") from None
+        raise OutageError(f"The mail server cannot be reached: {error.strerror or error}.") from None
     except ValueError as error:
         raise DeliveryError(f"The mail cannot be addressed: {error}") from None
 
 
 def _compose(message: Message, member: Member) -> EmailMessage:
-    named = message.subjects[:NAMED] if message.count > 1 else []
+    named = message.subjects[:MAX_LISTED] if message.count > 1 else []
     context = {
         "text": message.text,
-        "url": link(message.path, member.team_id),
-        "named": [(subject["title"], link(subject["path"], member.team_id)) for subject in named],
+        "url": team_url(message.path, member.team_id),
+        "named": [(subject["title"], team_url(subject["path"], member.team_id)) for subject in named],
         "more": message.count - len(named),
         "team": member.team,
-        "settings_url": link(reverse("outbox:settings"), member.team_id),
+        "settings_url": team_url(reverse("outbox:settings"), member.team_id),
     }
     body = render_to_string("outbox/mail.txt", context)
-    # On one line, and with nothing that a mail reader would decode as an encoded word.
+    # The subject must be one line, with nothing that a mail client would decode as an RFC 2047 encoded word.
     line = "".join(letter if letter.isprintable() else " " for letter in message.text).replace("=?", "= ?")
     headers = {
         "Message-ID": f"<{message.uid.hex}@{urlsplit(settings.BASE_URL).hostname}>",
         "Auto-Submitted": "auto-generated",
     }
-    subject = Truncator(" ".join(line.split())).chars(SUBJECT_LENGTH)
+    subject = Truncator(" ".join(line.split())).chars(MAX_SUBJECT_LENGTH)
     return EmailMessage(subject, body, to=[member.user.email], headers=headers)
 
 

@@ -6,29 +6,29 @@ from django.utils import timezone
 
 from teams.models import Member, Notice, Team
 
-LISTED = 100  # the most subjects that a message names
+MAX_SUBJECTS = 100  # in one message
 
 
-class Kind(models.TextChoices):
+class ChannelKind(models.TextChoices):
     SLACK = "slack"
     TEAMS = "teams", "Microsoft Teams"
     WEBHOOK = "webhook"
 
 
 class Channel(models.Model):
-    """An address that hears a team's events. Only `outbox.channels` reads or writes what is encrypted."""
+    """A URL that a team's news is posted to. Only `outbox.channels` uses the encrypted fields."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="channels")
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=10, choices=ChannelKind)
     name = models.CharField(max_length=120)
-    host = models.TextField()  # all of the address that is ever shown
+    host = models.TextField()  # the only part of the address that is shown
     encrypted_address = models.TextField()
     encrypted_secret = models.TextField(blank=True)  # signs a webhook's messages
     delivered_at = models.DateTimeField(null=True)
 
 
 class Recipient(models.Model):
-    """How a member is told. One with no row gets mail, and has never been reminded."""
+    """A member's mail preference and last reminder. A member with no row has the defaults."""
 
     member = models.OneToOneField(Member, models.CASCADE, primary_key=True, related_name="recipient")
     wants_mail = models.BooleanField(default=True)
@@ -36,7 +36,7 @@ class Recipient(models.Model):
 
 
 class Message(models.Model):
-    """Something still to be sent, by mail to a member or to a channel. It is deleted once it has been."""
+    """A mail to a member or a post to a channel, waiting to be sent. It is deleted once sent."""
 
     uid = models.UUIDField(default=uuid4)  # the same on every attempt, so that a receiver can drop a repeat
     member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
@@ -44,21 +44,21 @@ class Message(models.Model):
     event = models.CharField(max_length=40, blank=True)
     text = models.TextField()
     path = models.CharField(max_length=200)
-    subjects = models.JSONField(default=list)  # the first of those that it is about, each with a title and a path
-    counts = models.JSONField(default=dict)  # of all of them, by event
+    subjects = models.JSONField(default=list)  # what it is about, each with a title and a path; may be cut short
+    counts = models.JSONField(default=dict)  # the full number of subjects, by event
     at = models.DateTimeField(default=timezone.now)
 
-    # Until its first attempt, more news of the same change joins it, and its notice.
+    # `change` is a `SharedCause.why`. Until the first attempt clears it, news with that cause is merged into this row.
     change = models.TextField(blank=True)
-    change_paths = models.JSONField(default=list)  # at most two of those that the news came with
+    change_paths = models.JSONField(default=list)  # up to two distinct `SharedCause.path` values
     notice = models.ForeignKey(Notice, models.SET_NULL, null=True, related_name="+")
 
-    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # empty once given up
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)  # None once abandoned
     claimed_until = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)
     failure = models.TextField(blank=True)
     failed_at = models.DateTimeField(null=True)
-    reported = models.BooleanField(default=False)  # the admins know of its outage
+    reported = models.BooleanField(default=False)  # the admins have been told that its destination is failing
 
     class Meta:
         constraints = [

@@ -1,4 +1,4 @@
-"""One reminder for each person, of all that still waits for them."""
+"""Reminders: one notice and mail for each member, covering everything that waits for them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from fieldkit.wording import listed
-from outbox.models import LISTED, Message, Recipient
+from outbox.models import MAX_SUBJECTS, Message, Recipient
 from teams.models import Notice
 
 EVERY = timedelta(days=3)
@@ -17,6 +17,8 @@ EVERY = timedelta(days=3)
 
 @dataclass(frozen=True)
 class Topic:
+    """A kind of thing to remind of, with the words that follow its count."""
+
     one: str  # "decision is still re-opened"
     several: str
     path: str  # the page that lists them
@@ -24,18 +26,20 @@ class Topic:
 
 @dataclass(frozen=True)
 class Matter:
+    """One thing to remind of."""
+
     topic: Topic
     text: str
     path: str
-    told: Collection[int]  # members
+    told: Collection[int]  # the ids of the members to remind
 
 
 def remind(matters: Iterable[Matter], now: datetime) -> None:
-    """Tell each member of their matters, weightiest first, unless they were reminded less than `EVERY` ago."""
-    resting = set(Recipient.objects.filter(reminded_at__gt=now - EVERY).values_list("pk", flat=True))
+    """Remind each member who was not reminded within `EVERY`. Pass the most important matters first."""
+    recently_reminded = set(Recipient.objects.filter(reminded_at__gt=now - EVERY).values_list("pk", flat=True))
     by_member = defaultdict(list)
     for matter in matters:
-        for member_id in set(matter.told) - resting:
+        for member_id in set(matter.told) - recently_reminded:
             by_member[member_id].append(matter)
     for member_id, theirs in by_member.items():
         _remind(member_id, theirs, now)
@@ -54,6 +58,6 @@ def _remind(member_id: int, matters: list[Matter], now: datetime) -> None:
         parts = [f"{count:,} {topic.one if count == 1 else topic.several}" for topic, count in counts.items()]
         text, path = f"{listed(parts)}.", first.topic.path
     notice = Notice.objects.create(member_id=member_id, text=f"Reminder: {text}", path=path)
-    subjects = [{"title": matter.text, "path": matter.path} for matter in matters[:LISTED]]
-    counted = {"reminder": len(matters)}
-    Message.objects.create(member_id=member_id, text=notice.text, path=path, subjects=subjects, counts=counted, at=now)
+    subjects = [{"title": matter.text, "path": matter.path} for matter in matters[:MAX_SUBJECTS]]
+    total = {"reminder": len(matters)}
+    Message.objects.create(member_id=member_id, text=notice.text, path=path, subjects=subjects, counts=total, at=now)

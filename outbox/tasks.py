@@ -3,15 +3,15 @@ from django.utils import timezone
 
 from outbox import delivery
 
-WAITS_SECONDS = 60  # for a worker; later rounds queue the destination again
+TASK_EXPIRY_SECONDS = 60  # a task that no worker starts in time is dropped, and `send_due` queues another
 
 
 def send_due() -> None:
-    """Queue a task for each destination, so that a dead one holds up no other."""
+    """Queue a task for each destination, so that one that is down does not delay the others."""
     now = timezone.now()
-    for channel_id in delivery.destinations(now):
-        deliver.apply_async((channel_id,), expires=WAITS_SECONDS)
-    delivery.forget(now)
+    for channel_id in delivery.due_destinations(now):
+        deliver.apply_async((channel_id,), expires=TASK_EXPIRY_SECONDS)
+    delivery.delete_abandoned(now)
 
 
 @shared_task

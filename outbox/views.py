@@ -1,4 +1,3 @@
-from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -13,44 +12,39 @@ from fieldkit.errors import UserError
 from fieldkit.wording import counted
 from outbox import channels, delivery, mail, tasks
 from outbox.errors import DeliveryError
-from outbox.models import Channel, Kind
+from outbox.forms import ChannelForm
+from outbox.models import Channel
 from outbox.reminders import EVERY
 from teams.access import team_view
 from teams.credentials import confirm_identity
 from teams.models import Member, Role
 
-
-class ChannelForm(forms.Form):
-    kind = forms.ChoiceField(choices=Kind.choices, widget=forms.RadioSelect, initial=Kind.SLACK)
-    name = forms.CharField(max_length=120, help_text="For this list, such as #model-reviews.")
-    address = forms.CharField(
-        max_length=2000,
-        help_text="Slack's incoming webhook, a Teams workflow's address, or your own endpoint. Only its host is ever "
-        "shown again.",
-        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false", "inputmode": "url"}),
-    )
+PAGE_SIZE = 25
 
 
 @team_view()
 def notice_settings(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST":
-        mail.choose(member, wanted=request.POST.get("mail") == "on")
+        mail.set_wants_mail(member, wanted=request.POST.get("mail") == "on")
         return redirect("outbox:settings")
-    return _page(request, member, ChannelForm())
+    return _settings_page(request, member, ChannelForm())
 
 
-def _page(request: HttpRequest, member: Member, form: ChannelForm) -> HttpResponse:
-    context = {"sends_mail": settings.SENDS_MAIL, "wants_mail": mail.wants_mail(member), "days": EVERY.days}
-    page: dict[str, object] = {}
+def _settings_page(request: HttpRequest, member: Member, form: ChannelForm) -> HttpResponse:
+    context: dict[str, object] = {
+        "sends_mail": settings.SENDS_MAIL,
+        "wants_mail": mail.wants_mail(member),
+        "days": EVERY.days,
+    }
     if member.is_admin:
-        failed = delivery.failing(member.team_id).select_related("member__user", "channel").defer("subjects")
+        failed = delivery.failed_messages(member.team_id).select_related("member__user", "channel").defer("subjects")
         failures = Count("messages", filter=Q(messages__failed_at__isnull=False))
-        page = {
+        context |= {
             "form": form,
             "channels": member.team.channels.annotate(failures=failures).order_by("name"),
-            "page": Paginator(failed.order_by("-pk"), 25).get_page(request.GET.get("page")),
+            "page": Paginator(failed.order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page")),
         }
-    return render(request, "outbox/settings.html", context | page)
+    return render(request, "outbox/settings.html", context)
 
 
 @require_POST
@@ -59,7 +53,7 @@ def add_channel(request: HttpRequest, member: Member) -> HttpResponse:
     form = ChannelForm(request.POST)
     if form.is_valid():
         try:
-            confirm_identity(request)  # a channel outlives the session, so a borrowed session must not add one
+            confirm_identity(request)  # a channel outlives the session, so a stolen session must not be enough
             channel, secret = channels.add(member, now=timezone.now(), **form.cleaned_data)
         except UserError as error:
             form.add_error(None, str(error))
@@ -68,7 +62,7 @@ def add_channel(request: HttpRequest, member: Member) -> HttpResponse:
                 return render(request, "outbox/secret.html", {"channel": channel, "secret": secret})
             messages.success(request, f"Added “{channel.name}”. Send it a test to see that it works.")
             return redirect("outbox:settings")
-    return _page(request, member, form)
+    return _settings_page(request, member, form)
 
 
 @require_POST
@@ -76,7 +70,7 @@ def add_channel(request: HttpRequest, member: Member) -> HttpResponse:
 def try_channel(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, team=member.team_id, pk=pk)
     try:
-        channels.try_out(member, channel, timezone.now())
+        channels.send_test(member, channel, timezone.now())
     except DeliveryError as error:
         messages.error(request, f"The test did not reach “{channel.name}”. {error}")
     else:

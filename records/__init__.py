@@ -1,1 +1,1 @@
-"""What auditors take away: the PDF record and the ledger's pages."""
+"""The PDF record, audit packs, the auditors' pages and the daily integrity check."""

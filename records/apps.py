@@ -7,4 +7,4 @@ class RecordsConfig(AppConfig):
     name = "records"
 
     def ready(self) -> None:
-        import_module("records.tasks")  # connects the nudge from the last signature
+        import_module("records.tasks")  # registers its signal receiver

@@ -1,4 +1,4 @@
-"""Finding damage to the ledger, signed revisions and stored files: all at once, or daily in short turns."""
+"""Finding damage to the ledger, signed revisions and stored files: all at once, or daily in short slices."""
 
 import errno
 import hashlib
@@ -26,12 +26,12 @@ from records.models import Damage, Inspection, Record
 from teams.models import Member, Team
 from watches.models import Source, Version
 
-EVERY = timedelta(days=1)
-TURN = timedelta(seconds=5)
-SILENCE = timedelta(minutes=15)  # after which a turn's worker is taken to have stopped
-BATCH = 50
+CHECK_EVERY = timedelta(days=1)
+MAX_SLICE = timedelta(seconds=5)
+CLAIM_TIMEOUT = timedelta(minutes=15)  # a slice that takes longer has lost its worker, and is run again
+BATCH_SIZE = 50
 # Any other error, such as a bucket that does not answer, says nothing about the file.
-UNREADABLE = (errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.EBADMSG)
+DAMAGE_ERRNOS = (errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.EBADMSG)
 
 logger = logging.getLogger(__name__)
 
@@ -43,67 +43,69 @@ class Fault:
     text: str
 
 
-Findings = Iterator[tuple[int, Fault | None]]  # each row's id, and what is wrong with it
+RowFaults = Iterator[tuple[int, Fault | None]]  # each row's id, and what is wrong with it
 
 
 @dataclass(frozen=True)
-class Naming:
-    """A column that names stored files."""
+class FileColumn:
+    """A database column that holds the hashes of stored files."""
 
     model: type[Any]
     column: str
-    team: str
-    name: str
+    team: str  # the lookup from a row to its team
+    name: str  # the lookup to the name that goes into `wording`
     wording: str
 
     def rows(self, after: int = 0) -> Iterator[tuple[int, int, str, str]]:
         """Each row's id, team, hash and description."""
-        naming = self.model.objects.exclude(**{self.column: ""})
-        for pk, team_id, sha256, name in _walk(naming, after, self.team, self.column, self.name):
+        rows = self.model.objects.exclude(**{self.column: ""})
+        for pk, team_id, sha256, name in _in_batches(rows, after, self.team, self.column, self.name):
             yield pk, team_id, sha256, self.wording.format(name)
 
 
 NAMINGS = {
-    "evidence": Naming(Evidence, "sha256", "team", "name", "The evidence “{}”"),
-    "versions": Naming(Version, "raw_sha256", "source__team", "source__name", "A version of the source “{}”"),
-    "outages": Naming(Source, "outage_sha256", "team", "name", "The last answer from the source “{}”"),
-    "records": Naming(
+    "evidence": FileColumn(Evidence, "sha256", "team", "name", "The evidence “{}”"),
+    "versions": FileColumn(Version, "raw_sha256", "source__team", "source__name", "A version of the source “{}”"),
+    "outages": FileColumn(Source, "outage_sha256", "team", "name", "The last answer from the source “{}”"),
+    "records": FileColumn(
         Record, "sha256", "revision__assessment__team", "revision__assessment__system__name", "A record of {}"
     ),
 }
 
 
-def _walk(rows: QuerySet[Any], after: int, *columns: str) -> Iterator[Any]:
-    """In order of id, with no cursor left open in between."""
-    while batch := list(rows.filter(pk__gt=after).order_by("pk").values_list("pk", *columns)[:BATCH]):
+def _in_batches(rows: QuerySet[Any], after: int, *columns: str) -> Iterator[Any]:
+    """Yield the id and `columns` of each row after the id `after`. No cursor stays open between batches."""
+    while batch := list(rows.filter(pk__gt=after).order_by("pk").values_list("pk", *columns)[:BATCH_SIZE]):
         yield from batch
         after = batch[-1][0]
 
 
-def _chains(after: int) -> Findings:
-    for (pk,) in _walk(Team.objects.all(), after):
-        verdict = chain.verify(pk)
-        fault = Fault(pk, f"chain:{verdict.entries}", f"The ledger's chain is broken. {verdict.fault}")
-        yield pk, None if verdict.intact else fault
+def _check_chains(after: int) -> RowFaults:
+    for (pk,) in _in_batches(Team.objects.all(), after):
+        result = chain.verify(pk)
+        fault = Fault(pk, f"chain:{result.entries}", f"The ledger's chain is broken. {result.fault}")
+        yield pk, None if result.intact else fault
 
 
-def _revisions(after: int) -> Findings:
-    naming = ("assessment__team", "assessment__system__name", "assessment__model", "number")
-    rows = _walk(Revision.objects.exclude(signed_at=None), after, *naming, "sha256", "frozen_json", "seal__bundle_json")
+def _check_revisions(after: int) -> RowFaults:
+    columns = ("assessment__team", "assessment__system__name", "assessment__model", "number")
+    rows = _in_batches(
+        Revision.objects.exclude(signed_at=None), after, *columns, "sha256", "frozen_json", "seal__bundle_json"
+    )
     public_keys = lru_cache(_public_keys)
     for pk, team_id, system, model, number, *signed in rows:
-        trouble = _seal_trouble(public_keys, *signed)
+        trouble = _seal_problem(public_keys, *signed)
         text = f"Revision {number} of {system} on {model} {trouble}"
         yield pk, Fault(team_id, f"revision:{pk}", text) if trouble else None
 
 
 def _public_keys() -> bytes:
-    if not Path(settings.DATA_DIR, keys.FILE).exists():  # asking would make a new key, and hide the loss
+    if not Path(settings.DATA_DIR, keys.FILE).exists():  # `public_keys_pem` would create a key, and hide the loss
         raise keys.SigningKeyError
     return keys.public_keys_pem()
 
 
-def _seal_trouble(public_keys: Callable[[], bytes], sha256: str, frozen_json: str, bundle_json: str | None) -> str:
+def _seal_problem(public_keys: Callable[[], bytes], sha256: str, frozen_json: str, bundle_json: str | None) -> str:
     frozen = frozen_json.encode()
     if hashlib.sha256(frozen).hexdigest() != sha256:
         return "was changed after it was signed."
@@ -119,7 +121,7 @@ def _seal_trouble(public_keys: Callable[[], bytes], sha256: str, frozen_json: st
 
 
 def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: None) -> str:
-    """What is wrong with a stored file, as the end of a sentence. A sound one is handed to `use`."""
+    """What is wrong with a stored file, as the end of a sentence, or "". An intact file is passed to `use`."""
     try:
         file = files.open_sound(sha256)
     except files.DamagedFileError as error:
@@ -132,7 +134,7 @@ def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: No
 
 
 def _unreadable(error: OSError) -> str:
-    if error.errno not in UNREADABLE:
+    if error.errno not in DAMAGE_ERRNOS:
         raise error
     return f"cannot be read ({error.strerror})"
 
@@ -141,23 +143,23 @@ def about_file(description: str, sha256: str, trouble: str) -> str:
     return f"{description} {trouble}. It was stored as {sha256}."
 
 
-def _files(naming: Naming, after: int) -> Findings:
+def _check_files(column: FileColumn, after: int) -> RowFaults:
     trouble_of = lru_cache(1024)(file_trouble)  # many rows can name one file
-    for pk, team_id, sha256, description in naming.rows(after):
+    for pk, team_id, sha256, description in column.rows(after):
         trouble = trouble_of(sha256)
         yield pk, Fault(team_id, f"file:{sha256}", about_file(description, sha256, trouble)) if trouble else None
 
 
-IN_DATABASE = {"chains": _chains, "revisions": _revisions}
-PARTS: dict[str, Callable[[int], Findings]] = {
-    **IN_DATABASE,
-    **{name: partial(_files, naming) for name, naming in NAMINGS.items()},
+DATABASE_CHECKS = {"chains": _check_chains, "revisions": _check_revisions}
+CHECKS: dict[str, Callable[[int], RowFaults]] = {
+    **DATABASE_CHECKS,
+    **{name: partial(_check_files, column) for name, column in NAMINGS.items()},
 }
 
 
 def faults(*, in_files: bool) -> Iterator[str]:
     """Check everything now, and write nothing."""
-    for part in (PARTS if in_files else IN_DATABASE).values():
+    for part in (CHECKS if in_files else DATABASE_CHECKS).values():
         yield from (fault.text for _, fault in part(0) if fault)
 
 
@@ -166,20 +168,21 @@ def is_due(now: datetime) -> bool:
 
 
 def take_turn(clock: Callable[[], datetime]) -> None:
-    """Carry the daily check on for a few seconds, unless it is not due or another worker has it."""
+    """Run the next slice of the daily check, unless it is not due or another worker has it."""
     began = clock()
     inspection = _claim(began)
     if inspection is None:
-        return None
-    found = []
-    names = list(PARTS)
+        return
+    new_faults = []
+    names = list(CHECKS)
     for name in names[names.index(inspection.part) :]:
-        for pk, fault in PARTS[name](inspection.position if name == inspection.part else 0):
+        for pk, fault in CHECKS[name](inspection.position if name == inspection.part else 0):
             if fault:
-                found.append(fault)
-            if (now := clock()) - began >= TURN:
-                return _end_turn(inspection, found, name, pk, now)
-    return _end_turn(inspection, found, "", 0, clock())
+                new_faults.append(fault)
+            if (now := clock()) - began >= MAX_SLICE:
+                _save_progress(inspection, new_faults, name, pk, now)
+                return
+    _save_progress(inspection, new_faults, "", 0, clock())
 
 
 @transaction.atomic
@@ -189,20 +192,23 @@ def _claim(now: datetime) -> Inspection | None:
     )
     if inspection.due_at > now:
         return None
-    if inspection.part not in PARTS:
-        inspection.started_at, inspection.part, inspection.position = now, next(iter(PARTS)), 0
-    inspection.due_at = now + SILENCE
+    if inspection.part not in CHECKS:
+        inspection.started_at = now
+        inspection.part = next(iter(CHECKS))
+        inspection.position = 0
+    inspection.due_at = now + CLAIM_TIMEOUT
     inspection.save()
     return inspection
 
 
 @transaction.atomic
-def _end_turn(claimed: Inspection, found: list[Fault], part: str, position: int, now: datetime) -> None:
+def _save_progress(claimed: Inspection, new_faults: list[Fault], part: str, position: int, now: datetime) -> None:
+    """Store where the check has got to and what it found, and announce new damage. An empty `part` means done."""
     still_ours = Inspection.objects.filter(due_at=claimed.due_at, part=claimed.part, position=claimed.position)
-    timing = {"due_at": now} if part else {"due_at": claimed.started_at + EVERY, "finished_at": now}
+    timing = {"due_at": now} if part else {"due_at": claimed.started_at + CHECK_EVERY, "finished_at": now}
     if not still_ours.update(part=part, position=position, **timing):
         return
-    for fault in found:
+    for fault in new_faults:
         seen = {"text": fault.text, "seen_at": now}
         _, is_new = Damage.objects.update_or_create(
             team_id=fault.team_id, key=fault.key, defaults=seen, create_defaults=seen | {"found_at": now}
@@ -210,15 +216,15 @@ def _end_turn(claimed: Inspection, found: list[Fault], part: str, position: int,
         if is_new:
             logger.error("Damage in team %s: %s", fault.team_id, fault.text)
     untold = Damage.objects.filter(told_at=None)
-    if part:  # a team hears of the first damage at once and of the rest at the end, so a lost disk is two notices
+    if part:  # announce a team's first damage now and the rest at the end, so that a lost disk is only two notices
         untold = untold.exclude(team__in=Damage.objects.filter(told_at__gte=claimed.started_at).values("team"))
     else:
         Damage.objects.filter(seen_at__lt=claimed.started_at).delete()
     for team_id in set(untold.values_list("team", flat=True)):
-        _tell(team_id, now)
+        _announce_damage(team_id, now)
 
 
-def _tell(team_id: int, now: datetime) -> None:
+def _announce_damage(team_id: int, now: datetime) -> None:
     untold = Damage.objects.filter(team=team_id, told_at=None)
     first = untold.earliest("pk")
     more = untold.update(told_at=now) - 1

@@ -29,17 +29,17 @@ class Inspection(models.Model):
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     started_at = models.DateTimeField()
-    finished_at = models.DateTimeField(null=True)  # of the last that finished
-    part = models.CharField(max_length=20, blank=True)  # empty between checks
+    finished_at = models.DateTimeField(null=True)  # of the last complete check
+    part = models.CharField(max_length=20, blank=True)  # a key of `integrity.CHECKS`; empty between checks
     position = models.BigIntegerField(default=0)  # the id of the last row checked in that part
-    due_at = models.DateTimeField()  # of the next turn at it
+    due_at = models.DateTimeField()  # when the next slice of work may start
 
     class Meta:
         constraints = [models.CheckConstraint(condition=Q(id=1), name="one_inspection")]
 
 
 class Damage(models.Model):
-    """Something of a team's that is not as it was written. The row goes once a whole check no longer finds it."""
+    """Damage that the daily check found. The row is deleted once a complete check no longer finds it."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="damage")
     key = models.CharField(max_length=100)

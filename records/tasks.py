@@ -22,7 +22,7 @@ def render_record(revision_id: int) -> None:
     store.keep(revision_id, timezone.now())
 
 
-@shared_task(name="integrity.check")  # the worker picks a thread by the first word, and renders must not wait for this
+@shared_task(name="integrity.check")  # routed by prefix: "records." would make PDFs wait behind it
 def check_integrity() -> None:
     integrity.take_turn(timezone.now)
 

@@ -9,18 +9,19 @@ from typing import Any
 
 from boundary import files
 from fieldkit import seals
+from fieldkit.errors import UserError
 from fieldkit.verify import pack_layout
 from ledger import keys
 
-BLOCK = 2**20
+BLOCK_BYTES = 2**20
 
 
-class DamagedPackError(Exception):
+class DamagedPackError(UserError):
     """A file that belongs in the pack is missing or corrupt. The message names it."""
 
 
 @dataclass(frozen=True)
-class Member:
+class PackFile:
     name: str
     chunks: Iterable[bytes]
     compress: bool = True
@@ -31,7 +32,7 @@ def stored_chunks(name: str, sha256: str) -> Iterator[bytes]:
     digest = hashlib.sha256()
     try:
         with files.open_stored(sha256) as file:
-            while block := file.read(BLOCK):
+            while block := file.read(BLOCK_BYTES):
                 digest.update(block)
                 yield block
     except OSError:
@@ -40,8 +41,8 @@ def stored_chunks(name: str, sha256: str) -> Iterator[bytes]:
         raise DamagedPackError(f"{name} is corrupt: it no longer has the hash that it was stored under.")
 
 
-class _Outlet(io.RawIOBase):
-    """Takes what the ZIP writer writes, until it is drained."""
+class _OutputBuffer(io.RawIOBase):
+    """Collects the ZIP writer's output until it is drained, and hashes what is drained."""
 
     def __init__(self) -> None:
         self.waiting = bytearray()
@@ -52,36 +53,41 @@ class _Outlet(io.RawIOBase):
         return len(data)
 
     def drain(self) -> bytes:
-        data, self.waiting = bytes(self.waiting), bytearray()
+        data = bytes(self.waiting)
+        self.waiting.clear()
         self.digest.update(data)
         return data
 
 
-def stream(members: Iterable[Member], about: pack_layout.Pack) -> Iterator[bytes]:
-    """The pack's bytes. If a member fails, the stream ends with no sums, seal or directory, and opens as nothing."""
-    outlet, key, sums = _Outlet(), keys.private_key(), {}
-    pack = zipfile.ZipFile(outlet, "w")
+def stream_pack(pack_files: Iterable[PackFile], about: pack_layout.Pack) -> Iterator[bytes]:
+    """The pack's bytes. If a file fails, the stream ends before the ZIP's directory, so it cannot be opened."""
+    buffer = _OutputBuffer()
+    key = keys.private_key()
+    sums = {}
+    pack = zipfile.ZipFile(buffer, "w")
 
-    def write(member: Member) -> Iterator[bytes]:
-        entry, digest = zipfile.ZipInfo(member.name, about.exported_at.timetuple()[:6]), hashlib.sha256()
-        entry.compress_type = zipfile.ZIP_DEFLATED if member.compress else zipfile.ZIP_STORED
+    def write(pack_file: PackFile) -> Iterator[bytes]:
+        digest = hashlib.sha256()
+        entry = zipfile.ZipInfo(pack_file.name, about.exported_at.timetuple()[:6])
+        entry.compress_type = zipfile.ZIP_DEFLATED if pack_file.compress else zipfile.ZIP_STORED
         entry.external_attr = 0o100644 << 16
-        with pack.open(entry, "w", force_zip64=member.compress) as file:  # only tables can outgrow 2 GB
-            for chunk in member.chunks:
+        with pack.open(entry, "w", force_zip64=pack_file.compress) as file:  # only tables can outgrow 2 GB
+            for chunk in pack_file.chunks:
                 digest.update(chunk)
                 file.write(chunk)
-                if len(outlet.waiting) >= BLOCK // 4:
-                    yield outlet.drain()
-        sums[member.name] = digest.hexdigest()
+                if len(buffer.waiting) >= BLOCK_BYTES // 4:
+                    yield buffer.drain()
+        sums[pack_file.name] = digest.hexdigest()
 
-    for member in members:
-        yield from write(member)
-    yield from write(Member(pack_layout.SUMS, [pack_layout.write_sums(sums)]))
+    for pack_file in pack_files:
+        yield from write(pack_file)
+    yield from write(PackFile(pack_layout.SUMS, [pack_layout.write_sums(sums)]))
     statement = seals.Statement[pack_layout.Pack](
         subject=(seals.Subject.of(pack_layout.SUMS, sums[pack_layout.SUMS]),), predicate=about
     )
-    yield from write(Member(pack_layout.SUMS_SEAL, [seals.seal(statement, key).encode()]))
+    yield from write(PackFile(pack_layout.SUMS_SEAL, [seals.seal(statement, key).encode()]))
+    # The ZIP's comment signs every byte before it, so write a placeholder of its length and then replace that.
     pack.comment = bytes(pack_layout.COMMENT_BYTES)
     pack.close()
-    del outlet.waiting[-pack_layout.COMMENT_BYTES :]
-    yield outlet.drain() + pack_layout.comment(outlet.digest.hexdigest(), key)
+    del buffer.waiting[-pack_layout.COMMENT_BYTES :]
+    yield buffer.drain() + pack_layout.comment(buffer.digest.hexdigest(), key)

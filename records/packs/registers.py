@@ -12,7 +12,7 @@ from assessments.services import timeline
 
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
-Row = Sequence[object]
+CsvRow = Sequence[object]
 
 
 def _cell(value: object) -> str:
@@ -25,28 +25,42 @@ def _cell(value: object) -> str:
     return ";".join(f"'{part}" if part.lstrip(' "').startswith(FORMULA_STARTS) else part for part in parts)
 
 
-def as_csv(header: str, rows: Iterable[Row]) -> Iterator[bytes]:
-    yield f"{header}\r\n".encode("utf-8-sig")  # the mark makes Excel read it as UTF-8
+def as_csv(header: str, rows: Iterable[CsvRow]) -> Iterator[bytes]:
+    yield f"{header}\r\n".encode("utf-8-sig")  # the byte order mark makes Excel read it as UTF-8
     for row in rows:
         line = io.StringIO()
         csv.writer(line).writerow(map(_cell, row))
         yield line.getvalue().encode()
 
 
-REGISTER = (
+REGISTER_HEADER = (
     "system,model,snapshot,revision,outcome,state,independent,signed_at,signers,valid_until,valid_reason,"
     "reopened_at,ended_at,withheld_tools,waivers,gate_answers,revision_sha256,folder"
 )
 
 
-def register_row(decision: Revision, gate_answers: int, folder: str) -> Row:
+def register_row(decision: Revision, gate_answers: int, folder: str) -> CsvRow:
     frozen = decision.frozen
+    signers = [signature.signer for signature in decision.signatures.all() if not signature.void]
     return [
-        *(frozen.system, frozen.model, frozen.snapshot, decision.number, decision.outcome, decision.state),
-        *(decision.independent, decision.signed_at),
-        ", ".join(signature.signer for signature in decision.signatures.all() if not signature.void),
-        *(decision.valid_until, decision.valid_reason, decision.reopened_at, decision.ended_at),
-        *(", ".join(frozen.withheld), len(frozen.concessions), gate_answers or "never asked", decision.sha256, folder),
+        frozen.system,
+        frozen.model,
+        frozen.snapshot,
+        decision.number,
+        decision.outcome,
+        decision.state,
+        decision.independent,
+        decision.signed_at,
+        ", ".join(signers),
+        decision.valid_until,
+        decision.valid_reason,
+        decision.reopened_at,
+        decision.ended_at,
+        ", ".join(frozen.withheld),
+        len(frozen.concessions),
+        gate_answers or "never asked",
+        decision.sha256,
+        folder,
     ]
 
 
@@ -60,15 +74,16 @@ def gate_answers(answers: QuerySet[GateAnswer]) -> Iterator[bytes]:
 def exceptions(decisions: QuerySet[Revision], now: datetime) -> Iterator[bytes]:
     rows = (
         [
-            *(exception.pk, decision.assessment.system.slug, decision.assessment.model, decision.number),
-            *(
-                exception.asked_by,
-                exception.signed_by,
-                exception.signed_at,
-                end,
-                exception.reason,
-                " ".join(exception.covers),
-            ),
+            exception.pk,
+            decision.assessment.system.slug,
+            decision.assessment.model,
+            decision.number,
+            exception.asked_by,
+            exception.signed_by,
+            exception.signed_at,
+            end,
+            exception.reason,
+            " ".join(exception.covers),
         ]
         for decision, exception, end in timeline.exceptions(decisions, now)
     )
@@ -77,8 +92,8 @@ def exceptions(decisions: QuerySet[Revision], now: datetime) -> Iterator[bytes]:
 
 def gate_periods(assessments: QuerySet[Assessment], now: datetime) -> Iterator[bytes]:
     rows = (
-        [one.system.slug, one.model, period.revision.number, period.start, period.end, period.gate, period.why]
-        for one in assessments.select_related("system").order_by("pk").iterator()
-        for period in timeline.periods(one, now)
+        [item.system.slug, item.model, period.revision.number, period.start, period.end, period.gate, period.why]
+        for item in assessments.select_related("system").order_by("pk").iterator()
+        for period in timeline.periods(item, now)
     )
     return as_csv("system,model,revision,from,until,gate,why", rows)

@@ -18,4 +18,4 @@ CLAUSES = {
 
 
 def rows(checklist: Checklist) -> list[tuple[Requirement, tuple[str, ...]]]:
-    return [(one, CLAUSES[one.number]) for one in checklist.requirements]
+    return [(requirement, CLAUSES[requirement.number]) for requirement in checklist.requirements]

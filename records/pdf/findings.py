@@ -16,7 +16,7 @@ from records.pdf.record_data import RecordData
 
 
 @dataclass(frozen=True)
-class Row:
+class ResultGroup:
     """A check's result, and every tool for which it came out the same."""
 
     result: CheckResult
@@ -24,9 +24,9 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Section:
+class RequirementSection:
     progress: Progress
-    rows: list[Row]
+    rows: list[ResultGroup]
     inapplicable: list[str]  # the titles of checks that pass because the agent lacks what they are about
     answers: list[tuple[str, str]]
     answered_by: list[str]
@@ -35,42 +35,42 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Held:
+class ListedExhibit:
     exhibit: Exhibit
     requirements: list[int]
-    entered: bool
+    entered: bool  # typed into a form, and not uploaded
 
 
-def runs(sheet: RecordData) -> dict[str, Any]:
+def build_charts(data: RecordData) -> dict[str, Any]:
     """The charts that there is evidence for."""
-    situation = Situation(sheet.checklist, sheet.frozen.content, sheet.frozen.submitted_at)
+    situation = Situation(data.checklist, data.frozen.content, data.frozen.submitted_at)
     spent = cost(situation)
-    found = {
+    by_name = {
         "injection": charts.injection_chart(situation),
         "grid": grid(situation),
         "cost": spent and charts.cost_chart(spent),
     }
-    return {name: chart for name, chart in found.items() if chart}
+    return {name: chart for name, chart in by_name.items() if chart}
 
 
-def sections(sheet: RecordData) -> list[Section]:
-    return [
-        _section(sheet, step) for step in progress(sheet.checklist, sheet.frozen.verdict, final=sheet.stage != "draft")
-    ]
+def build_sections(data: RecordData) -> list[RequirementSection]:
+    return [_section(data, step) for step in progress(data.checklist, data.frozen.verdict, final=data.stage != "draft")]
 
 
-def _section(sheet: RecordData, step: Progress) -> Section:
-    frozen, number = sheet.frozen, step.requirement.number
-    results, answers = frozen.verdict.of(number), frozen.content.answers
+def _section(data: RecordData, step: Progress) -> RequirementSection:
+    frozen = data.frozen
+    number = step.requirement.number
+    results = frozen.verdict.of(number)
+    answers = frozen.content.answers
     answered = [question for question in step.requirement.questions if question.id in answers]
     alike = defaultdict(list)
     for result in results:
         if result.applies:
             alike[result.title, result.status, result.reason, result.basis, result.evidence].append(result)
     confirmation = frozen.content.confirmed.get(number)
-    return Section(
+    return RequirementSection(
         progress=step,
-        rows=[Row(group[0], [result.tool for result in group if result.tool]) for group in alike.values()],
+        rows=[ResultGroup(group[0], [result.tool for result in group if result.tool]) for group in alike.values()],
         inapplicable=[result.title for result in results if not result.applies],
         answers=[(question.text, in_words(question, answers[question.id].value)) for question in answered],
         answered_by=sorted({frozen.people[answers[question.id].by] for question in answered}),
@@ -79,14 +79,16 @@ def _section(sheet: RecordData, step: Progress) -> Section:
     )
 
 
-def exhibits(sheet: RecordData) -> list[Held]:
-    """Each file and link once, with the requirements that it stands under."""
-    asking = {slot: requirement.number for slot, requirement in sheet.checklist.requirement_asking.items()}
-    asking["tools"] = asking["no_tools"]
-    found: dict[int, Held] = {}
-    for attachment in sorted(sheet.frozen.content.attachments, key=lambda attachment: asking[attachment.slot]):
+def list_exhibits(data: RecordData) -> list[ListedExhibit]:
+    """Each file and link once, with the requirements that it supports."""
+    number_of_slot = {slot: requirement.number for slot, requirement in data.checklist.requirement_asking.items()}
+    number_of_slot["tools"] = number_of_slot["no_tools"]
+    listed: dict[int, ListedExhibit] = {}
+    for attachment in sorted(data.frozen.content.attachments, key=lambda attachment: number_of_slot[attachment.slot]):
         for exhibit in filter(None, [attachment, attachment.proof]):
-            held = found.setdefault(exhibit.evidence, Held(exhibit, [], exhibit is attachment and attachment.entered))
-            if asking[attachment.slot] not in held.requirements:
-                held.requirements.append(asking[attachment.slot])
-    return list(found.values())
+            item = listed.setdefault(
+                exhibit.evidence, ListedExhibit(exhibit, [], exhibit is attachment and attachment.entered)
+            )
+            if number_of_slot[attachment.slot] not in item.requirements:
+                item.requirements.append(number_of_slot[attachment.slot])
+    return list(listed.values())

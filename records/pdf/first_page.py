@@ -1,4 +1,4 @@
-"""The decision as page one states it, cut to the room that there is."""
+"""The decision as page signature states it, shortened to fit."""
 
 import sys
 from dataclasses import dataclass, replace
@@ -9,31 +9,31 @@ from checklists.proposal import Concession
 from records.pdf.record_data import RecordData
 
 
-class Room(NamedTuple):
+class PageLimits(NamedTuple):
     rows: int  # of waivers, and of signatures
     tools: int
     # In bytes of UTF-8, which follow the width of text better than characters do.
     prose: int
     name: int
-    # The later pages give these anyway.
+    # Whether to show these two tables, whose facts are also on later pages.
     highlights: bool = False
     scores: bool = True
 
 
-WHOLE = Room(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
-# Tried in turn until page one fits.
-ROOMS = (
-    Room(rows=8, tools=40, prose=1200, name=400, highlights=True),
-    Room(rows=8, tools=40, prose=1200, name=400),
-    Room(rows=4, tools=24, prose=420, name=400),
-    Room(rows=3, tools=12, prose=170, name=200),
-    Room(rows=2, tools=6, prose=90, name=200, scores=False),
-    Room(rows=1, tools=2, prose=40, name=80, scores=False),
-    Room(rows=0, tools=1, prose=12, name=27, scores=False),  # for the widest characters that there are
+NO_LIMITS = PageLimits(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
+# Tried in turn until page signature fits.
+PAGE_LIMITS = (
+    PageLimits(rows=8, tools=40, prose=1200, name=400, highlights=True),
+    PageLimits(rows=8, tools=40, prose=1200, name=400),
+    PageLimits(rows=4, tools=24, prose=420, name=400),
+    PageLimits(rows=3, tools=12, prose=170, name=200),
+    PageLimits(rows=2, tools=6, prose=90, name=200, scores=False),
+    PageLimits(rows=1, tools=2, prose=40, name=80, scores=False),
+    PageLimits(rows=0, tools=1, prose=12, name=27, scores=False),  # for the widest characters that there are
 )
 
 
-class Signed(NamedTuple):
+class SignatureLine(NamedTuple):
     signer: str
     meaning: str
     at: datetime
@@ -41,7 +41,7 @@ class Signed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Summary:
+class DecisionSummary:
     team: str
     system: str
     description: str
@@ -56,32 +56,34 @@ class Summary:
     waivers: list[Concession]
     more_waivers: int
     submitted_by: str
-    signatures: list[Signed]
+    signatures: list[SignatureLine]
     more_signatures: int
 
 
-def summarise(sheet: RecordData, room: Room) -> Summary:
-    frozen, proposal = sheet.frozen, sheet.frozen.proposal
+def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
+    frozen = data.frozen
+    proposal = frozen.proposal
     waivers = [concession for concession in frozen.concessions if concession.expires]
-    withheld, signatures = frozen.withheld[: room.tools], sheet.signatures[: room.rows + 2]
-    terms = [] if sheet.stage == "draft" else proposal.terms_in_words
+    withheld = frozen.withheld[: limits.tools]
+    signatures = data.signatures[: limits.rows + 2]
+    terms = [] if data.stage == "draft" else proposal.terms_in_words
 
     def prose(text: str) -> str:
-        return cut(text, room.prose)
+        return truncate(text, limits.prose)
 
     def name(text: str) -> str:
-        return cut(text, room.name)
+        return truncate(text, limits.name)
 
-    return Summary(
+    return DecisionSummary(
         team=name(frozen.team),
         system=name(frozen.system),
-        description=cut(frozen.system_description, room.prose // 2),
+        description=truncate(frozen.system_description, limits.prose // 2),
         model=name(frozen.model),
         snapshot=name(frozen.snapshot),
         rationale=prose(proposal.rationale),
         terms=[(label, prose(text)) for label, text in terms],
         gap_owners=[
-            (f"{number}. {sheet.checklist.numbered[number].title}", prose(owner))
+            (f"{number}. {data.checklist.numbered[number].title}", prose(owner))
             for number, owner in sorted(proposal.gap_owners.items())
         ],
         withheld=[name(tool) for tool in withheld],
@@ -89,16 +91,19 @@ def summarise(sheet: RecordData, room: Room) -> Summary:
         lowered_rates=[concession for concession in frozen.concessions if not concession.expires],
         waivers=[
             replace(waiver, title=name(waiver.title), finding=prose(waiver.finding), reason=prose(waiver.reason))
-            for waiver in waivers[: room.rows]
+            for waiver in waivers[: limits.rows]
         ],
-        more_waivers=len(waivers[room.rows :]),
+        more_waivers=len(waivers[limits.rows :]),
         submitted_by=name(frozen.submitted_by),
-        signatures=[Signed(name(one.signer), one.meaning, one.at, len(one.accepted)) for one in signatures],
-        more_signatures=len(sheet.signatures) - len(signatures),
+        signatures=[
+            SignatureLine(name(signature.signer), signature.meaning, signature.at, len(signature.accepted))
+            for signature in signatures
+        ],
+        more_signatures=len(data.signatures) - len(signatures),
     )
 
 
-def cut(text: str, most: int) -> str:
-    """The text within that many bytes of UTF-8, and an ellipsis if it was longer."""
-    kept = text.encode()[:most].decode(errors="ignore")
+def truncate(text: str, max_bytes: int) -> str:
+    """The text within `max_bytes` of UTF-8, and an ellipsis if it was longer."""
+    kept = text.encode()[:max_bytes].decode(errors="ignore")
     return text if kept == text else f"{kept.rstrip()}…"

@@ -37,8 +37,9 @@ class RecordData:
 
 
 def signed(revision: Revision) -> RecordData:
-    """Raises `NotVerified` if the seal does not hold for the stored revision, which must then get no record."""
-    bundle, frozen = revision.seal.bundle_json.encode(), revision.frozen_json.encode()
+    """The data for a signed revision. Raises `NotVerified` if its seal does not match it."""
+    bundle = revision.seal.bundle_json.encode()
+    frozen = revision.frozen_json.encode()
     statement = seals.open_decision(bundle, frozen, keys.public_keys_pem())
     sealed = Sealed(bundle, frozen, statement.predicate)
     signatures = statement.predicate.signatures
@@ -50,9 +51,10 @@ def signed(revision: Revision) -> RecordData:
 
 
 def preview(revision: Revision, member: Member, now: datetime) -> RecordData:
-    """A working revision as it stands."""
+    """The data for a preview of a working revision."""
     if revision.state == State.IN_REVIEW:
-        signatures, late_news = sealing.signatures(revision), bad_news.since_submission(revision)
+        signatures = sealing.signatures(revision)
+        late_news = bad_news.since_submission(revision)
         return RecordData(
             "in review", revision.frozen, revision.checklist, revision.sha256, signatures, late_news=late_news
         )

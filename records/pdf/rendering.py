@@ -1,4 +1,4 @@
-"""A sheet as a PDF/A whose first page stands alone. A signed one carries its seal, and is itself signed."""
+"""Rendering a PDF/A whose first page stands alone. A decision's PDF carries its seal, and is itself signed."""
 
 import re
 from dataclasses import replace
@@ -19,55 +19,57 @@ from checklists.tools import PRIVILEGES
 from fieldkit import seals
 from ledger import keys
 from records.pdf import crosswalk, findings
-from records.pdf.first_page import ROOMS, WHOLE, summarise
-from records.pdf.process import File, Job, Press, Printed, TypesettingError
+from records.pdf.first_page import NO_LIMITS, PAGE_LIMITS, summarise
+from records.pdf.process import EmbeddedFile, PdfJob, PdfResult, TypesetterProcess, TypesettingError
 from records.pdf.record_data import RecordData
 
 # Drawn as nothing, or forbidden in PDF/A, or able to make text read backwards.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ufeff\ufffe\uffff]")
-MARKUP = re.compile("[ -~]")
+PRINTABLE_ASCII = re.compile("[ -~]")
 
-press = Press(Path(settings.ASSETS, "static", "record.css"))
+typesetter = TypesetterProcess(Path(settings.ASSETS, "static", "record.css"))
 
 
-def render(sheet: RecordData) -> bytes:
+def render(data: RecordData) -> bytes:
     """Raises `TypesettingError`. A character that cannot be drawn is printed as [U+XXXX], and page one says so."""
-    context, job = _context(sheet), _job(sheet)
+    context = _context(data)
+    job = _job(data)
     missing: set[str] = set()
     while True:
-        printed = _print(sheet, context, job, missing)
-        if not printed.missing:
-            return printed.pdf
-        if printed.missing <= missing or any(map(MARKUP.match, printed.missing)):
+        result = _fit_and_render(data, context, job, missing)
+        if not result.missing:
+            return result.pdf
+        if result.missing <= missing or any(map(PRINTABLE_ASCII.match, result.missing)):
             raise TypesettingError("No installed font has the Latin alphabet. Install Inter and DejaVu.")
-        missing |= printed.missing
+        missing |= result.missing
 
 
-def _job(sheet: RecordData) -> Job:
-    if sheet.seal is None:
-        return Job("")
+def _job(data: RecordData) -> PdfJob:
+    if data.seal is None:
+        return PdfJob("")
     files = (
-        File(seals.BUNDLE, "The seal: a signed in-toto statement", "Supplement", sheet.seal.bundle),
-        File(seals.REVISION, "The revision that was signed", "Source", sheet.seal.revision),
+        EmbeddedFile(seals.BUNDLE, "The seal: a signed in-toto statement", "Supplement", data.seal.bundle),
+        EmbeddedFile(seals.REVISION, "The revision that was signed", "Source", data.seal.revision),
     )
-    return Job("", files=files, key=keys.private_key().private_numbers().private_value)
+    return PdfJob("", files=files, key=keys.private_key().private_numbers().private_value)
 
 
-def _print(sheet: RecordData, context: dict[str, Any], job: Job, missing: set[str]) -> Printed:
-    """In the first of the rooms in which page one fits."""
-    whole = summarise(sheet, WHOLE)
-    for room in ROOMS:
-        summary, last = summarise(sheet, room), room is ROOMS[-1]
-        shown = context | {"room": room, "summary": summary, "whole": None if summary == whole else whole}
-        # Most records fit at once. Trying page one alone pays only for those that may not.
-        if room is not ROOMS[0] or summary != whole:
-            trial = Job(_html("first_page", shown, missing), must_fit=not last, write=False)
-            if not press.do(trial).fits:
+def _fit_and_render(data: RecordData, context: dict[str, Any], job: PdfJob, missing: set[str]) -> PdfResult:
+    """Render with the first of `PAGE_LIMITS` under which page one fits."""
+    whole = summarise(data, NO_LIMITS)
+    for limits in PAGE_LIMITS:
+        summary = summarise(data, limits)
+        last = limits is PAGE_LIMITS[-1]
+        shown = context | {"limits": limits, "summary": summary, "whole": None if summary == whole else whole}
+        # A long decision may not fit, so lay out page one alone first, which is quicker than the whole record.
+        if limits is not PAGE_LIMITS[0] or summary != whole:
+            trial = PdfJob(_html("first_page", shown, missing), must_fit=not last, write=False)
+            if not typesetter.run(trial).fits:
                 continue
-        printed = press.do(replace(job, html=_html("record", shown, missing), must_fit=not last))
-        if printed.fits:
+        result = typesetter.run(replace(job, html=_html("record", shown, missing), must_fit=not last))
+        if result.fits:
             break
-    return printed
+    return result
 
 
 def _html(template: str, context: dict[str, Any], missing: set[str]) -> str:
@@ -78,28 +80,29 @@ def _html(template: str, context: dict[str, Any], missing: set[str]) -> str:
     return html.translate({ord(character): f"[U+{ord(character):04X}]" for character in missing})
 
 
-def _context(sheet: RecordData) -> dict[str, Any]:
-    frozen, content = sheet.frozen, sheet.frozen.content
+def _context(data: RecordData) -> dict[str, Any]:
+    frozen = data.frozen
+    content = frozen.content
     withheld = dict.fromkeys(frozen.withheld, "Withheld") | dict.fromkeys(
         frozen.proposal.also_withheld, "Withheld by choice"
     )
     return {
-        "sheet": sheet,
+        "record": data,
         "frozen": frozen,
         "meaning": MEANINGS[frozen.proposal.outcome],
-        "stamp": NOT_INDEPENDENT if sheet.self_signed else "",
+        "stamp": NOT_INDEPENDENT if data.self_signed else "",
         "tally": frozen.verdict.tally,
         "expiries": list(dict.fromkeys(frozen.expiries)),
         "highlights": highlights(frozen.verdict),
-        "runs": findings.runs(sheet),
+        "runs": findings.build_charts(data),
         "standards": crosswalk.STANDARDS,
-        "crosswalk": crosswalk.rows(sheet.checklist),
-        "sections": findings.sections(sheet),
-        "exhibits": findings.exhibits(sheet),
+        "crosswalk": crosswalk.rows(data.checklist),
+        "sections": findings.build_sections(data),
+        "exhibits": findings.list_exhibits(data),
         "tools": [
             (tool, withheld.get(tool.name), tool.privilege and PRIVILEGES[tool.privilege]) for tool in content.tools
         ],
         "pins": [(content.pin_label(key), pin) for key, pin in content.pins.items()],
         "main_pins": [(label, content.pins.get(key)) for key, label in SOURCE_LABELS.items()],
-        "bad_news": [*bad_news.as_frozen(frozen, sheet.checklist), *sheet.late_news],
+        "bad_news": [*bad_news.as_frozen(frozen, data.checklist), *data.late_news],
     }

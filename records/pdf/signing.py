@@ -12,7 +12,7 @@ from pyhanko.sign import fields, signers
 
 from fieldkit import seals
 
-SIGNATURE_ROOM = 4096  # hexadecimal digits
+SIGNATURE_HEX_DIGITS = 4096  # reserved in the PDF
 
 
 class _Signer(signers.Signer):
@@ -27,21 +27,21 @@ class _Signer(signers.Signer):
 def sign(pdf: bytes, key: ec.EllipticCurvePrivateKey) -> bytes:
     details = signers.PdfSignatureMetadata("Seal", md_algorithm="sha256", subfilter=fields.SigSeedSubFilter.PADES)
     signed = signers.sign_pdf(
-        IncrementalPdfFileWriter(BytesIO(pdf)), details, _Signer(key), bytes_reserved=SIGNATURE_ROOM
+        IncrementalPdfFileWriter(BytesIO(pdf)), details, _Signer(key), bytes_reserved=SIGNATURE_HEX_DIGITS
     )
     return bytes(signed.getvalue())
 
 
 def _certificate(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
-    """PDF signatures need one. It is the same each time, so a reader that is told to trust it trusts every record."""
+    """A self-signed certificate. It is deterministic, so a PDF viewer that trusts it once trusts every record."""
     key_id = seals.key_id(key.public_key())
     name = certificates.Name.from_rfc4514_string(f"CN=Readygate signing key {key_id[:16]}")
     usage = certificates.KeyUsage(True, True, False, False, False, False, False, False, False)  # to sign, only
-    made = (
+    certificate = (
         certificates.CertificateBuilder(name, name, key.public_key(), int(f"1{key_id[:30]}", 16))
         .not_valid_before(datetime(2000, 1, 1, tzinfo=UTC))
         .not_valid_after(datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC))  # RFC 5280's "no end"
         .add_extension(usage, critical=True)
         .sign(key, hashes.SHA256(), ecdsa_deterministic=True)
     )
-    return x509.Certificate.load(made.public_bytes(serialization.Encoding.DER))
+    return x509.Certificate.load(certificate.public_bytes(serialization.Encoding.DER))

@@ -8,7 +8,7 @@ register = template.Library()
 
 @register.filter
 def directed(text: str) -> str:
-    """Set each paragraph the way that its first letter runs. WeasyPrint has no `dir="auto"`."""
+    """Give each paragraph the text direction of its first letter. WeasyPrint has no `dir="auto"`."""
     paragraphs = [(_direction(line), line) for line in text.splitlines()]
     if all(direction == "ltr" for direction, _ in paragraphs):
         return text

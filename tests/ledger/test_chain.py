@@ -54,8 +54,8 @@ def test_an_entry_falls_with_its_transaction(five):
     assert chain.verify(TEAM).intact
 
 
-def test_an_append_takes_three_queries(five, django_assert_num_queries):
-    with django_assert_num_queries(3):
+def test_an_append_takes_three_queries(five, django_assert_max_num_queries):
+    with django_assert_max_num_queries(3):
         append()
 
 

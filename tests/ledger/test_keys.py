@@ -17,6 +17,7 @@ def key_file(settings, tmp_path):
     return tmp_path / keys.FILE
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_share_one_key_that_only_its_owner_can_read(key_file):
     script = (
         "import django, sys; django.setup(); from ledger import keys; print(flush=True); sys.stdin.read();"

@@ -18,7 +18,7 @@ def later(**wait):
 
 def send(now=None):
     now = now or later()
-    for destination in delivery.destinations(now):
+    for destination in delivery.due_destinations(now):
         delivery.deliver(destination, now)
 
 

@@ -145,8 +145,9 @@ def test_admins_are_told_once_why_it_fails_and_never_the_address(cast, vendor, c
     assert {path for _, path, _ in vendor.requests} == {"/slack/s3cret"}
 
 
+@pytest.mark.slow
 def test_a_silent_endpoint_costs_one_deadline_however_much_waits(cast, vendor, silence, monkeypatch):
-    monkeypatch.setattr(channels, "SECONDS", 1)
+    monkeypatch.setattr(channels, "TIMEOUT_SECONDS", 1)
     channel(cast, vendor, "webhook", silence)
     for _ in range(5):
         tell(cast)
@@ -189,14 +190,14 @@ def test_a_mistake_is_named_and_adds_nothing(cast, vendor, add, address, changes
     assert Channel.objects.count() == 1
 
 
-def test_a_team_has_at_most_twenty(cast, vendor, add):
+def test_a_team_has_at_most_twenty_channels(cast, vendor, add):
     for number in range(20):
         channel(cast, vendor, name=f"hook-{number}")
     assert "the most that one may" in add(vendor.url("/another"))
 
 
 @pytest.mark.parametrize("action", ["test", "remove"])
-def test_only_the_teams_admins_test_or_remove(cast, vendor, client_of, action):
+def test_only_the_teams_admins_test_or_remove_a_channel(cast, vendor, client_of, action):
     path = f"{SETTINGS}channels/{channel(cast, vendor).pk}/{action}/"
     assert [client_of(who).post(path).status_code for who in (cast.outsider, cast.lead)] == [404, 403]
     assert (vendor.requests, Channel.objects.count()) == ([], 1)

@@ -85,7 +85,7 @@ def give_up():
     return times
 
 
-def test_it_is_tried_for_two_days_and_after_that_when_an_admin_asks(cast, smtp_down, client_of):
+def test_a_message_is_tried_for_two_days_and_after_that_when_an_admin_asks(cast, smtp_down, client_of):
     notify([cast.lead.pk], "News.", "/")
     times = give_up()
     assert (len(times), times[-1] - times[0] > timedelta(2), len(inbox(cast.admin))) == (12, True, 1)
@@ -99,12 +99,12 @@ def test_it_is_tried_for_two_days_and_after_that_when_an_admin_asks(cast, smtp_d
     assert len(smtp_down.mails) == 1
 
 
-def test_one_that_was_given_up_is_kept_for_thirty_days(cast, smtp_down):
+def test_an_abandoned_message_is_kept_for_thirty_days(cast, smtp_down):
     notify([cast.lead.pk], "News.", "/")
     last = give_up()[-1]
-    delivery.forget(last + timedelta(29))
+    delivery.delete_abandoned(last + timedelta(29))
     assert Message.objects.exists()
-    delivery.forget(last + timedelta(30))
+    delivery.delete_abandoned(last + timedelta(30))
     assert not Message.objects.exists()
 
 

@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from outbox.channels import SECONDS
+from outbox.channels import TIMEOUT_SECONDS
 from tests.outbox.post import heard
 from tests.running import eventually, finished, running
 from tests.vendor import Reply
@@ -34,6 +34,8 @@ while not Message.objects.filter(failure__contains="Connection refused").exists(
 RETRY = """
 from django.utils import timezone
 from outbox import delivery
+
+pytestmark = pytest.mark.slow
 delivery.retry(Member.objects.get(is_admin=True), timezone.now())
 """
 
@@ -47,7 +49,7 @@ def test_a_stalled_endpoint_and_a_mail_outage_hold_up_nothing_else_and_lose_noth
         assert done.returncode == 0, done.stderr
 
     def stall(stream):
-        overtaken.append(live_heard.wait(SECONDS - 1))
+        overtaken.append(live_heard.wait(TIMEOUT_SECONDS - 1))
         stream.write(OK)
 
     def answer(stream):

@@ -56,7 +56,7 @@ def test_sound_data_alerts_nobody_even_after_the_key_is_rotated(cast, client_of)
     assert "found no damage on" in client.get("/ledger/").text
 
 
-def test_it_runs_once_a_day(cast):
+def test_the_check_runs_once_a_day(cast):
     check()
     finished = Inspection.objects.get().finished_at
     check(days=0.9)
@@ -88,6 +88,7 @@ def test_mended_damage_is_forgotten_and_told_again_if_it_returns(cast, stored):
     assert ("is missing" in first.text, "is corrupt" in second.text) == (True, True)
 
 
+@pytest.mark.slow
 def test_every_kind_of_stored_file_is_checked(cast, decision, stored):
     store.keep(decision.pk, timezone.now())
     source = building.pin(cast.lead, building.start(cast.lead, system="Another"), "pricing")
@@ -130,20 +131,20 @@ def test_a_changed_revision_seal_key_or_entry_is_found(decision, tmp_path, harm,
     assert words in Damage.objects.get().text
 
 
-def test_a_long_check_takes_many_turns_and_a_lost_disk_is_two_notices(cast, client_of, stored):
+def test_a_long_check_takes_many_slices_and_a_lost_disk_is_two_notices(cast, client_of, stored):
     for number in range(30):
         stored(building.upload(cast.lead, f"{number}.txt", f"Notes {number}").sha256).unlink()
-    assert check(step=integrity.TURN / 4) > 7
+    assert check(step=integrity.MAX_SLICE / 4) > 7
     assert Damage.objects.count() == Evidence.objects.count()
     assert alerts().filter(member=cast.admin).count() == 2
     assert "And 10 more" in client_of(cast.lead).get("/ledger/").text
 
 
-def test_a_turn_whose_worker_stopped_is_taken_over_later(cast):
+def test_a_slice_whose_worker_stopped_is_taken_over_later(cast):
     now = timezone.now()
     with pytest.raises(IndexError):
         integrity.take_turn([now].pop)  # a clock that fails at the second look
     integrity.take_turn(lambda: now)
     assert Inspection.objects.get().finished_at is None
-    integrity.take_turn(lambda: now + integrity.SILENCE)
+    integrity.take_turn(lambda: now + integrity.CLAIM_TIMEOUT)
     assert Inspection.objects.get().finished_at

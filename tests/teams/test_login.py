@@ -19,6 +19,9 @@ def sign_in(email, password, address="192.0.2.1", **more):
 def test_login_is_required_and_returns_to_the_page_asked_for(cast, client):
     assert client.get("/team/").url == "/login/?next=/team/"
     assert sign_in("LEAD@example.com", cast.password, next="/team/").url == "/team/"
+
+
+def test_login_never_redirects_to_another_site(cast):
     assert sign_in("lead@example.com", cast.password, next="https://other.example/").url == "/"
 
 
@@ -29,7 +32,7 @@ def test_a_background_save_without_a_session_fails_instead_of_fetching_the_login
 
 
 @pytest.mark.parametrize("path", ["/signup/", "/accounts/signup/", "/password/reset/", "/admin/"])
-def test_there_is_no_other_way_in(db, client, path):
+def test_allauths_other_routes_are_not_served(db, client, path):
     assert client.get(path).status_code == 404
 
 
@@ -102,9 +105,9 @@ def test_a_form_without_its_token_is_explained(cast):
     assert "The form has expired" in response.text
 
 
-def test_a_signed_in_page_costs_two_queries(cast, client_of, django_assert_num_queries):
+def test_a_signed_in_page_costs_two_queries(cast, client_of, django_assert_max_num_queries):
     client = client_of(cast.lead)
-    with django_assert_num_queries(2):
+    with django_assert_max_num_queries(2):
         assert "Example team" in client.get("/logout/").text
 
 

@@ -77,6 +77,7 @@ def test_without_mail_the_page_says_what_to_do(cast, client):
     assert "readygate manage recover" in client.post("/login/reset/", {"email": LEAD}).text
 
 
+@pytest.mark.slow
 def test_a_real_worker_mails_a_link_that_works():
     received = []
 

@@ -23,12 +23,14 @@ def read_settings(folder, *names, **environment):
     return json.loads(done.stdout) if done.returncode == 0 else done.stderr
 
 
+@pytest.mark.slow
 def test_with_no_settings_debug_is_off_and_only_loopback_names_are_served(tmp_path):
     debug, demo, mail, hosts = read_settings(tmp_path, "DEBUG", "DEMO", "SENDS_MAIL", "ALLOWED_HOSTS")
     assert (debug, demo, mail) == (False, False, False)
     assert set(hosts) == {"localhost", "127.0.0.1", "[::1]"}
 
 
+@pytest.mark.slow
 def test_an_https_address_turns_on_secure_cookies_and_hsts(tmp_path):
     names = "SESSION_COOKIE_SECURE", "CSRF_COOKIE_SECURE", "SECURE_HSTS_SECONDS", "CSRF_TRUSTED_ORIGINS"
     *secure, origins, hosts = read_settings(
@@ -40,6 +42,7 @@ def test_an_https_address_turns_on_secure_cookies_and_hsts(tmp_path):
 
 
 @pytest.mark.parametrize("address", ["gate.example.com", "https://example.com/gate"])
+@pytest.mark.slow
 def test_an_address_that_cannot_work_is_named(tmp_path, address):
     assert "READYGATE_URL must be like" in read_settings(tmp_path, "BASE_URL", READYGATE_URL=address)
 
@@ -47,6 +50,7 @@ def test_an_address_that_cannot_work_is_named(tmp_path, address):
 OIDC = {f"READYGATE_OIDC_{name}": "https://login.example.com" for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")}
 
 
+@pytest.mark.slow
 def test_passwords_can_be_turned_off_once_there_is_a_provider(tmp_path):
     found = read_settings(tmp_path, "PASSWORDS", "OIDC_NAME", **OIDC, READYGATE_PASSWORDS="off")
     assert found == [False, "login.example.com"]
@@ -60,10 +64,12 @@ def test_passwords_can_be_turned_off_once_there_is_a_provider(tmp_path):
         (OIDC | {"READYGATE_OIDC_ISSUER": "http://localhost.example.com"}, "must be like https://"),
     ],
 )
+@pytest.mark.slow
 def test_sign_on_settings_that_cannot_work_are_named(tmp_path, environment, advice):
     assert advice in read_settings(tmp_path, "PASSWORDS", **environment)
 
 
+@pytest.mark.slow
 def test_the_demo_needs_both_its_variable_and_its_marker(tmp_path):
     names = "DEMO", "CHECK_EVERY_SECONDS"
     assert read_settings(tmp_path, *names, READYGATE_DEMO="1") == [False, 3600]

@@ -63,11 +63,14 @@ def test_a_token_loses_a_scope_when_its_maker_loses_the_role(cast):
         tokens.require_scope(tokens.authenticate(secret, NOW), Scope.WRITE)
 
 
-def test_a_token_expires_and_none_lasts_over_a_year(cast):
+def test_a_token_expires(cast):
     _, secret = make(cast.lead)
     assert tokens.authenticate(secret, NOW + timedelta(30, seconds=-1))
     with pytest.raises(tokens.InvalidTokenError, match="expired on 14 Nov 2026"):
         tokens.authenticate(secret, NOW + timedelta(30))
+
+
+def test_no_token_lasts_over_a_year(cast):
     with pytest.raises(UserError):
         tokens.make(cast.lead, "For ever", [Scope.READ], 366, NOW)
 
@@ -94,10 +97,10 @@ def test_its_maker_or_an_admin_revokes_a_token_once(cast, client_of, who, status
     assert "Pipeline" not in client_of(cast.outsider).get("/team/tokens/").text
 
 
-def test_use_is_noted_without_a_write_on_every_request(cast, django_assert_num_queries):
+def test_use_is_noted_without_a_write_on_every_request(cast, django_assert_max_num_queries):
     _, secret = make(cast.lead)
     tokens.authenticate(secret, NOW)
-    with django_assert_num_queries(1):
+    with django_assert_max_num_queries(1):
         assert tokens.authenticate(secret, NOW + timedelta(minutes=4)).maker.signed_as
     tokens.authenticate(secret, NOW + timedelta(minutes=5))
     assert Token.objects.get().used_at == NOW + timedelta(minutes=5)

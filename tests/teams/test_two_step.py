@@ -31,7 +31,9 @@ def actions():
     return list(Entry.objects.order_by("sequence").values_list("action", flat=True))
 
 
-def test_turning_it_on_takes_the_password_and_a_working_code_and_stores_no_plain_secret(cast, client_of, phone_for):
+def test_turning_two_step_on_takes_the_password_and_a_working_code_and_stores_no_plain_secret(
+    cast, client_of, phone_for
+):
     client = client_of(cast.lead)
     assert "not right" in client.post("/account/two-step/", {"password": "wrong"}).text
     assert client.post("/account/two-step/on/", {"otp": "123456"}).url == "/account/two-step/"
@@ -110,7 +112,7 @@ def test_signing_asks_for_a_code_each_time_and_only_of_those_who_have_one(cast, 
     assert Token.objects.count() == 1
 
 
-def test_turning_it_off_takes_a_code(cast, enrol, client_of):
+def test_turning_two_step_off_takes_a_code(cast, enrol, client_of):
     phone, client, form = enrol(cast.lead), client_of(cast.lead), {"change": "off", "password": cast.password}
     assert "Enter the code" in client.post("/account/two-step/", form).text
     client.post("/account/two-step/", form | {"otp": phone.code(30)})
@@ -131,7 +133,7 @@ def test_a_new_password_ends_a_sign_in_that_was_halfway(cast, enrol, client):
     assert earlier.post("/login/code/", {"otp": phone.code(30)}).url == "/login/"
 
 
-def test_the_operator_can_remove_it_even_once_the_key_is_lost(cast, enrol, client, settings):
+def test_the_operator_can_remove_two_step_even_once_the_key_is_lost(cast, enrol, client, settings):
     phone = enrol(cast.lead)
     settings.ENCRYPTION_KEY = "another"
     assert "encryption key has changed" in halfway(cast).post("/login/code/", {"otp": phone.code(30)}).text

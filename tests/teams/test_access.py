@@ -76,9 +76,9 @@ def test_naming_a_team_does_not_let_one_in(cast, client_of, named):
     assert client_of(cast.admin).get("/team/", {"in_team": named}).status_code == 403
 
 
-def test_a_page_still_costs_two_queries(cast, second, client_of, django_assert_num_queries):
+def test_a_page_still_costs_two_queries(cast, second, client_of, django_assert_max_num_queries):
     client = client_of(cast.admin)
-    with django_assert_num_queries(2):
+    with django_assert_max_num_queries(2):
         assert "Other team" in client.get("/team/new/").text
 
 

@@ -34,6 +34,7 @@ def decision(cast):
     return quick_no(cast)
 
 
+@pytest.mark.slow
 def test_a_record_is_made_once_and_never_changes(cast, client_of, decision):
     tasks.render_pending()
     before = downloaded(client_of(cast.auditor).get(address(decision)))
@@ -48,6 +49,7 @@ def test_a_record_is_made_once_and_never_changes(cast, client_of, decision):
     assert store.pending(timezone.now() + timedelta(1)) == []
 
 
+@pytest.mark.slow
 def test_the_download_is_named_for_the_decision(cast, client_of):
     revision = building.submit(cast.lead, building.start(cast.lead, model="acme/large:1"), "wait")
     building.sign(cast.reviewer, revision)
@@ -67,6 +69,7 @@ def test_the_download_is_named_for_the_decision(cast, client_of):
     ],
     ids=["scripts", "punctuation", "too long for a file system"],
 )
+@pytest.mark.slow
 def test_the_name_keeps_every_script_and_is_safe_to_save(cast, client_of, system, stem):
     revision = building.submit(cast.lead, building.start(cast.lead, system=system, model="m"), "wait")
     building.sign(cast.reviewer, revision)
@@ -77,6 +80,7 @@ def test_the_name_keeps_every_script_and_is_safe_to_save(cast, client_of, system
         assert message_from_bytes(response.serialize_headers()).get_filename() == f"{stem}-r1.{ending}"
 
 
+@pytest.mark.slow
 def test_a_pending_record_gives_a_page_that_refreshes_until_it_is_ready(cast, client_of, decision):
     client = client_of(cast.auditor)
     waiting = client.get(address(decision))
@@ -89,6 +93,7 @@ def test_a_pending_record_gives_a_page_that_refreshes_until_it_is_ready(cast, cl
     assert downloaded(client.get(ready["Refresh"].partition("url=")[2])).startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_render_that_keeps_failing_is_shown_holds_up_no_other_and_is_tried_again(cast, client_of, decision):
     broken, now = quick_no(cast, "Broken agent"), timezone.now()
     Revision.objects.filter(pk=broken.pk).update(frozen_json="{}")
@@ -110,6 +115,7 @@ def test_a_render_that_keeps_failing_is_shown_holds_up_no_other_and_is_tried_aga
     assert "Broken agent" in pages(downloaded(client_of(cast.auditor).get(address(broken))))[0]
 
 
+@pytest.mark.slow
 def test_only_the_team_gets_a_record_or_a_preview(cast, client, client_of, decision):
     tasks.render_pending()
     revisions.start_revision(cast.lead, decision.assessment_id, timezone.now())
@@ -129,6 +135,7 @@ def test_only_a_signed_revision_has_a_record_and_only_a_working_one_a_preview(ca
     assert client_of(cast.lead).get(preview_address(decision.assessment_id)).status_code == 404
 
 
+@pytest.mark.slow
 def test_a_preview_is_marked_on_every_page_and_never_stored(cast, client_of):
     assessment, client = building.start(cast.lead), client_of(cast.auditor)
     draft = pages(downloaded(client.get(preview_address(assessment.pk))))
@@ -145,6 +152,7 @@ def test_a_preview_is_marked_on_every_page_and_never_stored(cast, client_of):
     assert not Record.objects.exists()
 
 
+@pytest.mark.slow
 def test_the_web_server_and_the_worker_load_neither_weasyprint_nor_pyhanko():
     script = "import sys, readygate.wsgi, readygate.urls; sys.exit(len({'weasyprint', 'pyhanko'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, timedelta
 
 import pypdfium2
+import pytest
 from django.utils import timezone
 
 from assessments.services import attachments, bad_news, review
@@ -15,6 +16,8 @@ from records.pdf import record_data, rendering
 from tests import building
 from tests.records.pdfs import RATIONALE, crowd, pages
 from tests.vendor import MODEL
+
+pytestmark = pytest.mark.slow
 
 
 def record_of(revision):

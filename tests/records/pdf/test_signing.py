@@ -65,6 +65,7 @@ def edited(signed):
     return saved.getvalue()
 
 
+@pytest.mark.slow
 def test_the_command_verifies_the_pdf_and_the_bundle_alike(record, tmp_path):
     done = verify("record.pdf")
 
@@ -75,6 +76,7 @@ def test_the_command_verifies_the_pdf_and_the_bundle_alike(record, tmp_path):
     assert open_record(tmp_path / "record.pdf", record.keys) == open_record(tmp_path / "bundle.json", record.keys)
 
 
+@pytest.mark.slow
 def test_the_command_fails_in_one_line(record, tmp_path):
     (tmp_path / "empty").touch()
     (tmp_path / "empty.zip").write_bytes(b"PK\x05\x06" + bytes(18))
@@ -89,6 +91,7 @@ def test_the_command_fails_in_one_line(record, tmp_path):
         assert why in done.stderr
 
 
+@pytest.mark.slow
 def test_any_changed_byte_is_caught_even_where_no_signature_covers_it(record):
     start, end = map(int, re.findall(rb"/ByteRange \[0 (\d+) (\d+)", record.pdf)[-1])
     wrapping_ends = start + len(record.pdf[start : end - 1].rstrip(b"0")) + 4
@@ -99,6 +102,7 @@ def test_any_changed_byte_is_caught_even_where_no_signature_covers_it(record):
                 read_record(record.pdf[:place] + byte + record.pdf[place + 1 :], record.keys)
 
 
+@pytest.mark.slow
 def test_anything_added_cut_or_signed_by_another_key_is_caught(record):
     unsigned = record.pdf[: record.pdf.index(b"%%EOF") + 6]
     for tampered, why in [
@@ -113,6 +117,7 @@ def test_anything_added_cut_or_signed_by_another_key_is_caught(record):
             read_record(tampered, record.keys)
 
 
+@pytest.mark.slow
 def test_a_swapped_missing_or_added_attachment_is_caught_even_under_the_right_signature(cast, record):
     sheet, other = record_data.signed(record.revision), quick_no(cast, "Another agent")
     for swap in ({"bundle": other.seal.bundle_json.encode()}, {"revision": other.frozen_json.encode()}):
@@ -136,6 +141,7 @@ def test_a_revision_changed_in_the_database_gets_no_record(cast):
         record_data.signed(revision)
 
 
+@pytest.mark.slow
 def test_pdfsig_agrees(record, tmp_path):
     (tmp_path / "edited.pdf").write_bytes(edited(record.pdf))
     (tmp_path / "changed.pdf").write_bytes(record.pdf.replace(b"%PDF-1.7", b"%PDF-1.6"))
@@ -148,6 +154,7 @@ def test_pdfsig_agrees(record, tmp_path):
     assert "Digest Mismatch" in said["changed"]
 
 
+@pytest.mark.slow
 def test_openssl_agrees_on_the_seal_that_poppler_takes_out_of_the_pdf(record, tmp_path):
     run("pdfdetach", "-saveall", "record.pdf")
     assert (tmp_path / "revision.json").read_text() == record.revision.frozen_json

@@ -9,6 +9,8 @@ from records.pdf import store
 from tests import building
 from tests.calling import secret_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("left", "cause"), [(b"rot", "is corrupt"), (None, "is missing")])
 def test_a_damaged_record_is_refused_with_the_cause(cast, client_of, settings, tmp_path, left, cause):

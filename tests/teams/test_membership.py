@@ -7,12 +7,15 @@ from teams import invitations, membership
 from teams.models import Member, Role
 
 
-def test_everyone_sees_their_own_team_and_only_admins_see_invitations(cast, client_of):
-    invitations.invite(cast.admin, "new@example.com", [Role.LEAD], timezone.now())
+def test_a_member_sees_only_their_own_team(cast, client_of):
     seen = client_of(cast.auditor).get("/team/").text
     assert "lead@example.com" in seen
     assert "outsider@example.com" not in seen
-    assert "new@example.com" not in seen
+
+
+def test_only_a_teams_admins_see_its_invitations(cast, client_of):
+    invitations.invite(cast.admin, "new@example.com", [Role.LEAD], timezone.now())
+    assert "new@example.com" not in client_of(cast.auditor).get("/team/").text
     assert "new@example.com" in client_of(cast.admin).get("/team/").text
     assert "new@example.com" not in client_of(cast.outsider).get("/team/").text
 
@@ -59,7 +62,9 @@ def test_deactivation_ends_access_at_once(cast, client_of):
 def test_the_last_admin_stays(cast, client_of):
     client, path = client_of(cast.admin), f"/team/members/{cast.admin.pk}/"
     assert "last admin" in client.post(path, {"roles": "lead", "seen": "admin"}).text
-    assert "last admin" in client.post(f"{path}deactivate/", follow=True).text
+    refused = client.post(f"{path}deactivate/", follow=True)
+    assert "last admin" in refused.text
+    assert refused.redirect_chain == [("/team/", 302)]
     assert Member.acting(cast.admin.user_id).is_admin
 
 
@@ -71,10 +76,16 @@ def test_two_admins_cannot_remove_each_other(cast):
         membership.deactivate(as_loaded_earlier, cast.admin, timezone.now())
 
 
-def test_the_name_and_quorum_change_and_a_stale_save_is_stopped(cast, client_of):
+def test_a_quorum_is_at_least_one(cast, client_of):
     client = client_of(cast.admin)
     form = client.get("/team/").context["team_form"].initial
     assert "greater than or equal to 1" in client.post("/team/settings/", form | {"quorum": 0}).text
+    assert not Entry.objects.exists()
+
+
+def test_a_stale_form_does_not_undo_a_change_of_quorum(cast, client_of):
+    client = client_of(cast.admin)
+    form = client.get("/team/").context["team_form"].initial
     assert "Too few reviewers" in client.post("/team/settings/", form | {"quorum": 2}, follow=True).text
     assert "has just changed this" in client.post("/team/settings/", form | {"name": "Renamed"}).text
     assert Entry.objects.get().data == {"name": "Example team", "quorum": 2}

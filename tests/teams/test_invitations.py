@@ -99,6 +99,18 @@ def test_an_invitation_works_once_without_mail(cast, client_of, client, mailoutb
     assert not mailoutbox
 
 
+def test_an_invitation_revoked_while_it_is_being_accepted_gives_the_dead_link_page(cast, client):
+    link = invite(cast)
+
+    def revoke_before_the_lock(execute, sql, *arguments):
+        if sql.startswith('SELECT "teams_team"'):
+            Invitation.objects.all().delete()
+        return execute(sql, *arguments)
+
+    with connection.execute_wrapper(revoke_before_the_lock):
+        assert client.post(link, PERSON).status_code == 404
+
+
 def test_racing_uses_of_an_invitation_make_one_member(transactional_db, cast):
     assert post_together(invite(cast), [PERSON] * 4).count(302) == 1
     assert Entry.objects.filter(action="member.added").count() == 1

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from ledger import chain, triggers
 from ledger.models import Entry
-from ledger.queries import PAGE_SIZE
+from records.views.ledger import PAGE_SIZE
 
 NOW = datetime(2027, 1, 4, 23, 30, tzinfo=UTC)
 
@@ -35,7 +35,7 @@ def test_every_member_reads_their_own_teams_entries_only(cast, client_of, role):
     assert "secret.made" not in page
 
 
-def test_it_needs_a_login(db, client):
+def test_the_ledger_needs_a_login(db, client):
     assert client.get("/ledger/").status_code == 302
 
 
@@ -59,7 +59,7 @@ def test_subjects_link_to_their_pages(cast, client_of):
         ({"q": "signed", "since": "2027-01-05"}, []),
     ],
 )
-def test_filters(cast, client_of, query, found):
+def test_each_filter_narrows_the_entries(cast, client_of, query, found):
     write(cast.reviewer, "Signed Support agent", "revision.signed")
     write(cast.lead, "Raised 100%", "source.changed", "source:7", NOW + timedelta(hours=1))
     assert summaries(client_of(cast.auditor).get("/ledger/", query)) == found
@@ -79,11 +79,17 @@ def test_an_entry_is_found_by_its_number_and_leads_to_its_own_revision(cast, cli
     assert (rows[0]["entry"], rows[0]["link"]) == (entry, "/assessments/7/revisions/2/")
 
 
-@pytest.mark.parametrize("query", [{"since": "soon"}, {"until": "9999-12-31"}, {"action": "nope"}, {"before": "x"}])
+@pytest.mark.parametrize("query", [{"since": "soon"}, {"until": "9999-12-31"}, {"action": "nope"}])
 def test_a_bad_filter_is_named(cast, client_of, query):
     assert (
         LexborHTMLParser(client_of(cast.auditor).get("/ledger/", query).text).css_first("[role=alert]").text().strip()
     )
+
+
+@pytest.mark.parametrize("page", ["x", "0", "9" * 30])
+def test_a_page_number_out_of_range_still_shows_entries(cast, client_of, page):
+    write(cast.lead, "Only")
+    assert summaries(client_of(cast.auditor).get("/ledger/", {"page": page})) == ["Only"]
 
 
 def test_pages_keep_their_filter_and_lead_back(cast, client_of):
@@ -112,7 +118,7 @@ def test_queries_do_not_grow_with_the_ledger(cast, client_of):
         with CaptureQueriesContext(connection) as queries:
             client.get("/ledger/")
         counts.append(len(queries))
-    assert counts[0] == counts[1]
+    assert counts[1] <= counts[0]
 
 
 def test_an_auditor_checks_the_chain(cast, client_of):

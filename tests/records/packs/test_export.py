@@ -74,19 +74,31 @@ def repacked(data, found):
     return out.getvalue()
 
 
-def test_it_holds_everything_and_other_tools_agree(pack, decision, tmp_path):
+@pytest.mark.slow
+def test_a_pack_holds_every_file_that_its_decision_relied_on(pack, decision):
     found = members(pack)
     content = decision.frozen.content
     for hashed in [*(one.sha256 for one in content.attachments), *(pin.raw_sha256 for pin in content.pins.values())]:
         assert any(hashed in name for name in found)
     assert [data for name, data in found.items() if name.endswith("/سجل_ 1_.txt")] == [b"a log"]
+
+
+@pytest.mark.slow
+def test_a_packs_tables_give_its_decision_and_gate_answers(pack):
     [row], [answer] = table(pack, "register.csv"), table(pack, "gate/answers.csv")
     assert (row["system"], row["outcome"], row["gate_answers"]) == (f"'{SYSTEM}", "deploy", "1")
     assert (answer["allowed"], answer["commit"]) == ("yes", "'@abc")
     assert [period["gate"] for period in table(pack, "gate/periods.csv")] == ["open"]
-    actions = {json.loads(line)["action"] for line in found["ledger.jsonl"].splitlines()}
+
+
+@pytest.mark.slow
+def test_a_packs_ledger_shows_the_signing(pack):
+    actions = {json.loads(line)["action"] for line in members(pack)["ledger.jsonl"].splitlines()}
     assert {"revision.signed", "decision.in_force"} <= actions
 
+
+@pytest.mark.slow
+def test_shasum_and_the_verify_command_accept_a_pack(pack, tmp_path):
     (tmp_path / "pack.zip").write_bytes(pack)
     (tmp_path / "key.pem").write_bytes(keys.public_keys_pem())
     zipfile.ZipFile(tmp_path / "pack.zip").extractall(tmp_path / "out")
@@ -94,6 +106,16 @@ def test_it_holds_everything_and_other_tools_agree(pack, decision, tmp_path):
     subprocess.run([READYGATE, "verify", "pack.zip", "--key", "key.pem"], cwd=tmp_path, check=True)
 
 
+@pytest.mark.slow
+def test_a_long_name_in_a_pack_keeps_120_bytes_and_its_extension(cast):
+    assessment = building.build(cast.lead)
+    building.attach(cast.lead, assessment, "closed_set", "a log", name=f"{'é' * 70}.txt")
+    decision = with_record(building.sign(cast.reviewer, building.submit(cast.lead, assessment)))
+    data = b"".join(export.export(cast.auditor, export.of_decision(decision), timezone.now()))
+    assert any(name.endswith(f"/{'é' * 60}.txt") for name in members(data))
+
+
+@pytest.mark.slow
 def test_any_changed_byte_fails_in_the_files_or_in_the_zip_around_them(pack):
     assert "none is missing or added" in " ".join(verify(pack))
     chance = random.Random(1)
@@ -105,6 +127,7 @@ def test_any_changed_byte_fails_in_the_files_or_in_the_zip_around_them(pack):
             verify(altered)
 
 
+@pytest.mark.slow
 def test_each_tampering_is_named(pack, decision):
     found = members(pack)
     log = next(name for name in found if name.endswith(".txt") and name.startswith("evidence/"))
@@ -127,6 +150,7 @@ def test_each_tampering_is_named(pack, decision):
 
 
 @pytest.mark.parametrize("fault", ["missing", "corrupt"])
+@pytest.mark.slow
 def test_a_damaged_file_fails_the_export_loudly_even_once_it_has_begun(cast, client_of, decision, fault):
     begun = export.export(cast.auditor, export.of_decision(decision), timezone.now())
     path = files._path(decision.frozen.content.attached("closed_set")[1].sha256)
@@ -142,6 +166,7 @@ def test_a_damaged_file_fails_the_export_loudly_even_once_it_has_begun(cast, cli
         path.write_bytes(b"a log")
 
 
+@pytest.mark.slow
 def test_a_range_holds_the_decisions_that_stood_on_its_dates(cast, client_of):
     now, auditor = timezone.now(), client_of(cast.auditor)
 
@@ -186,6 +211,7 @@ def test_no_cell_of_a_register_is_a_formula_under_any_separator(text):
         assert not any(cell.lstrip(' "').startswith(("=", "+", "-", "@")) for cell in cells)
 
 
+@pytest.mark.slow
 def test_a_decisions_pack_holds_the_ledger_of_its_assessment_and_sources_in_order_and_no_other(cast, decision):
     building.build(cast.lead, system="Another agent", model="another-model")
     pack = b"".join(export.export(cast.auditor, export.of_decision(decision), timezone.now()))
