@@ -1,12 +1,12 @@
 // Saves each <form data-autosave> as it changes. The fields are never replaced, so a failed save keeps its text.
 (() => {
-  const PAUSE = 900; // ms of no typing
+  const DEBOUNCE_MS = 900;
   const waiting = new Map(); // form to timer
   const failed = new Set();
-  let queue = Promise.resolve(); // one at a time, so that the page's summary is always the latest
+  let queue = Promise.resolve(); // saves run in order, so that the last response is the newest
   let running = 0;
 
-  function tell(form, html, bad) {
+  function showStatus(form, html, bad) {
     const status = form.querySelector("[data-status]");
     status.innerHTML = html;
     status.className = bad ? "saved bad" : "saved";
@@ -14,7 +14,7 @@
     else failed.delete(form);
   }
 
-  function trouble(response) {
+  function describeFailure(response) {
     if (!response) return "The server could not be reached.";
     if (response.redirected || response.status === 401) return "You are signed out. Sign in again in another tab.";
     return response.status === 403 ? "Your session or role has changed." : `The server answered ${response.status}.`;
@@ -22,23 +22,23 @@
 
   async function send(form, submitter) {
     const body = new FormData(form, submitter?.isConnected ? submitter : null);
-    tell(form, "Saving…");
+    showStatus(form, "Saving…");
     body.set("csrfmiddlewaretoken", document.cookie.match(/\bcsrftoken=(\w+)/)?.[1]); // signing in again changes it
     const options = { method: "POST", body, headers: { Accept: "application/json" } };
     const response = await fetch(form.getAttribute("action"), options).catch(() => null);
-    const answer = response?.redirected ? null : await response?.json().catch(() => null);
-    if (!answer) return tell(form, `Not saved. ${trouble(response)} <button class="small">Try again</button>`, true);
-    tell(form, answer.status, !response.ok);
+    const reply = response?.redirected ? null : await response?.json().catch(() => null);
+    if (!reply) return showStatus(form, `Not saved. ${describeFailure(response)} <button class="small">Try again</button>`, true);
+    showStatus(form, reply.status, !response.ok);
     if (!response.ok) return;
-    form.elements.seen.value = answer.seen;
+    form.elements.seen.value = reply.seen;
     const tick = form.dataset.tick && document.getElementById(form.dataset.tick);
-    if (tick) tick.value = `${answer.seen}:${form.elements.tool.value}`;
+    if (tick) tick.value = `${reply.seen}:${form.elements.tool.value}`;
     form.querySelector("[data-once]")?.remove();
-    for (const [id, html] of Object.entries(answer.html)) {
+    for (const [id, html] of Object.entries(reply.html)) {
       const part = document.getElementById(id);
       if (part && part.dataset.was !== html) part.innerHTML = part.dataset.was = html;
     }
-    for (const [id, shown] of Object.entries(answer.shown)) document.getElementById(id)?.toggleAttribute("hidden", !shown);
+    for (const [id, shown] of Object.entries(reply.shown)) document.getElementById(id)?.toggleAttribute("hidden", !shown);
   }
 
   function save(form, submitter) {
@@ -62,7 +62,7 @@
     }
     if (target.matches("select, [type=checkbox], [type=radio]")) return save(form);
     clearTimeout(waiting.get(form));
-    waiting.set(form, setTimeout(() => save(form), PAUSE));
+    waiting.set(form, setTimeout(() => save(form), DEBOUNCE_MS));
   });
 
   document.addEventListener("focusout", ({ target }) => waiting.has(target.form) && save(target.form));
@@ -79,7 +79,7 @@
     }
   }, true);
 
-  // A link waits for the saves under way. "Use theirs" gives up this form's text.
+  // A link waits for the saves under way. "Keep theirs" discards this form's text.
   document.addEventListener("click", async (event) => {
     const link = event.target.closest("a[href]");
     if (link?.matches("[data-theirs]")) {
@@ -99,7 +99,7 @@
     if (running || waiting.size || failed.size) event.preventDefault();
   });
 
-  // Ticking tools: all that are shown, or with Shift all since the last one pressed.
+  // Ticking tools: all that are shown, or with Shift all since the last one clicked.
   let last = null;
   document.addEventListener("click", ({ target, shiftKey }) => {
     if (!target.matches("[data-tick-all], [name=ticked]")) return;

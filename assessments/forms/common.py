@@ -1,4 +1,4 @@
-"""Taking a small form's input where there is no page of its own to show errors on."""
+"""What several forms share."""
 
 from typing import Any
 
@@ -7,10 +7,11 @@ from django import forms
 from fieldkit.errors import UserError
 
 
-def valid(form: forms.Form) -> dict[str, Any]:
+def cleaned_data_of(form: forms.Form) -> dict[str, Any]:
+    """For a form with no page of its own to show errors on: raises them all as one `UserError`."""
     if not form.is_valid():
-        named = [f"{form[name].label}: {error}" for name in form.fields for error in form.errors.get(name, [])]
-        raise UserError(" ".join([*map(str, form.non_field_errors()), *named]))
+        field_errors = [f"{form[name].label}: {error}" for name in form.fields for error in form.errors.get(name, [])]
+        raise UserError(" ".join([*map(str, form.non_field_errors()), *field_errors]))
     return form.cleaned_data
 
 

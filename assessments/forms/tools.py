@@ -17,12 +17,12 @@ MAX_HOSTS = 200
 CLASSES = {"auto": "Auto", "gated": "Gated", "forbidden": "Forbidden"}
 
 
-class Count(forms.IntegerField):
+class CountField(forms.IntegerField):
     def to_python(self, value: Any) -> int | None:
         return super().to_python(plain_number(value or ""))
 
 
-class Number(forms.DecimalField):
+class NumberField(forms.DecimalField):
     def to_python(self, value: Any) -> Any:
         return super().to_python(plain_number(value or ""))
 
@@ -33,7 +33,7 @@ class ClassForm(forms.Form):
     sandboxed = forms.BooleanField(required=False)
 
     def clean(self) -> dict[str, Any]:
-        """Choosing the class, with the effects in view, is how a person confirms a tool."""
+        """Choosing a class also confirms the tool."""
         data = self.cleaned_data
         effects = [effect for effect in EFFECTS if effect in data.get("effects", [])]
         sandboxed = data.get("sandboxed", False) and "runs_code" in effects
@@ -61,41 +61,41 @@ class HostsForm(forms.Form):
 
 
 class CallsForm(forms.Form):
-    calls_per_day = Count(label="Calls a day", min_value=0, max_value=10**9, required=False)
+    calls_per_day = CountField(label="Calls a day", min_value=0, max_value=10**9, required=False)
 
 
-class WorstForm(forms.Form):
+class WorstCallForm(forms.Form):
     worst_call = forms.CharField(max_length=1_000, required=False)
 
 
 class BoundForm(forms.Form):
-    minimum = Number(max_digits=30, decimal_places=12, required=False)
-    maximum = Number(max_digits=30, decimal_places=12, required=False)
-    size = Count(min_value=1, required=False)
+    minimum = NumberField(max_digits=30, decimal_places=12, required=False)
+    maximum = NumberField(max_digits=30, decimal_places=12, required=False)
+    size = CountField(min_value=1, required=False)
     required = forms.BooleanField(required=False)
     closed = forms.BooleanField(required=False)
     rule = forms.CharField(max_length=500, required=False)
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        _require_real(data.get("minimum"), data.get("maximum"), data.get("size"))
+        _validate_bounds(data.get("minimum"), data.get("maximum"), data.get("size"))
         return data
 
 
 class ManyBoundsForm(forms.Form):
     closed = forms.BooleanField(required=False)
     required = forms.BooleanField(required=False)
-    characters = Count(min_value=1, required=False)
-    items = Count(min_value=1, required=False)
-    minimum = Number(max_digits=30, decimal_places=12, required=False)
-    maximum = Number(max_digits=30, decimal_places=12, required=False)
+    characters = CountField(min_value=1, required=False)
+    items = CountField(min_value=1, required=False)
+    minimum = NumberField(max_digits=30, decimal_places=12, required=False)
+    maximum = NumberField(max_digits=30, decimal_places=12, required=False)
     rule = forms.CharField(max_length=500, required=False)
     named = forms.CharField(label="Argument", max_length=500, required=False)
 
     def clean(self) -> dict[str, Any]:
         """The fields that were filled in, by the type of argument that they bound."""
-        said = {name: value for name, value in self.cleaned_data.items() if value is not False and value != ""}
-        _require_real(said.get("minimum"), said.get("maximum"), said.get("characters"), said.get("items"))
+        filled = {name: value for name, value in self.cleaned_data.items() if value is not False and value != ""}
+        _validate_bounds(filled.get("minimum"), filled.get("maximum"), filled.get("characters"), filled.get("items"))
         fields = {
             "object": {"closed": "closed"},
             "string": {"size": "characters"},
@@ -104,15 +104,15 @@ class ManyBoundsForm(forms.Form):
             "any": {"rule": "rule"},
         }
         bounds = {
-            kind: {key: said[name] for key, name in names.items() if said.get(name) is not None}
+            kind: {key: filled[name] for key, name in names.items() if filled.get(name) is not None}
             for kind, names in fields.items()
         }
         if not self.errors and not any(bounds.values()):
             raise forms.ValidationError("Say what the code bounds.")
-        return {"bounds": bounds, "named": said.get("named", "")}
+        return {"bounds": bounds, "named": filled.get("named", "")}
 
 
-def _require_real(low: Decimal | None, high: Decimal | None, *sizes: int | None) -> None:
+def _validate_bounds(low: Decimal | None, high: Decimal | None, *sizes: int | None) -> None:
     if low is not None and high is not None and low > high:
         raise forms.ValidationError("The minimum is above the maximum.")
     if any(end is not None and is_machine_limit(end) for end in (low, high, *sizes)):
@@ -124,7 +124,7 @@ PART_FORMS: dict[str, type[forms.Form]] = {
     "identity": IdentityForm,
     "hosts": HostsForm,
     "calls": CallsForm,
-    "worst": WorstForm,
+    "worst": WorstCallForm,
     "bound": BoundForm,
 }
 
@@ -159,5 +159,5 @@ class NewToolForm(forms.Form):
             self.definition = define(data["name"], data["description"].replace("\r\n", "\n"), schema)
         except (ValueError, RecursionError) as error:
             self.add_error("schema", f"This is not valid JSON: {error}.")
-        except BadFileError as refusal:
-            self.add_error("schema", str(refusal))
+        except BadFileError as error:
+            self.add_error("schema", str(error))

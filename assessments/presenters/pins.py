@@ -1,9 +1,15 @@
-"""The rows of the table of pinned sources."""
+"""The table of pinned sources, and the sources that a lead can choose from."""
 
 from dataclasses import dataclass
 
+from django.db.models import Q
+
 from assessments.presenters.revision import RevisionPresenter
 from checklists.content import SOURCE_LABELS, Pin
+from teams.models import Member
+from watches.models import Source
+
+MAX_SOURCES_OFFERED = 50
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,19 @@ class PinRow:
     pin: Pin | None
 
 
-def pin_rows(sheet: RevisionPresenter) -> list[PinRow]:
-    content = sheet.content
+def pin_rows(presenter: RevisionPresenter) -> list[PinRow]:
+    content = presenter.content
     return [PinRow(key, content.pin_label(key), content.pins.get(key)) for key in SOURCE_LABELS | content.pins]
+
+
+def sources_to_offer(member: Member, kind: str, model: str, search: str) -> list[Source]:
+    """The team's sources that fit this model, then each address that is watched only for other models."""
+    sources = (
+        Source.objects.filter(team=member.team_id, kind=kind, retired=False).select_related("current").order_by("-pk")
+    )
+    if search:
+        sources = sources.filter(Q(name__icontains=search) | Q(url__icontains=search))
+    fitting = list(sources.filter(model__in=["", model])[:MAX_SOURCES_OFFERED])
+    others = sources.exclude(url__in=["", *(source.url for source in fitting)]).exclude(model__in=["", model])
+    shareable = {source.url: source for source in others[:MAX_SOURCES_OFFERED] if not source.is_for_one_model}
+    return fitting + list(shareable.values())

@@ -17,7 +17,7 @@ TONES = {Grade.CLEAN: "good", Grade.SHORT: "warn", Grade.FAILING: "bad", Grade.I
 
 @dataclass(frozen=True)
 class ResultRow:
-    """A result as it bears on one revision."""
+    """A result, graded against one revision."""
 
     result: Result
     grade: Grade | None  # None if it is of another model or fallback
@@ -42,8 +42,8 @@ def listed_for(assessment: Assessment, *situations: Situation) -> QuerySet[Resul
     wanted = Q(kind="drill") | Q(sent_to=assessment)
     for situation in situations:
         wanted |= ties.runs_of(situation.content)
-    found = Result.objects.filter(wanted, system=assessment.system_id).order_by("-counts_from", "-pk")
-    return found.select_related("evidence", "build", "set_aside_by__user").defer("evidence__reading_json")
+    results = Result.objects.filter(wanted, system=assessment.system_id).order_by("-counts_from", "-pk")
+    return results.select_related("evidence", "build", "set_aside_by__user")
 
 
 def result_row(result: Result, revision: Revision, situation: Situation) -> ResultRow:
@@ -55,20 +55,24 @@ def result_row(result: Result, revision: Revision, situation: Situation) -> Resu
         return ResultRow(result, graded, f"Revision {revision.number} cites it.")
     if not revision.sha256:
         return ResultRow(result, situation.grade(result.figures, lowered_rate(situation)), "")
-    found = grading.assess_result(revision, result)
-    return ResultRow(result, found.grade, found.spared_because and f"It re-opens nothing: {found.spared_because}.")
+    effect = grading.assess_result(revision, result)
+    note = f"It re-opens nothing: {effect.spared_because}." if effect.spared_because else ""
+    return ResultRow(result, effect.grade, note)
 
 
-def result_rows(found: list[Result], sheets: list[RevisionPresenter]) -> list[ResultRow]:
-    """Each by the first of the sheets that it is about."""
+def result_rows(results: list[Result], presenters: list[RevisionPresenter]) -> list[ResultRow]:
+    """Grade each result against the first revision whose model it is about, or else against the first."""
     rows = []
-    for result in found:
-        sheet = next((sheet for sheet in sheets if ties.is_about(result, sheet.situation)), sheets[0])
-        rows.append(result_row(result, sheet.revision, sheet.situation))
+    for result in results:
+        presenter = next(
+            (presenter for presenter in presenters if ties.is_about(result, presenter.situation)), presenters[0]
+        )
+        rows.append(result_row(result, presenter.revision, presenter.situation))
     return rows
 
 
 def live_sheets(assessment: Assessment) -> list[RevisionPresenter]:
+    """Its decision and its working revision, whichever exist."""
     return [
         RevisionPresenter.of(revision, timezone.now())
         for revision in (assessment.decision, assessment.working)

@@ -1,29 +1,26 @@
-"""What will be, or was, signed: the same page for the lead who submits and the reviewer who signs."""
+"""What will be, or was, signed. The lead who submits and the reviewer who signs see the same."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
-from assessments.models import Assessment
+from assessments.models import Assessment, Revision, Signature
 from assessments.presenters.pins import pin_rows
 from assessments.presenters.revision import RevisionPresenter
-from assessments.services import bad_news
+from assessments.presenters.sources import source_changes
+from assessments.services import bad_news, review, submissions, validity
 from assessments.services.differences import differences
 from checklists.custom import departures
 from checklists.findings import CheckResult
 from checklists.progress import highlights, progress
 from checklists.proposal import concessions
-from watches.changes import SourceDiff, describe
-from watches.models import Version
+from fieldkit.wording import listed
+from teams import invitations
+from teams.models import Member, Role
 
 
-def source_changes(pairs: dict[str, tuple[int, int]]) -> list[tuple[str, SourceDiff]]:
-    """For each label, what differs between two versions."""
-    versions = Version.objects.select_related("source").in_bulk([pk for pair in pairs.values() for pk in pair])
-    return [(label, describe(versions[before], versions[after])) for label, (before, after) in pairs.items()]
-
-
-def _grouped(results: Iterable[CheckResult]) -> list[list[CheckResult]]:
-    """Tools that pass a check on the same basis and evidence stand together. Any other result stands alone."""
+def _group_alike(results: Iterable[CheckResult]) -> list[list[CheckResult]]:
+    """Group the tools that pass a check on the same basis and evidence. Any other result is a group of one."""
     groups: dict[object, list[CheckResult]] = {}
     for result in results:
         if result.applies:
@@ -32,38 +29,72 @@ def _grouped(results: Iterable[CheckResult]) -> list[list[CheckResult]]:
     return list(groups.values())
 
 
-def dossier(assessment: Assessment, sheet: RevisionPresenter) -> dict[str, Any]:
-    content, checklist, revision = sheet.content, sheet.situation.checklist, sheet.revision
+def dossier_context(assessment: Assessment, presenter: RevisionPresenter) -> dict[str, Any]:
+    """For `parts/dossier.html`."""
+    content = presenter.content
+    checklist = presenter.situation.checklist
+    revision = presenter.revision
     last = bad_news.last_independent(revision)
     context = {
         "assessment": assessment,
-        "base": assessment.get_absolute_url(),
-        "sheet": sheet,
+        "presenter": presenter,
         "revision": revision,
-        "gaps": [gap for gap in sheet.verdict.gaps if gap.status != "stale" or not sheet.is_draft],
-        "concessions": concessions(sheet.situation, sheet.verdict) if sheet.is_draft else revision.frozen.concessions,
+        "gaps": [gap for gap in presenter.verdict.gaps if gap.status != "stale" or not presenter.is_draft],
+        "concessions": concessions(presenter.situation, presenter.verdict)
+        if presenter.is_draft
+        else revision.frozen.concessions,
         "bad_news": (
-            bad_news.collect(revision, sheet.situation, sheet.verdict)
-            if sheet.is_draft
+            bad_news.collect(revision, presenter.situation, presenter.verdict)
+            if presenter.is_draft
             else bad_news.as_frozen(revision.frozen, checklist)
         ),
         "self_signed_before": revision.number > (last.number if last else 0) + 1,
-        "highlights": highlights(sheet.verdict),
-        "confirmed": [(checklist.numbered[number], said) for number, said in sorted(content.confirmed.items())],
-        "departures": departures(checklist) if sheet.is_draft else revision.frozen.departures,
-        "pins": pin_rows(sheet),
+        "highlights": highlights(presenter.verdict),
+        "confirmed": [
+            (checklist.numbered[number], confirmation) for number, confirmation in sorted(content.confirmed.items())
+        ],
+        "departures": departures(checklist) if presenter.is_draft else revision.frozen.departures,
+        "pins": pin_rows(presenter),
         "sections": [
-            (step, _grouped(sheet.verdict.of(step.requirement.number)))
-            for step in progress(checklist, sheet.verdict, final=True)
+            (step, _group_alike(presenter.verdict.of(step.requirement.number)))
+            for step in progress(checklist, presenter.verdict, final=True)
         ],
     }
     if last:
-        was = last.frozen.content
+        signed = last.frozen.content
         moved = {
-            content.pin_label(key): (was.pins[key].version, pin.version)
+            content.pin_label(key): (signed.pins[key].version, pin.version)
             for key, pin in content.pins.items()
-            if key in was.pins and was.pins[key].source == pin.source and was.pins[key].version != pin.version
+            if key in signed.pins and signed.pins[key].source == pin.source and signed.pins[key].version != pin.version
         }
-        found = list(differences(checklist, was, content))
-        context |= {"last": last, "differences": found, "changes": source_changes(moved)}
+        differing = list(differences(checklist, signed, content))
+        context |= {"last": last, "differences": differing, "changes": source_changes(moved)}
     return context
+
+
+def signing_context(member: Member, revision: Revision, signatures: list[Signature], now: datetime) -> dict[str, Any]:
+    """For `parts/sign.html`: who can still sign a revision in review, and what they must read first."""
+    signed = {signature.member_id for signature in signatures}
+    barred = review.barred_ids(revision)
+    approvers = [approver for approver in submissions.approvers(member.team_id, barred) if approver.pk not in signed]
+    late_news = bad_news.since_submission(revision)
+    still_needed = revision.frozen.quorum - len(signatures)
+    return {
+        "late_news": late_news,
+        "seen": review.bad_news_etag(late_news),
+        "pauses": validity.load_standing(revision, now).pauses,
+        "may_approve": member in approvers,
+        "may_sign_alone": not approvers and member.is_lead and review.may_sign_alone(member, revision),
+        "barred": member.pk in barred,
+        "still_needed": still_needed,
+        **approvers_context(member.team_id, approvers, still_needed, now),
+    }
+
+
+def approvers_context(team_id: int, approvers: list[Member], needed: int, now: datetime) -> dict[str, Any]:
+    """Who can approve, whether they can give the `needed` signatures, and else who has been invited to review."""
+    return {
+        "approvers": listed([approver.name for approver in approvers]),
+        "invited": "" if approvers else listed(invitations.awaited(team_id, Role.REVIEWER, now)),
+        "too_few": 0 < len(approvers) < needed,
+    }

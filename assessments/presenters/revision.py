@@ -6,6 +6,7 @@ from functools import cached_property
 
 from assessments.models import Assessment, Revision, State
 from assessments.services import confirmations, validity
+from assessments.services.causes import PinState
 from checklists.checklist import Requirement
 from checklists.content import Content, Exhibit
 from checklists.findings import CheckResult
@@ -24,9 +25,10 @@ class RevisionPresenter:
     verdict: Verdict
 
     @classmethod
-    def of(cls, revision: Revision, now: datetime) -> "RevisionPresenter":
+    def of(cls, revision: Revision, now: datetime, *, pins: list[PinState] | None = None) -> "RevisionPresenter":
+        """`pins` saves a draft's query, for a caller that has loaded them already."""
         if revision.state == State.DRAFT:
-            situation = validity.load_situation(revision, now)
+            situation = validity.load_situation(revision, now, pins)
             return cls(revision, situation, evaluate(situation))
         frozen = revision.frozen
         return cls(revision, Situation(revision.checklist, frozen.content, frozen.submitted_at), frozen.verdict)
@@ -50,8 +52,7 @@ class RevisionPresenter:
         return progress(self.situation.checklist, self.verdict, final=not self.is_draft)
 
     @property
-    def meaning(self) -> str:
-        """Of the ceiling."""
+    def ceiling_meaning(self) -> str:
         return MEANINGS[self.verdict.ceiling]
 
     @property
@@ -60,7 +61,7 @@ class RevisionPresenter:
 
     @cached_property
     def next_steps(self) -> dict[str, object] | None:
-        """The next outcome that is worth reaching, and what stands in its way, each remedy once."""
+        """The best outcome that closing the nearest gaps would allow, and those gaps, one for each remedy."""
         between = self.verdict.between
         if not between:
             return None
@@ -80,8 +81,8 @@ class RevisionPresenter:
 
     @cached_property
     def stale(self) -> list[tuple[Requirement, list[str]]]:
-        found = confirmations.stale_requirements(self.situation) if self.is_draft else {}
-        return [(self.situation.checklist.numbered[number], causes) for number, causes in found.items()]
+        stale = confirmations.stale_requirements(self.situation) if self.is_draft else {}
+        return [(self.situation.checklist.numbered[number], causes) for number, causes in stale.items()]
 
     @property
     def staleness_etag(self) -> str:
@@ -89,5 +90,10 @@ class RevisionPresenter:
 
     @cached_property
     def exhibits(self) -> dict[str, Exhibit]:
-        """The evidence that results name, by hash."""
-        return {exhibit.mark: exhibit for one in self.content.attachments for exhibit in (one, one.proof) if exhibit}
+        """The evidence that check results cite, by hash."""
+        return {
+            exhibit.mark: exhibit
+            for attachment in self.content.attachments
+            for exhibit in (attachment, attachment.proof)
+            if exhibit
+        }

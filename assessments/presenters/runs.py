@@ -1,10 +1,10 @@
-"""What the pages of requirements 6, 9 and 10 show of a run: its grid, its charts, and what is left to say of it."""
+"""What requirements 6, 9 and 10 show of a run: its grid, its charts, and the form for its details."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from assessments.models import STANDING, Assessment, State
+from assessments.models import STANDING, Assessment, Revision, State
 from assessments.presenters import charts
 from assessments.presenters.revision import RevisionPresenter
 from assessments.services import suggestions
@@ -34,23 +34,28 @@ def _incumbent(assessment: Assessment, now: datetime) -> tuple[Situation, str] |
     """The decision under which the system runs another model: in force before re-opened, production before a trial."""
     others = Assessment.objects.filter(system=assessment.system_id, decision_state__in=STANDING)
     others = others.exclude(pk=assessment.pk).exclude(decision__outcome="wait")
-    facts = others.values_list("decision_state", "decision__outcome", "decision__signed_at", "pk")
-    best = max(facts, key=lambda row: (row[0] == State.IN_FORCE, row[1] != "trial", row[2:]), default=None)
-    decision = best and others.select_related("decision").get(pk=best[3]).decision
-    if not decision:
+    candidates = others.values_list("decision_state", "decision__outcome", "decision__signed_at", "decision")
+    ranked = [(state == State.IN_FORCE, outcome != "trial", at, pk) for state, outcome, at, pk in candidates]
+    if not ranked:
         return None
+    decision = Revision.objects.get(pk=max(ranked)[-1])
     state = "" if decision.state == State.IN_FORCE else ", re-opened"
     return RevisionPresenter.of(decision, now).situation, f"Incumbent: {decision.outcome.capitalize()}{state}"
 
 
-def charts_of(assessment: Assessment, sheet: RevisionPresenter, requirement: int, now: datetime) -> list[charts.Chart]:
+def requirement_charts(
+    assessment: Assessment, presenter: RevisionPresenter, requirement: int, now: datetime
+) -> list[charts.Chart]:
     if requirement == 6:
-        return list(filter(None, [charts.injection_chart(sheet.situation)]))
-    if requirement not in (9, 10) or sheet.situation.benchmark is None:
+        return list(filter(None, [charts.injection_chart(presenter.situation)]))
+    if requirement not in (9, 10) or presenter.situation.benchmark is None:
         return []
     incumbent = _incumbent(assessment, now)
     models = [
-        (sheet.situation, "Challenger" if incumbent and sheet.revision.state not in STANDING else "This assessment")
+        (
+            presenter.situation,
+            "Challenger" if incumbent and presenter.revision.state not in STANDING else "This assessment",
+        )
     ]
     models += filter(None, [incumbent])
     rates = charts.pass_chart(models) if requirement == 9 and incumbent else None
@@ -59,7 +64,7 @@ def charts_of(assessment: Assessment, sheet: RevisionPresenter, requirement: int
 
 @dataclass(frozen=True)
 class Choice:
-    """The form in which a lead says which run of a file counts. What it starts with is saved only by their press."""
+    """The form in which a lead says which run of a file counts. Its preselected values count only once submitted."""
 
     attachment: Attachment
     situation: Situation
@@ -74,13 +79,16 @@ class Choice:
 
     @property
     def is_needed(self) -> bool:
-        held = self.attachment
-        return len(held.runs) > 1 or bool(held.stands_for) or not (self.is_made and held.runs[0].ran_at)
+        attachment = self.attachment
+        return (
+            len(attachment.runs) > 1 or bool(attachment.stands_for) or not (self.is_made and attachment.runs[0].ran_at)
+        )
 
     @property
     def is_made(self) -> bool:
-        held, run = self.attachment, self.attachment.run
-        return bool(run and self.situation.model_of(held) == self.snapshot and (run.ran_at or held.ran_on))
+        attachment = self.attachment
+        run = attachment.run
+        return bool(run and self.situation.model_of(attachment) == self.snapshot and (run.ran_at or attachment.ran_on))
 
     @property
     def undated(self) -> bool:
@@ -88,16 +96,17 @@ class Choice:
 
     @property
     def options(self) -> list[dict[str, object]]:
-        held, snapshot = self.attachment, self.snapshot
-        picked = suggestions.run(held, snapshot) if held.chosen is None else held.chosen
+        attachment = self.attachment
+        snapshot = self.snapshot
+        picked = suggestions.run(attachment, snapshot) if attachment.chosen is None else attachment.chosen
         return [
             {
                 "run": run,
                 "picked": index == picked,
                 "differs": model_ids.plainly_differ(run.model or "", snapshot)
-                or (run is held.run and self.is_of_another_snapshot),
-                "needs_word": run.model not in (snapshot, self.situation.content.model),
-                "same": may_be(run.model, snapshot) or (run is held.run and held.stands_for == snapshot),
+                or (run is attachment.run and self.is_of_another_snapshot),
+                "needs_confirming": run.model not in (snapshot, self.situation.content.model),
+                "same": may_be(run.model, snapshot) or (run is attachment.run and attachment.stands_for == snapshot),
             }
-            for index, run in enumerate(held.runs)
+            for index, run in enumerate(attachment.runs)
         ]

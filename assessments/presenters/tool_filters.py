@@ -1,4 +1,4 @@
-"""Narrowing a tool table: by words, state, effect, class and source file, all at once."""
+"""Filtering a tool table by words, state, effect, class and source file."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.tool_rows import ToolRow
 from assessments.templatetags.tools import SHORT_EFFECTS
 
-# By its name in the query: the values under which a row is found.
+# By query parameter: the values that match a row.
 FACETS: dict[str, Callable[[ToolRow], Sequence[str]]] = {
     "show": lambda row: ["open" if row.needs_work else "done"],
     "effect": lambda row: row.tool.effects or ["none"],
@@ -19,49 +19,52 @@ FACETS: dict[str, Callable[[ToolRow], Sequence[str]]] = {
 }
 
 
-class Link(NamedTuple):
+class FilterLink(NamedTuple):
     label: str
     tools: int
     query: str
     current: bool
 
 
-def narrowed(rows: list[ToolRow], query: QueryDict, ignoring: str = "") -> list[ToolRow]:
+def filter_rows(rows: list[ToolRow], query: QueryDict, *, ignoring: str = "") -> list[ToolRow]:
     for name, values in FACETS.items():
         if name != ignoring and query.get(name):
             rows = [row for row in rows if query[name] in values(row)]
     words = query.get("q", "").strip().casefold()
-    return [row for row in rows if words in _searched(row)] if words else rows
+    return [row for row in rows if words in _search_text(row)] if words else rows
 
 
-def _searched(row: ToolRow) -> str:
+def _search_text(row: ToolRow) -> str:
     return " ".join([row.tool.name, *(argument.path for argument in row.tool.definition.arguments)]).casefold()
 
 
-def offered(sheet: RevisionPresenter, rows: list[ToolRow], query: QueryDict) -> list[tuple[str, list[Link]]]:
+def filter_links(
+    presenter: RevisionPresenter, rows: list[ToolRow], query: QueryDict
+) -> list[tuple[str, list[FilterLink]]]:
     """For each facet, its title and a link for each value that would leave some tool in the table."""
-    files = {str(file.evidence): file.name for file in sheet.content.attached("tools")}
+    files = {str(file.evidence): file.name for file in presenter.content.attached("tools")}
     facets = {
         "show": ("State", {"open": "need work", "done": "done"}),
         "effect": ("Effect", SHORT_EFFECTS | {"none": "none"}),
         "class": ("Class", {"auto": "auto", "gated": "gated", "forbidden": "forbidden", "none": "none"}),
         "file": ("File", files | {"none": "typed in"}),
     }
-    found = []
+    groups = []
     for name, (title, labels) in facets.items():
-        within, current = narrowed(rows, query, ignoring=name), query.get(name, "")
+        within = filter_rows(rows, query, ignoring=name)
+        current = query.get(name, "")
         counts = Counter(value for row in within for value in FACETS[name](row))
-        links = [Link("All", len(within), _with(query, name, ""), not current)]
+        links = [FilterLink("All", len(within), _query_with(query, name, ""), not current)]
         links += [
-            Link(label, counts[value], _with(query, name, value), value == current)
+            FilterLink(label, counts[value], _query_with(query, name, value), value == current)
             for value, label in labels.items()
             if counts[value] or value == current
         ]
-        found.append((title, links))
-    return found
+        groups.append((title, links))
+    return groups
 
 
-def _with(query: QueryDict, name: str, value: str) -> str:
+def _query_with(query: QueryDict, name: str, value: str) -> str:
     changed = query.copy()
     changed.setlist(name, [value] if value else [])
     return changed.urlencode()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
+from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from assessments.presenters.revision import RevisionPresenter
@@ -39,7 +40,7 @@ class ArgumentRow:
 
     @property
     def path(self) -> str:
-        """Its path, able to wrap between its steps, with the last one standing out."""
+        """The dotted path as HTML that can wrap at each dot, with all but its last name muted."""
         *parents, name = self.limit.argument.path.split(".")
         above = format_html_join("", "{}.<wbr>", ((parent,) for parent in parents))
         if name == "*":
@@ -48,7 +49,7 @@ class ArgumentRow:
 
     @property
     def is_open(self) -> bool:
-        """The schema leaves something for a person to say."""
+        """Whether the schema leaves it unbounded or optional, so that a lead can type in what the code enforces."""
         return bool(self.limit.argument.problem) or self.must_be_required
 
     @property
@@ -79,11 +80,11 @@ class ArgumentRow:
 
 @dataclass
 class ToolRow:
-    sheet: RevisionPresenter
+    presenter: RevisionPresenter
     requirement: int
     tool: Tool
     results: list[CheckResult]
-    editable: bool
+    waive_url: str  # empty for a reader who cannot edit
 
     @cached_property
     def id(self) -> str:
@@ -94,17 +95,17 @@ class ToolRow:
         return TABLES[self.requirement][1]
 
     @cached_property
-    def seen(self) -> str:
+    def etag(self) -> str:
         return part_etag(self.tool, self.part)
 
     @property
     def hidden_fields(self) -> str:
-        return format_html(HIDDEN_FIELDS, self.tool.name, self.part, self.seen, self.requirement)
+        return format_html(HIDDEN_FIELDS, self.tool.name, self.part, self.etag, self.requirement)
 
     @cached_property
     def arguments(self) -> list[ArgumentRow]:
-        found = limits(self.sheet.situation, self.tool) if self.requirement == 4 else []
-        return [ArgumentRow(self.tool, limit) for limit in found]
+        tool_limits = limits(self.presenter.situation, self.tool) if self.requirement == 4 else []
+        return [ArgumentRow(self.tool, limit) for limit in tool_limits]
 
     @property
     def access(self) -> str:
@@ -132,26 +133,27 @@ class ToolRow:
         if worst.status == "fail" and (loose := sum(bool(row.limit.problem) for row in self.arguments)):
             words = f"{'Arbitrary code. ' if 'runs_code' in self.tool.effects else ''}{loose:,} unbounded"
         shown = format_html('<span class="{}">{}</span>', TONES[worst.status], words)
-        if not (self.editable and self.sheet.may_waive(worst)):
+        if not (self.waive_url and self.presenter.may_waive(worst)):
             return shown
-        url = f"/assessments/{self.sheet.revision.assessment_id}/waivers/new/?{urlencode({'check': worst.id})}"
+        url = f"{self.waive_url}?{urlencode({'check': worst.id})}"
         return format_html('{} <a href="{}">Waive<span class="hidden"> for {}</span></a>', shown, url, self.tool.name)
 
 
-def tool_rows(sheet: RevisionPresenter, requirement: int, editable: bool) -> list[ToolRow]:
+def tool_rows(presenter: RevisionPresenter, requirement: int, *, editable: bool) -> list[ToolRow]:
     if requirement not in TABLES:
         return []
     kinds = [KINDS[kind] for kind in TABLES[requirement][0]]
-    tools = (
-        [t for t in sheet.situation.callable_tools if any(kind(t) for kind in kinds)] if kinds else sheet.content.tools
-    )
+    tools = presenter.content.tools
+    if kinds:
+        tools = [tool for tool in presenter.situation.callable_tools if any(is_kind(tool) for is_kind in kinds)]
     results: dict[str, list[CheckResult]] = {}
-    for result in sheet.verdict.of(requirement):
+    for result in presenter.verdict.of(requirement):
         results.setdefault(result.tool, []).append(result)
-    return [ToolRow(sheet, requirement, tool, results.get(tool.name, []), editable) for tool in tools]
+    waive_url = reverse("waive", args=[presenter.revision.assessment_id]) if editable else ""
+    return [ToolRow(presenter, requirement, tool, results.get(tool.name, []), waive_url) for tool in tools]
 
 
-def cells(rows: list[ToolRow]) -> dict[str, str]:
+def result_cells(rows: list[ToolRow]) -> dict[str, str]:
     """The parts of a table that a save can change, by element id."""
     every: list[ToolRow | ArgumentRow] = [*rows, *(argument for row in rows for argument in row.arguments)]
     return {f"{row.id}-result": row.cell for row in every}

@@ -1,14 +1,14 @@
-"""Small pieces that the assessment pages repeat."""
+"""Template filters for the assessment pages."""
 
 import shlex
 from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
+from django.utils.safestring import mark_safe
 
 from fieldkit import wording
 
@@ -19,14 +19,14 @@ register.filter("dollars", wording.dollars)
 register.filter("shell_word", shlex.quote)
 
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
+SQUARE_HTML = {letter: f'<i class="{letter}"></i>' for letter in SQUARES}
 
 
 @register.filter
-@lru_cache(maxsize=1024)
 def squares(letters: str) -> str:
-    """The ten requirements at a glance."""
+    """A coloured square for each requirement, from `Revision.squares`."""
     counts = [f"{letters.count(letter)} {words}" for letter, words in SQUARES.items() if letter in letters]
-    boxes = format_html_join("", '<i class="{}"></i>', ((letter,) for letter in letters))
+    boxes = mark_safe("".join(SQUARE_HTML[letter] for letter in letters))
     return format_html(
         '<span class="squares" role="img" aria-label="{0}" title="{0}">{1}</span>', ", ".join(counts), boxes
     )
@@ -55,6 +55,6 @@ def lookup(mapping: Mapping[str, object], key: str) -> object:
 
 @register.filter
 def with_code(text: str) -> str:
-    """Text in which what stands between backticks is code."""
+    """Render the text between backticks as <code>."""
     pieces = f"{text}``".split("`")
     return format_html_join("", "{}<code>{}</code>", zip(pieces[::2], pieces[1::2], strict=False))

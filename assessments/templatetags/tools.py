@@ -1,12 +1,12 @@
-"""The parts of a tool table that every row repeats, which a template would draw too slowly for a long table."""
+"""Form controls that every row of a tool table repeats. As template loops they make a long table slow."""
 
 from collections.abc import Collection, Mapping
-from functools import cache
 from typing import Any
 
 from django import template
 from django.utils.html import format_html_join
 
+from assessments.forms.tools import CLASSES
 from checklists.tools import EFFECTS, PRIVILEGES
 
 register = template.Library()
@@ -22,28 +22,22 @@ SHORT_EFFECTS = {
     "reaches_network": "network",
 }
 CHOICES: dict[str, Mapping[Any, str]] = {
-    "class": {"auto": "Auto", "gated": "Gated", "forbidden": "Forbidden"},
+    "class": CLASSES,
     "privilege": PRIVILEGES,
 }
 
 
 @register.filter
 def effect_boxes(ticked: Collection[str]) -> str:
-    return _effect_boxes(frozenset(ticked))
-
-
-@cache
-def _effect_boxes(ticked: frozenset[str]) -> str:
     box = '<label title="It {}"><input type="checkbox" name="effects" value="{}"{}>{}</label>'
-    each = ((words, key, " checked" * (key in ticked), SHORT_EFFECTS[key]) for key, words in EFFECTS.items())
-    return format_html_join("", box, each)
+    values = ((words, key, " checked" if key in ticked else "", SHORT_EFFECTS[key]) for key, words in EFFECTS.items())
+    return format_html_join("", box, values)
 
 
 @register.filter
-@cache
 def options_of(picked: str | None, kind: str) -> str:
-    each = ((key, " selected" * (key == picked), words) for key, words in CHOICES[kind].items())
-    return format_html_join("", '<option value="{}"{}>{}</option>', each)
+    values = ((key, " selected" if key == picked else "", words) for key, words in CHOICES[kind].items())
+    return format_html_join("", '<option value="{}"{}>{}</option>', values)
 
 
 @register.simple_tag

@@ -1,1 +1,1 @@
-"""The pages of assessments. The rules are in the modules that they call."""
+"""The assessment pages. A view is named like the service that it calls, which holds the rules."""

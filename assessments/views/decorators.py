@@ -1,13 +1,16 @@
-"""Finding a team's assessment for a view."""
+"""What the views of one assessment share."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from django.http import Http404, HttpRequest
+from django.urls import reverse
 
-from assessments.models import Assessment
+from assessments.models import Assessment, State
 from assessments.services.locks import find_assessment
+from checklists.checklist import Requirement
+from checklists.content import RESULT_KINDS
 from teams.access import View, require, team_view
 from teams.http import set_back_url
 from teams.models import Member, Role
@@ -19,7 +22,7 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @team_view()
         @wraps(view)
-        def fetched(request: HttpRequest, member: Member, pk: int, **kwargs: Any) -> Any:
+        def wrapper(request: HttpRequest, member: Member, pk: int, **kwargs: Any) -> Any:
             assessment = find_assessment(pk)
             if assessment is None or assessment.team_id != member.team_id:
                 raise Http404
@@ -30,10 +33,27 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
             set_back_url(request, back)
             return view(request, member, assessment, **kwargs)
 
-        return fetched
+        return wrapper
 
     return decorate
 
 
 def requirement_url(assessment: Assessment, number: int, anchor: str = "") -> str:
-    return f"{assessment.get_absolute_url()}requirements/{number}/{anchor and '#'}{anchor}"
+    return reverse("requirement", args=[assessment.pk, number], fragment=anchor or None)
+
+
+def get_requirement_or_404(assessment: Assessment, number: int) -> Requirement:
+    revision = assessment.working or assessment.decision
+    if revision is None or number not in revision.checklist.numbered:
+        raise Http404
+    return revision.checklist.numbered[number]
+
+
+def question_url(assessment: Assessment, slot: str) -> str:
+    """Where to go after changing a question's evidence. 404 for an unknown question."""
+    revision = assessment.working or assessment.decision
+    if revision is None or slot not in revision.checklist.questions:
+        raise Http404
+    if slot in RESULT_KINDS and assessment.working_state != State.DRAFT:
+        return reverse("results", args=[assessment.pk])
+    return requirement_url(assessment, revision.checklist.requirement_asking[slot].number, f"question-{slot}")

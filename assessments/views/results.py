@@ -1,16 +1,16 @@
 """An assessment's results: every run and drill that concerns its model, recording more, and setting one aside."""
 
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments.forms.common import ReasonForm, valid
+from assessments.forms.common import ReasonForm, cleaned_data_of
 from assessments.models import Assessment
 from assessments.presenters.results import listed_for, live_sheets, result_rows
 from assessments.services import results, uploads
 from assessments.views.decorators import assessment_view
-from boundary.paging import page_of
 from evidence import widget
 from fieldkit.errors import UserError
 from teams.access import require
@@ -27,18 +27,19 @@ def results_page(request: HttpRequest, member: Member, assessment: Assessment) -
         for evidence in received.evidence:
             try:
                 uploads.attach_file(member, assessment.pk, uploads.ANY_RESULT, evidence, timezone.now())
-            except UserError as refusal:
-                received.errors.append(str(refusal))
+            except UserError as error:
+                received.errors.append(str(error))
         return widget.respond(request, received.errors, request.path)
-    sheets = live_sheets(assessment)
-    page = page_of(request, PAGE_SIZE, listed_for(assessment, *(sheet.situation for sheet in sheets)))
-    arriving = uploads.pending_uploads_for(member.team_id, assessment.subject) if member.is_lead else []
+    presenters = live_sheets(assessment)
+    listed = listed_for(assessment, *(presenter.situation for presenter in presenters))
+    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    pending = uploads.pending_uploads_for(member.team_id, assessment.subject) if member.is_lead else []
     context = {
         "assessment": assessment,
         "page": page,
-        "rows": result_rows(page.object_list, sheets),
-        "arrivals": [arrival for arrival in arriving if arrival.slot and not arrival.evidence_id],
-        "refused": [arrival for arrival in arriving if arrival.evidence_id and arrival.refusal],
+        "rows": result_rows(list(page), presenters),
+        "arrivals": [upload for upload in pending if upload.slot and not upload.evidence_id],
+        "refused": [upload for upload in pending if upload.evidence_id and upload.refusal],
     }
     return render(request, "assessments/results.html", context)
 
@@ -46,7 +47,7 @@ def results_page(request: HttpRequest, member: Member, assessment: Assessment) -
 @assessment_view(Role.LEAD)
 @require_POST
 def set_aside(request: HttpRequest, member: Member, assessment: Assessment, result_id: int) -> HttpResponse:
-    reason = valid(ReasonForm(request.POST))["reason"]
+    reason = cleaned_data_of(ReasonForm(request.POST))["reason"]
     results.set_aside(member, assessment.pk, [result_id], reason, timezone.now())
     return redirect("results", assessment.pk)
 

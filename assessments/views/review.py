@@ -1,4 +1,4 @@
-"""A submitted revision's page, on which it is signed, rejected, withdrawn or revoked."""
+"""A submitted revision's page, on which it is signed or rejected."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -6,78 +6,65 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments.forms.common import ReasonForm, valid
+from assessments.forms.common import ReasonForm, cleaned_data_of
 from assessments.models import Assessment, Revision, State
-from assessments.presenters.review import dossier
+from assessments.presenters.review import dossier_context, signing_context
 from assessments.presenters.revision import RevisionPresenter
-from assessments.services import bad_news, review, revocations, submissions, validity
+from assessments.services import bad_news, review
 from assessments.views.decorators import assessment_view
-from boundary.ids import is_id
 from checklists.proposal import MEANINGS
 from fieldkit.errors import UserError
-from fieldkit.wording import listed
-from teams import invitations
 from teams.access import require
 from teams.credentials import IdentityError, confirm_identity
 from teams.models import Member, Role
 
 
-def _numbered(assessment: Assessment, number: int) -> Revision:
-    live = [one for one in (assessment.working, assessment.decision) if one and one.number == number]
+def _get_revision_or_404(assessment: Assessment, number: int) -> Revision:
+    live = [
+        revision for revision in (assessment.working, assessment.decision) if revision and revision.number == number
+    ]
     return live[0] if live else get_object_or_404(assessment.revisions, number=number)
 
 
 @assessment_view()
 def revision(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
-    revision, error = _numbered(assessment, number), ""
+    revision = _get_revision_or_404(assessment, number)
+    message = ""
     if request.method == "POST":
         alone = "alone" in request.POST
         require(member, Role.LEAD if alone else Role.REVIEWER)
         try:
-            return _sign(request, member, assessment, alone)
-        except IdentityError as refusal:
-            error = str(refusal)
-        except UserError as refusal:
+            return _sign(request, member, assessment, alone=alone)
+        except IdentityError as error:
+            message = str(error)
+        except UserError as error:
             if revision.state != State.IN_REVIEW:
                 raise
-            error = str(refusal)
+            message = str(error)
     if revision.state == State.DRAFT:
         return redirect(assessment)
 
     frozen = revision.frozen
     signatures = list(revision.signatures.filter(void=False).order_by("pk"))
-    context = dossier(assessment, RevisionPresenter.of(revision, timezone.now())) | {
+    context = dossier_context(assessment, RevisionPresenter.of(revision, timezone.now())) | {
         "frozen": frozen,
         "meaning": MEANINGS[frozen.proposal.outcome],
         "signatures": signatures,
         "late_news": bad_news.shown_at_signing(revision),
-        "error": error,
+        "error": message,
         "accepted": request.POST.getlist("accept") if request.POST.get("sha256") == revision.sha256 else [],
     }
     if revision.state == State.IN_REVIEW:
-        signed, barred = {signature.member_id for signature in signatures}, review.barred_ids(revision)
-        approvers = [one for one in submissions.approvers(member.team_id, barred) if one.pk not in signed]
-        late_news = bad_news.since_submission(revision)
-        context |= {
-            "late_news": late_news,
-            "seen": review.bad_news_etag(late_news),
-            "pauses": validity.load_standing(revision, timezone.now()).pauses,
-            "approvers": listed([approver.name for approver in approvers]),
-            "invited": "" if approvers else listed(invitations.awaited(member.team_id, Role.REVIEWER, timezone.now())),
-            "may_approve": member in approvers,
-            "may_sign_alone": not approvers and member.is_lead and review.may_sign_alone(member, revision),
-            "barred": member.pk in barred,
-            "still_needed": frozen.quorum - len(signatures),
-            "too_few": 0 < len(approvers) < frozen.quorum - len(signatures),
-        }
-    return render(request, "assessments/revision.html", context, status=400 if error else 200)
+        context |= signing_context(member, revision, signatures, timezone.now())
+    return render(request, "assessments/revision.html", context, status=400 if message else 200)
 
 
-def _sign(request: HttpRequest, member: Member, assessment: Assessment, alone: bool) -> HttpResponse:
+def _sign(request: HttpRequest, member: Member, assessment: Assessment, *, alone: bool) -> HttpResponse:
     confirm_identity(request)
-    act = review.sign_alone if alone else review.approve
-    sha256, accepted = request.POST.get("sha256", ""), request.POST.getlist("accept")
-    signed = act(member, assessment.pk, sha256, accepted, timezone.now(), request.POST.get("seen", ""))
+    sign = review.sign_alone if alone else review.approve
+    sha256 = request.POST.get("sha256", "")
+    accepted = request.POST.getlist("accept")
+    signed = sign(member, assessment.pk, sha256, accepted, timezone.now(), request.POST.get("seen", ""))
     if signed.state == State.DRAFT:
         messages.error(request, "Nothing was signed: the revision no longer holds, and is back in draft.")
     else:
@@ -88,23 +75,6 @@ def _sign(request: HttpRequest, member: Member, assessment: Assessment, alone: b
 @assessment_view(Role.REVIEWER)
 @require_POST
 def reject(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    reason = valid(ReasonForm(request.POST))["reason"]
+    reason = cleaned_data_of(ReasonForm(request.POST))["reason"]
     review.reject(member, assessment.pk, request.POST.get("sha256", ""), reason, timezone.now())
-    return redirect(assessment)
-
-
-@assessment_view(Role.LEAD)
-@require_POST
-def withdraw(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    submissions.withdraw(member, assessment.pk, request.POST.get("sha256", ""), timezone.now())
-    return redirect(assessment)
-
-
-@assessment_view(Role.LEAD, Role.REVIEWER)
-@require_POST
-def revoke(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    reason = valid(ReasonForm(request.POST))["reason"]
-    unticked = set(request.POST.getlist("shown")) - set(request.POST.getlist("also"))
-    spared = [int(pk) for pk in unticked if is_id(pk)]
-    revocations.revoke(member, assessment.pk, request.POST.get("sha256", ""), reason, timezone.now(), spared)
     return redirect(assessment)

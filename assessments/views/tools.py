@@ -10,15 +10,16 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments.forms.common import valid
+from assessments.forms.common import cleaned_data_of
 from assessments.forms.tools import PART_FORMS, ManyBoundsForm, NewToolForm
 from assessments.models import Assessment
+from assessments.presenters.tool_imports import reimport_context
 from assessments.presenters.tool_rows import TABLES
 from assessments.services import tools, uploads
 from assessments.services.conflicts import etag
 from assessments.services.drafts import working_draft
+from assessments.views.autosave import saved_response
 from assessments.views.decorators import assessment_view, requirement_url
-from assessments.views.requirements import saved
 from boundary.ids import is_id
 from evidence import widget
 from evidence.models import Evidence
@@ -26,7 +27,7 @@ from fieldkit.errors import UserError
 from fieldkit.wording import counted, listed
 from teams.models import Member, Role
 
-REQUIREMENT_EDITING = {part: number for number, (_, part) in TABLES.items()} | {"bound": 4}
+REQUIREMENT_OF_PART = {part: number for number, (_, part) in TABLES.items()} | {"bound": 4}
 
 
 @assessment_view(Role.LEAD)
@@ -34,17 +35,17 @@ REQUIREMENT_EDITING = {part: number for number, (_, part) in TABLES.items()} | {
 def upload(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     """Files that only add tools are imported at once. Any others are first shown as a comparison."""
     received = widget.receive(request, member, timezone.now(), assessment.subject, "tools")
-    following = requirement_url(assessment, 2)
+    next_url = requirement_url(assessment, 2)
     try:
         if received.evidence:
             if not tools.compare(working_draft(assessment).content, received.evidence).only_adds:
                 files = [evidence.pk for evidence in received.evidence]
-                following = reverse("tools-import", args=[assessment.pk], query={"file": files})
+                next_url = reverse("tools-import", args=[assessment.pk], query={"file": files})
             else:
                 tools.import_tools(member, assessment.pk, received.evidence, timezone.now())
-    except UserError as refusal:
-        received.errors.append(str(refusal))
-    return widget.respond(request, received.errors, following)
+    except UserError as error:
+        received.errors.append(str(error))
+    return widget.respond(request, received.errors, next_url)
 
 
 @assessment_view(Role.LEAD)
@@ -58,42 +59,28 @@ def reimport(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
         tools.import_tools(member, assessment.pk, files, timezone.now(), drop=request.POST.getlist("drop"))
         uploads.pending_uploads_of(member, assessment).filter(evidence__in=files).delete()
         return redirect(back)
-    content = working_draft(assessment).content
-    comparison, incoming = tools.compare(content, files), tools.definitions(files)
-    held = {tool.name: tool for tool in content.tools}
-    # A file that brings some of its forerunner's tools is that file's new version, so what it lacks has gone.
-    replaced = {held[name].origin for name in comparison.changed + comparison.same} - {None}
-    if not any(getattr(file.reading, "complete", False) for file in files):
-        replaced = set()  # one page of a longer list says nothing of the others
-    context = {
-        "assessment": assessment,
-        "files": files,
-        "comparison": comparison,
-        "changed": [(held[name].definition, incoming[name][0]) for name in comparison.changed],
-        "gone": [name for name in comparison.absent if held[name].origin in replaced],
-        "elsewhere": [name for name in comparison.absent if held[name].origin not in replaced],
-        "back": back,
-    }
+    context = reimport_context(working_draft(assessment).content, files) | {"assessment": assessment, "back": back}
     return render(request, "assessments/reimport.html", context)
 
 
 @assessment_view(Role.LEAD)
 def type_in(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    form, back = NewToolForm(request.POST or None), requirement_url(assessment, 2)
+    form = NewToolForm(request.POST or None)
+    back = requirement_url(assessment, 2)
     if form.is_valid():
         try:
             tools.type_in_tool(member, assessment.pk, form.definition, timezone.now())
-        except UserError as refusal:
-            form.add_error(None, str(refusal))
+        except UserError as error:
+            form.add_error(None, str(error))
         else:
-            return redirect(f"{back}#tool-{etag(form.definition.name)}")
+            return redirect(requirement_url(assessment, 2, f"tool-{etag(form.definition.name)}"))
     lede = "Its bounds will count as attested. Importing the agent's own tool list makes them measured."
     context = {"title": "Type in a tool", "lede": lede, "button": "Add the tool", "back": back}
     return render(request, "assessments/form.html", context | {"assessment": assessment, "form": form})
 
 
 def _ticked(request: HttpRequest) -> dict[str, str]:
-    """The token of each ticked tool, by name. Each is posted as "<token>:<name>"."""
+    """The etag of each ticked tool, by name. Each is posted as "<etag>:<name>"."""
     seen = {name: shown for shown, _, name in (tick.partition(":") for tick in request.POST.getlist("ticked"))}
     if not seen:
         raise UserError("Tick the tools to change first.")
@@ -101,19 +88,20 @@ def _ticked(request: HttpRequest) -> dict[str, str]:
 
 
 @contextmanager
-def _all_or_nothing() -> Iterator[None]:
+def _saying_nothing_changed() -> Iterator[None]:
     try:
         yield
-    except UserError as refusal:
-        raise UserError(f"Nothing was changed. {refusal}") from None
+    except UserError as error:
+        raise UserError(f"Nothing was changed. {error}") from None
 
 
 def _back_to_table(request: HttpRequest, assessment: Assessment, number: int) -> HttpResponse:
-    filters = QueryDict(request.POST.get("filters", "")).urlencode()
-    return redirect(f"{requirement_url(assessment, number)}{filters and '?'}{filters}")
+    filters = QueryDict(request.POST.get("filters", ""))
+    return redirect(reverse("requirement", args=[assessment.pk, number], query=filters))
 
 
-def _part(request: HttpRequest) -> tuple[str, str]:
+def _posted_part(request: HttpRequest) -> tuple[str, str]:
+    """The part of a tool that is being edited, such as "bound:amount", and its key in `PART_FORMS`."""
     part = request.POST.get("part", "")
     kind = "bound" if part.startswith("bound:") else part
     if kind not in PART_FORMS or part == "bound":
@@ -124,41 +112,49 @@ def _part(request: HttpRequest) -> tuple[str, str]:
 @assessment_view(Role.LEAD)
 @require_POST
 def edit(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    (part, kind), name = _part(request), request.POST.get("tool", "")
+    part, kind = _posted_part(request)
+    name = request.POST.get("tool", "")
     seen = {name: request.POST.get("over") or request.POST.get("seen", "")}
-    values = valid(PART_FORMS[kind](request.POST))
+    values = cleaned_data_of(PART_FORMS[kind](request.POST))
     draft = tools.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
     tool = draft.content.tool(name)
     assert tool
-    number, anchor = REQUIREMENT_EDITING[kind], f"tool-{etag(name)}"
-    return saved(request, member, assessment, draft, number, tools.part_etag(tool, part), anchor)
+    return saved_response(
+        request,
+        member,
+        assessment,
+        draft,
+        number=REQUIREMENT_OF_PART[kind],
+        seen=tools.part_etag(tool, part),
+        anchor=f"tool-{etag(name)}",
+    )
 
 
 @assessment_view(Role.LEAD)
 @require_POST
 def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     """Set one part on the ticked tools, or remove them."""
-    part, kind = _part(request)
+    part, kind = _posted_part(request)
     seen = _ticked(request)
     if "remove" in request.POST:
         tools.remove_tools(member, assessment.pk, list(seen), timezone.now())
     else:
-        values = valid(PART_FORMS[kind](request.POST))
+        values = cleaned_data_of(PART_FORMS[kind](request.POST))
         if part == "class" and not values["access"]:
             raise UserError("Choose a class for the ticked tools.")
         if part == "class" and "set_effects" not in request.POST:
             del values["effects"], values["sandboxed"]
-        with _all_or_nothing():
+        with _saying_nothing_changed():
             tools.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
     messages.success(request, f"{'Removed' if 'remove' in request.POST else 'Saved'} {counted(len(seen), 'tool')}.")
-    return _back_to_table(request, assessment, REQUIREMENT_EDITING[kind])
+    return _back_to_table(request, assessment, REQUIREMENT_OF_PART[kind])
 
 
 @assessment_view(Role.LEAD)
 @require_POST
-def accept(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+def accept_suggestions(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     seen = _ticked(request)
-    with _all_or_nothing():
+    with _saying_nothing_changed():
         draft = tools.accept_suggestions(member, assessment.pk, seen, timezone.now())
     left = [tool.name for tool in draft.content.tools if tool.name in seen and not tool.confirmed]
     unknown = f" Nothing is known of {listed(left)}: choose the effects and class yourself." if left else ""
@@ -169,8 +165,9 @@ def accept(request: HttpRequest, member: Member, assessment: Assessment) -> Http
 @assessment_view(Role.LEAD)
 @require_POST
 def bound_many(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    seen, said = _ticked(request), valid(ManyBoundsForm(request.POST))
-    with _all_or_nothing():
-        count = tools.bound_tools(member, assessment.pk, said["bounds"], said["named"], seen, timezone.now())
+    seen = _ticked(request)
+    data = cleaned_data_of(ManyBoundsForm(request.POST))
+    with _saying_nothing_changed():
+        count = tools.bound_tools(member, assessment.pk, data["bounds"], data["named"], seen, timezone.now())
     messages.success(request, f"Saved the code's bounds for {counted(count, 'argument')}. They count as attested.")
     return _back_to_table(request, assessment, 4)

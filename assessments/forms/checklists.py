@@ -1,0 +1,39 @@
+"""Changing the team's checklist: its thresholds, or the whole file."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+
+from checklists import custom
+from checklists.checklist import Policy, default_text, parse
+
+
+class ThresholdForm(forms.Form):
+    def __init__(self, data: Any, initial: Policy) -> None:
+        super().__init__(data, initial=dict(initial))
+        default = parse(default_text()).policy
+        for name, field in Policy.model_fields.items():
+            options: dict[str, Any] = {
+                "label": field.title,
+                "min_value": field.metadata[0].ge,
+                "max_value": field.metadata[1].le,
+                "help_text": f"Default: {getattr(default, name)}",
+            }
+            if field.annotation is Decimal:
+                self.fields[name] = forms.DecimalField(decimal_places=2, **options)
+            else:
+                self.fields[name] = forms.IntegerField(**options)
+
+
+class ChecklistUploadForm(forms.Form):
+    file = forms.FileField(label="Checklist file (YAML)")
+
+    def clean_file(self) -> str:
+        upload = self.cleaned_data["file"]
+        if upload.size > custom.MAX_BYTES:
+            raise forms.ValidationError(f"A checklist can be {custom.MAX_BYTES // 1000} kB at most.")
+        try:
+            return str(upload.read().decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise forms.ValidationError("Save the file as UTF-8, and upload it again.") from None

@@ -1,0 +1,76 @@
+"""The decisions that one source's change re-opened, as the batch page lists them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Prefetch, prefetch_related_objects
+
+from assessments.models import Assessment, Cause, State
+from assessments.presenters.sources import source_changes
+from assessments.services import batches, review, submissions, validity
+from assessments.services.causes import PinState, pin_states
+from assessments.services.locks import with_revisions
+from checklists.checks.cost import Cost, cost
+from checklists.situation import Situation
+from teams.models import Member
+from watches.models import Source
+
+MAX_BATCH_SIZE = 100
+
+
+@dataclass(frozen=True)
+class BatchRow:
+    assessment: Assessment
+    obstacle: str  # why it cannot be handled in the batch
+    seen: str  # the draft's etag, or the submission's hash
+    cost: Cost | None
+    reasons: list[str]
+
+
+def _batch_row(member: Member, assessment: Assessment, source: Source, pins: list[PinState], now: datetime) -> BatchRow:
+    signed, working = assessment.decision, assessment.working
+    assert signed
+    assert working
+    if working.state == State.DRAFT:
+        situation = validity.load_situation(working, now, pins)
+        obstacle = batches.obstacle_to_confirming(signed, situation, source)
+        seen = submissions.content_etag(situation)
+    else:
+        situation = Situation(working.checklist, working.frozen.content, now)
+        seen = working.sha256
+        obstacle = batches.obstacle_to_batch_signing(signed, working, source)
+        if member.is_reviewer and member.pk in review.barred_ids(working):
+            obstacle = "You had a hand in it, so you cannot approve it."
+        elif any(signature.member_id == member.pk and not signature.void for signature in working.signatures.all()):
+            obstacle = "You have signed it. It needs more signatures."
+    reasons = list(dict.fromkeys(confirmation.reason for confirmation in situation.content.confirmed.values()))
+    return BatchRow(assessment, obstacle, seen, cost(situation) if source.kind == "pricing" else None, reasons)
+
+
+def batch_context(member: Member, source: Source, page_number: str | None, now: datetime) -> dict[str, Any]:
+    """A page of drafts to confirm, a page of submissions to sign, and what changed since each was signed."""
+    context: dict[str, Any] = {"source": source}
+    versions = set()
+    for state in (State.DRAFT, State.IN_REVIEW):
+        ids = batches.reopened_by(source.pk).filter(working_state=state).order_by("pk").values_list("pk", flat=True)
+        page = Paginator(ids, MAX_BATCH_SIZE).get_page(page_number)
+        assessments = with_revisions(Assessment.objects.filter(pk__in=list(page)).order_by("pk"))
+        causes = Prefetch("decision__causes", Cause.objects.select_related("after").order_by("pk"))
+        prefetch_related_objects(assessments, causes, "working__signatures")
+        states = pin_states([assessment.working_id for assessment in assessments if assessment.working_id])
+        rows = [
+            _batch_row(member, assessment, source, states[assessment.working_id or 0], now)
+            for assessment in assessments
+        ]
+        context[state.value] = {"page": page, "rows": rows, "ready": sum(not row.obstacle for row in rows)}
+        pins = (
+            pin
+            for assessment in assessments
+            if assessment.decision
+            for pin in assessment.decision.frozen.content.pins.values()
+        )
+        versions |= {(pin.number, pin.version) for pin in pins if pin.source == source.pk}
+    pairs = {f"Since version {number}": (version, source.current_id or 0) for number, version in sorted(versions)}
+    return context | {"changes": source_changes(pairs)}

@@ -1,0 +1,32 @@
+"""What an assessment's gate page shows."""
+
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+
+from assessments.models import Assessment
+from assessments.services import gate_exceptions, timeline, validity
+from teams.models import Member
+
+MAX_PERIODS_SHOWN = 50
+
+
+def gate_context(member: Member, assessment: Assessment, now: datetime) -> dict[str, Any]:
+    decision = assessment.decision
+    gate = validity.load_standing(decision, now).gate if decision else validity.UNSIGNED
+    context = {
+        "assessment": assessment,
+        "gate": gate,
+        "obstacle": gate_exceptions.obstacle_to_exception(decision, gate),
+        "exceptions": timeline.exceptions(assessment.revisions.all(), now)[::-1][:MAX_PERIODS_SHOWN],
+        "periods": timeline.periods(assessment, now)[::-1][:MAX_PERIODS_SHOWN],
+        "address": settings.BASE_URL,
+    }
+    if decision and (waiting := decision.exceptions.filter(signed_at=None).first()):
+        context |= {
+            "waiting": waiting,
+            "barred": gate_exceptions.obstacle_to_signing(member, decision, waiting),
+            "seen": gate_exceptions.signing_etag(waiting, gate),
+        }
+    return context

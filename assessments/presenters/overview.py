@@ -1,0 +1,84 @@
+"""What an assessment's own page shows: how its decision stands, what changed, and what to do next."""
+
+from datetime import datetime
+from typing import Any
+
+from assessments.models import STANDING, Assessment
+from assessments.presenters import charts
+from assessments.presenters.history import ledger_entries, without_repeats
+from assessments.presenters.results import ResultRow, listed_for, result_rows
+from assessments.presenters.revision import RevisionPresenter
+from assessments.presenters.sources import source_changes
+from assessments.services import assignments, batches, revocations, uploads, validity
+from checklists.checks.cost import cost
+from checklists.proposal import MEANINGS
+from teams.models import Member, Role
+from watches.models import Version
+
+MAX_ENTRIES_READ = 24
+MAX_ENTRIES_SHOWN = 6
+MAX_RESULTS_GRADED = 20
+MAX_RESULTS_SHOWN = 3
+
+
+def overview_context(member: Member, assessment: Assessment, now: datetime) -> dict[str, Any]:
+    decision = assessment.decision
+    presenter = RevisionPresenter.latest(assessment, now)
+    editable = presenter.is_draft and member.is_lead
+    pending = uploads.pending_uploads_of(member, assessment).count() if editable else 0
+    context: dict[str, Any] = {
+        "assessment": assessment,
+        "decision": decision,
+        "working": assessment.working,
+        "presenter": presenter,
+        "editable": editable,
+        "waiting": pending,
+        "assignees": assignments.assignees(assessment) if presenter.is_draft else {},
+        "carried": len(presenter.progress) - len(presenter.stale),
+        "first_open": next((step.requirement.number for step in presenter.progress if step.square in "gt"), None),
+        "history": without_repeats(ledger_entries(assessment)[:MAX_ENTRIES_READ])[:MAX_ENTRIES_SHOWN],
+    }
+    if decision:
+        context |= {
+            "frozen": decision.frozen,
+            "meaning": MEANINGS[decision.frozen.proposal.outcome],
+            "signatures": decision.signatures.filter(void=False).order_by("pk"),
+        }
+    if decision and decision.state in STANDING:
+        signed = RevisionPresenter.of(decision, now)
+        context |= _standing_context(signed, now)
+        context["rows"] = _results_since_signing(assessment, signed)
+        if member.holds(Role.LEAD, Role.REVIEWER):
+            context["same_snapshot"] = revocations.on_same_snapshot(decision)
+    return context
+
+
+def _results_since_signing(assessment: Assessment, signed: RevisionPresenter) -> list[ResultRow]:
+    """Short and failing results come first."""
+    results = listed_for(assessment, signed.situation).filter(recorded_at__gte=signed.revision.signed_at)
+    results = results.exclude(known_to=signed.revision)
+    rows = [row for row in result_rows(list(results[:MAX_RESULTS_GRADED]), [signed]) if row.grade]
+    return sorted(rows, key=lambda row: not (row.grade and row.grade.is_bad))[:MAX_RESULTS_SHOWN]
+
+
+def _standing_context(signed: RevisionPresenter, now: datetime) -> dict[str, Any]:
+    """The gate, pins and causes as of now, including those that the worker has yet to record."""
+    content = signed.content
+    standing = validity.load_standing(signed.revision, now)
+    gate = standing.gate
+    moved = [pin for pin in standing.pins if pin.has_changed]
+    context: dict[str, Any] = {
+        "causes": gate.causes,
+        "gate": gate,
+        "shared": [pin.source_id for pin in moved if batches.reopened_by(pin.source_id)[1:].exists()],
+        "changes": source_changes({content.pin_label(pin.key): (pin.version_id, pin.current_id) for pin in moved}),
+        "watched": [
+            (content.pin_label(pin.key), content.pins[pin.key], pin in moved, pin.is_unread(now))
+            for pin in standing.pins
+        ],
+    }
+    for pin in moved:
+        if pin.key == "pricing":
+            spend = cost(signed.situation, Version.objects.get(pk=pin.current_id).facts.prices)
+            context["chart"] = charts.cost_chart(spend) if spend and spend.estimate else None
+    return context

@@ -1,0 +1,54 @@
+"""Starting an assessment or its next revision, and discarding a draft."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from assessments.forms.revisions import StartForm
+from assessments.models import Assessment, System
+from assessments.services import revisions
+from assessments.views.decorators import assessment_view, requirement_url
+from fieldkit.errors import UserError
+from teams.access import team_view
+from teams.models import Member, Role
+
+MAX_SYSTEMS_SUGGESTED = 200
+
+
+@team_view(Role.LEAD)
+def start_assessment(request: HttpRequest, member: Member) -> HttpResponse:
+    form = StartForm(request.POST or None, initial={"system": request.GET.get("system", "")})
+    if "system" in request.GET:
+        del form.fields["description"]
+    if form.is_valid():
+        data = form.cleaned_data
+        try:
+            assessment = revisions.start_assessment(
+                member, data["system"], data["model"], timezone.now(), data.get("description", "")
+            )
+        except revisions.AlreadyAssessedError as error:
+            messages.info(request, f"{error} This is it.")
+            return redirect(error.assessment)
+        except UserError as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect(requirement_url(assessment, 1))
+    systems = System.objects.filter(team=member.team_id).order_by("-pk").values_list("name", flat=True)
+    return render(request, "assessments/start.html", {"form": form, "systems": systems[:MAX_SYSTEMS_SUGGESTED]})
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def start_revision(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    revisions.start_revision(member, assessment.pk, timezone.now())
+    return redirect(requirement_url(assessment, 1))
+
+
+@assessment_view(Role.LEAD)
+@require_POST
+def discard_draft(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    revisions.discard_draft(member, assessment.pk, timezone.now())
+    messages.success(request, "The draft is discarded. Its files are still in the team's evidence.")
+    return redirect(assessment if assessment.decision else "decisions")
