@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 
 from assessments import queries
+from assessments.presenters.decisions import decision_rows
 from assessments.services import reopening, timeline
 from fieldkit.errors import UserError
 from ledger.models import Entry
@@ -35,7 +36,7 @@ def periods(assessment, now):
 
 
 def listed_gate(cast, now):
-    return queries.watches(queries.page(cast.team.pk, queries.Search(), 0, 10), now)[0].gate
+    return decision_rows(list(queries.search_assessments(cast.team.pk, queries.Search())), now)[0].gate
 
 
 def pause_entries():

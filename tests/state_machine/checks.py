@@ -6,6 +6,7 @@ from functools import cache
 
 from assessments import queries
 from assessments.models import Assessment, GateAnswer, Revision
+from assessments.presenters.decisions import decision_rows
 from assessments.services import gate, timeline
 from evidence.readers.registry import read
 from records.packs import registers
@@ -30,8 +31,8 @@ def _ask(world, name, stage, build):
 
 
 def gate_and_list_agree_with_the_model(world):
-    rows = queries.page(world.team.pk, queries.Search(), 0, 10)
-    labels = {row.model: watch.gate for row, watch in zip(rows, queries.watches(rows, world.now), strict=True)}
+    rows = decision_rows(list(queries.search_assessments(world.team.pk, queries.Search())), world.now)
+    labels = {row.assessment.model: row.gate for row in rows}
     for name in ASSESSED:
         stages = world.system.assessments[name].stages(world.now)
         assert OPEN_STAGES[labels[name].lower().removesuffix(" by exception")] == stages, f"the list, on {name}"
