@@ -3,6 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
+from django.contrib.messages import ERROR, get_messages
+from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
@@ -14,6 +16,7 @@ from outbox import channels
 from teams import invitations, tokens
 from teams.models import Notice
 from tests import building
+from tests.valid_posts import valid_post
 
 ROLES = ("admin", "lead", "reviewer", "auditor")
 ALL, LEAD, ADMIN, EDITORS = set(ROLES), {"lead"}, {"admin"}, {"lead", "admin"}
@@ -138,6 +141,9 @@ ROUTES = {
     "record": ({**ASSESSMENT, "number": "one"}, ALL, None),
     "record-preview": (ASSESSMENT, ALL, None),
 }
+# The routes that answer an allowed GET with something other than 200.
+GET_STATUSES = {"teams:notice": 302, "record": 202, "record-preview": 202}
+JSON = {"Accept": "application/json"}  # so that a `UserError` is a 400, and not a redirect
 NOT_IDS = {"one", "slot", "result", "kind"}
 
 
@@ -176,7 +182,7 @@ def world(cast, vendor):
         own = {"notice": Notice.objects.create(member=reader, text="News", path="/").pk}
         return reverse(name, kwargs={key: (ids | own)[what] for key, what in ROUTES[name][0].items()}) + query
 
-    return SimpleNamespace(url=url)
+    return SimpleNamespace(url=url, ids=ids, assessment=building.fresh(assessment))
 
 
 def test_every_route_is_listed():
@@ -198,19 +204,54 @@ def test_a_stranger_is_sent_to_sign_in(cast, world):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_each_role_gets_what_it_may_and_no_more(cast, client_of, world, role):
-    member, wrong = getattr(cast, role), []
+def test_each_role_can_read_its_pages_and_no_others(cast, client_of, world, role):
+    member = getattr(cast, role)
     client = client_of(member)
-    attempts = [(name, "get", readers) for name, (_, readers, _) in ROUTES.items()]
-    attempts += [(name, "post", writers) for name, (_, _, writers) in ROUTES.items()]
-    for name, method, allowed in sorted(attempts, key=lambda attempt: attempt[0] in ("detach", "discard")):
-        url, entries = world.url(name, member), Entry.objects.count()
-        status = getattr(client, method)(url).status_code
-        if allowed is None or role not in allowed or method == "get":
-            assert Entry.objects.count() == entries, f"{method} {name} changed something"
-        if allowed is not None and (status in (403, 404, 405) if role in allowed else status != 403):
-            wrong.append((name, method, status))
-    assert wrong == []
+    entries = Entry.objects.count()
+    pages = {name: readers for name, (_, readers, _) in ROUTES.items() if readers}
+    statuses = {name: client.get(world.url(name, member), headers=JSON).status_code for name in pages}
+    assert statuses == {name: GET_STATUSES.get(name, 200) if role in pages[name] else 403 for name in pages}
+    assert Entry.objects.count() == entries
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_role_that_may_not_post_is_refused_and_changes_nothing(cast, client_of, world, role):
+    member = getattr(cast, role)
+    client = client_of(member)
+    entries = Entry.objects.count()
+    names = [name for name, (_, _, writers) in ROUTES.items() if writers and role not in writers]
+    assert {name: client.post(world.url(name, member)).status_code for name in names} == dict.fromkeys(names, 403)
+    assert Entry.objects.count() == entries
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_method_that_a_route_has_no_use_for_changes_nothing(cast, client_of, world, role):
+    member = getattr(cast, role)
+    client = client_of(member)
+    entries = Entry.objects.count()
+    for name, (_, readers, writers) in ROUTES.items():
+        if readers is None:
+            assert client.get(world.url(name, member)).status_code in (403, 405), name
+        if writers is None:
+            assert client.post(world.url(name, member)).status_code < 500, name
+        assert Entry.objects.count() == entries, name
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_each_role_can_post_a_valid_form_to_its_routes(cast, client_of, world, vendor, role):
+    member = getattr(cast, role)
+    answers = {}
+    expected = {}
+    for name in [name for name, (_, _, writers) in ROUTES.items() if role in (writers or ())]:
+        with transaction.atomic():  # rolled back, so that each route starts from the same world
+            client = client_of(member)
+            post = valid_post(name, world, cast, member, client, vendor)
+            response = client.post(post.url or world.url(name, member), post.data, headers=JSON)
+            errors = [message.message for message in get_messages(response.wsgi_request) if message.level == ERROR]
+            answers[name] = (response.status_code, errors, post.shows.encode() in response.getvalue())
+            expected[name] = (post.status, [], True)
+            transaction.set_rollback(True)
+    assert answers == expected
 
 
 def test_another_teams_ids_do_not_exist_and_its_pages_show_nothing_of_ours(cast, client_of, world):

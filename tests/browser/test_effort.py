@@ -10,7 +10,7 @@ from tests.assessments.story import DEARER, change, states
 
 MAX_TABS = 150
 RING = """(element) => [element, element.closest("label")].some(
-    (one) => one && getComputedStyle(one).outlineStyle !== "none" && getComputedStyle(one).opacity !== "0")"""
+    (node) => node && getComputedStyle(node).outlineStyle !== "none" && getComputedStyle(node).opacity !== "0")"""
 COUNT_CLICKS = "addEventListener('pointerdown', () => sessionStorage.clicks = Number(sessionStorage.clicks ?? 0) + 1)"
 
 
@@ -20,7 +20,9 @@ def arrive(page, live_server, client_of):
 
     def as_member(member):
         cookies = client_of(member).cookies.items()
-        page.context.add_cookies([{"name": name, "value": one.value, "url": live_server.url} for name, one in cookies])
+        page.context.add_cookies(
+            [{"name": name, "value": cookie.value, "url": live_server.url} for name, cookie in cookies]
+        )
         page.goto(live_server.url)
         page.evaluate("sessionStorage.clear()")
 

@@ -11,7 +11,7 @@ def draft(cast, page, live_server, client_of):
     assessment = building.start(cast.lead)
     session = client_of(cast.lead).cookies
     page.context.add_cookies(
-        [{"name": name, "value": one.value, "url": live_server.url} for name, one in session.items()]
+        [{"name": name, "value": cookie.value, "url": live_server.url} for name, cookie in session.items()]
     )
     page.goto(f"{live_server.url}{assessment.get_absolute_url()}requirements/3/")
     return assessment

@@ -1,0 +1,83 @@
+"""The decisions list."""
+
+import pytest
+from django.utils import timezone
+
+from assessments.presenters import decisions
+from tests import building
+from tests.assessments import story
+from tests.assessments.views.pages import count_queries, text
+
+
+@pytest.fixture
+def trial(cast):
+    return building.decide(cast, "trial", system="Invoice triage", days=6)
+
+
+def start_drafts(cast, count):
+    for number in range(count):
+        building.start(cast.lead, system=f"Draft {number}")
+
+
+def listed(client, query):
+    return [row.assessment.system.name for row in client.get("/", query).context["rows"]]
+
+
+def test_a_longer_list_takes_no_more_queries(cast, lead, trial, draft):
+    few = count_queries(lead, "/")
+    start_drafts(cast, 20)
+    building.decide(cast, system="Another")
+    assert count_queries(lead, "/") <= few <= 8
+
+
+def test_more_reopened_decisions_take_no_more_queries(cast, lead, vendor):
+    building.decide(cast, vendor=vendor)
+    story.change(cast, "pricing", story.DEARER, timezone.now(), vendor)
+    few = count_queries(lead, "/")
+    for system in ("Second", "Third"):
+        building.decide(cast, system=system, vendor=vendor)
+    story.change(cast, "pricing", building.pricing(output=70), timezone.now(), vendor)
+    assert text(lead.get("/")).count("Re-opened Pricing changed") == 3
+    assert count_queries(lead, "/") <= few
+
+
+def test_the_list_has_25_a_page_and_a_page_past_the_end_is_the_last(cast, lead):
+    start_drafts(cast, 31)
+    assert [len(listed(lead, {"page": number})) for number in (1, 2, 3, "x")] == [25, 6, 6, 25]
+
+
+def test_the_banner_names_a_decision_that_ends_soon(lead, trial):
+    assert "1 needs you. Invoice triage ends in 6 days" in text(lead.get("/"))
+
+
+@pytest.mark.parametrize(
+    "query", [{"q": "TRIAGE example"}, {"show": "in_force"}, {"outcome": "trial"}, {"show": "mine"}]
+)
+def test_the_list_can_be_searched_and_filtered(lead, trial, draft, query):
+    assert listed(lead, query) == ["Invoice triage"]
+
+
+def test_a_percent_sign_in_a_search_is_no_wildcard(lead, draft):
+    assert "Nothing matches" in text(lead.get("/", {"q": "%"}))
+
+
+def test_the_tabs_count_up_to_a_limit(cast, lead, monkeypatch):
+    monkeypatch.setattr(decisions, "MAX_TAB_COUNT", 2)
+    start_drafts(cast, 3)
+    building.submit(cast.lead, building.build(cast.lead, system="Draft last"))
+    assert "All 2+ In review 1 Drafts 2+" in text(lead.get("/?q=draft"))
+
+
+def test_the_banner_shows_only_to_someone_who_is_needed(cast, client_of):
+    building.submit(cast.lead, building.build(cast.lead))
+    assert " you." not in text(client_of(cast.auditor).get("/"))
+    assert "1 needs you." in text(client_of(cast.reviewer).get("/"))
+
+
+def test_a_review_needs_only_the_reviewers_who_can_sign_it(cast, client_of):
+    both = cast.join("Both", "lead", "reviewer")
+    assessment = building.build(cast.lead)
+    building.answer(both, assessment, "fallback", "example-small")
+    building.submit(cast.lead, assessment)
+    needed = {member.name: client_of(member).get("/").context["needed"] for member in (cast.lead, cast.reviewer, both)}
+    assert needed == {"Lead": 0, "Reviewer": 1, "Both": 0}

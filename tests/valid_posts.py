@@ -1,0 +1,220 @@
+"""A valid form for each route that takes a POST, for `test_routes.py`."""
+
+import base64
+import time
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from cryptography.hazmat.primitives.hashes import SHA1
+from cryptography.hazmat.primitives.twofactor.totp import TOTP
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from django.utils import timezone
+from selectolax.lexbor import LexborHTMLParser
+
+from assessments.services import answers, results, revisions
+from assessments.services.conflicts import etag
+from assessments.services.tools import part_etag
+from checklists.content import Claim
+from evidence.models import PendingUpload
+from tests import building
+from tests.assessments import story
+from tests.vendor import Reply
+from watches import polling
+
+REASON = {"reason": "It does no harm."}
+CLAIM = {"kind": "score", "text": "It scores 80%.", "measured_by": "vendor", "measured_on": "Its own set"}
+
+
+@dataclass
+class Post:
+    data: dict = field(default_factory=dict)
+    status: int = 302
+    shows: str = ""  # for a 200, what tells success from a form with errors
+    url: str = ""  # if not the route's usual one
+
+
+def file(name, body):
+    return SimpleUploadedFile(name, building.as_file(body).read())
+
+
+def prefilled(client, url, selector):
+    """The values that a form on that page starts with."""
+    form = LexborHTMLParser(client.get(url).text).css_first(selector)
+    data = {}
+    for box in form.css("input[name][value]:not([type=checkbox]):not([type=radio]), input[checked]"):
+        data.setdefault(box.attributes["name"], []).append(box.attributes["value"] or "")
+    return data
+
+
+def valid_post(name, world, cast, member, client, vendor):
+    """Put the world in the state that the route needs, and say what to post and what to expect."""
+    url = world.url(name, member)
+    post = (
+        _team_post(name, url, cast, client, vendor)
+        or _source_post(name, url, cast, client, vendor)
+        or _draft_post(name, url, world, cast, client)
+        or _decision_post(name, url, world, cast, client, vendor)
+    )
+    assert post, f"Add a valid form for {name}."
+    return post
+
+
+def _team_post(name, url, cast, client, vendor):
+    password = {"password": cast.password}
+    match name:
+        case "ledger" | "teams:read_all" | "teams:revoke_invitation" | "teams:deactivate" | "teams:revoke_token":
+            return Post()
+        case "outbox:settings" | "outbox:retry" | "outbox:remove_channel":
+            return Post()
+        case "teams:account" | "teams:found":
+            return Post({"name": "A new name"})
+        case "teams:password":
+            return Post(password | dict.fromkeys(["new_password", "again"], "another long phrase"))
+        case "teams:two_step":
+            return Post(password, 200, 'name="otp"')
+        case "teams:two_step_on":
+            secret = client.post(reverse("teams:two_step"), password).context["secret"]
+            code = TOTP(base64.b32decode(secret), 6, SHA1(), 30).generate(time.time())
+            return Post({"otp": code.decode()}, 200, "ecovery codes")
+        case "teams:change_team":
+            return Post(prefilled(client, reverse("teams:team"), "form:has([name=quorum])") | {"name": "Renamed"})
+        case "teams:invite":
+            return Post({"email": "another@example.com", "roles": "lead"}, 200, "/join/")
+        case "teams:roles":
+            return Post(prefilled(client, url, "form:has([name=seen])") | {"roles": "lead"})
+        case "teams:tokens":
+            return Post({"name": "Ours", "days": 30, "scopes": "read"}, 200, "data-copy")
+        case "outbox:add_channel":
+            return Post({"kind": "slack", "name": "Chat", "address": vendor.url("/chat")})
+        case "outbox:try_channel":
+            vendor.serve("/hook", Reply("ok"))
+            return Post()
+        case "audit":
+            today = timezone.now().date()
+            return Post({"first": today, "last": today}, 200, "PK")
+        case "pack":
+            return Post({}, 200, "PK")
+
+
+def _source_post(name, url, cast, client, vendor):
+    source = cast.team.sources.get(kind="pricing")
+    match name:
+        case "source-new" | "pin-new":
+            return Post({"kind": "pricing", "model": building.MODEL, "url": vendor.url("/pricing.json?other")})
+        case "source-check":
+            return Post()
+        case "source-edit":
+            return Post({"name": "Renamed"})
+        case "source-key":
+            return Post({"api_key": "a-key-for-the-vendor", "key_style": "bearer"})
+        case "source-upload":
+            uploaded = building.pin(cast.lead, building.start(cast.lead, system="Other"), "pricing")
+            return Post({"file": file("pricing.json", story.DEARER)}, url=reverse(name, args=[uploaded.pk]))
+        case "source-accept":
+            card = cast.team.sources.get(kind="system-card")
+            vendor.serve("/system-card.html", "<html><body><p>This model has been withdrawn.</p></body></html>")
+            polling.check(card.pk, timezone.now())
+            card.refresh_from_db()
+            return Post({"sha256": card.outage_sha256}, url=reverse(name, args=[card.pk]))
+        case "pin":
+            return Post({"source": source.pk})
+        case "unpin":
+            return Post({"key": "pricing"})
+
+
+def _draft_post(name, url, world, cast, client):
+    draft = world.assessment
+    content = draft.working.content
+    tool = content.tool("issue_refund")
+    now = timezone.now()
+    match name:
+        case "assessment-start":
+            return Post({"system": "Another", "model": building.MODEL})
+        case "checklist":
+            return Post(prefilled(client, url, "form:has([name=waiver_days])") | {"waiver_days": 7})
+        case "assign":
+            return Post({"assignee": cast.lead.pk})
+        case "comment":
+            return Post({"text": "Is this right?"})
+        case "answer":
+            return Post({"value": "no", "seen": etag(content.answer("closed_set"))}, 200, "Saved")
+        case "claim-add":
+            return Post(CLAIM)
+        case "claim-remove":
+            claim = Claim(**CLAIM, by=cast.lead.pk)
+            answers.add_claim(cast.lead, draft.pk, claim, now)
+            return Post({"claim": etag(claim)})
+        case "evidence-add" | "drop" | "attach":
+            return Post({"files": file("more.xml", building.junit("test_more"))}, 200, '"errors": []')
+        case "evidence-settle":
+            client.post(world.url("drop", cast.lead), {"files": file("cut.json", "{")})
+            return Post({"arrival": PendingUpload.objects.get().pk, "delete": ""}, 200, '"errors": []')
+        case "drop-attach":
+            page = world.url("drop", cast.lead)
+            client.post(page, {"files": file("more.xml", building.junit("test_unknown_tool_is_refused"))})
+            return Post(prefilled(client, page, "#dropped"))
+        case "results":
+            return Post({"files": file("drill.json", building.drill_file(now))}, 200, '"errors": []')
+        case "enter":
+            drill = {"ran_at": f"{now - timedelta(hours=1):%Y-%m-%dT%H:%M}", "passed": "yes", "recovery_seconds": 9}
+            return Post(drill | {"fallback": content.answer("fallback"), "proof": file("log.txt", "It recovered.")})
+        case "result-set-aside":
+            return Post(REASON)
+        case "result-bring-back":
+            results.set_aside(cast.lead, draft.pk, [world.ids["recorded"]], "A bad run.", now)
+            return Post()
+        case "detach" | "tools-import" | "discard":
+            return Post()
+        case "cases":
+            return Post({"case": "test_closed_set"})
+        case "explain":
+            building.attach(cast.lead, draft, "benchmark", building.benchmark_file(now, f"openai/{building.MODEL}"))
+            evidence = building.fresh(draft).working.content.attached("benchmark")[-1].evidence
+            return Post({"is_snapshot": 0}, url=reverse(name, args=[draft.pk, "benchmark", evidence]))
+        case "tools-upload":
+            return Post({"files": file("tools.json", building.tools_file(names=["close"]))}, 200, '"errors": []')
+        case "tool-new":
+            return Post({"name": "ping"})
+        case "tool-edit":
+            data = {"tool": tool.name, "part": "calls", "calls_per_day": 3, "seen": part_etag(tool, "calls")}
+            return Post(data, 200, "Saved")
+        case "tools-edit":
+            return Post({"part": "calls", "calls_per_day": 3, "ticked": f"{part_etag(tool, 'calls')}:{tool.name}"})
+        case "tools-accept":
+            return Post({"ticked": f"{part_etag(tool, 'class')}:{tool.name}"})
+        case "tools-bound":
+            building.import_tools(cast.lead, draft, building.tools_file(amount={"type": "string"}))
+            return Post({"characters": 9, "ticked": f"{part_etag(tool, 'worst')}:{tool.name}"})
+        case "waive":
+            building.answer(cast.lead, draft, "delimited", "no")
+            url = reverse(name, args=[draft.pk], query={"check": "delimited"})
+            return Post(REASON | {"expires": now.date() + timedelta(5)}, url=url)
+        case "waiver-withdraw":
+            building.answer(cast.lead, draft, "delimited", "no")
+            building.waive(cast.lead, draft, "delimited")
+            return Post({"check": "delimited"})
+
+
+def _decision_post(name, url, world, cast, client, vendor):
+    assessment = world.assessment
+    if name in ("confirm", "source-clear", "gate"):
+        story.change(cast, "pricing", story.DEARER, timezone.now(), vendor)
+    match name:
+        case "confirm":
+            return Post(prefilled(client, assessment.get_absolute_url(), "form:has([name=stale])") | REASON)
+        case "source-clear":
+            return Post(prefilled(client, url, "form:has([name=ticked])") | REASON)
+        case "gate":
+            return Post(REASON | {"hours": 2})
+        case "submit":
+            return Post(prefilled(client, url, "form.proposal") | {"rationale": "The evidence supports it."})
+        case "revision" | "reject" | "withdraw":
+            revision = building.submit(cast.lead, assessment)
+            data = {"sha256": revision.sha256, "password": cast.password} | REASON
+            return Post(data, url=revision.get_absolute_url() if name == "revision" else "")
+        case "revoke":
+            return Post({"sha256": assessment.decision.sha256} | REASON)
+        case "revise":
+            revisions.discard_draft(cast.lead, assessment.pk, timezone.now())
+            return Post()
