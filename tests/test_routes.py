@@ -142,8 +142,13 @@ ROUTES = {
     "record-preview": (ASSESSMENT, ALL, None),
 }
 # The routes that answer an allowed GET with something other than 200.
-GET_STATUSES = {"teams:notice": 302, "record": 202, "record-preview": 202}
+GET_STATUSES = {"teams:notice": 302, "record": 202, "evidence-pick": 302}
 JSON = {"Accept": "application/json"}  # so that a `UserError` is a 400, and not a redirect
+NEED_A_PDF = {"record-preview", "pack", "audit"}
+ROUTE_GROUPS = [
+    pytest.param([name for name in ROUTES if name not in NEED_A_PDF], id="pages"),
+    pytest.param(sorted(NEED_A_PDF), id="pdfs", marks=pytest.mark.slow),
+]
 NOT_IDS = {"one", "slot", "result", "kind"}
 
 
@@ -204,11 +209,12 @@ def test_a_stranger_is_sent_to_sign_in(cast, world):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_each_role_can_read_its_pages_and_no_others(cast, client_of, world, role):
+@pytest.mark.parametrize("names", ROUTE_GROUPS)
+def test_each_role_can_read_its_pages_and_no_others(cast, client_of, world, names, role):
     member = getattr(cast, role)
     client = client_of(member)
     entries = Entry.objects.count()
-    pages = {name: readers for name, (_, readers, _) in ROUTES.items() if readers}
+    pages = {name: readers for name, (_, readers, _) in ROUTES.items() if readers and name in names}
     statuses = {name: client.get(world.url(name, member), headers=JSON).status_code for name in pages}
     assert statuses == {name: GET_STATUSES.get(name, 200) if role in pages[name] else 403 for name in pages}
     assert Entry.objects.count() == entries
@@ -238,11 +244,12 @@ def test_a_method_that_a_route_has_no_use_for_changes_nothing(cast, client_of, w
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_each_role_can_post_a_valid_form_to_its_routes(cast, client_of, world, vendor, role):
+@pytest.mark.parametrize("names", ROUTE_GROUPS)
+def test_each_role_can_post_a_valid_form_to_its_routes(cast, client_of, world, vendor, names, role):
     member = getattr(cast, role)
     answers = {}
     expected = {}
-    for name in [name for name, (_, _, writers) in ROUTES.items() if role in (writers or ())]:
+    for name in [name for name in names if role in (ROUTES[name][2] or ())]:
         with transaction.atomic():  # rolled back, so that each route starts from the same world
             client = client_of(member)
             post = valid_post(name, world, cast, member, client, vendor)
@@ -266,6 +273,7 @@ def test_another_teams_ids_do_not_exist_and_its_pages_show_nothing_of_ours(cast,
     assert Entry.objects.filter(team_id=cast.team.pk).count() == entries
 
 
+@pytest.mark.slow  # one link is to the PDF preview
 @pytest.mark.parametrize("role", ROLES)
 def test_no_page_offers_a_link_that_its_reader_cannot_follow(cast, client_of, world, role):
     member = getattr(cast, role)

@@ -17,6 +17,7 @@ from assessments.services.conflicts import etag
 from assessments.services.tools import part_etag
 from checklists.content import Claim
 from evidence.models import PendingUpload
+from records.pdf import store
 from tests import building
 from tests.assessments import story
 from tests.vendor import Reply
@@ -62,6 +63,8 @@ def valid_post(name, world, cast, member, client, vendor):
 
 def _team_post(name, url, cast, client, vendor):
     password = {"password": cast.password}
+    if name in ("audit", "pack"):
+        store.keep(cast.team.assessments.get().decision_id, timezone.now())
     match name:
         case "ledger" | "teams:read_all" | "teams:revoke_invitation" | "teams:deactivate" | "teams:revoke_token":
             return Post()
@@ -84,9 +87,9 @@ def _team_post(name, url, cast, client, vendor):
         case "teams:roles":
             return Post(prefilled(client, url, "form:has([name=seen])") | {"roles": "lead"})
         case "teams:tokens":
-            return Post({"name": "Ours", "days": 30, "scopes": "read"}, 200, "data-copy")
+            return Post({"name": "Ours", "days": 30, "scopes": "read"} | password, 200, "data-copy")
         case "outbox:add_channel":
-            return Post({"kind": "slack", "name": "Chat", "address": vendor.url("/chat")})
+            return Post({"kind": "slack", "name": "Chat", "address": vendor.url("/chat")} | password)
         case "outbox:try_channel":
             vendor.serve("/hook", Reply("ok"))
             return Post()
@@ -101,7 +104,8 @@ def _source_post(name, url, cast, client, vendor):
     source = cast.team.sources.get(kind="pricing")
     match name:
         case "source-new" | "pin-new":
-            return Post({"kind": "pricing", "model": building.MODEL, "url": vendor.url("/pricing.json?other")})
+            vendor.serve("/other.json", story.DEARER)
+            return Post({"kind": "pricing", "model": building.MODEL, "url": vendor.url("/other.json")})
         case "source-check":
             return Post()
         case "source-edit":
@@ -158,7 +162,9 @@ def _draft_post(name, url, world, cast, client):
             return Post({"files": file("drill.json", building.drill_file(now))}, 200, '"errors": []')
         case "enter":
             drill = {"ran_at": f"{now - timedelta(hours=1):%Y-%m-%dT%H:%M}", "passed": "yes", "recovery_seconds": 9}
-            return Post(drill | {"fallback": content.answer("fallback"), "proof": file("log.txt", "It recovered.")})
+            return Post(
+                drill | {"fallback": content.answer("fallback"), "proof_file": file("log.txt", "It recovered.")}
+            )
         case "result-set-aside":
             return Post(REASON)
         case "result-bring-back":
@@ -185,6 +191,7 @@ def _draft_post(name, url, world, cast, client):
             return Post({"ticked": f"{part_etag(tool, 'class')}:{tool.name}"})
         case "tools-bound":
             building.import_tools(cast.lead, draft, building.tools_file(amount={"type": "string"}))
+            tool = building.fresh(draft).working.content.tool(tool.name)
             return Post({"characters": 9, "ticked": f"{part_etag(tool, 'worst')}:{tool.name}"})
         case "waive":
             building.answer(cast.lead, draft, "delimited", "no")

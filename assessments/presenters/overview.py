@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
+
 from assessments.models import STANDING, Assessment
 from assessments.presenters import charts
 from assessments.presenters.history import ledger_entries, without_repeats
@@ -55,8 +57,10 @@ def overview_context(member: Member, assessment: Assessment, now: datetime) -> d
 
 def _results_since_signing(assessment: Assessment, signed: RevisionPresenter) -> list[ResultRow]:
     """Short and failing results come first."""
-    results = listed_for(assessment, signed.situation).filter(recorded_at__gte=signed.revision.signed_at)
-    results = results.exclude(known_to=signed.revision)
+    since_signing = Q(recorded_at__gte=signed.revision.signed_at)
+    if not assessment.system.results.filter(since_signing).exists():
+        return []  # the usual case, and much cheaper to ask than the query below
+    results = listed_for(assessment, signed.situation).filter(since_signing).exclude(known_to=signed.revision)
     rows = [row for row in result_rows(list(results[:MAX_RESULTS_GRADED]), [signed]) if row.grade]
     return sorted(rows, key=lambda row: not (row.grade and row.grade.is_bad))[:MAX_RESULTS_SHOWN]
 

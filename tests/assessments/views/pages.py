@@ -50,11 +50,11 @@ def requirement(client, assessment, number):
 
 
 def attached(assessment):
-    return {(item.slot, item.name) for item in fresh(assessment).working.content.attachments}
+    return {(attachment.slot, attachment.name) for attachment in fresh(assessment).working.content.attachments}
 
 
 def result(assessment, check):
-    return next(item for item in building.verdict(assessment).results if item.id == check)
+    return next(result for result in building.verdict(assessment).results if result.id == check)
 
 
 def charts(page):

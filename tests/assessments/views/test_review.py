@@ -31,7 +31,7 @@ def test_the_review_lists_tools_that_pass_alike_together_each_with_its_reason(ca
     revision = building.submit(cast.lead, building.build(cast.lead))
     shown = text(client_of(cast.reviewer).get(revision.get_absolute_url()))
     assert f"The tool runs with the least privilege: {len(building.TOOLS)} tools" in shown
-    assert all(f"{item.tool} {item.reason}" in shown for item in revision.frozen.verdict.of(7) if item.tool)
+    assert all(f"{result.tool} {result.reason}" in shown for result in revision.frozen.verdict.of(7) if result.tool)
 
 
 def test_a_failing_run_that_gave_way_to_a_newer_one_is_shown_to_the_reviewer(cast, client_of):

@@ -153,4 +153,4 @@ def test_a_held_file_or_its_replacement_lands_where_it_was_dropped(lead, draft, 
 def test_of_several_results_the_page_names_the_one_that_would_count(lead, draft):
     runs = {"new.json": benchmark_file(YESTERDAY), "old.json": benchmark_file(YESTERDAY - timedelta(9))}
     new, old = words(drop(lead, draft, runs), "#dropped").split("old.json")
-    assert ("which would be this item." in new, "which would be new.json , not this item." in old) == (True, True)
+    assert ("which would be this one." in new, "which would be new.json , not this one." in old) == (True, True)
