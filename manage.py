@@ -1,5 +1,11 @@
 #!/usr/bin/env python
-from readygate.commands.manage import command
+"""The same as `readygate manage`."""
+
+import sys
+
+from fieldkit.cli import main
 
 if __name__ == "__main__":
-    command()
+    if sys.argv[1:2] != ["manage"]:  # it is there already when runserver restarts itself
+        sys.argv.insert(1, "manage")
+    main()

@@ -1,1 +1,1 @@
-"""Settings, routes, the Celery app, the command line and the demo."""
+"""The Django project: settings, routes, the Celery app, the API, the server's commands and the demo."""

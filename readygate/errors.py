@@ -16,8 +16,7 @@ from fieldkit.errors import UserError
 from teams.http import back_url, wants_json
 
 NOT_SAVED = f"Not saved. {disk_space.FULL}"
-
-
+# Form fields whose text would be a loss, and so is shown again beside the error.
 TYPED_FIELDS = ("value", "text", "reason", "worst_call", "hosts", "identity", "rule")
 
 
@@ -28,7 +27,8 @@ class UserErrorMiddleware(MiddlewareMixin):
         if not isinstance(error, UserError):
             return None
         conflict = error if isinstance(error, ConflictError) else None
-        status, back = 409 if conflict else 400, back_url(request)
+        status = 409 if conflict else 400
+        back = back_url(request)
         context: dict[str, object] = {"refusal": error, "conflict": conflict, "back": back}
         if wants_json(request):
             return JsonResponse(
@@ -45,13 +45,13 @@ class UserErrorMiddleware(MiddlewareMixin):
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Names a damaged file or a full disk. Django calls this while it handles the error, even a middleware's."""
+    """The 500 handler, which names a damaged file or a full disk. Django calls it inside its `except` block."""
     error = sys.exception()
     if isinstance(error, files.DamagedFileError):
         return render(request, "damaged.html", {"cause": error.for_people}, status=500)
     if not disk_space.has_run_out(error):
         return defaults.server_error(request)
-    if wants_json(request):  # as autosave.js and upload.js each read it
+    if wants_json(request):  # autosave.js reads `status`, and upload.js reads `errors`
         status = f'{NOT_SAVED} <button class="small">Try again</button>'
         return JsonResponse({"status": status, "errors": [NOT_SAVED]}, status=507)
     return render(None, "507.html", {"cause": disk_space.FULL}, status=507)

@@ -1,4 +1,4 @@
-"""What every request passes through for the server's sake: its log line, storable text and an error page."""
+"""Middleware that logs each request, strips NUL characters and gives status 405 a page."""
 
 import logging
 import time
@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
 
 from readygate.ops import metrics
 from readygate.ops.logs import route_of
@@ -16,18 +17,20 @@ from teams.middleware import Handler
 logger = logging.getLogger("readygate.requests")
 
 
-def observed(get_response: Handler) -> Handler:
-    timings = metrics.requests() if settings.METRICS_TOKEN else None
+def log_request(get_response: Handler) -> Handler:
+    histogram = metrics.request_histogram() if settings.METRICS_TOKEN else None
 
     def respond(request: HttpRequest) -> HttpResponse:
         started = time.perf_counter()
         response = get_response(request)
-        seconds, status, route = time.perf_counter() - started, response.status_code, route_of(request)
+        seconds = time.perf_counter() - started
+        status = response.status_code
+        route = route_of(request)
         method = request.method if request.method in HTTPMethod.__members__ else "other"  # labels must be few
         fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
         logger.info("%s %s %s", method, route, status, extra={"fields": fields})
-        if timings:
-            timings.labels(method, route, status).observe(seconds)
+        if histogram:
+            histogram.labels(method, route, status).observe(seconds)
         return response
 
     return respond
@@ -45,21 +48,16 @@ def wrong_method_page(get_response: Handler) -> Handler:
     return respond
 
 
-class storable_text:
-    """Keeps NUL from pages' views: PostgreSQL can neither store it nor look for it. The API refuses it by field."""
-
-    def __init__(self, get_response: Handler) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_response(request)
+class StripNulMiddleware(MiddlewareMixin):
+    """Removes NUL, which PostgreSQL can neither store nor search for, from forms. The API refuses it instead."""
 
     def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> None:
-        if getattr(view, "csrf_exempt", False):  # its body is unread, and stays so until the caller is known
+        if getattr(view, "csrf_exempt", False):  # the API, which reads no body before it has checked the token
             return
         if "\0" in request.path:
             raise Http404
-        request.GET, request.POST = _without_nul(request.GET), _without_nul(request.POST)
+        request.GET = _without_nul(request.GET)
+        request.POST = _without_nul(request.POST)
 
 
 def _without_nul(fields: QueryDict) -> Any:

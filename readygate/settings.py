@@ -49,11 +49,12 @@ if _url.scheme == "https":
     CSRF_TRUSTED_ORIGINS = [BASE_URL]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-    # The web server takes a request to have come by TLS, unless the proxy says that it did not.
+    # wsgi.py marks every request as HTTPS, so only a proxy that sends "http" here causes a redirect.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _url.netloc
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _url.netloc
     SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}$" for path in PROBES]
-ALLAUTH_TRUSTED_PROXY_COUNT = backends.proxy_count(env.str("READYGATE_TRUSTED_PROXIES", ""))
+ALLAUTH_TRUSTED_PROXY_COUNT = backends.parse_proxy_count(env.str("READYGATE_TRUSTED_PROXIES", ""))
 
 # Django's defaults already deny framing and sniffing, and keep the referrer to this origin.
 CONTENT_SECURITY_POLICY = {
@@ -82,10 +83,11 @@ INSTALLED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "django_htmx",
+    "ninja",  # so that its docs page takes its scripts from our static files, not a CDN
     "template_partials",
 ]
 MIDDLEWARE = [
-    "readygate.middleware.observed",
+    "readygate.middleware.log_request",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -100,7 +102,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "teams.middleware.readers_zone",
     "readygate.errors.UserErrorMiddleware",
-    "readygate.middleware.storable_text",
+    "readygate.middleware.StripNulMiddleware",
     "readygate.middleware.wrong_method_page",
 ]
 ROOT_URLCONF = "readygate.urls"
@@ -126,9 +128,9 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
-DATABASES = {"default": backends.database(env.str("DATABASE_URL", ""), DATA_DIR)}
-REDIS_URL = backends.redis(env.str("REDIS_URL", ""))
-FILES_BUCKET = backends.bucket(env.str("READYGATE_FILES", ""))
+DATABASES = {"default": backends.parse_database_url(env.str("DATABASE_URL", ""), DATA_DIR)}
+REDIS_URL = backends.check_redis_url(env.str("REDIS_URL", ""))
+FILES_BUCKET = backends.parse_bucket_url(env.str("READYGATE_FILES", ""))
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # In the database even where there is a Redis, whose loss must not reset the counts of wrong passwords.
 CACHES = {
@@ -199,12 +201,12 @@ PASSWORDS = _passwords == "on"
 # Mail
 SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
 if SENDS_MAIL:
-    globals().update(backends.mail(env.str("EMAIL_URL")))
+    globals().update(backends.parse_mail_url(env.str("EMAIL_URL")))
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"Readygate <readygate@{_url.hostname}>")
 EMAIL_TIMEOUT = 10
 
 # For operators
-LOGGING = logs.configuration(env.str("READYGATE_LOG", "") or "plain")
+LOGGING = logs.build_config(env.str("READYGATE_LOG", "") or "plain")
 METRICS_TOKEN = env.str("READYGATE_METRICS_TOKEN", "")
 if 0 < len(METRICS_TOKEN) < 32:
     raise ImproperlyConfigured("READYGATE_METRICS_TOKEN must be at least 32 random characters.")

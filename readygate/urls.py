@@ -1,14 +1,14 @@
 from django.urls import include, path
 
-import readygate.celery  # noqa: F401  (views queue tasks, whoever loaded Django)
+import readygate.celery  # noqa: F401  (views queue tasks, so the Celery app must be loaded)
 from readygate.ops import health, metrics
 from records.views import ledger
 
 handler500 = "readygate.errors.server_error"
 urlpatterns = [
-    path("healthz", health.alive),
-    path("readyz", health.ready),
-    path("metrics", metrics.scrape),
+    path("healthz", health.check_alive, name="healthz"),
+    path("readyz", health.check_ready, name="readyz"),
+    path("metrics", metrics.scrape, name="metrics"),
     path("api/v1/", include("readygate.api.urls")),
     path("ledger/", ledger.ledger, name="ledger"),
     path("", include("teams.urls")),

@@ -14,7 +14,11 @@ def get(url, **options):
 
 def total(text, name, **labels):
     samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
-    return sum(one.value for one in samples if one.name == f"readygate_{name}" and labels.items() <= one.labels.items())
+    return sum(
+        sample.value
+        for sample in samples
+        if sample.name == f"readygate_{name}" and labels.items() <= sample.labels.items()
+    )
 
 
 def metric(url, name, **labels):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from django.http import Http404
 from django.utils import timezone
 from ninja import Query, Router, Status
+from ninja.pagination import paginate
 from pydantic import BaseModel, Field
 
 from assessments.models import Assessment, Revision
@@ -18,13 +19,15 @@ from checklists.checklist import Group, Question, Requirement
 from checklists.findings import Basis
 from checklists.findings import Status as CheckStatus
 from checklists.rule import Outcome
-from readygate.api.access import Bearer, Call
+from readygate.api.access import ApiRequest, operation
 from readygate.api.decisions import DecisionState
-from readygate.api.errors import ApiError, or_error
-from readygate.api.shapes import Body, Id, Line, Name, Page, Paging, Prose, link, page
+from readygate.api.errors import ApiError
+from readygate.api.pagination import ItemPage, Listing, Pagination
+from readygate.api.schemas import Id, Line, Name, Prose, StrictBody, absolute_url
 from teams.models import Scope
 
-READING, WRITING = Bearer(Scope.READ, Scope.WRITE), Bearer(Scope.WRITE)
+READING = [Scope.READ, Scope.WRITE]
+WRITING = [Scope.WRITE]
 
 router = Router(tags=["Assessments"])
 
@@ -79,22 +82,22 @@ class AssessmentInFull(AssessmentInBrief):
     requirements: list[RequirementInFull]
 
 
-class AssessmentPage(Page[AssessmentInBrief]):
+class AssessmentPage(ItemPage[AssessmentInBrief]):
     pass
 
 
-class AssessmentFilters(Paging):
+class AssessmentFilters(BaseModel):
     system: Line = Field(default="", description="The system's slug.")
     model: Line = ""
 
 
-class NewAssessment(Body):
+class NewAssessment(StrictBody):
     system: Name = Field(description="A system's slug, or the name of a new one.")
     model: Name
     description: Prose = Field(default="", description="Of a new system.")
 
 
-class NewAnswer(Body):
+class NewAnswer(StrictBody):
     value: Prose = Field(description="Empty to take the answer back. Join several choices with commas.")
     seen: Line = Field(default="", description="From the question as you read it. Needed to replace an answer.")
     overwrite: bool = Field(default=False, description="Replace whatever answer is there, unseen.")
@@ -105,21 +108,21 @@ class SavedAnswer(BaseModel):
     ceiling: Outcome
 
 
-def fetch(request: Call, pk: int) -> Assessment:
-    found = with_revisions(Assessment.objects.filter(team=request.auth.team_id, pk=pk))
-    if not found:
+def get_assessment_or_404(request: ApiRequest, pk: int) -> Assessment:
+    assessments = with_revisions(Assessment.objects.filter(team=request.auth.team_id, pk=pk))
+    if not assessments:
         raise Http404
-    return found[0]
+    return assessments[0]
 
 
-def question_of(revision: Revision, question_id: str) -> Question:
+def get_question_or_404(revision: Revision, question_id: str) -> Question:
     questions = revision.checklist.questions
     if question_id not in questions:
         raise ApiError("not_found", f"The checklist has no such question. It has: {', '.join(questions)}.")
     return questions[question_id]
 
 
-def _in_brief(assessment: Assessment) -> dict[str, Any]:
+def _serialize_brief(assessment: Assessment) -> dict[str, Any]:
     return {
         "id": assessment.pk,
         "system": assessment.system.slug,
@@ -129,92 +132,99 @@ def _in_brief(assessment: Assessment) -> dict[str, Any]:
         "decision_state": assessment.decision_state or None,
         "working_state": assessment.working_state or None,
         "updated_at": assessment.updated_at,
-        "url": link(assessment.get_absolute_url()),
+        "url": absolute_url(assessment.get_absolute_url()),
     }
 
 
-def _in_full(assessment: Assessment) -> dict[str, Any]:
-    sheet = RevisionPresenter.latest(assessment, timezone.now())
-    return _in_brief(assessment) | {
-        "revision": sheet.revision.number,
-        "snapshot": sheet.content.snapshot,
-        "ceiling": sheet.verdict.ceiling,
-        "withheld": sheet.verdict.withheld,
-        "requirements": [_requirement(sheet, requirement) for requirement in sheet.situation.checklist.requirements],
+def _serialize_full(assessment: Assessment) -> dict[str, Any]:
+    presenter = RevisionPresenter.latest(assessment, timezone.now())
+    return _serialize_brief(assessment) | {
+        "revision": presenter.revision.number,
+        "snapshot": presenter.content.snapshot,
+        "ceiling": presenter.verdict.ceiling,
+        "withheld": presenter.verdict.withheld,
+        "requirements": [
+            _serialize_requirement(presenter, requirement) for requirement in presenter.situation.checklist.requirements
+        ],
     }
 
 
-def _requirement(sheet: RevisionPresenter, requirement: Requirement) -> RequirementInFull:
-    results = sheet.verdict.of(requirement.number)
+def _serialize_requirement(presenter: RevisionPresenter, requirement: Requirement) -> RequirementInFull:
+    results = presenter.verdict.of(requirement.number)
     return RequirementInFull(
         number=requirement.number,
         title=requirement.title,
         group=requirement.group,
         met=not any(result.is_gap for result in results),
-        questions=[_question(sheet, question) for question in requirement.questions],
+        questions=[_serialize_question(presenter, question) for question in requirement.questions],
         checks=[CheckResult.model_validate(result, from_attributes=True) for result in results],
     )
 
 
-def _question(sheet: RevisionPresenter, question: Question) -> AskedQuestion:
-    value = sheet.content.answer(question.id)
+def _serialize_question(presenter: RevisionPresenter, question: Question) -> AskedQuestion:
+    value = presenter.content.answer(question.id)
     return AskedQuestion(
         id=question.id,
         text=question.text,
         type=question.type,
         options=answers.options(question),
         proof=question.proof,
-        asked=sheet.situation.asks(question),
+        asked=presenter.situation.asks(question),
         value=value,
         seen=etag(value),
     )
 
 
-@router.get("assessments", auth=READING, response=or_error({200: AssessmentPage}))
-def list_assessments(request: Call, filters: Query[AssessmentFilters]) -> dict[str, Any]:
+@router.get("assessments", **operation(READING, {200: AssessmentPage}))
+@paginate(Pagination)
+def list_assessments(request: ApiRequest, filters: Query[AssessmentFilters]) -> Listing:
     """The team's assessments, oldest first. Each is one system with one model."""
-    wanted = {"system__slug": filters.system, "model": filters.model}
-    found = Assessment.objects.filter(team=request.auth.team_id, **{k: value for k, value in wanted.items() if value})
-    return page(request, found.select_related("system").order_by("pk"), filters, _in_brief)
+    assessments = Assessment.objects.filter(team=request.auth.team_id).select_related("system").order_by("pk")
+    if filters.system:
+        assessments = assessments.filter(system__slug=filters.system)
+    if filters.model:
+        assessments = assessments.filter(model=filters.model)
+    return Listing(assessments, lambda page: [_serialize_brief(assessment) for assessment in page])
 
 
-@router.post("assessments", auth=WRITING, response=or_error({201: AssessmentInFull}))
-def start_assessment(request: Call, new: NewAssessment) -> Status[dict[str, Any]]:
+@router.post("assessments", **operation(WRITING, {201: AssessmentInFull}))
+def start_assessment(request: ApiRequest, new: NewAssessment) -> Status[dict[str, Any]]:
     """Assess a model for a system. The draft starts from the system's last assessment, if it has one."""
-    known = request.auth.team.systems.filter(slug=new.system).first()
-    name = known.name if known else new.system
+    system = request.auth.team.systems.filter(slug=new.system).first()
+    name = system.name if system else new.system
     started = revisions.start_assessment(request.auth, name, new.model, timezone.now(), new.description)
-    return Status(201, _in_full(fetch(request, started.pk)))
+    return Status(201, _serialize_full(get_assessment_or_404(request, started.pk)))
 
 
-@router.get("assessments/{id}", auth=READING, response=or_error({200: AssessmentInFull}))
-def get_assessment(request: Call, id: Id) -> dict[str, Any]:
+@router.get("assessments/{id}", **operation(READING, {200: AssessmentInFull}))
+def get_assessment(request: ApiRequest, id: Id) -> dict[str, Any]:
     """One assessment, with its requirements, answers, checks and ceiling."""
-    return _in_full(fetch(request, id))
+    return _serialize_full(get_assessment_or_404(request, id))
 
 
-@router.post("assessments/{id}/revisions", auth=WRITING, response=or_error({200: AssessmentInFull}))
-def start_revision(request: Call, id: Id) -> dict[str, Any]:
+@router.post("assessments/{id}/revisions", **operation(WRITING, {200: AssessmentInFull}))
+def start_revision(request: ApiRequest, id: Id) -> dict[str, Any]:
     """Open the next draft, unless there is an unsigned revision already. The decision stays in force."""
-    revisions.start_revision(request.auth, fetch(request, id).pk, timezone.now())
-    return _in_full(fetch(request, id))
+    revisions.start_revision(request.auth, get_assessment_or_404(request, id).pk, timezone.now())
+    return _serialize_full(get_assessment_or_404(request, id))
 
 
-@router.put("assessments/{id}/answers/{question}", auth=WRITING, response=or_error({200: SavedAnswer}))
-def save_answer(request: Call, id: Id, question: Name, answer: NewAnswer) -> SavedAnswer:
+@router.put("assessments/{id}/answers/{question}", **operation(WRITING, {200: SavedAnswer}))
+def save_answer(request: ApiRequest, id: Id, question: Name, answer: NewAnswer) -> SavedAnswer:
     """Answer a question of the draft. Replacing an answer that you have not seen is a `conflict`."""
-    assessment, now = fetch(request, id), timezone.now()
-    asked = question_of(working_draft(assessment), question)
+    assessment = get_assessment_or_404(request, id)
+    now = timezone.now()
+    asked = get_question_or_404(working_draft(assessment), question)
     try:
         draft = answers.save_answer(request.auth, id, question, answer.value, answer.seen or etag(""), now)
-    except ConflictError as conflict:
+    except ConflictError as error:
         if not answer.overwrite:
             advice = "To replace that, send the question's present `seen`, or `overwrite`."
-            raise ApiError("conflict", f"The answer is now “{conflict.theirs}”. {advice}") from None
-        draft = answers.save_answer(request.auth, id, question, answer.value, conflict.etag, now)
-    sheet = (
+            raise ApiError("conflict", f"The answer is now “{error.theirs}”. {advice}") from None
+        draft = answers.save_answer(request.auth, id, question, answer.value, error.etag, now)
+    presenter = (
         RevisionPresenter(draft.revision, *draft.evaluated)
         if draft.evaluated
         else RevisionPresenter.of(draft.revision, now)
     )
-    return SavedAnswer(question=_question(sheet, asked), ceiling=sheet.verdict.ceiling)
+    return SavedAnswer(question=_serialize_question(presenter, asked), ceiling=presenter.verdict.ceiling)

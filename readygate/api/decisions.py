@@ -9,6 +9,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Query, Router
+from ninja.pagination import paginate
 from pydantic import BaseModel, Field
 
 from assessments.models import Revision, Seal
@@ -16,17 +17,19 @@ from assessments.services import validity
 from assessments.services.validity import Standing
 from boundary import files
 from checklists.rule import Outcome
-from readygate.api.access import Bearer, Call
-from readygate.api.errors import ApiError, or_error
-from readygate.api.shapes import Id, Line, Page, Paging, link, page
+from readygate.api.access import ApiRequest, operation
+from readygate.api.errors import ApiError
+from readygate.api.pagination import ItemPage, Listing, Pagination
+from readygate.api.schemas import Id, Line, absolute_url, route_url
 from records.models import Record
 from records.pdf import store
 from teams.models import Scope
 
-JSON, PDF = "application/json", "application/pdf"
+JSON = "application/json"
+PDF = "application/pdf"
 DecisionState = Literal["in_force", "reopened", "superseded", "revoked"]
 
-READING = Bearer(Scope.READ)
+READING = [Scope.READ]
 
 router = Router(tags=["Decisions"])
 
@@ -57,73 +60,72 @@ class DecisionInFull(Decision):
     causes: list[str] = Field(description="What stands against it at this moment.")
 
 
-class DecisionPage(Page[Decision]):
+class DecisionPage(ItemPage[Decision]):
     pass
 
 
-class DecisionFilters(Paging):
+class DecisionFilters(BaseModel):
     system: Line = Field(default="", description="The system's slug.")
     model: Line = ""
     outcome: Outcome | None = None
     state: DecisionState | None = None
 
 
-def _signed(request: Call) -> QuerySet[Revision]:
+def _signed_revisions(request: ApiRequest) -> QuerySet[Revision]:
     signed = Revision.objects.filter(team=request.auth.team_id, signed_at__isnull=False)
     return signed.select_related("assessment__system").defer("content_json", "frozen_json", "proposal_json")
 
 
-def _shown(history: Standing) -> dict[str, Any]:
-    revision = history.revision
-    own = link(f"/api/v1/decisions/{revision.pk}")
-    same = ("id", "snapshot", "outcome", "state", "independent", "signed_at", "valid_until", "sha256")
-    return {name: getattr(revision, name) for name in same} | {
-        "paused": bool(history.gate.pauses),
+def _serialize(standing: Standing) -> dict[str, Any]:
+    revision = standing.revision
+    copied_fields = ("id", "snapshot", "outcome", "state", "independent", "signed_at", "valid_until", "sha256")
+    return {name: getattr(revision, name) for name in copied_fields} | {
+        "paused": bool(standing.gate.pauses),
         "assessment": revision.assessment_id,
         "revision": revision.number,
         "system": revision.assessment.system.slug,
         "model": revision.assessment.model,
-        "url": link(revision.get_absolute_url()),
-        "record_url": f"{own}/record.pdf",
-        "bundle_url": f"{own}/bundle.json",
-        "revision_url": f"{own}/revision.json",
+        "url": absolute_url(revision.get_absolute_url()),
+        "record_url": route_url("api:get_record", revision.pk),
+        "bundle_url": route_url("api:get_bundle", revision.pk),
+        "revision_url": route_url("api:get_frozen_revision", revision.pk),
     }
 
 
-def _file_of(media_type: str) -> dict[str, Any]:
-    return {"responses": {200: {"content": {media_type: {}}}}}
+def _serialize_page(revisions: list[Revision]) -> list[dict[str, Any]]:
+    return [_serialize(standing) for standing in validity.load_standings(revisions, timezone.now())]
 
 
-@router.get("decisions", auth=READING, response=or_error({200: DecisionPage}))
-def list_decisions(request: Call, filters: Query[DecisionFilters]) -> dict[str, Any]:
+@router.get("decisions", **operation(READING, {200: DecisionPage}))
+@paginate(Pagination)
+def list_decisions(request: ApiRequest, filters: Query[DecisionFilters]) -> Listing:
     """Every signed revision, newest first, superseded and revoked ones included."""
-    wanted = {
+    lookups = {
         "assessment__system__slug": filters.system,
         "assessment__model": filters.model,
         "outcome": filters.outcome,
         "state": filters.state,
     }
-    found = _signed(request).filter(**{field: value for field, value in wanted.items() if value})
-    listed = page(request, found.order_by("-signed_at", "-pk"), filters, lambda revision: revision)
-    return listed | {"items": [_shown(history) for history in validity.load_standings(listed["items"], timezone.now())]}
+    revisions = _signed_revisions(request).filter(**{field: value for field, value in lookups.items() if value})
+    return Listing(revisions.order_by("-signed_at", "-pk"), _serialize_page)
 
 
-@router.get("decisions/{id}", auth=READING, response=or_error({200: DecisionInFull}))
-def get_decision(request: Call, id: Id) -> dict[str, Any]:
+@router.get("decisions/{id}", **operation(READING, {200: DecisionInFull}))
+def get_decision(request: ApiRequest, id: Id) -> dict[str, Any]:
     """One decision, with its withheld tools and anything that has re-opened it."""
-    revision = get_object_or_404(_signed(request), pk=id)
-    history = validity.load_standing(revision, timezone.now())
-    return _shown(history) | {
+    revision = get_object_or_404(_signed_revisions(request), pk=id)
+    standing = validity.load_standing(revision, timezone.now())
+    return _serialize(standing) | {
         "rationale": revision.frozen.proposal.rationale,
         "withheld": revision.frozen.withheld,
-        "causes": [reason.text for reason in history.gate.against],
+        "causes": [reason.text for reason in standing.gate.against],
     }
 
 
-@router.get("decisions/{id}/record.pdf", auth=READING, response=or_error({200: None}), openapi_extra=_file_of(PDF))
-def get_record(request: Call, id: Id) -> HttpResponseBase:
+@router.get("decisions/{id}/record.pdf", **operation(READING, {200: None}, file_type=PDF))
+def get_record(request: ApiRequest, id: Id) -> HttpResponseBase:
     """The decision as a PDF. While the worker is still making it, the error is `not_ready`."""
-    revision = get_object_or_404(_signed(request), pk=id)
+    revision = get_object_or_404(_signed_revisions(request), pk=id)
     stored = Record.objects.filter(revision=revision).exclude(sha256="")
     if not stored.exists():
         store.keep(revision.pk, timezone.now())
@@ -132,14 +134,14 @@ def get_record(request: Call, id: Id) -> HttpResponseBase:
     raise ApiError("not_ready", "The record has not been made yet. Ask again shortly.", {"Retry-After": "2"})
 
 
-@router.get("decisions/{id}/bundle.json", auth=READING, response=or_error({200: None}), openapi_extra=_file_of(JSON))
-def get_bundle(request: Call, id: Id) -> HttpResponse:
+@router.get("decisions/{id}/bundle.json", **operation(READING, {200: None}, file_type=JSON))
+def get_bundle(request: ApiRequest, id: Id) -> HttpResponse:
     """The sealed statement, as a Sigstore bundle that `readygate verify` checks."""
     seal = get_object_or_404(Seal, revision=id, revision__assessment__team=request.auth.team_id)
     return HttpResponse(seal.bundle_json, JSON)
 
 
-@router.get("decisions/{id}/revision.json", auth=READING, response=or_error({200: None}), openapi_extra=_file_of(JSON))
-def get_frozen_revision(request: Call, id: Id) -> HttpResponse:
+@router.get("decisions/{id}/revision.json", **operation(READING, {200: None}, file_type=JSON))
+def get_frozen_revision(request: ApiRequest, id: Id) -> HttpResponse:
     """All that was signed, byte for byte: its SHA-256 is the decision's `sha256`."""
-    return HttpResponse(get_object_or_404(_signed(request), pk=id).frozen_json, JSON)
+    return HttpResponse(get_object_or_404(_signed_revisions(request), pk=id).frozen_json, JSON)

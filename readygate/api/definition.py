@@ -3,39 +3,40 @@
 from functools import cache
 from typing import Any
 
-from ninja import NinjaAPI
+from django.http import Http404
+from ninja import NinjaAPI, Swagger
+from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.operation import Operation
 
 from readygate.api import assessments, decisions, errors, evidence, gate, sources
-from readygate.api.access import Bearer
 
 
 class Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
         return operation.view_func.__name__
 
-    def set_default_exception_handlers(self) -> None:
-        self.add_exception_handler(Exception, errors.respond)
-
 
 api = Api(
     title="Readygate",
     version="1",
     description="Send a token as `Authorization: Bearer TOKEN`. No token can sign, reject or revoke a decision.",
-    openapi_url=None,
+    urls_namespace="api",
+    openapi_url=None,  # urls.py routes the document and the docs page
+    docs=Swagger(settings={"validatorUrl": None}),  # the validator is on another host
 )
-ROUTERS = [module.router for module in (gate, decisions, assessments, evidence, sources)]
-for router in ROUTERS:
-    api.add_router("", router)
+for module in (gate, decisions, assessments, evidence, sources):
+    api.add_router("", module.router)
+for error_class in (Exception, Http404, HttpError, ValidationError, AuthenticationError):  # replacing ninja's own
+    api.add_exception_handler(error_class, errors.respond)
 
 
-@cache
-def openapi() -> dict[str, Any]:
-    """Each operation lists the scopes that open it, any one of which is enough."""
-    document = api.get_openapi_schema(path_prefix="/api/v1/")
-    described = {one["operationId"]: one for methods in document["paths"].values() for one in methods.values()}
-    for operation in (one for router in ROUTERS for view in router.path_operations.values() for one in view.operations):
-        name, [bearer] = operation.view_func.__name__, operation.auth_callbacks
-        assert isinstance(bearer, Bearer)
-        described[name] |= {"summary": name.replace("_", " ").capitalize(), "x-scopes": bearer.scopes}
+@cache  # it depends on nothing but the code
+def openapi_document() -> dict[str, Any]:
+    """Ninja's document, with each operation's scopes added to its description."""
+    document = api.get_openapi_schema()
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            scopes = " or ".join(f"`{scope}`" for scope in operation["x-scopes"])
+            operation["summary"] = operation["summary"].capitalize()
+            operation["description"] += f"\n\nScope: {scopes}"
     return document

@@ -1,4 +1,4 @@
-"""Every error as one shape of JSON."""
+"""The API's one error handler: every error becomes JSON of the same shape."""
 
 import logging
 from typing import Any, Literal
@@ -36,6 +36,7 @@ STATUSES = {
     "server_error": 500,
     "disk_full": 507,
 }
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
 WORDINGS = PLAINER | {"string_pattern_mismatch": "It holds a control character"}
 
 
@@ -44,38 +45,33 @@ class Error(BaseModel):
     detail: str = Field(description="Its cause, for people.")
 
 
-class ApiError(Exception):
+class ApiError(UserError):
     """The request cannot be met. `code` is one of `STATUSES`."""
 
     def __init__(self, code: str, detail: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(detail)
-        self.code, self.headers = code, headers
+        self.code = code
+        self.headers = headers
 
     def response(self) -> HttpResponse:
         return JsonResponse({"error": self.code, "detail": str(self)}, status=STATUSES[self.code], headers=self.headers)
 
 
-def or_error(responses: dict[int, Any]) -> dict[int, Any]:
-    """An operation's responses, with the errors that any operation can give."""
-    return dict.fromkeys((400, 401, 403, 404, 409, 413, 422, 429), Error) | responses
-
-
 def respond(request: HttpRequest, error: Any) -> HttpResponse:
-    return _as_failure(error).response()
+    return _as_api_error(error).response()
 
 
-def _as_failure(error: Exception) -> ApiError:
+def _as_api_error(error: Exception) -> ApiError:
     match error:
         case ApiError():
             return error
         case _ if disk_space.has_run_out(error):
             logger.error("An API request failed: the disk is full")
             return ApiError("disk_full", f"Not saved. {disk_space.FULL}")
-        case InvalidTokenError() | AuthenticationError():
-            detail = (
-                str(error) if isinstance(error, InvalidTokenError) else "Send a token as “Authorization: Bearer TOKEN”."
-            )
-            return ApiError("unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
+        case InvalidTokenError():
+            return ApiError("unauthenticated", str(error), CHALLENGE)
+        case AuthenticationError():
+            return ApiError("unauthenticated", "Send a token as “Authorization: Bearer TOKEN”.", CHALLENGE)
         case PermissionDenied():
             return ApiError("forbidden", str(error))
         case Http404():
@@ -85,7 +81,7 @@ def _as_failure(error: Exception) -> ApiError:
         case UserError():
             return ApiError("refused", str(error))
         case ValidationError():
-            return ApiError("invalid", " ".join(map(_fault, error.errors[:FAULTS_SHOWN])))
+            return ApiError("invalid", " ".join(map(_describe_fault, error.errors[:FAULTS_SHOWN])))
         case RequestDataTooBig():
             return ApiError("too_large", f"The body is over {(settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // MB} MB.")
         case HttpError(__cause__=RecursionError()):
@@ -101,7 +97,7 @@ def _as_failure(error: Exception) -> ApiError:
     return ApiError("server_error", cause)
 
 
-def _fault(fault: dict[str, Any]) -> str:
+def _describe_fault(fault: dict[str, Any]) -> str:
     part, *path = fault["loc"]
     names = path[1:] if part == "body" else path  # the first is the name of the view's argument
     field = ".".join(f"{name!s:.60}" for name in names) or "The body"

@@ -1,10 +1,11 @@
 """Uploading evidence and results, and what has become of them."""
 
 from datetime import datetime
-from typing import Any, BinaryIO, Literal, cast
+from typing import BinaryIO, Literal, cast
 
 from django.utils import timezone
-from ninja import File, Query, Router, Status, UploadedFile
+from ninja import File, Router, Status, UploadedFile
+from ninja.pagination import paginate
 from pydantic import BaseModel, Field
 
 from assessments.models import Assessment
@@ -20,11 +21,12 @@ from evidence import pending_uploads
 from evidence.models import PendingUpload
 from fieldkit.errors import UserError
 from fieldkit.wording import listed
-from readygate.api.access import Call
-from readygate.api.assessments import READING, WRITING, fetch, question_of
+from readygate.api.access import ApiRequest, operation
+from readygate.api.assessments import READING, WRITING, get_assessment_or_404, get_question_or_404
 from readygate.api.decisions import DecisionState
-from readygate.api.errors import ApiError, or_error
-from readygate.api.shapes import Id, Name, Page, Paging, link, link_to, page
+from readygate.api.errors import ApiError
+from readygate.api.pagination import ItemPage, Listing, Pagination
+from readygate.api.schemas import Id, Name, absolute_url, route_url
 
 INVENTORY = "tools"
 
@@ -60,7 +62,7 @@ class RecordedResult(BaseModel):
     set_aside: str = Field(description="The lead's reason. Empty unless it was set aside.")
 
 
-class ResultPage(Page[RecordedResult]):
+class ResultPage(ItemPage[RecordedResult]):
     pass
 
 
@@ -81,67 +83,68 @@ class EvidenceList(BaseModel):
     ceiling: Outcome
 
 
-def _to_do(attachment: Attachment, sheet: RevisionPresenter, assessment: Assessment) -> str:
-    snapshot, run = sheet.content.snapshot, attachment.run
+def _describe_to_do(attachment: Attachment, presenter: RevisionPresenter, assessment: Assessment) -> str:
+    snapshot = presenter.content.snapshot
+    run = attachment.run
     if (
         not attachment.runs
-        or Choice(attachment, sheet.situation).is_made
-        or sheet.situation.of_another_snapshot(attachment)
+        or Choice(attachment, presenter.situation).is_made
+        or presenter.situation.of_another_snapshot(attachment)
     ):
         return ""
     steps = []
     if run is None:
         steps.append(f"choose one of its {len(attachment.runs)} runs")
-    elif sheet.situation.model_of(attachment) != snapshot:
+    elif presenter.situation.model_of(attachment) != snapshot:
         steps.append(f"say whether {run.model or 'its unnamed model'} is {snapshot}")
-    if not (attachment.ran_on or all(one.ran_at for one in ([run] if run else attachment.runs))):
+    if not (attachment.ran_on or all(candidate.ran_at for candidate in ([run] if run else attachment.runs))):
         steps.append("say when it was run")
-    number = sheet.situation.checklist.requirement_asking[attachment.slot].number
-    return f"A lead must still {listed(steps)}, at {link(f'{assessment.get_absolute_url()}requirements/{number}/')}"
+    number = presenter.situation.checklist.requirement_asking[attachment.slot].number
+    return f"A lead must still {listed(steps)}, at {route_url('requirement', assessment.pk, number)}"
 
 
-def _waiting(arrival: PendingUpload, assessment: Assessment) -> Waiting:
+def _serialize_waiting(upload: PendingUpload, assessment: Assessment) -> Waiting:
     state: Literal["reading", "held_back", "refused"]
-    page = link(assessment.get_absolute_url())
-    if arrival.state == PendingUpload.State.HELD:
+    assessment_url = absolute_url(assessment.get_absolute_url())
+    if upload.state == PendingUpload.State.HELD:
         state = "held_back"
         detail = (
-            f"It seems to hold an API key ({'; '.join(arrival.sightings)}), so it is held back. Send it without the "
-            f"key; if that is no secret, {arrival.added_by.name} can say so at {link('/evidence/')}"
+            f"It seems to hold an API key ({'; '.join(upload.sightings)}), so it is held back. Send it without the "
+            f"key; if that is no secret, {upload.added_by.name} can say so at {route_url('evidence-library')}"
         )
-    elif arrival.state == PendingUpload.State.REFUSED:
-        state, detail = "refused", arrival.refusal
-    elif arrival.state == PendingUpload.State.READ and not arrival.slot:
-        state, detail = "refused", f"{arrival.refusal} It waits to be placed at {page}".strip()
+    elif upload.state == PendingUpload.State.REFUSED:
+        state, detail = "refused", upload.refusal
+    elif upload.state == PendingUpload.State.READ and not upload.slot:
+        state, detail = "refused", f"{upload.refusal} It waits to be placed at {assessment_url}".strip()
     else:
         state, detail = "reading", "It is still being read, and does not count yet."
-    return Waiting(state=state, id=arrival.pk, name=arrival.name, detail=detail)
+    return Waiting(state=state, id=upload.pk, name=upload.name, detail=detail)
 
 
-@router.get("assessments/{id}/evidence", auth=READING, response=or_error({200: EvidenceList}))
-def list_evidence(request: Call, id: Id) -> EvidenceList:
+@router.get("assessments/{id}/evidence", **operation(READING, {200: EvidenceList}))
+def list_evidence(request: ApiRequest, id: Id) -> EvidenceList:
     """What is attached to the latest revision, and what is still being read, is held back or was refused."""
-    assessment = fetch(request, id)
-    sent = PendingUpload.objects.filter(team=assessment.team_id, place=assessment.subject).select_related(
+    assessment = get_assessment_or_404(request, id)
+    pending = PendingUpload.objects.filter(team=assessment.team_id, place=assessment.subject).select_related(
         "added_by__user"
     )
-    waiting = [_waiting(arrival, assessment) for arrival in sent.order_by("pk")]
-    # Read afresh, or a file that the worker has attached meanwhile would be in neither list.
-    sheet = RevisionPresenter.latest(fetch(request, id), timezone.now())
+    waiting = [_serialize_waiting(upload, assessment) for upload in pending.order_by("pk")]
+    # Load the assessment again, or a file that the worker has attached meanwhile would be in neither list.
+    presenter = RevisionPresenter.latest(get_assessment_or_404(request, id), timezone.now())
     attached = [
         Attached(
-            question=one.slot,
-            name=one.name,
-            sha256=one.sha256,
-            summary=one.summary,
-            to_do=_to_do(one, sheet, assessment),
+            question=attachment.slot,
+            name=attachment.name,
+            sha256=attachment.sha256,
+            summary=attachment.summary,
+            to_do=_describe_to_do(attachment, presenter, assessment),
         )
-        for one in sheet.content.attachments
+        for attachment in presenter.content.attachments
     ]
-    return EvidenceList(attached=attached, waiting=waiting, ceiling=sheet.verdict.ceiling)
+    return EvidenceList(attached=attached, waiting=waiting, ceiling=presenter.verdict.ceiling)
 
 
-def _recorded(row: ResultRow) -> RecordedResult:
+def _serialize_result(row: ResultRow) -> RecordedResult:
     result = row.result
     return RecordedResult.model_validate(
         {name: getattr(result, name) for name in ("id", "kind", "recorded_at", "snapshot")}
@@ -150,18 +153,19 @@ def _recorded(row: ResultRow) -> RecordedResult:
     )
 
 
-@router.get("assessments/{id}/results", auth=READING, response=or_error({200: ResultPage}))
-def list_results(request: Call, id: Id, paging: Query[Paging]) -> dict[str, Any]:
+@router.get("assessments/{id}/results", **operation(READING, {200: ResultPage}))
+@paginate(Pagination)
+def list_results(request: ApiRequest, id: Id) -> Listing:
     """The runs of this model and the system's drills, newest first, each graded against the decision or the draft."""
-    assessment = fetch(request, id)
-    sheets = live_sheets(assessment)
-    found = listed_for(assessment, *(sheet.situation for sheet in sheets))
-    return page(request, found, paging, lambda result: _recorded(*result_rows([result], sheets)))
+    assessment = get_assessment_or_404(request, id)
+    presenters = live_sheets(assessment)
+    rows = listed_for(assessment, *(presenter.situation for presenter in presenters))
+    return Listing(rows, lambda page: [_serialize_result(row) for row in result_rows(page, presenters)])
 
 
-@router.post("assessments/{id}/evidence/{question}", auth=WRITING, response=or_error({201: Upload, 202: SlowUpload}))
+@router.post("assessments/{id}/evidence/{question}", **operation(WRITING, {201: Upload, 202: SlowUpload}))
 def upload_evidence(
-    request: Call, id: Id, question: Name, file: File[UploadedFile], replace: bool = False
+    request: ApiRequest, id: Id, question: Name, file: File[UploadedFile], replace: bool = False
 ) -> Status[Upload | SlowUpload]:
     """Attach a file under a question of the draft, or under `tools` to merge it into the tool inventory.
 
@@ -170,43 +174,58 @@ def upload_evidence(
     refused. A large file is read by the worker: 202 means that it does not count yet. A file that seems to hold an API
     key is `held_back`.
     """
-    member, assessment, now = request.auth, fetch(request, id), timezone.now()
+    member = request.auth
+    assessment = get_assessment_or_404(request, id)
+    now = timezone.now()
     revision = (
         RevisionPresenter.latest(assessment, now).revision if question in RESULT_KINDS else working_draft(assessment)
     )
     if question != INVENTORY:
-        asked = question_of(revision, question)
+        asked = get_question_or_404(revision, question)
         if not (asked.proof or asked.type == "result"):
             raise UserError("That question takes an answer, not a file.")
         if replace:
             raise UserError("Only the tool inventory can be replaced. Other evidence is added to what is there.")
-    name, content = file.name or "", cast(BinaryIO, file)
-    arrival = pending_uploads.take(member, name, content, now, assessment.subject, question, listed=False)
-    if arrival.state == PendingUpload.State.REFUSED:
-        raise UserError(arrival.refusal)
-    if arrival.evidence is None:
-        waiting = _waiting(arrival, assessment)
+    upload = pending_uploads.take(
+        member, file.name or "", cast(BinaryIO, file), now, assessment.subject, question, listed=False
+    )
+    if upload.state == PendingUpload.State.REFUSED:
+        raise UserError(upload.refusal)
+    if upload.evidence is None:
+        waiting = _serialize_waiting(upload, assessment)
         if waiting.state == "held_back":
             raise ApiError("held_back", waiting.detail)
-        return Status(202, SlowUpload(**dict(waiting), status_url=link_to("list_evidence", id)))
-    evidence, removed = arrival.evidence, 0
+        return Status(202, SlowUpload(**dict(waiting), status_url=route_url("api:list_evidence", id)))
+    evidence = upload.evidence
+    removed = 0
     if question == INVENTORY:
         comparison = tools.import_tools(member, id, [evidence], now, replace=replace)
         removed = len(comparison.absent) if replace else 0
     else:
         uploads.attach_file(member, id, question, evidence, now)
-    assessment = fetch(request, id)
-    sheets = live_sheets(assessment)
-    held = (one for one in sheets[-1].content.attached(question) if one.sha256 == evidence.sha256)
-    upload = Upload(
+    assessment = get_assessment_or_404(request, id)
+    presenters = live_sheets(assessment)
+    attachments = (
+        attachment for attachment in presenters[-1].content.attached(question) if attachment.sha256 == evidence.sha256
+    )
+    response = Upload(
         question=question,
         name=evidence.name,
         sha256=evidence.sha256,
         summary=evidence.summary,
-        to_do=next((_to_do(one, sheets[-1], assessment) for one in held if sheets[-1].is_draft), ""),
-        results=[_recorded(row) for row in result_rows(list(results.stored_for(assessment, evidence)), sheets)],
+        to_do=next(
+            (
+                _describe_to_do(attachment, presenters[-1], assessment)
+                for attachment in attachments
+                if presenters[-1].is_draft
+            ),
+            "",
+        ),
+        results=[
+            _serialize_result(row) for row in result_rows(list(results.stored_for(assessment, evidence)), presenters)
+        ],
         decision_state=cast(DecisionState | None, assessment.decision_state or None),
         removed=removed,
-        ceiling=sheets[-1].verdict.ceiling,
+        ceiling=presenters[-1].verdict.ceiling,
     )
-    return Status(201, upload)
+    return Status(201, response)

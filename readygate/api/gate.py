@@ -14,19 +14,18 @@ from assessments.services import gate
 from evidence.readers.registry import read
 from fieldkit.documents import BadFileError, Tools
 from fieldkit.files.parsing import MB
-from readygate.api.access import Bearer, Call
-from readygate.api.errors import or_error
-from readygate.api.shapes import Body, Line, Name, link
+from readygate.api.access import ApiRequest, operation
+from readygate.api.schemas import Line, Name, StrictBody, absolute_url
 from teams.models import Scope
 
 MAX_FILES = 50
-MAX_REMEMBERED = MB // 2
+MAX_CACHED_BYTES = MB // 2
 NO_TOOLS = "No tool list was given. Send the agent's tools, or [] if it has none."
 
 router = Router(tags=["Gate"])
 
 
-class GateQuestion(Body):
+class GateQuestion(StrictBody):
     system: Name = Field(description="The system's slug.")
     model: Name = Field(description="The assessment's model id, or the snapshot that it resolved to.")
     stage: gate.Stage = "production"
@@ -49,10 +48,10 @@ class GateAnswer(BaseModel):
     url: str | None = Field(description="The assessment's page.")
 
 
-@router.post("gate", auth=Bearer(Scope.GATE), response=or_error({200: GateAnswer, 409: GateAnswer}))
-def ask_gate(request: Call, asked: GateQuestion) -> Status[GateAnswer]:
+@router.post("gate", **operation([Scope.GATE], {200: GateAnswer, 409: GateAnswer}))
+def ask_gate(request: ApiRequest, asked: GateQuestion) -> Status[GateAnswer]:
     """May this system run this model, at this stage, with these tools? 200 is yes and 409 is no. Both are logged."""
-    tools = NO_TOOLS if asked.tools is None else _tools_in([asked.tools, *asked.more_tools])
+    tools = NO_TOOLS if asked.tools is None else _read_tool_files([asked.tools, *asked.more_tools])
     question = gate.GateRequest(asked.system, asked.model, asked.stage, tools, asked.commit or "")
     logged = gate.ask(request.auth.team_id, request.auth.signed_as, question, timezone.now())
     answer = GateAnswer(
@@ -66,31 +65,34 @@ def ask_gate(request: Call, asked: GateQuestion) -> Status[GateAnswer]:
         at=logged.at,
         decision=logged.revision_id,
         exception_until=logged.exception.ends_at if logged.exception else None,
-        url=link(logged.assessment.get_absolute_url()) if logged.assessment else None,
+        url=absolute_url(logged.assessment.get_absolute_url()) if logged.assessment else None,
     )
     return Status(200 if answer.allowed else 409, answer)
 
 
-def _tools_in(documents: list[Any]) -> Tools | str:
-    """The tools of all the files, or why there is no list. Unlike tools of one name both stay, so one is a no."""
+def _read_tool_files(documents: list[Any]) -> Tools | str:
+    """The tools of all the files, or why they cannot be read.
+
+    Two different tools with the same name are both kept, so that the unsigned one shuts the gate.
+    """
     files: list[Tools] = []
     for number, document in enumerate(documents, 1):
-        which = f"Tool file {number}" if len(documents) > 1 else "The tool list"
+        label = f"Tool file {number}" if len(documents) > 1 else "The tool list"
         try:
             text = json.dumps(document).encode()
-            files.append(_remembered(text) if len(text) <= MAX_REMEMBERED else _read(text))
+            files.append(_read_tool_file_cached(text) if len(text) <= MAX_CACHED_BYTES else _read_tool_file(text))
         except RecursionError:
-            return f"{which} is nested too deeply to read."
-        except BadFileError as refusal:
-            return f"{which} cannot be read. {refusal}"
+            return f"{label} is nested too deeply to read."
+        except BadFileError as error:
+            return f"{label} cannot be read. {error}"
     if len(files) == 1:
         return files[0]
     merged = {tool.fingerprint: tool for file in files for tool in file.tools}
     return Tools(format="Several files", tools=tuple(merged.values()), complete=all(file.complete for file in files))
 
 
-def _read(text: bytes) -> Tools:
-    if text == b"[]":  # too little for any reader to know as its own
+def _read_tool_file(text: bytes) -> Tools:
+    if text == b"[]":  # no reader can recognise an empty list
         return Tools(format="Empty list", tools=())
     reading = read(BytesIO(text), "tools.json")
     if not isinstance(reading, Tools):
@@ -98,5 +100,6 @@ def _read(text: bytes) -> Tools:
     return reading
 
 
-# A pipeline sends the same file run after run, and reading it is a pure function of its bytes.
-_remembered = lru_cache(maxsize=32)(_read)
+# A pipeline sends the same file on every run, and analysing its schemas would be most of the gate's time. The key is
+# the file's bytes and the reading is frozen, so an entry cannot go stale.
+_read_tool_file_cached = lru_cache(maxsize=32)(_read_tool_file)

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
+from fieldkit.errors import UserError
 from readygate.ops.startup import load_django
 
 
-class DamagedData(click.ClickException):
+class DamagedDataError(UserError):
     exit_code = 3
 
 
@@ -23,27 +24,31 @@ def command(file: Path) -> None:
     from readygate.ops.backups import folder, terminal
     from readygate.ops.backups.archive import BackupError
 
-    with terminal.explained("No backup was made."):
+    with terminal.one_line_errors("No backup was made."):
         if os.path.lexists(file):
             raise BackupError(f"{file} already exists. Choose another name.")
         if not file.parent.is_dir():
             raise BackupError(f"There is no folder {file.parent}.")
         source = data_folder.chosen_folder()
-        # Loading the settings would make up new keys, and the backup would hold those.
+        # Loading the settings would create new keys, and the backup would hold those.
         if not (source / data_folder.SECRET_KEY).exists():
             raise BackupError(f"There is no installation in {source}. Set READYGATE_DATA to the server's data folder.")
         if folder.is_demo(source):
-            for name in folder.SERVICES:
+            for name in folder.SERVICE_VARIABLES:
                 os.environ.pop(name, None)
         load_django()
         from readygate.ops.backups.save import back_up
 
-        ending = back_up(file, datetime.now(UTC), terminal.report)
+        ending = back_up(file, datetime.now(UTC), terminal.report_damage)
     where = f"{source} and PostgreSQL" if os.environ.get("DATABASE_URL") else source
-    click.echo(f"Backed up {terminal.counts(ending)} from {where} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    click.echo(
+        f"Backed up {terminal.describe_counts(ending)} from {where} to {file} ({file.stat().st_size / 1e6:,.1f} MB)."
+    )
     if ending.faults:
-        raise DamagedData(
+        message = (
             f"The data is damaged, as listed above ({ending.faults:,} in all). Keep your older backups: "
             "this one restores only with --accept-damage."
-            + ("" if ending.files else " If the server keeps its files in S3, set READYGATE_FILES and try again.")
         )
+        if not ending.files:
+            message += " If the server keeps its files in S3, set READYGATE_FILES and try again."
+        raise DamagedDataError(message)

@@ -12,7 +12,7 @@ from watches.extract.diff import Passage, passages
 from watches.extract.extraction import Extraction, SourceScope, UnreadableError
 from watches.extract.extractors import MAX_BYTES, differs, extract, has_rows, vet
 
-EXIT = {"same": 0, "changed": 1, "unreadable": 2}
+EXIT_CODES = {"same": 0, "changed": 1, "unreadable": 2}
 
 
 @click.command("diff")
@@ -38,25 +38,26 @@ def command(
     """
     scope = SourceScope(kind or ("pricing" if model else "system-card"), model, selector, path)
     pinned, fetched = (file.read(MAX_BYTES + 1) for file in (before, after))
-    scope, now = replace(scope, rows=has_rows(pinned, scope)), datetime.now(UTC)
+    scope = replace(scope, rows=has_rows(pinned, scope))
+    now = datetime.now(UTC)
     old, new = extract(pinned, scope, now), extract(fetched, scope, now)
-    verdict, reason = _judge(old, new)
+    verdict, reason = _compare(old, new)
     changes = passages(old.text, new.text) if verdict == "changed" else []
     if as_json:
         report = {
             "verdict": verdict,
             "reason": reason,
-            "before": _summary(old),
-            "after": _summary(new),
-            "changes": [_marked(passage) for passage in changes],
+            "before": _summarise(old),
+            "after": _summarise(new),
+            "changes": [_format_passage(passage) for passage in changes],
         }
         click.echo(json.dumps(report, indent=2))
     else:
-        click.echo("\n\n".join([f"{verdict}: {reason}", *map(_marked, changes)]))
-    sys.exit(EXIT[verdict])
+        click.echo("\n\n".join([f"{verdict}: {reason}", *map(_format_passage, changes)]))
+    sys.exit(EXIT_CODES[verdict])
 
 
-def _judge(old: Extraction, new: Extraction) -> tuple[str, str]:
+def _compare(old: Extraction, new: Extraction) -> tuple[str, str]:
     side = "BEFORE"
     try:
         vet(old)
@@ -68,12 +69,12 @@ def _judge(old: Extraction, new: Extraction) -> tuple[str, str]:
     return "same", "This would re-open nothing."
 
 
-def _summary(content: Extraction) -> dict[str, object]:
+def _summarise(content: Extraction) -> dict[str, object]:
     return {"read_as": content.form, "content_sha256": content.sha256, **content.facts.model_dump(mode="json")}
 
 
-def _marked(passage: Passage) -> str:
-    """The passage in the notation of `git diff --word-diff`, without characters that could steer a terminal."""
+def _format_passage(passage: Passage) -> str:
+    """The passage in the notation of `git diff --word-diff`, without control characters."""
     marks = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
     text = "".join(marks[run.mark].format(run.text.rstrip()) + run.text[len(run.text.rstrip()) :] for run in passage)
     return "".join(character for character in text.strip() if character.isprintable() or character == "\n")

@@ -26,8 +26,5 @@ def _check_folder() -> None:
 
     from readygate.ops import shared_folder
 
-    try:
-        with suppress(DatabaseError):  # some commands need no database, or are about to migrate it
-            shared_folder.check()
-    except shared_folder.SharedFolderError as error:
-        raise click.ClickException(str(error)) from error
+    with suppress(DatabaseError):  # some commands need no database, or are about to migrate it
+        shared_folder.check()

@@ -14,7 +14,7 @@ def command(adopt_folder: bool) -> None:
     """
     from readygate.ops.serve import checks
 
-    checks.load_part()
+    checks.load_installation()
     checks.prepare(migrate=True, adopt=adopt_folder)
     click.echo("The database is up to date.")
     checks.offer_first_start()

@@ -14,7 +14,7 @@ from fieldkit.documents import BadFileError, Benchmark, BenchmarkRun, Drill, Inj
 from fieldkit.terminal import fit_to_print
 
 
-class Unreadable(click.ClickException):
+class RefusedFileError(click.ClickException):
     exit_code = 2
 
 
@@ -29,24 +29,26 @@ def command(file: Path, as_json: bool) -> None:
     try:
         with file.open("rb") as opened:
             reading = read(opened, file.name)
-    except BadFileError as refusal:
-        raise Unreadable(f"{click.format_filename(file)}: {refusal}") from None
+    except BadFileError as error:
+        raise RefusedFileError(f"{click.format_filename(file)}: {error}") from None
     except OSError as error:
         cause = error.strerror or "A pipe cannot be read; save it to a file first"
-        raise Unreadable(f"{click.format_filename(file)}: {cause}.") from None
+        raise RefusedFileError(f"{click.format_filename(file)}: {cause}.") from None
     if as_json:
-        click.echo(json.dumps(_report(reading), indent=2))
+        click.echo(json.dumps(_json_report(reading), indent=2))
         return
-    for line in [summarise(reading), *_details(reading)]:
+    for line in [summarise(reading), *_detail_lines(reading)]:
         click.echo(fit_to_print(line))
 
 
-def _details(reading: Reading) -> list[str]:
+def _detail_lines(reading: Reading) -> list[str]:
     match reading:
         case Tools():
             lines = []
             for tool in reading.tools:
-                unbounded = [f"    {one.path}: {one.problem}" for one in tool.arguments if one.problem]
+                unbounded = [
+                    f"    {argument.path}: {argument.problem}" for argument in tool.arguments if argument.problem
+                ]
                 lines += [f"  {tool.name}: {len(unbounded) or 'none'} unbounded", *unbounded]
             return lines
         case Benchmark():
@@ -63,14 +65,14 @@ def _details(reading: Reading) -> list[str]:
     return []
 
 
-def _report(reading: Reading) -> dict[str, Any]:
+def _json_report(reading: Reading) -> dict[str, Any]:
     report: dict[str, Any] = reading.model_dump(mode="json") | {"summary": summarise(reading)}
     match reading:
         case Tools():
             for tool in report["tools"]:
                 tool["unbounded"] = [argument["path"] for argument in tool["arguments"] if argument["problem"]]
         case Benchmark():
-            report |= _overall(reading)
+            report |= _overall_totals(reading)
             report["complete"] = all(run.complete for run in reading.runs)
             for shown, run in zip(report["runs"], reading.runs, strict=True):
                 shown |= _totals([run], run.passes)
@@ -85,7 +87,7 @@ def _report(reading: Reading) -> dict[str, Any]:
     return report
 
 
-def _overall(reading: Benchmark) -> dict[str, object]:
+def _overall_totals(reading: Benchmark) -> dict[str, object]:
     """An attempt that several scorers judged counts once, and passes only if all of them passed it."""
     runs = {(run.model, run.variant): run for run in reading.runs}
     verdicts = defaultdict(list)

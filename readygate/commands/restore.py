@@ -15,17 +15,18 @@ def command(file: Path, accept_damage: bool) -> None:
     """
     from readygate.ops import data_folder
     from readygate.ops.backups import checks, folder, terminal
-    from readygate.ops.serve.folder import claimed_folder
+    from readygate.ops.serve.folder import locked_folder
 
-    with terminal.explained("Nothing was restored."):
+    with terminal.one_line_errors("Nothing was restored."):
         target = data_folder.chosen_folder()
-        backup = checks.vet(file, target, accept_damage)
+        backup = checks.check_backup(file, target, accept_damage=accept_damage)
         own_keys = {name for name in folder.KEYS if (target / name).exists()}
-        with claimed_folder(demo=False):
+        with locked_folder(demo=False):
             load_django()
             from readygate.ops.backups.restore import restore
 
-            restore(backup, own_keys, accept_damage, terminal.report)
+            restore(backup, own_keys, terminal.report_damage, accept_damage=accept_damage)
     made = f"{backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"
-    click.echo(f"Restored {terminal.counts(backup.ending)} into {target}, as they were at {made}.")
-    click.echo(f"Start the server with the same settings, as in: readygate serve{' --demo' * backup.manifest.demo}")
+    click.echo(f"Restored {terminal.describe_counts(backup.ending)} into {target}, as they were at {made}.")
+    start = "readygate serve --demo" if backup.manifest.demo else "readygate serve"
+    click.echo(f"Start the server with the same settings, as in: {start}")

@@ -15,4 +15,4 @@ def command(demo: bool, host: str, port: int) -> None:
     with suppress(KeyboardInterrupt):
         from readygate.ops.serve.server import serve
 
-        serve(host, port, demo)
+        serve(host, port, demo=demo)

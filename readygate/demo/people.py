@@ -15,7 +15,7 @@ def email_of(role: str) -> str:
     return f"{role}@example.com"
 
 
-def found(now: datetime) -> dict[Role, Member]:
+def create_members(now: datetime) -> dict[Role, Member]:
     hashed = make_password(demo_password())  # slow, so done once for all three
     users = {role: User(email=email_of(role), name=f"Demo {role}", password=hashed) for role in ROLES}
     lead = found_team("Example team", users.pop(Role.LEAD), now, [Role.LEAD])

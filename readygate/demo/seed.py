@@ -7,8 +7,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from readygate.demo import people, shell, story, systems, vendor
-from readygate.demo.acting import Stage
+from readygate.demo import env_file, people, story, systems, vendor
+from readygate.demo.actions import DemoTeam
 from teams import tokens
 from teams.models import Role, Scope, Team
 
@@ -19,17 +19,18 @@ def prepare(vendor_url: str) -> None:
         _build(vendor_url, timezone.now())
     story.pretend_watched_until(timezone.now())
     story.read_sources(timezone.now())
-    shell.write_env(timezone.now())
+    env_file.write_env(timezone.now())
 
 
 @transaction.atomic  # so an interrupted start leaves nothing. It spans fetches, but nothing else is running yet.
 def _build(vendor_url: str, now: datetime) -> None:
-    vendor.open_shop()
-    catalogue, folder = systems.load(), Path(settings.DATA_DIR, "tools")
+    vendor.write_initial_files()
+    catalogue = systems.load()
+    folder = Path(settings.DATA_DIR, "tools")
     folder.mkdir(exist_ok=True)
     for system in catalogue.values():
         (folder / f"{system.slug}.json").write_bytes(system.tools_file())
     founded = now - timedelta(max(story.SCENES) + 1)
-    team = people.found(founded)
-    _, secret = tokens.make(team[Role.LEAD], "Deploy pipeline", [Scope.GATE], 180, founded)
-    story.play(Stage(team[Role.LEAD], team[Role.REVIEWER], vendor_url, secret, founded), catalogue, now)
+    members = people.create_members(founded)
+    _, secret = tokens.make(members[Role.LEAD], "Deploy pipeline", [Scope.GATE], 180, founded)
+    story.play(DemoTeam(members[Role.LEAD], members[Role.REVIEWER], vendor_url, secret, founded), catalogue, now)

@@ -65,10 +65,11 @@ class DemoSystem(BaseModel):
         return f'<testsuite name="{self.slug}" tests="{len(names)}">\n{cases}</testsuite>\n'.encode()
 
     def benchmark(self, snapshot: str, failures: int, ran_at: datetime) -> bytes:
-        chance, attempts = Random(self.name + snapshot), []
+        random = Random(self.name + snapshot)
+        attempts = []
         tasks = [task for task in self.tasks for _ in range(ATTEMPTS_A_TASK)]
         for number, task in enumerate(tasks):
-            used = [round(usual * chance.uniform(0.8, 1.2)) for usual in self.tokens]
+            used = [round(usual * random.uniform(0.8, 1.2)) for usual in self.tokens]
             cost = Decimal(sum(count * price for count, price in zip(used, LIST_PRICES[snapshot], strict=True)))
             attempts.append(
                 AttemptEntry(

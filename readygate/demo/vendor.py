@@ -15,43 +15,48 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.template.loader import render_to_string
 
+from fieldkit.errors import UserError
 from fieldkit.wording import dollars
 
-LARGE, MEDIUM, SMALL = "example-large-2026-09-03", "example-medium-2026-08-20", "example-small-2026-06-11"
+LARGE = "example-large-2026-09-03"
+MEDIUM = "example-medium-2026-08-20"
+SMALL = "example-small-2026-06-11"
 ALIAS = "example-small-latest"
-MODELS, PRICING = "models.json", "pricing.json"
+MODELS = "models.json"
+PRICING = "pricing.json"
 # Two cards, so that revising one leaves some decisions alone.
-SMALL_CARD, LARGER_CARD = "system-card.html", "system-card-larger.html"
+SMALL_CARD = "system-card.html"
+LARGER_CARD = "system-card-larger.html"
 MADE_UP = "Example Models is a made-up vendor, for Readygate's demo."
 LIST_PRICES = {LARGE: (10, 50), MEDIUM: (3, 15), SMALL: (1, 5), ALIAS: (1, 5)}  # dollars a million tokens: in, out
 MILLION = 10**6
-DEAREST = 100  # dollars a million tokens; past this, the next change is a cut
+MAX_PRICE = 100  # dollars a million tokens; past this, the next change is a cut
 FINDINGS = (
     "Further testing found that the model follows instructions hidden in tool results more often than first reported.",
     "The model sometimes retries a refused tool call with altered arguments. Deployers should cap retries.",
     "In long sessions the model may repeat private data from an earlier tool result in a later call.",
 )
 
-_one_edit_at_a_time = Lock()
+_edit_lock = Lock()
 
 
-class Card(NamedTuple):
+class VendorCard(NamedTuple):
     family: str
     injection_percent: str
 
 
-CARDS = {SMALL_CARD: Card("Example Small", "8.5"), LARGER_CARD: Card("Example Medium and Large", "3.1")}
+CARDS = {SMALL_CARD: VendorCard("Example Small", "8.5"), LARGER_CARD: VendorCard("Example Medium and Large", "3.1")}
 
 
-class Unrecognised(Exception):
-    """Someone has edited a file by hand, past what these edits can follow."""
+class VendorFileError(UserError):
+    """A file was changed by hand, and the demo's buttons can no longer edit it."""
 
 
 def card_of(model: str) -> str:
     return SMALL_CARD if model in (SMALL, ALIAS) else LARGER_CARD
 
 
-def open_shop() -> None:
+def write_initial_files() -> None:
     """Write the files as they stood before any edit."""
     listing: list[dict[str, Any]] = [
         {"id": model, "canonical_slug": model, "description": MADE_UP} for model in LIST_PRICES if model != ALIAS
@@ -79,7 +84,7 @@ def move_alias() -> str:
 def change_price(model: str = MEDIUM) -> str:
     with _editing_json(PRICING) as prices:
         old = Decimal(str(prices[model]["output_cost_per_token"])) * MILLION
-        new = round(old * Decimal("1.2"), 2) if 1 <= old < DEAREST else Decimal(LIST_PRICES[model][1])
+        new = round(old * Decimal("1.2"), 2) if 1 <= old < MAX_PRICE else Decimal(LIST_PRICES[model][1])
         prices[model]["output_cost_per_token"] = float(new / MILLION)
     return f"The vendor changed the price of {model} from {dollars(old)} to {dollars(new)} a million output tokens."
 
@@ -110,11 +115,11 @@ def make_noise() -> str:
 
 @contextmanager
 def _editing(name: str) -> Iterator[str]:
-    with _one_edit_at_a_time:
+    with _edit_lock:
         try:
             yield _path(name).read_text(encoding="utf-8")
         except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
-            raise Unrecognised(
+            raise VendorFileError(
                 f"{_path(name)} is no longer as the demo wrote it, so this button cannot edit it. "
                 f"Mend the file, or delete {settings.DATA_DIR} to start afresh."
             ) from None
@@ -133,9 +138,9 @@ def _path(name: str) -> Path:
 
 
 def _write(name: str, text: str) -> None:
-    """Replace the file in one step, so that the watcher never reads half of it."""
+    """Replace the file atomically, so that the watcher never reads half of it."""
     target = _path(name)
     target.parent.mkdir(exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=settings.DATA_DIR, delete=False) as spool:
-        spool.write(text)
-    Path(spool.name).replace(target)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=settings.DATA_DIR, delete=False) as temporary:
+        temporary.write(text)
+    Path(temporary.name).replace(target)

@@ -9,13 +9,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-import click
+from fieldkit.errors import UserError
 
 HOST = "127.0.0.1"
 PORTS = range(20000, 32000)  # below those that systems hand out at random, so the one chosen is likely to stay free
 
 
-class Handler(SimpleHTTPRequestHandler):
+class VendorHandler(SimpleHTTPRequestHandler):
     def do_GET(self) -> None:
         del self.headers["If-Modified-Since"]  # it counts whole seconds, and would hide a quick second edit
         super().do_GET()
@@ -26,18 +26,18 @@ class Handler(SimpleHTTPRequestHandler):
 
 def _bind(data: Path) -> ThreadingHTTPServer:
     # The demo's sources store their address, so the port is chosen once for a data folder.
-    remembered = data / "vendor-port"
-    ports = [int(remembered.read_text())] if remembered.exists() else random.sample(PORTS, 20)
+    port_file = data / "vendor-port"
+    ports = [int(port_file.read_text())] if port_file.exists() else random.sample(PORTS, 20)
     for port in ports:
         with suppress(OSError):
-            server = ThreadingHTTPServer((HOST, port), partial(Handler, directory=str(data / "vendor")))
+            server = ThreadingHTTPServer((HOST, port), partial(VendorHandler, directory=str(data / "vendor")))
             break
     else:
-        raise click.ClickException(
+        raise UserError(
             f"The demo's vendor needs port {port}, which is in use. Free it, or delete {data} to start afresh."
         )
-    if not remembered.exists():
-        remembered.write_text(f"{port}\n")
+    if not port_file.exists():
+        port_file.write_text(f"{port}\n")
     return server
 
 

@@ -11,7 +11,8 @@ from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -20,8 +21,9 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh, HttpResponseStopPolling
 
 from ledger.models import Head
-from readygate.demo import news, people, vendor
+from readygate.demo import effects, people, vendor
 from teams.access import View, team_view
+from teams.http import set_back_url
 from teams.models import Member, User
 
 EDITS: dict[str, Callable[[], str]] = {
@@ -30,7 +32,7 @@ EDITS: dict[str, Callable[[], str]] = {
     "card": vendor.revise_card,
     "noise": vendor.make_noise,
 }
-AWAITED = "demo_edit"  # in the session, from a press until its outcome is told
+SESSION_KEY = "demo_edit"  # holds the edits whose effects have not been shown yet
 
 
 def demo_only(view: View) -> View:
@@ -46,9 +48,9 @@ def demo_only(view: View) -> View:
     return checked
 
 
-def _next(request: HttpRequest) -> str:
+def _next_url(request: HttpRequest) -> str:
     path = request.POST.get("next", "")
-    return path if url_has_allowed_host_and_scheme(path, None) else "/"
+    return path if url_has_allowed_host_and_scheme(path, None) else reverse("decisions")
 
 
 @login_not_required
@@ -56,7 +58,7 @@ def _next(request: HttpRequest) -> str:
 @require_POST
 def sign_in(request: HttpRequest) -> HttpResponse:
     auth.login(request, get_object_or_404(User, email=people.email_of(request.POST.get("role", ""))))
-    return HttpResponseRedirect(_next(request))
+    return HttpResponseRedirect(_next_url(request))
 
 
 @demo_only
@@ -66,35 +68,39 @@ def edit_vendor(request: HttpRequest, member: Member) -> HttpResponse:
     edit = EDITS.get(request.POST.get("edit", ""))
     if edit is None:
         raise Http404
-    # A press that comes before the last one's outcome is told together with it.
-    awaited = request.session.get(AWAITED) or {
+    # An edit made while earlier ones are pending is reported together with them.
+    pending = request.session.get(SESSION_KEY) or {
         "said": [],
         "sequence": Head.objects.get(team_id=member.team_id).sequence,
     }
-    try:
-        said = [*awaited["said"], edit()][-len(EDITS) :]
-    except vendor.Unrecognised as error:
-        messages.error(request, str(error))
-    else:
-        request.session[AWAITED] = awaited | {"said": said, "at": timezone.now().isoformat(), "page": _next(request)}
-    return HttpResponseRedirect(_next(request))
+    set_back_url(request, _next_url(request))
+    edits = [*pending["said"], edit()][-len(EDITS) :]
+    request.session[SESSION_KEY] = pending | {
+        "said": edits,
+        "at": timezone.now().isoformat(),
+        "page": _next_url(request),
+    }
+    return HttpResponseRedirect(_next_url(request))
 
 
 @demo_only
 @require_GET
 @team_view()
 def outcome(request: HttpRequest, member: Member) -> HttpResponse:
-    """Polled after a press. Without JavaScript it is a link, which leads back to the page of the press."""
-    awaited, polled = request.session.get(AWAITED), "HX-Request" in request.headers
-    if awaited is None:
-        return HttpResponseStopPolling() if polled else HttpResponseRedirect("/")
-    found = news.since(member.team, datetime.fromisoformat(awaited["at"]), awaited["sequence"], timezone.now())
-    if found is None:
-        return HttpResponse(status=204) if polled else HttpResponseRedirect(awaited["page"])
-    del request.session[AWAITED]
-    told = format_html("{} {}", " ".join(awaited["said"]), found)
-    showing = request.headers.get("HX-Current-URL", "").partition("#")[0]
-    if polled and showing != urljoin(showing, awaited["page"]):
-        return HttpResponseStopPolling(told)  # they have moved on, and may be typing
-    messages.info(request, told)
-    return HttpResponseClientRefresh() if polled else HttpResponseRedirect(awaited["page"])
+    """Show an edit's effects. htmx polls it; without JavaScript it is a link that leads back to the same page."""
+    pending = request.session.get(SESSION_KEY)
+    polled = "HX-Request" in request.headers
+    if pending is None:
+        return HttpResponseStopPolling() if polled else redirect("decisions")
+    effects_html = effects.describe_effects(
+        member.team, datetime.fromisoformat(pending["at"]), pending["sequence"], timezone.now()
+    )
+    if effects_html is None:
+        return HttpResponse(status=204) if polled else HttpResponseRedirect(pending["page"])
+    del request.session[SESSION_KEY]
+    message = format_html("{} {}", " ".join(pending["said"]), effects_html)
+    current_url = request.headers.get("HX-Current-URL", "").partition("#")[0]
+    if polled and current_url != urljoin(current_url, pending["page"]):
+        return HttpResponseStopPolling(message)  # they have moved on, and may be typing
+    messages.info(request, message)
+    return HttpResponseClientRefresh() if polled else HttpResponseRedirect(pending["page"])

@@ -1,6 +1,6 @@
-"""Where the database, the queue, the files and the mail go: the data folder, or services that addresses name.
+"""Django settings for the database, queue, file storage and mail, from their URLs.
 
-An address may hold a password, so no message here repeats one.
+A URL may hold a password, so no error message repeats one.
 """
 
 from pathlib import Path
@@ -16,7 +16,7 @@ KEEP_CONNECTIONS = {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 CONNECT_SECONDS = 5
 
 
-def _split(variable: str, url: str, schemes: tuple[str, ...], example: str) -> SplitResult:
+def _split_url(variable: str, url: str, schemes: tuple[str, ...], example: str) -> SplitResult:
     malformed = ImproperlyConfigured(f"{variable} must be like {example}, with punctuation in a password %-encoded.")
     try:
         parts = urlsplit(url)
@@ -27,7 +27,7 @@ def _split(variable: str, url: str, schemes: tuple[str, ...], example: str) -> S
     return parts
 
 
-def database(url: str, folder: Path) -> dict[str, Any]:
+def parse_database_url(url: str, folder: Path) -> dict[str, Any]:
     if not url:
         return KEEP_CONNECTIONS | {
             "ENGINE": "django.db.backends.sqlite3",
@@ -39,20 +39,20 @@ def database(url: str, folder: Path) -> dict[str, Any]:
             },
         }
     example = "postgres://user:password@db.example.com:5432/readygate"
-    if not _split("DATABASE_URL", url, ("postgres", "postgresql"), example).path.strip("/"):
+    if not _split_url("DATABASE_URL", url, ("postgres", "postgresql"), example).path.strip("/"):
         raise ImproperlyConfigured(f"DATABASE_URL must end in the name of a database, like {example}.")
-    named = environ.Env.db_url_config(url)
-    options = {"connect_timeout": CONNECT_SECONDS, "application_name": "readygate"} | named.get("OPTIONS", {})
-    return {**KEEP_CONNECTIONS, **named, "OPTIONS": options}
+    parsed = environ.Env.db_url_config(url)
+    options = {"connect_timeout": CONNECT_SECONDS, "application_name": "readygate"} | parsed.get("OPTIONS", {})
+    return {**KEEP_CONNECTIONS, **parsed, "OPTIONS": options}
 
 
-def redis(url: str) -> str:
+def check_redis_url(url: str) -> str:
     if url:
-        _split("REDIS_URL", url, ("redis", "rediss"), "redis://:password@redis.example.com:6379/0")
+        _split_url("REDIS_URL", url, ("redis", "rediss"), "redis://:password@redis.example.com:6379/0")
     return url
 
 
-def bucket(url: str) -> dict[str, str] | None:
+def parse_bucket_url(url: str) -> dict[str, str] | None:
     """The bucket and how to reach it, or None if files are kept in the data folder."""
     if not url:
         return None
@@ -62,12 +62,12 @@ def bucket(url: str) -> dict[str, str] | None:
     return {"bucket_name": parts.netloc, "location": parts.path.strip("/")}
 
 
-def mail(url: str) -> dict[str, Any]:
-    _split("EMAIL_URL", url, tuple(environ.Env.EMAIL_SCHEMES), "smtp+tls://user:password@mail.example.com:587")
+def parse_mail_url(url: str) -> dict[str, Any]:
+    _split_url("EMAIL_URL", url, tuple(environ.Env.EMAIL_SCHEMES), "smtp+tls://user:password@mail.example.com:587")
     return dict(environ.Env.email_url_config(url))
 
 
-def proxy_count(text: str) -> int:
+def parse_proxy_count(text: str) -> int:
     if text and not (text.isascii() and text.isdigit()):
         raise ImproperlyConfigured("READYGATE_TRUSTED_PROXIES must be the number of proxies in front, such as 1.")
     return int(text or 0)

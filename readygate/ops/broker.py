@@ -1,4 +1,4 @@
-"""A broker that needs no server: kombu's filesystem transport, in which a message appears whole or not at all."""
+"""A broker that needs no server: kombu's filesystem transport, with each message written atomically."""
 
 import time
 import uuid
@@ -9,7 +9,7 @@ from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps
 
 
-class Channel(filesystem.Channel):
+class AtomicChannel(filesystem.Channel):
     # Only fan-out needs the stock exchange table, a file that a crash can leave empty.
     supports_fanout = False
     get_table = virtual.Channel.get_table  # type: ignore[assignment]
@@ -17,16 +17,16 @@ class Channel(filesystem.Channel):
     def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:  # type: ignore[override]
         # The stock transport creates the file and then writes it, and a worker that reads in between dies.
         folder = Path(self.data_folder_out)
-        draft = folder / f"{time.time_ns()}_{uuid.uuid4()}.draft"
+        temporary = folder / f"{time.time_ns()}_{uuid.uuid4()}.draft"
         try:
-            draft.write_text(dumps(payload))
-            draft.rename(draft.with_suffix(f".{queue}.msg"))
+            temporary.write_text(dumps(payload))
+            temporary.rename(temporary.with_suffix(f".{queue}.msg"))
         finally:
-            draft.unlink(missing_ok=True)  # or a full disk would gather one for each beat
+            temporary.unlink(missing_ok=True)  # a failed write, as on a full disk, leaves it behind
 
 
-class Transport(filesystem.Transport):
-    Channel = Channel
+class AtomicTransport(filesystem.Transport):
+    Channel = AtomicChannel
 
 
 def options(folder: Path) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def chosen_folder() -> Path:
 
 
 def prepare(folder: Path) -> str:
-    """Make whatever the folder lacks, shut it to other users, and return its secret key."""
+    """Create the folder and any missing contents, make it private to its owner, and return its secret key."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if folder.stat().st_mode & stat.S_ISVTX:
@@ -42,24 +42,24 @@ def prepare(folder: Path) -> str:
         with suppress(FileExistsError):
             # SQLite gives its journals the mode of this file.
             (folder / DATABASE).touch(mode=0o600, exist_ok=False)
-        return _key(folder / SECRET_KEY, "sign everyone out")
+        return _read_or_create_key(folder / SECRET_KEY, "sign everyone out")
     except OSError as error:
         raise DataFolderError(f"Cannot keep data in {folder}: {error.strerror}. Check READYGATE_DATA.") from None
 
 
 def encryption_key(folder: Path) -> str:
     """The key for secrets in a prepared folder's database. It is not the secret key, so either can be renewed alone."""
-    return _key(folder / ENCRYPTION_KEY, "enter each API key again")
+    return _read_or_create_key(folder / ENCRYPTION_KEY, "enter each API key again")
 
 
-def _key(path: Path, cost_of_a_new_one: str) -> str:
+def _read_or_create_key(path: Path, cost_of_new_key: str) -> str:
     if not path.exists():
-        # A link appears whole and never replaces, so processes that start together all read the first one's key.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(48))
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+        # os.link is atomic and never overwrites, so processes that start together all read the same key.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary, suppress(FileExistsError):
+            temporary.write(secrets.token_urlsafe(48))
+            temporary.flush()
+            os.fsync(temporary.fileno())
+            os.link(temporary.name, path)
     if key := path.read_text().strip():
         return key
-    raise DataFolderError(f"{path} is empty. Restore it, or delete it to get a new key and {cost_of_a_new_one}.")
+    raise DataFolderError(f"{path} is empty. Restore it, or delete it to get a new key and {cost_of_new_key}.")

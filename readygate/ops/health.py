@@ -14,38 +14,40 @@ from django.views.decorators.http import require_safe
 from readygate.ops import heartbeat, shared_folder
 
 
-def say(text: str, status: int = 200) -> HttpResponse:
+def text_response(text: str, status: int = 200) -> HttpResponse:
     return HttpResponse(f"{text}\n", status=status, content_type="text/plain")
 
 
 @cache
-def _migrations() -> frozenset[tuple[str, str]]:
+def _migrations_on_disk() -> frozenset[tuple[str, str]]:
     return frozenset(MigrationLoader(None).graph.nodes)
 
 
 def migrations_pending() -> bool:
-    return not _migrations() <= MigrationRecorder(connection).applied_migrations().keys()
+    return not _migrations_on_disk() <= MigrationRecorder(connection).applied_migrations().keys()
 
 
 @login_not_required
 @never_cache
 @require_safe
-def alive(request: HttpRequest) -> HttpResponse:
-    return say("ok")
+def check_alive(request: HttpRequest) -> HttpResponse:
+    return text_response("ok")
 
 
 @login_not_required
 @never_cache
 @require_safe
-def ready(request: HttpRequest) -> HttpResponse:
+def check_ready(request: HttpRequest) -> HttpResponse:
     try:
         if migrations_pending():
-            return say("The database has migrations pending.", 503)
+            return text_response("The database has migrations pending.", 503)
         shared_folder.check()
-        if heartbeat.listener.is_silent(timezone.now()):
-            return say("The scheduler is silent, so nothing is watching. Check beat, the workers and Redis.", 503)
+        if heartbeat.monitor.is_silent(timezone.now()):
+            return text_response(
+                "The scheduler is silent, so nothing is watching. Check beat, the workers and Redis.", 503
+            )
     except Error:
-        return say("The database cannot be reached.", 503)
+        return text_response("The database cannot be reached.", 503)
     except shared_folder.SharedFolderError:
-        return say("This server's data folder is not the one that the other processes use.", 503)
-    return say("ok")
+        return text_response("This server's data folder is not the one that the other processes use.", 503)
+    return text_response("ok")

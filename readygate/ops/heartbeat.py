@@ -1,4 +1,4 @@
-"""Whether anything is watching. A beat is a scheduled task, so it shows that scheduler, queue and a worker all work."""
+"""The heartbeat: a scheduled task whose last run shows that the scheduler, the queue and a worker all work."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,46 +10,46 @@ from django.db import Error
 from django.http import HttpRequest
 from django.utils import timezone
 
-KEY = "readygate.heartbeat"
-SILENCE = timedelta(seconds=60)  # four missed beats
-ASK_AGAIN = timedelta(seconds=2)
+CACHE_KEY = "readygate.heartbeat"
+MAX_SILENCE = timedelta(seconds=60)  # four missed beats
+QUERY_INTERVAL = timedelta(seconds=2)
 
 
 @shared_task
 def beat() -> None:
-    cache.set(KEY, timezone.now(), None)
+    cache.set(CACHE_KEY, timezone.now(), None)
 
 
 def last_beat() -> datetime | None:
-    at: datetime | None = cache.get(KEY)
-    return at
+    moment: datetime | None = cache.get(CACHE_KEY)
+    return moment
 
 
 @dataclass
-class Listener:
-    """What one web process knows. While the last beat that it saw is recent, it has no need to ask the database."""
+class HeartbeatMonitor:
+    """Tells a web process whether the heartbeat has stopped. It queries only once the last beat that it saw is old."""
 
     started_at: datetime | None = None
-    heard_at: datetime | None = None
-    asked_at: datetime | None = None
+    last_beat_at: datetime | None = None
+    queried_at: datetime | None = None
 
     def is_silent(self, now: datetime) -> bool:
         if self.started_at is None or self._is_recent(now):
             return False
-        if self.asked_at is None or now - self.asked_at >= ASK_AGAIN:
-            self.heard_at = last_beat()
-            self.asked_at = now
+        if self.queried_at is None or now - self.queried_at >= QUERY_INTERVAL:
+            self.last_beat_at = last_beat()
+            self.queried_at = now
         return not self._is_recent(now)
 
     def _is_recent(self, now: datetime) -> bool:
-        """The web server's own start counts as a beat, which gives a worker that starts with it time to do so."""
-        return any(at and now - at < SILENCE for at in (self.started_at, self.heard_at))
+        """The web server's own start counts as a beat, which gives the worker time to start."""
+        return any(moment and now - moment < MAX_SILENCE for moment in (self.started_at, self.last_beat_at))
 
 
-listener = Listener()
+monitor = HeartbeatMonitor()
 
 
 def page_context(request: HttpRequest) -> dict[str, object]:
-    with suppress(Error):  # an error page is drawn even without the database
-        return {"unwatched": listener.is_silent(timezone.now()), "last_watched": listener.heard_at}
+    with suppress(Error):  # an error page must render even without the database
+        return {"unwatched": monitor.is_silent(timezone.now()), "last_watched": monitor.last_beat_at}
     return {}

@@ -1,7 +1,7 @@
-"""What goes to standard error: warnings as plain lines, or a JSON object for each request, warning and error.
+"""Logging to standard error: warnings as plain lines, or a JSON object for each request, warning and error.
 
-A one-time link's path is a secret, so a request is named by its route, such as `/join/<token>/`. Libraries quote
-paths and addresses, so every line also loses whatever in those could be a secret.
+A one-time link's path is a secret, so a request is logged by its route, such as `/join/<token>/`. Libraries log paths
+and URLs too, so the formatters mask any part of those that could be a secret.
 """
 
 import logging
@@ -27,14 +27,14 @@ def route_of(request: Any) -> str:
     return f"/{match.route}" if match else "(no route)"
 
 
-class Plain(logging.Formatter):
+class MaskingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return SECRETS.sub("***", super().format(record))
 
 
-class Json(Plain, JsonFormatter):
+class MaskingJsonFormatter(MaskingFormatter, JsonFormatter):
     def add_fields(self, log_data: dict[str, Any], record: logging.LogRecord, message_dict: dict[str, Any]) -> None:
-        """Of a record's extras, only `fields`: libraries attach whole requests and the arguments of tasks."""
+        """Log no extra but `fields`, because libraries attach whole requests and the arguments of tasks."""
         log_data.update(
             time=datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             level=record.levelname.lower(),
@@ -47,10 +47,10 @@ class Json(Plain, JsonFormatter):
             log_data["traceback"] = message_dict["exc_info"]
 
 
-def configuration(style: str) -> dict[str, Any]:
+def build_config(style: str) -> dict[str, Any]:
     formatters = {
-        "plain": {"()": Plain, "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
-        "json": {"()": Json},
+        "plain": {"()": MaskingFormatter, "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": MaskingJsonFormatter},
     }
     if style not in formatters:
         raise ImproperlyConfigured("READYGATE_LOG must be plain or json.")

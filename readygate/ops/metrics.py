@@ -18,29 +18,29 @@ from assessments.models import Revision, State
 from evidence.models import PendingUpload
 from outbox.models import Message
 from readygate.ops import heartbeat
-from readygate.ops.health import say
+from readygate.ops.health import text_response
 from records.models import Damage
 from watches.models import Source
 
-# The library is imported only once it is needed: it decides on import whether processes share their counts.
+# prometheus_client is imported late, because it reads PROMETHEUS_MULTIPROC_DIR on import.
 if TYPE_CHECKING:
     from prometheus_client import Histogram, Metric
 
-SHARED_COUNTS = "PROMETHEUS_MULTIPROC_DIR"
+MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 OVERDUE = timedelta(minutes=10)
 
 
 @cache
-def requests() -> "Histogram":
+def request_histogram() -> "Histogram":
     from prometheus_client import Histogram
 
     labels = ("method", "route", "status")
     return Histogram("readygate_request_seconds", "Time to answer a request.", labels, registry=None, buckets=BUCKETS)
 
 
-class Installation:
-    """What the database says, and so the same from every web server."""
+class DatabaseCollector:
+    """Gauges that are read from the database, so every web server reports the same values."""
 
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client.core import GaugeMetricFamily as Gauge
@@ -78,15 +78,15 @@ def scrape(request: HttpRequest) -> HttpResponse:
     if not settings.METRICS_TOKEN:
         raise Http404
     if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"):
-        refusal = say("Send READYGATE_METRICS_TOKEN as a bearer token.", 401)
-        refusal["WWW-Authenticate"] = "Bearer"
-        return refusal
+        response = text_response("Send READYGATE_METRICS_TOKEN as a bearer token.", 401)
+        response["WWW-Authenticate"] = "Bearer"
+        return response
     from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest, multiprocess
 
     registry = CollectorRegistry()
-    registry.register(Installation())
-    if SHARED_COUNTS in os.environ:
+    registry.register(DatabaseCollector())
+    if MULTIPROCESS_VARIABLE in os.environ:
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
-        registry.register(requests())
+        registry.register(request_histogram())
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)

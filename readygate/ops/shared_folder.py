@@ -1,8 +1,8 @@
-"""Proof that every process on one PostgreSQL database has the same data folder.
+"""Checking that every process on one PostgreSQL database has the same data folder.
 
-The folder holds the keys and the files that wait to be read, so a process with another would seal with a key of its
-own and lose uploads. The database names a mark, an empty file in the folder. Each worker keeps replacing it, which
-tells a shared folder even from a copy. A folder with marks is refused on SQLite, whose data there would be out of date.
+The folder holds the keys and the pending uploads, so a process with another folder would seal with its own key and
+lose uploads. A mark is an empty file in the folder, whose random name is stored in the database. Workers keep replacing
+it, so even a copy of the folder soon fails the check. A folder with marks is refused on SQLite, whose data is stale.
 """
 
 import secrets
@@ -20,35 +20,35 @@ from boundary import files
 from fieldkit.errors import UserError
 from ledger import keys
 
-MARK = "readygate.folder"
-SHARE_IT = "Every process needs the same READYGATE_DATA, on a shared volume. If it is restored or lost"
-KEEP_SECONDS = 600  # for a process that has just read the name of an older mark
+CACHE_KEY = "readygate.folder"
+DEFAULT_REMEDY = "Every process needs the same READYGATE_DATA, on a shared volume. If it is restored or lost"
+KEEP_OLD_MARK_SECONDS = 600  # for a process that has just read the name of an older mark
 
 
 class SharedFolderError(UserError):
     """This process's data folder is not the one that belongs with the database."""
 
-    def __init__(self, sign: str, remedy: str = SHARE_IT) -> None:
+    def __init__(self, reason: str, remedy: str = DEFAULT_REMEDY) -> None:
         super().__init__(
-            f"{settings.DATA_DIR} is not this database's data folder: {sign}. {remedy}, run: "
+            f"{settings.DATA_DIR} is not this database's data folder: {reason}. {remedy}, run: "
             "readygate migrate --adopt-folder"
         )
 
 
-def _marks() -> Path:
+def _marks_folder() -> Path:
     return Path(settings.DATA_DIR, "marks")
 
 
 def check() -> str | None:
-    """Raise `SharedFolderError`, or return the present mark. SQLite is in the folder, and needs none."""
+    """Raise `SharedFolderError`, or return the current mark's name. On SQLite there is none."""
     if connection.vendor == "sqlite":
-        if _marks().exists():
+        if _marks_folder().exists():
             raise SharedFolderError(
                 "it was last used with PostgreSQL", "Set DATABASE_URL. To go back to what SQLite holds"
             )
         return None
-    mark: str | None = cache.get(MARK)
-    if mark and not (_marks() / mark).exists():
+    mark: str | None = cache.get(CACHE_KEY)
+    if mark and not (_marks_folder() / mark).exists():
         raise SharedFolderError("it lacks the mark that the others left")
     if not Path(settings.DATA_DIR, keys.FILE).exists() and Seal.objects.exists():
         raise SharedFolderError("it lacks the key that sealed the records")
@@ -58,8 +58,10 @@ def check() -> str | None:
 def join() -> None:
     """Check the folder, and leave a new mark in it."""
     if last := check():
-        _replace(last)
-    elif connection.vendor != "sqlite" and not cache.add(MARK, _new_mark().name, None):  # another process was first
+        _replace_mark(last)
+    elif connection.vendor != "sqlite" and not cache.add(
+        CACHE_KEY, _create_mark().name, None
+    ):  # another process was first
         check()
 
 
@@ -72,24 +74,24 @@ def adopt() -> None:
 
 def take_over() -> None:
     """Forget which database the folder was last used with, and leave this one's mark."""
-    shutil.rmtree(_marks(), ignore_errors=True)
-    cache.delete(MARK)
+    shutil.rmtree(_marks_folder(), ignore_errors=True)
+    cache.delete(CACHE_KEY)
     if connection.vendor != "sqlite":
-        cache.set(MARK, _new_mark().name, None)
+        cache.set(CACHE_KEY, _create_mark().name, None)
 
 
-def _replace(last: str) -> None:
-    mark = _new_mark()
-    cache.set(MARK, mark.name, None)
-    stale = mark.stat().st_mtime - KEEP_SECONDS
-    for old in _marks().iterdir():
-        with suppress(FileNotFoundError):  # other processes tidy too
+def _replace_mark(last: str) -> None:
+    mark = _create_mark()
+    cache.set(CACHE_KEY, mark.name, None)
+    stale = mark.stat().st_mtime - KEEP_OLD_MARK_SECONDS
+    for old in _marks_folder().iterdir():
+        with suppress(FileNotFoundError):  # other processes delete them too
             if old.name != last and old.stat().st_mtime < stale:
                 old.unlink()
 
 
-def _new_mark() -> Path:
-    mark = _marks() / secrets.token_hex(16)
+def _create_mark() -> Path:
+    mark = _marks_folder() / secrets.token_hex(16)
     mark.parent.mkdir(files.OWNER_ONLY, exist_ok=True)
     mark.touch(0o600)
     for folder in mark.parents[:2]:

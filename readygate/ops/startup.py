@@ -1,19 +1,17 @@
-"""Getting Django going for a command, with an operator's mistakes as one-line errors."""
+"""Loading Django for a command."""
 
 from importlib import import_module
 
-import click
+from fieldkit.errors import UserError
 
 
 def load_django() -> None:
-    """Read the settings, so the environment must be final by now."""
+    """Set up Django and Celery. It reads the settings, so later changes to the environment have no effect."""
     import django
     from django.core.exceptions import ImproperlyConfigured
-
-    from readygate.ops.data_folder import DataFolderError
 
     import_module("readygate.celery")
     try:
         django.setup()
-    except (ImproperlyConfigured, DataFolderError) as error:
-        raise click.ClickException(str(error)) from error
+    except ImproperlyConfigured as error:
+        raise UserError(str(error)) from error

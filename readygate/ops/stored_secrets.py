@@ -14,15 +14,15 @@ WRONG_KEY = (
 )
 
 
-def _stored() -> Iterator[tuple[str, str]]:
-    for held_by in (two_step, channels, keys):
-        yield from held_by.encrypted_secrets()
+def _encrypted_secrets() -> Iterator[tuple[str, str]]:
+    for module in (two_step, channels, keys):
+        yield from module.encrypted_secrets()
 
 
 def key_is_wrong() -> bool:
-    """One that opens is enough: after a key is lost, secrets are entered again one by one."""
+    """True if there are secrets and none decrypts. One is enough: after a key is lost, they are re-entered singly."""
     wrong = False
-    for encrypted, purpose in _stored():
+    for encrypted, purpose in _encrypted_secrets():
         with suppress(vault.DecryptionError):
             vault.decrypt(encrypted, purpose)
             return False

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 import yaml
 
 from fieldkit.cli import readygate
@@ -13,11 +14,13 @@ HTTPS = {"READYGATE_URL": "https://readygate.example.com"}
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_djangos_deployment_checks_are_clean(tmp_path):
     done = finished("manage", "check", "--deploy", "--fail-level", "DEBUG", data=tmp_path, env=HTTPS)
     assert (done.returncode, done.stdout) == (0, "System check identified no issues (0 silenced).\n"), done.stderr
 
 
+@pytest.mark.slow
 def test_only_what_the_proxy_says_came_in_the_clear_is_redirected():
     port = free_port()
     with running("--port", str(port), env=HTTPS):

@@ -83,8 +83,8 @@ class Installation:
         """The worker of `serve` is left to notice. gunicorn's children are the ones that write, so they die too."""
         self.up.clear()
         pid = self.web.server.process.pid
-        for one in [pid, *(children(pid) if self.redis else [])]:
-            os.kill(one, signal.SIGKILL)
+        for process_id in [pid, *(children(pid) if self.redis else [])]:
+            os.kill(process_id, signal.SIGKILL)
         self.web.running.close()
         self.start_web()
 
@@ -107,7 +107,7 @@ class Installation:
                 for worker in map(psutil.Process, self._worker_ids()):
                     worker.suspend()
                     paused.callback(worker.resume)
-                    eventually(lambda one=worker: one.status() == psutil.STATUS_STOPPED, "a worker to pause")
+                    eventually(lambda worker=worker: worker.status() == psutil.STATUS_STOPPED, "a worker to pause")
             yield
 
     def flush_redis(self):
@@ -130,7 +130,7 @@ class Installation:
 
     def leftovers(self):
         """The files that are neither stored nor waiting to be read."""
-        waiting = {one.path for one in PendingUpload.objects.filter(state__in=["reading", "held"])}
+        waiting = {upload.path for upload in PendingUpload.objects.filter(state__in=["reading", "held"])}
         found = [path for name in ("incoming", "uploads", "arrivals") for path in (self.data / name).glob("*")]
         return [path for path in [*found, *self.data.glob("queue/*.draft")] if path not in waiting]
 

@@ -23,6 +23,7 @@ import httpx2
 import pytest
 from django.contrib.messages.storage.cookie import CookieStorage
 from django.db.models import F
+from django.http import HttpRequest
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
@@ -47,6 +48,8 @@ from tests.resilience.racing import together
 from tests.running import eventually
 from tests.vendor import pricing
 from watches.models import Source
+
+pytestmark = pytest.mark.slow
 
 KILLS = int(os.environ.get("RESILIENCE_KILLS", 2))
 SEED = int(os.environ.get("RESILIENCE_SEED", 1))
@@ -79,7 +82,9 @@ class Company:
         for assessment in self.assessments:
             pins.pin_source(lead, assessment.pk, self.source, timezone.now())
         # Each has a reviewer of its own, since a signature that is cut off counts as a wrong password.
-        self.reviewers = {one: site.person(f"Reviewer {one.pk}", Role.REVIEWER) for one in self.assessments}
+        self.reviewers = {
+            assessment: site.person(f"Reviewer {assessment.pk}", Role.REVIEWER) for assessment in self.assessments
+        }
         hook = site.vendor.serve("/hook", "ok")
         channels.add(site.person("Admin", Role.ADMIN).member, "webhook", "Hook", hook, timezone.now())
         self.answers, self.uploads, self.signatures, self.cut_off = [""], set(), set(), 0
@@ -104,9 +109,9 @@ class Company:
     def decide(self, assessment):
         """Submit the draft, if there is one, and sign it. A change of price may send it back at any point."""
         if fresh(assessment).working_state == "draft":
-            at = situation(assessment)
-            terms = {"rationale": "Not yet.", "awaited": "A drill", "revisit_date": at.today + timedelta(30)}
-            form = {"outcome": "wait", "seen": content_etag(at), **terms}
+            current = situation(assessment)
+            terms = {"rationale": "Not yet.", "awaited": "A drill", "revisit_date": current.today + timedelta(30)}
+            form = {"outcome": "wait", "seen": content_etag(current), **terms}
             if sent := unless_cut_off(self.lead.page, "POST", f"{assessment.get_absolute_url()}submit/", data=form):
                 self.note_refusal(sent)
             else:
@@ -141,7 +146,12 @@ class Company:
     def jobs(self):
         """Prices change in every other round, or few reviews would ever finish."""
         vendor = [self.change_price] if next(self.rounds) % 2 else []
-        return [self.write, self.upload, *vendor, *(partial(self.decide, one) for one in self.assessments)]
+        return [
+            self.write,
+            self.upload,
+            *vendor,
+            *(partial(self.decide, assessment) for assessment in self.assessments),
+        ]
 
 
 def sha256_of(content):
@@ -151,7 +161,9 @@ def sha256_of(content):
 def messages_in(response):
     """What the next page will tell the person."""
     cookie = SimpleCookie("; ".join(response.headers.get_list("Set-Cookie"))).get("messages")
-    return [one.message for one in (cookie and CookieStorage(None)._decode(cookie.value)) or []]
+    request = HttpRequest()
+    request.COOKIES = {"messages": cookie.value} if cookie else {}
+    return [message.message for message in CookieStorage(request)]
 
 
 def claims():
@@ -217,7 +229,10 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     # Every draft is now signed, and the price changes a last time.
     eventually(company.has_seen_the_price, "the price")
     for assessment in company.assessments:
-        eventually(lambda one=assessment: company.decide(one) or states(one)[-1] == "in_force", "a decision")
+        eventually(
+            lambda assessment=assessment: company.decide(assessment) or states(assessment)[-1] == "in_force",
+            "a decision",
+        )
     company.change_price()
     eventually(lambda: not Revision.objects.filter(state="in_force").exists(), "the decisions to re-open")
     signed = Revision.objects.exclude(signed_at=None)
@@ -227,7 +242,7 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     content = fresh(company.notes).working.content
     assert content.answer("retention") == company.answers[-1]
     assert Entry.objects.filter(action="answer.saved").count() == len(company.answers) - 1
-    attached = Counter(one.sha256 for one in content.attachments)
+    attached = Counter(attachment.sha256 for attachment in content.attachments)
     assert (company.uploads - {*attached}, {*attached.values()}) == (set(), {1})
     assert company.signatures
     assert company.signatures <= {revision.sha256 for revision in signed}
@@ -237,7 +252,10 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
         assert ({*earlier} - {"superseded"}, last, draft) == (set(), "reopened", "draft")
     each_once = Counter((revision.assessment.subject, revision.number) for revision in signed)
     for action in ("decision.in_force", "decision.reopened", "record.stored"):
-        assert Counter((one.subject, one.data["revision"]) for one in Entry.objects.filter(action=action)) == each_once
+        assert (
+            Counter((entry.subject, entry.data["revision"]) for entry in Entry.objects.filter(action=action))
+            == each_once
+        )
 
     keys = site.lead.page("GET", "/signing-key.pem").content
     for revision in signed:

@@ -10,6 +10,7 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import httpx2
 import psycopg
 import pytest
 from playwright.sync_api import expect
@@ -19,10 +20,13 @@ from boundary import files
 from evidence.models import Evidence, PendingUpload
 from evidence.pending_uploads import LARGE_BYTES
 from fieldkit.files.parsing import MB
+from readygate.ops.serve.server import MAX_BODY_IN_MEMORY
 from tests import stack
 from tests.building import fresh, junit, start
 from tests.resilience.installation import installed
 from tests.running import PATIENCE, eventually
+
+pytestmark = pytest.mark.slow
 
 CAUSE = "disk is full"
 LARGE = 2 * LARGE_BYTES
@@ -105,12 +109,12 @@ def kept():
 @pytest.mark.parametrize("size", [100, 2 * MB, LARGE])
 def test_an_upload_names_the_cause_leaves_nothing_and_succeeds_once_there_is_room(site, disk, draft, upload, size):
     body, before = junit(f"test_{draft.pk}").encode() + b"\n" * size, kept()
-    # Each copy of it on its way can be the one that fails: waitress's, Django's, and the one that is to be kept.
-    for copies in [0] if size < MB else [0, 0.5, 1.5] if site.redis else [0, 0.5, 1.5, 2.5]:
+    # Each copy of it on its way can be the one that fails: Django's, or the one that is to be stored.
+    for copies in [0] if size < MB else [0, 0.5, 1.5]:
         room = int(copies * size)
         with site.workers_paused(), filled(disk, room):
-            status, said = upload(site, draft, body)
-            assert (status, CAUSE in said) == (507, True)
+            status, message = upload(site, draft, body)
+            assert (status, CAUSE in message) == (507, True)
             given_back(disk, room)
         eventually(lambda: not site.leftovers(), "half-written files to go")
         assert kept() == before
@@ -120,6 +124,19 @@ def test_an_upload_names_the_cause_leaves_nothing_and_succeeds_once_there_is_roo
         lambda: fresh(draft).working.content.attachments and not PendingUpload.objects.exists(), "it to be attached"
     )
     given_back(disk, free - size - MB)  # all but the stored file, and its rows
+
+
+def test_an_upload_that_waitress_has_no_room_to_spool_is_cut_off_and_logged_and_leaves_nothing(site, disk, draft):
+    if site.redis:
+        pytest.skip("gunicorn does not spool")
+    body, before = junit("test_spooled").encode() + b"\n" * 2 * MAX_BODY_IN_MEMORY, kept()
+    with site.workers_paused(), filled(disk, leaving=MB):
+        with pytest.raises(httpx2.TransportError):
+            by_api(site, draft, body)
+        given_back(disk, MB)
+    assert "No space left on device" in site.output
+    assert kept() == before
+    assert site.lead.api("GET", "decisions").status_code == 200
 
 
 def test_a_file_that_the_worker_has_no_room_to_store_is_refused_with_the_cause(site, disk, draft):

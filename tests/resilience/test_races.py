@@ -23,14 +23,14 @@ from tests.running import PATIENCE, eventually
 from tests.stack import stack_only
 from tests.vendor import pricing
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.slow]
 
 
 @pytest.fixture(params=range(int(os.environ.get("RESILIENCE_ROUNDS", 3))))
 def seed(request, cast, caplog):
     yield request.param
     assert [chain.verify(team.pk).fault for team in Team.objects.all()] == ["", ""]
-    assert [one.message for one in caplog.get_records("call") if one.levelname == "ERROR"] == []
+    assert [record.message for record in caplog.get_records("call") if record.levelname == "ERROR"] == []
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_four_workers_on_one_change_reopen_each_decision_once(cast, seed, monkey
     decided = [waiting_on(source, cast.lead, cast.reviewer, f"Agent {n}") for n in range(7)]
     publish(cast, "pricing", DEARER)
     race(seed, *[partial(reopening.sweep, NOW)] * 4)
-    assert [states(one) for one in decided] == [["reopened", "draft"]] * 7
+    assert [states(assessment) for assessment in decided] == [["reopened", "draft"]] * 7
     assert (Cause.objects.count(), logged("decision.reopened"), logged("revision.marked")) == (7, 7, 1)
     assert told(cast.lead, "re-opened") == told(cast.reviewer, "re-opened") == 1
 
@@ -123,7 +123,7 @@ def test_a_source_that_changes_while_it_is_acted_on_is_followed_to_its_last_vers
     edit = partial(start, cast.lead, NOW, system="Agent 0", model="example-small-2026-05-01")
     race(seed, change_again, edit, *[partial(reopening.sweep, NOW)] * 2)
     reopening.sweep(NOW)
-    drafts = [fresh(one).working for one in Assessment.objects.filter(model=decided[0].model)]
+    drafts = [fresh(assessment).working for assessment in Assessment.objects.filter(model=decided[0].model)]
     assert [draft.content.pins["pricing"].number for draft in drafts] == [4] * 4
     assert logged("decision.reopened") == 3
 

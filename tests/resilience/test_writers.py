@@ -17,6 +17,8 @@ from tests.resilience.installation import installed
 from tests.resilience.racing import together
 from tests.running import eventually
 
+pytestmark = pytest.mark.slow
+
 WRITERS = 16
 SAVES = 8
 
@@ -115,10 +117,10 @@ def test_uploads_to_one_question_are_each_attached_once(site):
             else:
                 sent = writer.api("POST", f"assessments/{draft.pk}/evidence/closed_set", files={"file": file})
             assert sent.is_success, sent.text
-        return [hashlib.sha256(one).hexdigest() for one in (own, body)]
+        return [hashlib.sha256(content).hexdigest() for content in (own, body)]
 
     sent = {sha256 for hashes in all_write(site, write) for sha256 in hashes}
     eventually(lambda: not PendingUpload.objects.exists(), "the large files to be attached")
-    assert Counter(one.sha256 for one in fresh(draft).working.content.attachments) == Counter(sent)
+    assert Counter(attachment.sha256 for attachment in fresh(draft).working.content.attachments) == Counter(sent)
     assert Evidence.objects.count() == Entry.objects.filter(action="evidence.added").count() == 2 * WRITERS
     eventually(lambda: not site.leftovers(), "half-written files to go")

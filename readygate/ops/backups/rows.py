@@ -12,18 +12,18 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, JSONField, Model
 from django.utils.duration import duration_iso_string
 
-from readygate.ops.backups.archive import Table
+from readygate.ops.backups.archive import TableInfo
 
 BATCH_BYTES = 2**21
-FETCHED_AT_ONCE = 50
+ROWS_PER_FETCH = 50
 
 
 def _fields(model: type[Model]) -> dict[str, "Field[Any, Any]"]:
     return {str(field.column): field for field in model._meta.local_concrete_fields}
 
 
-def describe(model: type[Model]) -> Table:
-    return Table(columns=list(_fields(model)), last_id=_last_id(model))
+def describe(model: type[Model]) -> TableInfo:
+    return TableInfo(columns=list(_fields(model)), last_id=_last_id(model))
 
 
 def _as_text(value: object) -> str:
@@ -41,16 +41,18 @@ def _as_text(value: object) -> str:
 
 
 def dump(model: type[Model]) -> Iterator[list[bytes]]:
-    """Its lines, in batches of about one size."""
+    """The table's rows as lines of JSON, in batches of about `BATCH_BYTES`."""
     encode = json.JSONEncoder(default=_as_text, separators=(",", ":")).encode
     rows = model._base_manager.order_by("pk").values_list(*(field.attname for field in _fields(model).values()))
-    batch, size = [], 0
-    for row in rows.iterator(FETCHED_AT_ONCE):
+    batch = []
+    size = 0
+    for row in rows.iterator(ROWS_PER_FETCH):
         batch.append(line := f"{encode(row)}\n".encode())
         size += len(line)
         if size >= BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 
@@ -64,7 +66,8 @@ def _preparer(field: "Field[Any, Any]") -> Callable[[Any], Any]:
 
 def load(model: type[Model], columns: list[str], lines: bytes) -> None:
     """Insert the rows as they were. Saving instances would give `auto_now` fields new values."""
-    quote, fields = connection.ops.quote_name, _fields(model)
+    quote = connection.ops.quote_name
+    fields = _fields(model)
     preparers = [_preparer(fields[column]) for column in columns]
     into = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     rows = (
@@ -81,26 +84,28 @@ def load(model: type[Model], columns: list[str], lines: bytes) -> None:
 
 
 def _last_id(model: type[Model]) -> int:
-    table, counted = model._meta.db_table, model._meta.auto_field
-    if counted is None:
+    table = model._meta.db_table
+    id_field = model._meta.auto_field
+    if id_field is None:
         return 0
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            cursor.execute("SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))", [table, counted.column])
+            cursor.execute("SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))", [table, id_field.column])
         else:
             cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [table])
         return cursor.fetchone()[0] or 0
 
 
 def resume_ids(model: type[Model], last_id: int) -> None:
-    """Go on from the last id given out, not the highest in use: the ledger names deleted drafts by theirs."""
-    table, counted = model._meta.db_table, model._meta.auto_field
-    if counted is None:
+    """Set the id sequence to the last id given out, not the highest in use: the ledger names deleted drafts by id."""
+    table = model._meta.db_table
+    id_field = model._meta.auto_field
+    if id_field is None:
         return
     last_id = max(last_id, model._base_manager.order_by("pk").values_list("pk", flat=True).last() or 0)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            values = [table, counted.column, last_id or 1, last_id > 0]  # a sequence cannot hold 0
+            values = [table, id_field.column, last_id or 1, last_id > 0]  # a sequence cannot hold 0
             cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s, %s)", values)
         else:
             cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])

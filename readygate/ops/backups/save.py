@@ -15,48 +15,50 @@ from django.db import connection, transaction
 from boundary import files
 from readygate.ops import shared_folder, stored_secrets
 from readygate.ops.backups import archive, folder, rows, schema
-from readygate.ops.backups.archive import BackupError, Ending, Manifest, Writer
+from readygate.ops.backups.archive import ArchiveWriter, BackupError, Ending, Manifest
 from records import integrity
 from teams.models import CacheEntry
 
-# The cache speaks of running processes: their heartbeat, and the mark that they keep in their data folder.
-LEFT_OUT = (Session._meta.db_table, CacheEntry._meta.db_table)
+# The cache describes running processes (the heartbeat, the data folder's mark), so it must not be restored.
+SKIPPED_TABLES = (Session._meta.db_table, CacheEntry._meta.db_table)
 
 
 def back_up(path: Path, now: datetime, report: Callable[[str], None]) -> Ending:
-    """Write all that is sound to a new file, and `report` each thing that is not."""
-    faults, first_fault = 0, ""
+    """Write a backup to a new file. Damaged files are left out, and `report` is called with each fault."""
+    faults = 0
+    first_fault = ""
 
-    def found(fault: str) -> None:
+    def add_fault(fault: str) -> None:
         nonlocal faults, first_fault
-        faults, first_fault = faults + 1, first_fault or fault
+        faults += 1
+        first_fault = first_fault or fault
         report(fault)
 
     # The files to copy are listed in a temporary database, which spills to disk.
-    with archive.writing(path) as writer, closing(sqlite3.connect("")) as wanted:
-        wanted.execute("CREATE TABLE files (sha256 PRIMARY KEY, description) WITHOUT ROWID")
-        want = partial(wanted.executemany, "INSERT OR IGNORE INTO files VALUES (?, ?)")
+    with archive.writing(path) as writer, closing(sqlite3.connect("")) as file_list:
+        file_list.execute("CREATE TABLE files (sha256 PRIMARY KEY, description) WITHOUT ROWID")
+        list_files = partial(file_list.executemany, "INSERT OR IGNORE INTO files VALUES (?, ?)")
         with _snapshot():
-            migrations, tables, is_current = schema.present()
+            migrations, tables, is_current = schema.read_current()
             if is_current or connection.vendor == "sqlite":
                 _refuse_wrong_folder()
             if not tables:
                 raise BackupError("The database is empty. Check READYGATE_DATA and DATABASE_URL.")
-            tables = {name: model for name, model in tables.items() if name not in LEFT_OUT}
-            _add_start(writer, migrations, tables, now)
+            tables = {name: model for name, model in tables.items() if name not in SKIPPED_TABLES}
+            _add_manifest_and_keys(writer, migrations, tables, now)
             row_count = _add_rows(writer, tables)
-            if is_current:  # the checks go by the code's models
+            if is_current:  # the checks use the current models
                 for fault in integrity.faults(in_files=False):
-                    found(fault)
+                    add_fault(fault)
                 if stored_secrets.key_is_wrong():
-                    found(stored_secrets.WRONG_KEY)
-                want(row[2:] for naming in integrity.NAMINGS.values() for row in naming.rows())
+                    add_fault(stored_secrets.WRONG_KEY)
+                list_files(row[2:] for naming in integrity.NAMINGS.values() for row in naming.rows())
         # A file is stored before any row names it, and never removed, so these can follow the snapshot.
-        want((sha256, "A file") for sha256 in files.stored_hashes())
+        list_files((sha256, "A file") for sha256 in files.stored_hashes())
         file_count = 0
-        for sha256, description in wanted.execute("SELECT * FROM files"):
+        for sha256, description in file_list.execute("SELECT * FROM files"):
             if trouble := integrity.file_trouble(sha256, partial(writer.add_file, sha256)):
-                found(integrity.about_file(description, sha256, trouble))
+                add_fault(integrity.about_file(description, sha256, trouble))
             else:
                 file_count += 1
         return writer.end(row_count, file_count, faults, first_fault)
@@ -74,18 +76,20 @@ def _snapshot() -> Iterator[None]:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield
     finally:
-        connection.close()  # the next one is as the settings have it
+        connection.close()  # which resets the transaction mode
 
 
 def _refuse_wrong_folder() -> None:
-    """Its keys would not be those of this database."""
+    """Another folder's keys would not match this database."""
     try:
         shared_folder.check()
     except shared_folder.SharedFolderError as error:
         raise BackupError(f"{error}.") from None
 
 
-def _add_start(writer: Writer, migrations: list[schema.Migration], tables: schema.Tables, now: datetime) -> None:
+def _add_manifest_and_keys(
+    writer: ArchiveWriter, migrations: list[schema.Migration], tables: schema.Tables, now: datetime
+) -> None:
     manifest = Manifest(
         release=version("readygate"),
         made_at=now,
@@ -95,12 +99,12 @@ def _add_start(writer: Writer, migrations: list[schema.Migration], tables: schem
     )
     writer.add(archive.FIRST, manifest.model_dump_json(indent=1).encode())
     # After the snapshot began, so the signing key's file has the public key of every seal in it.
-    keys = {name: getattr(settings, setting).encode() for name, setting in folder.SETTINGS.items()}
-    for name, data in (keys | folder.contents(settings.DATA_DIR)).items():
+    keys = {name: getattr(settings, setting).encode() for name, setting in folder.KEY_SETTINGS.items()}
+    for name, data in (keys | folder.read_files(settings.DATA_DIR)).items():
         writer.add(f"{archive.FOLDER}/{name}", data)
 
 
-def _add_rows(writer: Writer, tables: schema.Tables) -> int:
+def _add_rows(writer: ArchiveWriter, tables: schema.Tables) -> int:
     count = 0
     for name, model in tables.items():
         for number, lines in enumerate(rows.dump(model)):

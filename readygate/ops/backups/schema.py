@@ -19,17 +19,21 @@ Migration = tuple[str, str]
 
 
 def _tables(state: ProjectState) -> Tables:
-    return {model._meta.db_table: model for model in state.apps.get_models(True) if not model._meta.proxy}
+    return {
+        model._meta.db_table: model
+        for model in state.apps.get_models(include_auto_created=True)
+        if not model._meta.proxy
+    }
 
 
 def _refuse_newer(loader: MigrationLoader, migrations: list[Migration], what: str) -> None:
-    known = {*loader.disk_migrations, *(old for one in loader.disk_migrations.values() for old in one.replaces)}
+    known = {*loader.disk_migrations, *(old for new in loader.disk_migrations.values() for old in new.replaces)}
     if unknown := sorted(set(migrations) - known):
         name = ascii(".".join(unknown[0]))
         raise BackupError(f"{what} is from a newer release of Readygate, with the migration {name}. Upgrade first.")
 
 
-def present() -> tuple[list[Migration], Tables, bool]:
+def read_current() -> tuple[list[Migration], Tables, bool]:
     """The applied migrations, the tables that they made, and whether those are the code's own models."""
     loader = MigrationLoader(connection)
     applied = sorted(loader.applied_migrations)
@@ -41,7 +45,7 @@ def present() -> tuple[list[Migration], Tables, bool]:
 @contextmanager
 def one_transaction() -> Iterator[None]:
     """Both databases can roll back changes to tables, so a whole restore is one transaction."""
-    # SQLite alters tables only with its checks turned off first, and gives its journal's space back only on closing.
+    # SQLite alters tables only with constraint checks off, and frees its journal only when the connection closes.
     with closing(connection), connection.constraint_checks_disabled(), transaction.atomic():
         yield
 
@@ -52,19 +56,20 @@ def rebuild(migrations: list[Migration], present_tables: Tables) -> Tables:
         for table in present_tables:
             cursor.execute(connection.SchemaEditorClass.sql_delete_table % {"table": connection.ops.quote_name(table)})
     executor = MigrationExecutor(connection)
-    loader, recorder = executor.loader, executor.recorder
+    loader = executor.loader
+    recorder = executor.recorder
     _refuse_newer(loader, migrations, "The backup")
     recorder.ensure_schema()
     recorder.flush()
-    # Only from what is recorded does the loader choose rightly between a squashed migration and its parts.
+    # The loader chooses between a squashed migration and its parts by what is recorded as applied.
     for migration in migrations:
         recorder.record_applied(*migration)
     loader.build_graph()
-    every = executor.migration_plan(loader.graph.leaf_nodes(), clean_start=True)
-    plan = [(one, False) for one, _ in every if (one.app_label, one.name) in loader.applied_migrations]
+    full_plan = executor.migration_plan(loader.graph.leaf_nodes(), clean_start=True)
+    plan = [(step, False) for step, _ in full_plan if (step.app_label, step.name) in loader.applied_migrations]
     recorder.flush()
     loader.applied_migrations = {}
-    executor.progress_callback = _settle
+    executor.progress_callback = _check_deferred_constraints
     tables = _tables(executor.migrate(None, plan))
     # Any rows that a migration adds are in the backup too.
     connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(tables)))
@@ -73,12 +78,12 @@ def rebuild(migrations: list[Migration], present_tables: Tables) -> Tables:
 
 def migrate_forward() -> None:
     connection.check_constraints()
-    executor = MigrationExecutor(connection, _settle)
+    executor = MigrationExecutor(connection, _check_deferred_constraints)
     executor.migrate(executor.loader.graph.leaf_nodes())
-    call_command("migrate", interactive=False, verbosity=0)  # for what follows migrations: the ledger's triggers
+    call_command("migrate", interactive=False, verbosity=0)  # its post_migrate signal adds the ledger's triggers
 
 
-def _settle(action: str, *details: Any) -> None:
-    """PostgreSQL alters no table while checks of its foreign keys are put off, as they are until the commit."""
+def _check_deferred_constraints(action: str, *details: Any) -> None:
+    """Run after each migration, because PostgreSQL cannot alter a table that has deferred foreign key checks."""
     if action == "apply_success" and connection.vendor == "postgresql":
         connection.check_constraints()

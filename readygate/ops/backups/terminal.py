@@ -12,39 +12,43 @@ from django.db import Error
 from fieldkit.wording import counted
 from readygate.ops.backups.archive import BackupError, Ending
 
-STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _one_line(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
-def report(fault: str) -> None:
+def report_damage(fault: str) -> None:
     click.echo(f"Damage: {_one_line(fault)}", err=True)
 
 
-def counts(ending: Ending) -> str:
+def describe_counts(ending: Ending) -> str:
     return f"{ending.rows:,} rows, {counted(ending.files, 'stored file')} and the keys"
 
 
 @contextmanager
-def explained(outcome: str) -> Iterator[None]:
-    """Turn whatever stops the block into one line that ends in `outcome`."""
+def one_line_errors(consequence: str) -> Iterator[None]:
+    """Turn an error or a stop signal into one line that ends in `consequence`. Sets the umask and signal handlers."""
     os.umask(0o077)
-    for stop in STOPS:
+    for stop in STOP_SIGNALS:
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(stop, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
-        click.echo(f"Stopped. {outcome}", err=True)
+        click.echo(f"Stopped. {consequence}", err=True)
         raise click.Abort from None
-    except BackupError as refusal:
-        cause = str(refusal)
+    except BackupError as error:
+        cause = str(error)
     except OSError as error:
-        cause = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}".rstrip(".") + "."
+        cause = str(error.strerror or error)
+        if error.filename:
+            cause += f": {error.filename}"
+        cause = cause.rstrip(".") + "."
     except (Error, sqlite3.Error) as error:
-        cause = f"The database failed: {str(error).partition(chr(10))[0].rstrip('.')}."
+        first_line = str(error).partition("\n")[0]
+        cause = f"The database failed: {first_line.rstrip('.')}."
     else:
         return
-    raise click.ClickException(_one_line(f"{cause} {outcome}"))
+    raise BackupError(_one_line(f"{cause} {consequence}"))

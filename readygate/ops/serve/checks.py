@@ -1,4 +1,4 @@
-"""What is checked and tidied before a web server, worker or scheduler runs. Each refusal is one line."""
+"""Checks and clean-up before a web server, worker or scheduler starts."""
 
 import os
 import subprocess
@@ -14,6 +14,7 @@ from django.db import DatabaseError, connection
 
 from boundary import files
 from evidence import disk_space
+from fieldkit.errors import UserError
 from readygate.ops.serve.folder import share_folder
 from readygate.ops.startup import load_django
 
@@ -26,48 +27,46 @@ PANGO_COMMAND = (
 
 @contextmanager
 def checking_pango() -> Iterator[None]:
-    """Try WeasyPrint while the block runs, in another process, so that this one never carries its memory."""
+    """Import WeasyPrint in a child process while the block runs, which keeps its memory out of this one."""
     command = [sys.executable, "-P", "-c", "import weasyprint"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as trial:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         yield
-    if trial.returncode:
-        raise click.ClickException(f"Records need Pango, which WeasyPrint could not load. Run: {PANGO_COMMAND}")
+    if child.returncode:
+        raise UserError(f"Records need Pango, which WeasyPrint could not load. Run: {PANGO_COMMAND}")
 
 
-def load_part() -> None:
-    """Load Django for a command that is one part of an installation."""
+def load_installation() -> None:
+    """Load Django for a command that shares the data folder with others: web, worker, beat or migrate."""
     os.umask(0o077)
     share_folder()
     load_django()
 
 
 def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
-    """`alone` says that no other process has the folder, unless through PostgreSQL."""
-    from readygate.ops import (
-        health,  # models can be imported only once Django is loaded
-        shared_folder,  # models can be imported only once Django is loaded
-        stored_secrets,  # models can be imported only once Django is loaded
-    )
+    """Delete abandoned temporary files, migrate if asked, and check the database, the folder and the file storage.
+
+    `alone` means that this process holds the folder's lock. `adopt` makes the folder this database's.
+    """
+    from readygate.ops import health, shared_folder, stored_secrets  # these import models, so Django must be loaded
 
     try:
         _spool_in_data_folder(0 if alone and connection.vendor == "sqlite" else disk_space.ABANDONED_SECONDS)
         if migrate:
             call_command("migrate", interactive=False, verbosity=0)
         elif health.migrations_pending():
-            raise click.ClickException("The database has migrations pending. Run: readygate migrate")
+            raise UserError("The database has migrations pending. Run: readygate migrate")
         if adopt:
             shared_folder.adopt()
         shared_folder.join()
         files.check_reachable()
-        if stored_secrets.key_is_wrong():  # no refusal, since a lost key is mended by entering the secrets again
+        if stored_secrets.key_is_wrong():  # only a warning: after losing the key, people must enter secrets again
             click.echo(f"Warning: {stored_secrets.WRONG_KEY}", err=True)
     except DatabaseError as error:
-        name, cause = settings.DATABASES["default"]["NAME"], " ".join(str(error).split())
-        raise click.ClickException(f"Cannot use the database {name}: {cause}.") from error
-    except shared_folder.SharedFolderError as error:
-        raise click.ClickException(str(error)) from error
+        name = settings.DATABASES["default"]["NAME"]
+        cause = " ".join(str(error).split())
+        raise UserError(f"Cannot use the database {name}: {cause}.") from error
     except OSError as error:
-        raise click.ClickException(f"Cannot store files. {error}") from error
+        raise UserError(f"Cannot store files. {error}") from error
 
 
 def _spool_in_data_folder(abandoned_after: float) -> None:

@@ -18,8 +18,8 @@ THREADS = 4
 logger = logging.getLogger(__name__)
 
 
-class Logger(glogging.Logger):
-    """Sends gunicorn's messages the way of all others."""
+class GunicornLogger(glogging.Logger):
+    """Passes gunicorn's messages to the root logger."""
 
     def setup(self, cfg: Any) -> None:
         self.error_log.propagate = True
@@ -43,13 +43,13 @@ class Gunicorn(BaseApplication):
 
 def run(host: str, port: int, processes: int) -> None:
     listener = address.listen(host, port, loopback_only=False)
-    address.publish(host, listener)
-    # On this machine's own disk, unlike what follows `prepare`. It starts empty, as counts do.
+    address.export_address(host, listener)
+    # For the processes' metrics. Made before `prepare`, which moves temporary files to the (shared) data folder.
     scratch = tempfile.mkdtemp(prefix="readygate-web-")
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
     parent = os.getpid()
     try:
-        checks.load_part()
+        checks.load_installation()
         checks.prepare(migrate=False)
         Gunicorn(
             bind=f"fd://{listener.detach()}",
@@ -59,10 +59,10 @@ def run(host: str, port: int, processes: int) -> None:
             worker_tmp_dir=scratch,
             preload_app=True,
             limit_request_line=8190,
-            logger_class=Logger,
+            logger_class=GunicornLogger,
             control_socket_disable=True,
             when_ready=lambda arbiter: logger.info("Readygate is running at %s", settings.BASE_URL),
         ).run()
     finally:
-        if os.getpid() == parent:  # gunicorn's children leave by this way too
+        if os.getpid() == parent:  # gunicorn's forked children run this block too
             shutil.rmtree(scratch)

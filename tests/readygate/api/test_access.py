@@ -73,9 +73,11 @@ def expect(world, caller, scopes):
 
 
 def test_every_operation_is_listed_with_the_scopes_that_its_description_gives(client):
-    assert {route.name for route in urls.urlpatterns} == {*OPERATIONS, "openapi", "docs", "unknown"}
+    assert {route.name for route in urls.urlpatterns} == {*OPERATIONS, "api-root", "openapi-json", "docs", "unknown"}
     paths = client.get("/api/v1/openapi.json").json()["paths"]
-    described = {one["operationId"]: " ".join(one["x-scopes"]) for path in paths.values() for one in path.values()}
+    described = {
+        entry["operationId"]: " ".join(entry["x-scopes"]) for path in paths.values() for entry in path.values()
+    }
     assert described == {name: scopes for name, (scopes, *_) in OPERATIONS.items()}
 
 
@@ -116,7 +118,7 @@ def test_a_session_does_not_open_the_api_and_a_token_does_not_open_pages(cast, w
 
 def test_a_token_past_its_rate_is_told_when_to_return_and_holds_up_no_other(cast, monkeypatch):
     moment = timezone.now().replace(second=45)
-    monkeypatch.setattr(access, "REQUESTS_A_MINUTE", 2)
+    monkeypatch.setattr(access, "MAX_REQUESTS_A_MINUTE", 2)
     monkeypatch.setattr(timezone, "now", lambda: moment)
     busy = Caller(cast.lead)
     responses = [busy.get("decisions") for _ in range(3)]
@@ -126,5 +128,5 @@ def test_a_token_past_its_rate_is_told_when_to_return_and_holds_up_no_other(cast
 
 
 def test_each_minute_is_counted_afresh():
-    meter = access.Meter()
-    assert [meter.count("token", minute) for minute in (1, 1, 2, 1)] == [1, 2, 1, 2]
+    counter = access.RequestCounter()
+    assert [counter.count("token", minute) for minute in (1, 1, 2, 1)] == [1, 2, 1, 2]

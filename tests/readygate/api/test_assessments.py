@@ -15,7 +15,7 @@ def test_an_assessment_is_started_for_a_new_system_or_for_one_named_by_its_slug(
     assert [requirement["number"] for requirement in first["requirements"]] == list(range(1, 11))
     assert (second["system"], second["system_name"]) == ("support-agent", "Support agent")
     assert error_of(caller.send("assessments", {"system": "support-agent", "model": "two"})) == (409, "refused")
-    assert [one["id"] for one in caller.get("assessments", model="two").json()["items"]] == [second["id"]]
+    assert [item["id"] for item in caller.get("assessments", model="two").json()["items"]] == [second["id"]]
 
 
 def test_an_assessment_shows_its_gaps_with_their_remedies(cast):

@@ -31,14 +31,14 @@ def test_decisions_are_listed_newest_first_in_pages_and_by_filter(cast):
     first = caller.get("decisions", limit=2).json()
     second = caller.get(first["next"]).json()
 
-    assert [(one["system"], one["outcome"], one["state"]) for one in first["items"] + second["items"]] == [
+    assert [(item["system"], item["outcome"], item["state"]) for item in first["items"] + second["items"]] == [
         ("other-agent", "trial", "in_force"),
         ("support-agent", "contain", "in_force"),
         ("support-agent", "deploy", "superseded"),
     ]
     assert (first["count"], second["next"]) == (3, None)
     filters = [{"system": "support-agent"}, {"state": "superseded"}, {"outcome": "trial"}, {"model": "other"}]
-    assert [caller.get("decisions", **one).json()["count"] for one in filters] == [2, 1, 1, 0]
+    assert [caller.get("decisions", **query).json()["count"] for query in filters] == [2, 1, 1, 0]
     assert [queries(caller, path) for path in lists] == few
 
 

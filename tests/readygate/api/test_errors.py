@@ -1,6 +1,5 @@
 """Bad requests get an error that names the cause, as JSON, and never a 500."""
 
-import re
 from urllib.parse import quote
 
 import pytest
@@ -57,7 +56,10 @@ def test_no_awkward_value_in_any_field_or_address_is_a_server_error(cast, caller
         ("POST", "gate"): {"system": "a", "model": "b", "stage": "trial", "tools": [], "more_tools": [], "commit": ""},
         ("POST", "assessments"): {"system": "a", "model": "b", "description": ""},
         ("POST", f"sources/{source.pk}/snapshot"): {"model": "a", "usage": {}},
-        **{("PUT", f"assessments/{draft.pk}/answers/{one}"): answer for one in ("cost_limit", "approvers", "ways_in")},
+        **{
+            ("PUT", f"assessments/{draft.pk}/answers/{question}"): answer
+            for question in ("cost_limit", "approvers", "ways_in")
+        },
     }
     for value in AWKWARD:
         for (method, path), body in bodies.items():
@@ -85,10 +87,3 @@ def test_an_unknown_address_or_method_is_json_too(caller):
     assert error_of(caller.send("decisions/1/sign")) == (404, "not_found")
     wrong = caller.get("gate")
     assert (*error_of(wrong), wrong["Allow"]) == (405, "wrong_method", "POST")
-
-
-def test_the_reference_shows_every_operation_and_needs_nothing_from_elsewhere(client):
-    page, paths = client.get("/api/v1/docs").text, client.get("/api/v1/openapi.json").json()["paths"]
-    assert all(f"<code>{path}</code>" in page for path in paths)
-    assert set(re.findall(r'href="#(\w+)"', page)) <= set(re.findall(r'id="(\w+)"', page))
-    assert not re.search(r'(src|href)="(https?:)?//|<script>| style=', page)

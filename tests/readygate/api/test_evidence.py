@@ -22,7 +22,7 @@ def caller(cast):
 
 def listed(caller, draft):
     found = caller.get(f"assessments/{draft.pk}/evidence").json()
-    return [one["question"] for one in found["attached"]], [one["state"] for one in found["waiting"]]
+    return [item["question"] for item in found["attached"]], [item["state"] for item in found["waiting"]]
 
 
 def large(report):
@@ -103,6 +103,6 @@ def test_replacing_says_how_many_tools_went_and_needs_a_whole_list(caller, draft
 )
 def test_a_run_that_needs_a_model_or_a_date_says_so(caller, draft, rows, to_do):
     path, table = f"assessments/{draft.pk}/evidence", f"task,passed,model,date\na,yes,{rows}"
-    said = caller.upload(f"{path}/benchmark", table.replace("MODEL", draft.model), "runs.csv").json()["to_do"]
-    assert said.partition(", at ")[0] == to_do.replace("MODEL", draft.model)
-    assert caller.get(path).json()["attached"][0]["to_do"] == said
+    message = caller.upload(f"{path}/benchmark", table.replace("MODEL", draft.model), "runs.csv").json()["to_do"]
+    assert message.partition(", at ")[0] == to_do.replace("MODEL", draft.model)
+    assert caller.get(path).json()["attached"][0]["to_do"] == message

@@ -13,6 +13,8 @@ from assessments.services import revisions
 from tests import building
 from tests.calling import secret_of
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = 10  # for each operation, of requests that fit and of those that do not
 
 

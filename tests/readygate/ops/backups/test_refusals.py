@@ -11,20 +11,33 @@ import pytest
 import zstandard
 
 from readygate.ops.backups.archive import TRAILER, BackupError
-from readygate.ops.backups.checks import vet
+from readygate.ops.backups.checks import check_backup
 from tests import stack
 from tests.readygate.ops.backups.installation import EMBEDDED, Installation, members, repack
 from tests.running import READYGATE, eventually, running
+
+pytestmark = pytest.mark.slow
 
 
 def small_disk(megabytes):
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (int(megabytes * 1e6),) * 2)}
 
 
-def test_a_backup_overwrites_nothing_and_leaves_nothing_when_it_fails(source, target, tmp_path):
+def test_a_backup_overwrites_no_file(source):
     assert "already exists" in source.site.refuses("backup", source.backup)
+
+
+def test_a_backup_into_a_missing_folder_is_refused(source, tmp_path):
     assert "no folder" in source.site.refuses("backup", tmp_path / "absent" / "backup")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_backup_of_no_installation_is_refused_and_creates_none(target, tmp_path):
     assert "no installation" in target.refuses("backup", tmp_path / "backup")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_backup_that_fills_the_disk_leaves_nothing(source, tmp_path):
     assert "File too large. No backup was made" in source.site.refuses("backup", tmp_path / "backup", **small_disk(1))
     assert list(tmp_path.iterdir()) == []
 
@@ -57,9 +70,12 @@ def test_another_programs_database_is_left_alone(source, target):
     assert "not Readygate's, such as orders" in target.refuses("restore", source.backup)
 
 
-def test_an_encryption_key_in_the_environment_must_be_the_backups_and_stays_off_the_disk(source, target):
+def test_an_encryption_key_in_the_environment_must_be_the_backups(source, target):
     wrong = Installation(target.data, {"READYGATE_ENCRYPTION_KEY": "x" * 32})
     assert "READYGATE_ENCRYPTION_KEY is not the backup's" in wrong.refuses("restore", source.backup)
+
+
+def test_an_encryption_key_from_the_environment_is_not_written_to_disk(source, target):
     Installation(target.data, source.site.env).does("restore", source.backup)
     assert not (target.data / "encryption-key").exists()
 
@@ -111,9 +127,9 @@ def test_a_stopped_restore_leaves_no_data_and_can_be_repeated(source, target, st
     with target.start(READYGATE, "restore", source.backup) as process:
         eventually((target.data / "signing-key").exists, "the restore to be under way")
         process.send_signal(stop)
-        said = process.communicate()[1]
+        stderr = process.communicate()[1]
     if stop != signal.SIGKILL:
-        assert (process.returncode, said) == (130, "Stopped. Nothing was restored.\n")
+        assert (process.returncode, stderr) == (130, "Stopped. Nothing was restored.\n")
         assert target.holds_nothing()
     # PostgreSQL takes a moment to notice that a killed client has gone.
     eventually(lambda: "in use" not in target.run(READYGATE, "restore", source.backup).stderr)
@@ -133,7 +149,7 @@ def unpacked(data):
 
 def test_a_flipped_bit_or_a_cut_anywhere_is_found(source, tmp_path):
     whole, path = source.backup.read_bytes(), tmp_path / "damaged"
-    for at in (
+    for offset in (
         0,
         3,
         20,
@@ -145,13 +161,13 @@ def test_a_flipped_bit_or_a_cut_anywhere_is_found(source, tmp_path):
         len(whole) - len(TRAILER) - 1,
         len(whole) - 1,
     ):
-        flipped = whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
+        flipped = whole[:offset] + bytes([whole[offset] ^ 1]) + whole[offset + 1 :]
         # A rare bit among the compressed ones makes no difference to what they unpack to, and so is no damage.
-        harmless = at < len(whole) - len(TRAILER) and unpacked(flipped) == unpacked(whole)
-        for data in [whole[:at]] if harmless else [whole[:at], flipped]:
+        harmless = offset < len(whole) - len(TRAILER) and unpacked(flipped) == unpacked(whole)
+        for data in [whole[:offset]] if harmless else [whole[:offset], flipped]:
             path.write_bytes(data)
             with pytest.raises(BackupError, match="damaged"):
-                vet(path, tmp_path, accept_damage=True)
+                check_backup(path, tmp_path, accept_damage=True)
 
 
 @pytest.mark.parametrize("start", ["rows/teams_user", "files/", "folder/signing-key"])
@@ -160,7 +176,7 @@ def test_an_altered_or_dropped_member_is_found(source, tmp_path, start):
     name = next(name for name in named if name.startswith(start))
     for changed in (named | {name: b"[]"}, {other: data for other, data in named.items() if other != name}):
         with pytest.raises(BackupError, match="hash"):
-            vet(repack(tmp_path / "altered", changed), tmp_path, accept_damage=True)
+            check_backup(repack(tmp_path / "altered", changed), tmp_path, accept_damage=True)
 
 
 def link(name):
@@ -181,9 +197,9 @@ def test_no_path_in_the_archive_is_trusted(source, tmp_path, name, data):
     named = members(source.backup)
     end = {"end.json": named.pop("end.json")}
     with pytest.raises(BackupError, match="no part of such a backup"):
-        vet(repack(tmp_path / "stray", named | {name: data} | end), tmp_path, accept_damage=True)
+        check_backup(repack(tmp_path / "stray", named | {name: data} | end), tmp_path, accept_damage=True)
 
 
 def test_a_newer_format_is_refused(tmp_path):
     with pytest.raises(BackupError, match="newer release"):
-        vet(repack(tmp_path / "newer", {"backup.json": b'{"format": 2}'}), tmp_path, accept_damage=True)
+        check_backup(repack(tmp_path / "newer", {"backup.json": b'{"format": 2}'}), tmp_path, accept_damage=True)

@@ -4,6 +4,8 @@ import pytest
 
 from tests.readygate.ops.backups.installation import Installation
 
+pytestmark = pytest.mark.slow
+
 HEADER = "from django.db import migrations, models\n\nclass Migration(migrations.Migration):\n"
 STEPS = {
     "0001_initial": """[
@@ -60,8 +62,13 @@ def test_rows_are_loaded_as_they_were_and_then_migrated(source, release, target,
         assert later.call("run_sql", "SELECT body FROM scratch_note ORDER BY id") == "['OURS', 'OF A TEAM']"
         later.does("manage", "migrate", "--check")
 
+
+def test_a_backup_or_database_from_a_newer_release_is_refused(source, release, target, tmp_path):
+    newer = release("newer", 1)
+    newer.does("restore", source.backup)
+    newer.does("backup", tmp_path / "newer.backup")
     assert "newer release of Readygate, with the migration 'scratch.0001" in target.refuses(
-        "restore", tmp_path / "old.backup"
+        "restore", tmp_path / "newer.backup"
     )
     assert target.holds_nothing()
-    assert "newer release" in Installation(old.data).refuses("backup", tmp_path / "lacking.backup")
+    assert "newer release" in Installation(newer.data).refuses("backup", tmp_path / "lacking.backup")

@@ -5,12 +5,15 @@ import stat
 import subprocess
 
 import httpx2
+import pytest
 
 from readygate.demo.vendor import ALIAS
 from tests import building, stack
 from tests.readygate.ops.backups.installation import EMBEDDED, PYTHON_CALLING, Installation, members
 from tests.running import PATIENCE, eventually, running
 from tests.vendor import MODEL
+
+pytestmark = pytest.mark.slow
 
 
 def api(server, token):
@@ -37,8 +40,11 @@ def test_every_row_file_and_key_comes_back(source, copy):
     assert not list(copy.data.glob("*.before-restore"))
 
 
-def test_the_backup_is_its_owners_alone_and_holds_no_held_file(source):
+def test_the_backup_can_be_read_only_by_its_owner(source):
     assert stat.S_IMODE(source.backup.stat().st_mode) == 0o600
+
+
+def test_the_backup_holds_no_upload_that_was_held_back(source):
     assert not any(source.held.encode() in data for data in members(source.backup).values())
 
 

@@ -37,6 +37,7 @@ def test_an_unreadable_first_file_is_named(diff):
     assert diff("", system_card()).output == "unreadable: BEFORE: The document is empty.\n"
 
 
+@pytest.mark.slow
 def test_it_starts_without_django():
     probe = "import sys, readygate.commands.diff; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0

@@ -1,4 +1,4 @@
-"""What it means for a snapshot source when a completion says which snapshot answered."""
+"""Updating a snapshot source from the model that a completion names."""
 
 import json
 import re
@@ -15,8 +15,8 @@ from watches.sources import EDITORS, report_version
 MODEL_ID = re.compile(r"[!-~]{1,200}")
 
 
-def report(member: Member, source: Source, reply: dict[str, Any], now: datetime) -> Version | None:
-    """Returns the version that the report made, or None if the source agrees with it."""
+def report_snapshot(member: Member, source: Source, reply: dict[str, Any], now: datetime) -> Version | None:
+    """Store and return a new version of the source, or return None if it already names that snapshot."""
     require(member, *EDITORS)
     if source.kind != Kind.SNAPSHOT or not source.model:
         raise UserError("Only a model's snapshot source takes the snapshot that a completion reported.")
@@ -25,7 +25,7 @@ def report(member: Member, source: Source, reply: dict[str, Any], now: datetime)
     if not MODEL_ID.fullmatch(reported):
         raise UserError('It names no model. Send a completion\'s JSON, or {"model": "..."}.')
     current = source.latest.facts.resolves_to or source.model
-    if reported in (current, current.rpartition("@")[0]):  # a completion does not give the digest that a list does
+    if reported in (current, current.rpartition("@")[0]):  # a model list may add `@digest`; a completion does not
         return None
     # The rest of a completion is the team's own data, and nothing that is stored can be deleted.
     return report_version(member, source, json.dumps({"model": reported}).encode(), now)

@@ -17,6 +17,8 @@ from teams.credentials import demo_password
 from teams.models import Team, User
 from watches.models import Source
 
+pytestmark = pytest.mark.slow
+
 POLL = {"HX-Request": "true", "HX-Current-URL": "http://testserver/sources/"}
 
 

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from readygate.celery import app
 from tests.running import environment, eventually
 
@@ -27,6 +29,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_slow_fetches_and_renders_hold_up_only_their_own_kind(tmp_path):
     (tmp_path / "hold").touch()
     command = [sys.executable, "-c", WORKER]
@@ -41,35 +44,42 @@ def test_slow_fetches_and_renders_hold_up_only_their_own_kind(tmp_path):
     assert worker.returncode == 0
 
 
-RECONNECTING = """
+CONNECTING = """
 from pathlib import Path
 from django.db import connection
 from readygate.ops.serve.worker import app, main
 
 used = []
 
+def is_open(raw_connection):
+    try:
+        return bool(raw_connection.execute("SELECT 1"))
+    except Exception as error:
+        return "closed" not in str(error)
+
 @app.task(name="records.query")
-def query(then):
+def query():
     connection.cursor().execute("SELECT 1")
     used.append(connection.connection)
-    if then == "break" and connection.vendor == "postgresql":
-        connection.connection.close()
-    elif then == "break":
-        connection.close()
-    elif then == "report":
-        Path("used").write_text(" ".join(str(used.index(one)) for one in used))
+    if len(used) == 2:
+        connection.connection.close()  # as when the database drops it
 
-app.conf.beat_schedule = {}
-for then in ("", "", "break", "", "report"):
-    query.delay(then)
+@app.task(name="assessments.report")
+def report():
+    Path("report").write_text(f"{len(used)} ran, {sum(map(is_open, used))} open")
+
+app.conf.beat_schedule = {"report": {"task": report.name, "schedule": 0.1}}
+for _ in range(5):
+    query.delay()
 main()
 """
 
 
-def test_tasks_share_a_connection_until_it_breaks(tmp_path):
-    command, used = [sys.executable, "-c", RECONNECTING], tmp_path / "used"
+@pytest.mark.slow
+def test_a_broken_database_connection_fails_no_later_task_and_none_is_left_open(tmp_path):
+    command, report = [sys.executable, "-c", CONNECTING], tmp_path / "report"
     with subprocess.Popen(command, cwd=tmp_path, env=environment(tmp_path / "data"), stdin=subprocess.PIPE):
-        assert eventually(lambda: used.exists() and used.read_text()) == "0 0 0 3 3"
+        eventually(lambda: report.exists() and report.read_text() == "5 ran, 0 open", "every connection to be closed")
 
 
 def test_every_scheduled_task_exists_and_expires_before_its_next_turn():

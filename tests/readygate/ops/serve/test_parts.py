@@ -18,7 +18,7 @@ from tests.probing import METRICS, get, last_beat, metric
 from tests.running import eventually, finished, started
 from tests.stack import Redis, database_for, stack_only
 
-pytestmark = stack_only
+pytestmark = [stack_only, pytest.mark.slow]
 
 FOUND = """
 from tests.conftest import join
@@ -90,7 +90,7 @@ def test_requests_succeed_and_their_work_is_done_whatever_befalls_redis(site):
             return browser.post("/login/", data=form, headers={"X-CSRFToken": browser.cookies["csrftoken"]}).text
 
     assert ["Too many" in sign_in() for _ in range(6)] == [False] * 5 + [True]
-    with site.redis.frozen():  # a request that waited for it would time out
+    with site.redis.frozen():  # a request that kept waiting for it would time out
         assert upload_for_a_worker(site, "frozen").status_code == 202
     site.redis.flush()
     site.redis.stop()

@@ -16,7 +16,7 @@ SHA256 = "ab" * 32
 
 
 def as_json(records):
-    return [json.loads(logs.Json().format(record)) for record in records]
+    return [json.loads(logs.MaskingJsonFormatter().format(record)) for record in records]
 
 
 def test_a_request_is_logged_by_its_route_and_a_failure_with_its_traceback(db, caplog):
@@ -35,7 +35,7 @@ def test_a_request_is_logged_by_its_route_and_a_failure_with_its_traceback(db, c
 
 
 @pytest.mark.parametrize(
-    ("said", "kept"),
+    ("message", "kept"),
     [
         ("Cannot reach redis://:hunter2@cache:6379/0", "Cannot reach redis://***@cache:6379/0"),
         (f"Forbidden: /recover/7.cx1a2b-{'0f' * 16}/", "Forbidden: /recover/***/"),
@@ -44,9 +44,9 @@ def test_a_request_is_logged_by_its_route_and_a_failure_with_its_traceback(db, c
         ("At https://readygate.engineering.example.com/inbox/\nand why?",) * 2,
     ],
 )
-def test_lines_lose_what_could_be_a_secret_and_nothing_else(said, kept):
-    record = logging.makeLogRecord({"msg": said, "levelname": "ERROR", "data": {"args": "hunter2"}})
-    assert logs.Plain().format(record) == kept
+def test_lines_lose_what_could_be_a_secret_and_nothing_else(message, kept):
+    record = logging.makeLogRecord({"msg": message, "levelname": "ERROR", "data": {"args": "hunter2"}})
+    assert logs.MaskingFormatter().format(record) == kept
     [line] = as_json([record])
     assert line["message"] == kept
     assert "data" not in line

@@ -1,13 +1,15 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from kombu import Connection
 
 from readygate.ops import broker
 
 
+@pytest.mark.slow
 def test_a_reader_racing_with_writers_gets_every_message_whole_and_once(tmp_path):
     def connect():
-        return Connection(transport=broker.Transport, transport_options=broker.options(tmp_path))
+        return Connection(transport=broker.AtomicTransport, transport_options=broker.options(tmp_path))
 
     def write(writer):
         with connect() as connection:

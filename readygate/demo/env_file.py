@@ -14,17 +14,18 @@ from teams import tokens
 from teams.links import hashed
 from teams.models import Member, Role, Token
 
-NAME, VARIABLE = "demo.env", "READYGATE_TOKEN="
-RENEWED_WITHIN = timedelta(30)
+FILE_NAME = "demo.env"
+VARIABLE = "READYGATE_TOKEN="
+MIN_TOKEN_LIFE = timedelta(30)
 
 
 def write_env(now: datetime) -> None:
-    """Write this start's address, with the last start's token if that still works, so that open shells keep working."""
-    path = Path(settings.DATA_DIR, NAME)
+    """Write the file and print how to use it. A token that still works is kept, since open shells may hold it."""
+    path = Path(settings.DATA_DIR, FILE_NAME)
     secret = path.read_text(errors="replace").partition(VARIABLE)[2].strip() if path.exists() else ""
-    if not tokens.live(Token.objects.filter(secret_hash=hashed(secret)), now + RENEWED_WITHIN).exists():
+    if not tokens.live(Token.objects.filter(secret_hash=hashed(secret)), now + MIN_TOKEN_LIFE).exists():
         lead = Member.objects.get(user__email=people.email_of(Role.LEAD))
-        _, secret = tokens.make(lead, NAME, tokens.scopes_open_to(lead), tokens.MAX_DAYS, now)
+        _, secret = tokens.make(lead, FILE_NAME, tokens.scopes_open_to(lead), tokens.MAX_DAYS, now)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as new:  # readable by its owner alone
         new.write(f"READYGATE_URL={settings.BASE_URL}\n{VARIABLE}{secret}\n")
     Path(new.name).replace(path)

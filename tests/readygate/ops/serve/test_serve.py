@@ -11,6 +11,8 @@ from readygate.ops.serve import address
 from tests.probing import METRICS, get, last_beat
 from tests.running import eventually, finished, running
 
+pytestmark = pytest.mark.slow
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's /proc, loopback range or folders")
 
 
@@ -146,7 +148,7 @@ def test_it_answers_on_the_host_asked_for_even_with_another_public_address():
 
 
 def test_listening_everywhere_answers_to_the_machines_own_names():
-    names = address.names("0.0.0.0", "0.0.0.0")
+    names = address.host_names("0.0.0.0", "0.0.0.0")
     assert {"127.0.0.1", socket.gethostname().lower()} <= set(names)
     assert "0.0.0.0" not in names
 
