@@ -63,7 +63,7 @@ def build_config(style: str) -> dict[str, Any]:
         "loggers": {
             "django": {"handlers": []},
             "django.request": {"level": "ERROR"},  # it warns of every 404
-            "readygate.serving": {"level": "INFO"},
+            "readygate.ops.serve": {"level": "INFO"},
             "readygate.requests": {"level": "INFO" if style == "json" else "WARNING"},
         },
     }
