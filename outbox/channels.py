@@ -97,9 +97,8 @@ def post(message: Message, channel: Channel, now: datetime) -> None:
     try:
         address = vault.decrypt(channel.encrypted_address, _purpose(channel, "address"))
         if channel.encrypted_secret:
-            headers |= _signature_headers(
-                message, body, vault.decrypt(channel.encrypted_secret, _purpose(channel, "secret"))
-            )
+            secret = vault.decrypt(channel.encrypted_secret, _purpose(channel, "secret"))
+            headers |= _signature_headers(message, body, secret)
     except vault.DecryptionError:
         raise OutageError("Its address was stored under another encryption key. Remove it and add it again.") from None
     try:

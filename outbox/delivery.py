@@ -46,9 +46,7 @@ def deliver(channel_id: int | None, now: datetime) -> None:
         if not due.filter(pk=pk).update(claimed_until=now + CLAIM_TIMEOUT, change=""):
             continue
         try:
-            for message in row.select_related(
-                "member__user", "member__team", "channel__team"
-            ):  # empty if it was deleted
+            if message := row.select_related("member__user", "member__team", "channel__team").first():
                 _send(message, now)
         except OutageError as error:
             # Fail the other due messages too, or each would wait for the same timeout.

@@ -88,13 +88,12 @@ def _check_chains(after: int) -> RowFaults:
 
 
 def _check_revisions(after: int) -> RowFaults:
-    columns = ("assessment__team", "assessment__system__name", "assessment__model", "number")
-    rows = _in_batches(
-        Revision.objects.exclude(signed_at=None), after, *columns, "sha256", "frozen_json", "seal__bundle_json"
-    )
+    names = ("assessment__team", "assessment__system__name", "assessment__model", "number")
+    signed = Revision.objects.exclude(signed_at=None)
+    rows = _in_batches(signed, after, *names, "sha256", "frozen_json", "seal__bundle_json")
     public_keys = lru_cache(_public_keys)
-    for pk, team_id, system, model, number, *signed in rows:
-        trouble = _seal_problem(public_keys, *signed)
+    for pk, team_id, system, model, number, sha256, frozen_json, bundle_json in rows:
+        trouble = _seal_problem(public_keys, sha256, frozen_json, bundle_json)
         text = f"Revision {number} of {system} on {model} {trouble}"
         yield pk, Fault(team_id, f"revision:{pk}", text) if trouble else None
 
@@ -127,16 +126,12 @@ def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: No
     except files.DamagedFileError as error:
         return str(error)
     except OSError as error:
-        return _unreadable(error)
+        if error.errno not in DAMAGE_ERRNOS:
+            raise
+        return f"cannot be read ({error.strerror})"
     with file:
         use(file)
     return ""
-
-
-def _unreadable(error: OSError) -> str:
-    if error.errno not in DAMAGE_ERRNOS:
-        raise error
-    return f"cannot be read ({error.strerror})"
 
 
 def about_file(description: str, sha256: str, trouble: str) -> str:

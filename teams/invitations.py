@@ -103,7 +103,6 @@ def accept(invitation: Invitation, user: User, now: datetime) -> Member:
     invitation.delete()
     member = add_member(invitation.team, user, [Role(role) for role in invitation.roles], user.signed_as, now)
     member.enter(now)
-    notify(
-        [invitation.invited_by_id], f"{user.name} joined as {describe_roles(invitation.roles)}.", reverse("teams:team")
-    )
+    text = f"{user.name} joined as {describe_roles(invitation.roles)}."
+    notify([invitation.invited_by_id], text, reverse("teams:team"))
     return member

@@ -37,9 +37,8 @@ class PackScope:
 
 def of_decision(decision: Revision) -> PackScope:
     description = f"{decision.assessment.title}, revision {decision.number}"
-    return PackScope(
-        description, Revision.objects.filter(pk=decision.pk), GateAnswer.objects.filter(revision=decision), Q()
-    )
+    decisions = Revision.objects.filter(pk=decision.pk)
+    return PackScope(description, decisions, GateAnswer.objects.filter(revision=decision), Q())
 
 
 def of_dates(team_id: int, first: date, last: date) -> PackScope:
@@ -109,14 +108,8 @@ def export(member: Member, scope: PackScope, now: datetime) -> Iterator[bytes]:
         raise UserError(f"{error} No pack was made. Tell whoever runs this server.") from None
 
     team = member.team
-    export_entry = chain.append(
-        team.pk,
-        member.signed_as,
-        "pack.exported",
-        f"team:{team.pk}",
-        f"Exported an audit pack: {scope.description}",
-        now,
-    )
+    summary = f"Exported an audit pack: {scope.description}"
+    export_entry = chain.append(team.pk, member.signed_as, "pack.exported", f"team:{team.pk}", summary, now)
     # Select by id in a subquery. Otherwise SQLite scans the team's whole ledger to avoid a sort.
     wanted = Entry.objects.filter(scope.entries | Q(subject__in=subjects), team_id=team.pk).values("pk")
     entries = Entry.objects.filter(pk__in=wanted, sequence__lte=export_entry.sequence)
@@ -134,9 +127,8 @@ def _pack_files(
     entries: QuerySet[Entry],
 ) -> Iterator[PackFile]:
     yield PackFile("README.txt", [render_to_string("records/pack_readme.txt", {"about": about}).encode()])
-    answer_counts = dict(
-        GateAnswer.objects.filter(revision__in=decisions).values_list("revision").annotate(Count("pk"))
-    )
+    all_answers = GateAnswer.objects.filter(revision__in=decisions)
+    answer_counts = dict(all_answers.values_list("revision").annotate(Count("pk")))
     register = []
     for decision in _load_decisions(decisions):
         folder = _folder(decision)

@@ -86,9 +86,8 @@ def list_exhibits(data: RecordData) -> list[ListedExhibit]:
     listed: dict[int, ListedExhibit] = {}
     for attachment in sorted(data.frozen.content.attachments, key=lambda attachment: number_of_slot[attachment.slot]):
         for exhibit in filter(None, [attachment, attachment.proof]):
-            item = listed.setdefault(
-                exhibit.evidence, ListedExhibit(exhibit, [], exhibit is attachment and attachment.entered)
-            )
+            entered = exhibit is attachment and attachment.entered
+            item = listed.setdefault(exhibit.evidence, ListedExhibit(exhibit, [], entered))
             if number_of_slot[attachment.slot] not in item.requirements:
                 item.requirements.append(number_of_slot[attachment.slot])
     return list(listed.values())
