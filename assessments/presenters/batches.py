@@ -65,12 +65,8 @@ def batch_context(member: Member, source: Source, page_number: str | None, now: 
             for assessment in assessments
         ]
         context[state.value] = {"page": page, "rows": rows, "ready": sum(not row.obstacle for row in rows)}
-        pins = (
-            pin
-            for assessment in assessments
-            if assessment.decision
-            for pin in assessment.decision.frozen.content.pins.values()
-        )
-        versions |= {(pin.number, pin.version) for pin in pins if pin.source == source.pk}
+        for decision in filter(None, (assessment.decision for assessment in assessments)):
+            pins = decision.frozen.content.pins.values()
+            versions |= {(pin.number, pin.version) for pin in pins if pin.source == source.pk}
     pairs = {f"Since version {number}": (version, source.current_id or 0) for number, version in sorted(versions)}
     return context | {"changes": source_changes(pairs)}

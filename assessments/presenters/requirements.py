@@ -62,6 +62,7 @@ def requirement_context(
     context = checks_context(member, assessment, presenter, requirement, now)
     rows = tool_rows(presenter, number, editable=context["editable"])
     pending = uploads.pending_uploads_for(member.team_id, assessment.subject) if context["editable"] else []
+    may_assign = presenter.is_draft and member.holds(Role.LEAD, Role.ADMIN)
     context |= {
         "questions": [QuestionPresenter(presenter, question) for question in requirement.questions],
         "following": presenter.situation.checklist.numbered.get(number + 1),
@@ -69,9 +70,7 @@ def requirement_context(
         "confirmed": presenter.content.confirmed.get(number),
         "comments": comments.thread(assessment.pk, number),
         "assignee": assignments.assignees(assessment).get(number),
-        "leads": assignments.leads(member.team_id)
-        if presenter.is_draft and member.holds(Role.LEAD, Role.ADMIN)
-        else [],
+        "leads": assignments.leads(member.team_id) if may_assign else [],
         "table": f"assessments/requirements/table_{number}.html" if number in TABLES else "",
         "rows": tool_filters.filter_rows(rows, query),
         "row_count": len(rows),

@@ -20,10 +20,10 @@ from teams.models import Member, Role
 
 
 def _get_revision_or_404(assessment: Assessment, number: int) -> Revision:
-    live = [
-        revision for revision in (assessment.working, assessment.decision) if revision and revision.number == number
-    ]
-    return live[0] if live else get_object_or_404(assessment.revisions, number=number)
+    for revision in (assessment.working, assessment.decision):  # already loaded
+        if revision and revision.number == number:
+            return revision
+    return get_object_or_404(assessment.revisions, number=number)
 
 
 @assessment_view()

@@ -81,7 +81,7 @@ def type_in(request: HttpRequest, member: Member, assessment: Assessment) -> Htt
 
 def _ticked(request: HttpRequest) -> dict[str, str]:
     """The etag of each ticked tool, by name. Each is posted as "<etag>:<name>"."""
-    seen = {name: shown for shown, _, name in (tick.partition(":") for tick in request.POST.getlist("ticked"))}
+    seen = {name: tool_etag for tool_etag, _, name in (tick.partition(":") for tick in request.POST.getlist("ticked"))}
     if not seen:
         raise UserError("Tick the tools to change first.")
     return seen
