@@ -4,21 +4,15 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
-from django.db.models import Count, Exists, IntegerField, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Cast, Substr
-from django.db.models.lookups import Exact
+from django.db.models import BooleanField, Count, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from assessments.models import (
-    STANDING,
     WORKING,
     Assessment,
-    Assignment,
-    GateException,
     PinnedSource,
     Revision,
-    Signature,
     State,
 )
 from teams.models import Member
@@ -102,44 +96,52 @@ def assessments_with_pins(pins: Iterable[PinnedSource]) -> QuerySet[Assessment]:
     return _for_list(Assessment.objects.filter(pk__in=revisions.values("assessment"))).order_by("-pk")
 
 
+# The home page runs these two conditions. They are SQL because the ORM takes longer to build them than the rest of the
+# page's queries take to run. `COUNT(*) = 0` stands for NOT EXISTS, which PostgreSQL would answer by reading every row
+# that the member ever had. `assessments_hotfix` is the table of `GateException`.
+
+# A revision that this reviewer was asked to sign and may sign, or someone else's request for an exception.
+NEEDS_REVIEWER = """
+    working_state = 'in_review'
+    AND (SELECT COUNT(*) FROM assessments_revision_barred WHERE revision_id = working_id AND member_id = me.id) = 0
+    AND (
+        SELECT COUNT(*) FROM assessments_signature WHERE revision_id = working_id AND member_id = me.id AND NOT void
+    ) = 0
+    AND (
+        EXISTS (SELECT 1 FROM assessments_revision_requested WHERE revision_id = working_id AND member_id = me.id)
+        OR NOT EXISTS (
+            SELECT 1 FROM assessments_revision_requested JOIN teams_member asked ON asked.id = member_id
+            WHERE revision_id = working_id AND asked.is_reviewer
+        )
+    )
+    OR decision_state IN ('in_force', 'reopened')
+    AND EXISTS (
+        SELECT 1 FROM assessments_hotfix WHERE revision_id = decision_id AND signed_at IS NULL AND asker_id != me.id
+    )
+    AND (SELECT COUNT(*) FROM assessments_revision_barred WHERE revision_id = decision_id AND member_id = me.id) = 0
+"""
+# An assessment of this lead's that needs fixing or renewing, or a requirement assigned to them with gaps or work to do.
+NEEDS_LEAD = """
+    trouble_from <= %s AND (
+        owner_id = me.id
+        OR EXISTS (SELECT 1 FROM teams_member WHERE id = owner_id AND NOT is_lead)
+        OR EXISTS (SELECT 1 FROM assessments_revision WHERE id IN (decision_id, working_id) AND submitted_by_id = me.id)
+    )
+    OR working_state = 'draft' AND EXISTS (
+        SELECT 1 FROM assessments_assignment task JOIN assessments_revision draft ON draft.id = working_id
+        WHERE task.assessment_id = assessments_assessment.id AND task.member_id = me.id
+        AND SUBSTR(draft.squares, task.requirement, 1) IN ('g', 't')
+    )
+"""
+NEEDS_MEMBER = f"""EXISTS (
+    SELECT 1 FROM teams_member me
+    WHERE me.id = %s AND (me.is_reviewer AND ({NEEDS_REVIEWER}) OR me.is_lead AND ({NEEDS_LEAD}))
+)"""
+HAS_EXCEPTION = "EXISTS (SELECT 1 FROM assessments_hotfix WHERE revision_id = decision_id)"
+
+
 def assessments_needing(member: Member, today: date, search: Search) -> QuerySet[Assessment]:
     """Those that wait for this member, longest waiting first. Each is annotated with `has_exception`."""
-    needs = Q(pk__in=[])
-    if member.is_reviewer:
-        needs |= _needs_reviewer(member.pk)
-    if member.is_lead:
-        needs |= _needs_lead(member.pk, today)
+    needs = RawSQL(NEEDS_MEMBER, (member.pk, today), BooleanField())
     assessments = _for_list(_matching(member.team_id, search).filter(needs, attention_from__lte=today))
-    has_exception = Exists(GateException.objects.filter(revision=OuterRef("decision")))
-    return assessments.annotate(has_exception=has_exception).order_by("attention_from", "pk")
-
-
-class RowCount(Subquery):
-    template = "(SELECT COUNT(*) FROM (%(subquery)s) counted)"
-    output_field = IntegerField()
-
-
-def _none(rows: QuerySet[Any]) -> Q:
-    """Like `~Exists(rows)`, which PostgreSQL would answer by reading every row that the member ever had."""
-    return Q(Exact(RowCount(rows.values("pk")), 0))
-
-
-def _needs_reviewer(member_id: int) -> Q:
-    """A revision or a request for an exception that this reviewer can sign."""
-    barred = Revision.barred.through.objects.filter(member=member_id)
-    signed = Signature.objects.filter(revision=OuterRef("working"), member=member_id, void=False)
-    requested = Revision.requested.through.objects.filter(revision=OuterRef("working"))
-    is_asked = Exists(requested.filter(member=member_id)) | ~Exists(requested.filter(member__is_reviewer=True))
-    review = Q(working_state=State.IN_REVIEW) & _none(barred.filter(revision=OuterRef("working"))) & _none(signed)
-    requests = GateException.objects.filter(revision=OuterRef("decision"), signed_at=None).exclude(asker=member_id)
-    exception = Q(Q(decision_state__in=STANDING), Exists(requests), _none(barred.filter(revision=OuterRef("decision"))))
-    return Q(review, is_asked) | exception
-
-
-def _needs_lead(member_id: int, today: date) -> Q:
-    """An assessment of this lead's that needs fixing or renewing, or an unmet requirement assigned to them."""
-    own = Q(owner=member_id) | Q(decision__submitted_by=member_id) | Q(working__submitted_by=member_id)
-    in_trouble = Q(trouble_from__lte=today) & (own | Q(owner__is_lead=False))
-    square = Substr("assessment__working__squares", Cast("requirement", IntegerField()), 1)
-    unmet = Assignment.objects.alias(square=square).filter(member=member_id, square__in="gt")  # gaps, or to do
-    return in_trouble | Q(working_state=State.DRAFT, pk__in=unmet.values("assessment"))
+    return assessments.annotate(has_exception=RawSQL(HAS_EXCEPTION, ())).order_by("attention_from", "pk")

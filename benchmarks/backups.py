@@ -59,7 +59,7 @@ def time_check():
     turns, cpu = [], time.process_time()
     while integrity.is_due(timezone.now()):
         began = time.perf_counter()
-        integrity.take_turn(timezone.now)
+        integrity.run_slice(timezone.now)
         turns.append(time.perf_counter() - began)
     assert not Damage.objects.exists()
     cpu = time.process_time() - cpu

@@ -48,7 +48,7 @@ def _write_inputs(folder, member):
         inputs = {
             "record.pdf": pdf.read(),
             "bundle.json": decision.seal.bundle_json.encode(),
-            "pack.zip": b"".join(export.export(member, export.of_decision(decision), timezone.now())),
+            "pack.zip": b"".join(export.export_pack(member, export.of_decision(decision), timezone.now())),
             "key.pem": keys.public_keys_pem(),
             "tools.json": json.dumps(building.tools_file()).encode(),
             "many.json": json.dumps(company.MANY_TOOLS).encode(),

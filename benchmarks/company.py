@@ -70,7 +70,7 @@ def found():
             building.sign(cast.reviewer, building.submit(cast.lead, long))
     reopening.sweep(timezone.now())
     for decision in (named("In force").decision, earlier):
-        store.keep(decision.pk, timezone.now())
+        store.store_record(decision.pk, timezone.now())
     gate.ask(cast.team.pk, "A pipeline", gate.GateRequest("in-force", MODEL, "production", "No tools."), timezone.now())
 
 

@@ -16,11 +16,11 @@ SIZES = (100, 1_000, export.MAX_DECISIONS)
 def main():
     cast, today, present = world.new_team(), timezone.now().date(), 1
     decision = building.decide(cast)
-    store.keep(decision.pk, timezone.now())
+    store.store_record(decision.pk, timezone.now())
     for size in SIZES:
         present += len(world.multiply(decision.assessment, size - present))
         start = time.perf_counter()
-        pack = export.export(cast.auditor, export.of_dates(cast.team.pk, today, today), timezone.now())
+        pack = export.export_pack(cast.auditor, export.of_dates(cast.team.pk, today, today), timezone.now())
         checked = time.perf_counter() - start
         megabytes = sum(map(len, pack)) / 1e6
         elapsed = time.perf_counter() - start

@@ -20,7 +20,7 @@ from tests.evidence.readers import samples
 
 ATTEMPTS = 100_000
 MB = 1024 * 1024
-COMMAND = [sys.executable, "-c", "from readygate.cli import main; main()", "read"]
+COMMAND = [sys.executable, "-c", "from fieldkit.cli import main; main()", "read"]
 ALL_READ = "90,000 of 100,000 attempts passed"
 
 

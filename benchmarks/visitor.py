@@ -21,7 +21,9 @@ class Visitor:
         client.force_login(self.member.user)
         cookies = "; ".join(f"{name}={one.value}" for name, one in client.cookies.items())
         self.browser = {"Cookie": f"{cookies}; csrftoken={CSRF}", "X-CSRFToken": CSRF, "Host": "localhost"}
-        self.secret = tokens.make(self.member, "Bench", tokens.scopes_open_to(self.member), 1, timezone.now())[1]
+        self.secret = tokens.create_token(self.member, "Bench", tokens.scopes_open_to(self.member), 1, timezone.now())[
+            1
+        ]
         self.pipeline = {"Authorization": f"Bearer {self.secret}", "Host": "localhost"}
 
     def request(self, url, body=None, method="POST"):

@@ -100,7 +100,7 @@ def open_stored(sha256: str) -> BinaryIO:
     return _path(sha256).open("rb")
 
 
-def open_sound(sha256: str) -> BinaryIO:
+def open_verified(sha256: str) -> BinaryIO:
     """Open a stored file after checking its hash. Raises `DamagedFileError`."""
     with ExitStack() as on_failure:
         try:
@@ -130,6 +130,6 @@ def check_reachable() -> None:
 def download(sha256: str, name: str, content_type: str = "application/octet-stream") -> FileResponse:
     """A response that a browser saves and never displays. Raises `DamagedFileError`."""
     filename = clean_filename(name)
-    response = FileResponse(open_sound(sha256), as_attachment=True, filename=filename, content_type=content_type)
+    response = FileResponse(open_verified(sha256), as_attachment=True, filename=filename, content_type=content_type)
     response.block_size = DOWNLOAD_BLOCK_BYTES
     return response

@@ -10,7 +10,7 @@ from checklists.checklist import Check, Checklist, Policy, Question, Requirement
 from checklists.situation import CONDITIONS
 from checklists.yaml_positions import InvalidChecklistError as InvalidChecklistError
 from checklists.yaml_positions import Place, composed, node_at, not_yaml
-from fieldkit.files.validation import PLAINER
+from fieldkit.files.validation import PLAIN_MESSAGES
 from fieldkit.wording import figure, listed
 
 MAX_BYTES = 200_000
@@ -35,13 +35,10 @@ def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
     try:
         checklist = Checklist.model_validate(yaml.safe_load(text))
     except ValidationError as error:
-        faults = [
-            (
-                detail["loc"],
-                f"{detail['loc'][-1] if detail['loc'] else 'The file'}: {PLAINER.get(detail['type'], detail['msg'])}.",
-            )
-            for detail in error.errors()
-        ]
+        faults = []
+        for detail in error.errors():
+            field = detail["loc"][-1] if detail["loc"] else "The file"
+            faults.append((detail["loc"], f"{field}: {PLAIN_MESSAGES.get(detail['type'], detail['msg'])}."))
     except (yaml.YAMLError, ValueError) as error:
         raise not_yaml(error) from None
     else:

@@ -13,7 +13,7 @@ from typing import IO, BinaryIO, NamedTuple
 from evidence import key_patterns
 from fieldkit.documents import BadFileError
 from fieldkit.files.archive import DAMAGE, FREE_BYTES, GZIP, MAX_RATIO, MAX_UNPACKED_BYTES, ZIP, Archive
-from fieldkit.files.parsing import JSON_BYTES
+from fieldkit.files.parsing import MAX_JSON_BYTES
 
 Stream = IO[bytes] | gzip.GzipFile
 
@@ -70,7 +70,7 @@ class _SearchedZip(Archive):
             name = "/".join(filter(None, [path, key_patterns.mask(member.filename)[-200:]]))
             try:
                 if self.start(key).startswith((ZIP, GZIP)):
-                    if len(outer) + 1 >= MAX_NESTING or member.file_size > JSON_BYTES:
+                    if len(outer) + 1 >= MAX_NESTING or member.file_size > MAX_JSON_BYTES:
                         raise BadFileError("It is an archive too large or too deep inside another.")
                     yield from _search_file(io.BytesIO(self._whole(key)), name, seen, [*outer, self])
                 else:

@@ -57,14 +57,19 @@ def add_file(
     file.seek(0)
     stored = files.store(iter(lambda: file.read(MB), b""))
     fields = {"sha256": stored.sha256, "size": stored.size, "entered": entered, "proof": proof}
-    return _create(member, tidy_name(name) or "unnamed", reading, summarise(reading), now, fields)
+    return _create(member, clean_label(name) or "unnamed", reading, summarise(reading), now, fields)
 
 
 def add_link(member: Member, url: str, name: str, now: datetime) -> Evidence:
     """Add an http or https link, which is never fetched. Raises `BadFileError` for any other address."""
     url = clean_url(url)
     return _create(
-        member, tidy_name(name) or url[:MAX_NAME_LENGTH], Plain(format="Link"), "Link · not captured", now, {"url": url}
+        member,
+        clean_label(name) or url[:MAX_NAME_LENGTH],
+        Plain(format="Link"),
+        "Link · not captured",
+        now,
+        {"url": url},
     )
 
 
@@ -89,8 +94,8 @@ def checked_size(file: BinaryIO) -> int:
 
 def record_no_secret(member: Member, name: str, key_matches: list[str], now: datetime) -> None:
     """Add a ledger entry for a member's statement that what looks like a key in a file is not one."""
-    summary = f"Said that {tidy_name(name)} holds no secret, though it was held back ({'; '.join(key_matches)})"
-    chain.append(member.team_id, member.signed_as, "evidence.no_secret", f"team:{member.team_id}", summary, now)
+    summary = f"Said that {clean_label(name)} holds no secret, though it was held back ({'; '.join(key_matches)})"
+    chain.append_entry(member.team_id, member.signed_as, "evidence.no_secret", f"team:{member.team_id}", summary, now)
 
 
 def too_large() -> str:
@@ -116,7 +121,7 @@ def clean_url(url: str) -> str:
     return url
 
 
-def tidy_name(name: str) -> str:
+def clean_label(name: str) -> str:
     """A file's or link's name as it is shown: no control characters, and any API key masked. Not for use as a path."""
     name = name.replace("%22", '"')  # as browsers send a quote in a file's name
     return key_patterns.mask(CONTROL_CHARACTERS.sub("", name)).strip()[:MAX_NAME_LENGTH]
@@ -144,7 +149,7 @@ def _create(
     if existing := Evidence.objects.filter(**same).first():
         return existing
     evidence = Evidence.objects.create(**same, kind=reading.kind, summary=summary, added_at=now)
-    chain.append(
+    chain.append_entry(
         member.team_id,
         member.signed_as,
         "evidence.added",

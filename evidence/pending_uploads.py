@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
 State = PendingUpload.State
 LARGE_BYTES = 4 * MB  # a larger file is read by the worker, not in the request
-# A read is retried once its worker has sent no heartbeat for SILENCE. The fault may be the file's or the worker's, so
-# after QUICK_TRIES the wait grows to LONG_SILENCE, and only after MAX_TRIES is the file refused.
-SILENCE = timedelta(minutes=2)
-LONG_SILENCE = timedelta(hours=1)
+# A read is retried once its worker has sent no heartbeat for RETRY_AFTER. The fault may be the file's or the worker's,
+# so after QUICK_TRIES the wait grows to SLOW_RETRY_AFTER, and only after MAX_TRIES is the file refused.
+RETRY_AFTER = timedelta(minutes=2)
+SLOW_RETRY_AFTER = timedelta(hours=1)
 QUICK_TRIES = 3
 MAX_TRIES = 12
 PASSES_PER_FILE = 3  # to search it, to read it and to store it
@@ -40,7 +40,7 @@ REPORT_SECONDS = 1
 ready = Signal()
 
 
-def take(
+def receive_file(
     member: Member, name: str, file: BinaryIO, now: datetime, place: str = "", slot: str = "", *, listed: bool = True
 ) -> PendingUpload:
     """Add a small file to the library at once. Queue a large one for the worker, and hold one that may contain a key.
@@ -48,7 +48,7 @@ def take(
     With `listed=False`, a file that was added or refused at once leaves no saved row, so the caller must show the
     outcome. Call it outside any transaction.
     """
-    name = library.tidy_name(name) or "unnamed"
+    name = library.clean_label(name) or "unnamed"
     upload = PendingUpload(team=member.team, name=name, size=0, place=place, slot=slot, added_by=member, added_at=now)
     try:
         upload.size = library.checked_size(file)
@@ -122,7 +122,7 @@ def read_waiting(clock: Callable[[], datetime]) -> None:
 
 
 def _unclaimed(now: datetime) -> QuerySet[PendingUpload]:
-    stopped = Q(worked_at__lt=now - SILENCE, tries__lt=QUICK_TRIES) | Q(worked_at__lt=now - LONG_SILENCE)
+    stopped = Q(worked_at__lt=now - RETRY_AFTER, tries__lt=QUICK_TRIES) | Q(worked_at__lt=now - SLOW_RETRY_AFTER)
     return PendingUpload.objects.filter(Q(worked_at=None) | stopped, state=State.READING)
 
 
@@ -202,7 +202,9 @@ def delete(member: Member, upload: PendingUpload, now: datetime) -> None:
             raise BadFileError("That file is not held back.")
         if upload.state == State.HELD:
             summary = f"Deleted {upload.name}, which may have held an API key"
-            chain.append(member.team_id, member.signed_as, "evidence.withheld", f"team:{member.team_id}", summary, now)
+            chain.append_entry(
+                member.team_id, member.signed_as, "evidence.withheld", f"team:{member.team_id}", summary, now
+            )
         if upload.spool:  # before the commit, so that a failure leaves the row for another try
             upload.path.unlink(missing_ok=True)
 
@@ -210,4 +212,4 @@ def delete(member: Member, upload: PendingUpload, now: datetime) -> None:
 def replace(member: Member, upload: PendingUpload, name: str, file: BinaryIO, now: datetime) -> None:
     """Delete a held or refused upload, and take another file for the same place and slot."""
     delete(member, upload, now)
-    _finish(take(member, name, file, now, upload.place, upload.slot))
+    _finish(receive_file(member, name, file, now, upload.place, upload.slot))

@@ -29,7 +29,9 @@ def receive(request: HttpRequest, member: Member, now: datetime, place: str = ""
     received = Received()
     files = request.FILES.getlist("files")
     for file in files:
-        upload = pending_uploads.take(member, file.name or "", cast(BinaryIO, file), now, place, slot, listed=False)
+        upload = pending_uploads.receive_file(
+            member, file.name or "", cast(BinaryIO, file), now, place, slot, listed=False
+        )
         if upload.evidence:
             received.evidence.append(upload.evidence)
         elif upload.state == PendingUpload.State.REFUSED:

@@ -24,7 +24,7 @@ def digest(entry: Entry) -> str:
 
 
 @transaction.atomic(savepoint=False)
-def append(
+def append_entry(
     team_id: int, actor: str, action: str, subject: str, summary: str, now: datetime, **data: str | int | bool | None
 ) -> Entry:
     """Add an entry, and lock the team's `Head` until the transaction ends.
@@ -67,7 +67,7 @@ def _matches_its_hash(entry: Entry) -> bool:
         return False
 
 
-def verify(team_id: int) -> ChainCheck:
+def verify_chain(team_id: int) -> ChainCheck:
     """Recompute a team's chain, in constant memory and without blocking writers."""
     entries = Entry.objects.filter(team_id=team_id).order_by("sequence")
     # Read the head second, so that a concurrent append cannot look like an entry past the end of the chain.

@@ -42,7 +42,9 @@ def rotate(now: datetime) -> str:
     with _write_lock():
         key_id = seals.key_id(_write_new(_load()[1] if _path().exists() else []))
     for team_id in team_ids:
-        chain.append(team_id, chain.SYSTEM, "key.rotated", "key", f"The signing key is now {key_id}", now, key=key_id)
+        chain.append_entry(
+            team_id, chain.SYSTEM, "key.rotated", "key", f"The signing key is now {key_id}", now, key=key_id
+        )
     return key_id
 
 

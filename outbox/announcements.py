@@ -52,7 +52,7 @@ def lock_outbox(team_id: int) -> None:
 
 
 @transaction.atomic(savepoint=False)
-def announce(now: datetime, *news: News) -> None:
+def announce_news(now: datetime, *news: News) -> None:
     """Create notices, and queue messages for mail and the team's channels.
 
     It takes the ledger's lock, so call it near the end of the transaction that makes the change.

@@ -15,13 +15,13 @@ from django.urls import reverse
 from boundary import http, vault
 from boundary.connections import Guard, UnreachableError
 from fieldkit.errors import UserError
-from ledger.chain import append
+from ledger.chain import append_entry
 from outbox import payloads
 from outbox.announcements import lock_outbox
 from outbox.errors import DeliveryError, OutageError
 from outbox.events import Event
 from outbox.models import Channel, ChannelKind, Message
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role
 
 MAX_CHANNELS_PER_TEAM = 20
@@ -35,7 +35,7 @@ def add(admin: Member, kind: str, name: str, address: str, now: datetime) -> tup
 
     It looks the host up in DNS, so call it outside any transaction.
     """
-    require(admin, Role.ADMIN)
+    require_role(admin, Role.ADMIN)
     host = _permitted_host(address)
     secret = SECRET_PREFIX + b64encode(secrets.token_bytes(32)).decode() if kind == ChannelKind.WEBHOOK else ""
     with transaction.atomic():
@@ -77,7 +77,7 @@ def _permitted_host(address: str) -> str:
 @transaction.atomic
 def remove(admin: Member, channel: Channel, now: datetime) -> None:
     """Delete a channel and its unsent messages."""
-    require(admin, Role.ADMIN)
+    require_role(admin, Role.ADMIN)
     lock_outbox(channel.team_id)
     if Channel.objects.filter(pk=channel.pk, team=admin.team_id).delete()[0]:
         _record_change(channel, admin, "removed", now)
@@ -85,7 +85,7 @@ def remove(admin: Member, channel: Channel, now: datetime) -> None:
 
 def send_test(admin: Member, channel: Channel, now: datetime) -> None:
     """Send a test message at once, or raise `DeliveryError`. It is not retried."""
-    require(admin, Role.ADMIN)
+    require_role(admin, Role.ADMIN)
     text = f"{admin.name} is testing this channel. It will hear of {admin.team.name}'s decisions."
     post(Message(event=Event.TEST, counts={Event.TEST: 1}, text=text, path=reverse("decisions"), at=now), channel, now)
 
@@ -144,4 +144,4 @@ def _purpose(channel: Channel, part: str) -> str:
 
 def _record_change(channel: Channel, admin: Member, verb: str, now: datetime) -> None:
     summary = f"{verb.capitalize()} the channel “{channel.name}” ({channel.get_kind_display()})"
-    append(channel.team_id, admin.signed_as, f"channel.{verb}", f"channel:{channel.pk}", summary, now)
+    append_entry(channel.team_id, admin.signed_as, f"channel.{verb}", f"channel:{channel.pk}", summary, now)

@@ -15,9 +15,9 @@ from outbox import channels, mail
 from outbox.announcements import lock_outbox
 from outbox.errors import DeliveryError, OutageError
 from outbox.models import Channel, Message
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Notice, Role
-from teams.notices import Roster, notify
+from teams.notices import Roster, notify_members
 
 # The wait after each failed attempt: about two days in all. After the last, the message is abandoned.
 RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 120, 240, 480, 720, 1440)]
@@ -96,7 +96,7 @@ def _notify_admins(team_id: int, message_ids: list[int], cause: str) -> None:
         admins = Roster(team_id).admins
         path = reverse("outbox:settings")
         if channel:
-            notify(admins, f"Messages to the channel “{channel.name}” are failing. {cause}", path)
+            notify_members(admins, f"Messages to the channel “{channel.name}” are failing. {cause}", path)
         else:  # inbox only: a mail about this would arrive after mail was working again
             Notice.objects.bulk_create(
                 Notice(member_id=pk, text=f"Mail is failing. {cause}", path=path) for pk in admins
@@ -110,7 +110,7 @@ def failed_messages(team_id: int) -> QuerySet[Message]:
 
 def retry(admin: Member, now: datetime) -> int:
     """Make all of the team's failed messages due now, even abandoned ones. Returns how many."""
-    require(admin, Role.ADMIN)
+    require_role(admin, Role.ADMIN)
     with transaction.atomic():
         lock_outbox(admin.team_id)
         return failed_messages(admin.team_id).update(due_at=now)

@@ -12,7 +12,7 @@ from fieldkit.wording import listed
 from outbox.models import MAX_SUBJECTS, Message, Recipient
 from teams.models import Notice
 
-EVERY = timedelta(days=3)
+REMIND_EVERY = timedelta(days=3)
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Topic:
 
 
 @dataclass(frozen=True)
-class Matter:
+class Reminder:
     """One thing to remind of."""
 
     topic: Topic
@@ -34,9 +34,9 @@ class Matter:
     told: Collection[int]  # the ids of the members to remind
 
 
-def remind(matters: Iterable[Matter], now: datetime) -> None:
-    """Remind each member who was not reminded within `EVERY`. Pass the most important matters first."""
-    recently_reminded = set(Recipient.objects.filter(reminded_at__gt=now - EVERY).values_list("pk", flat=True))
+def remind(matters: Iterable[Reminder], now: datetime) -> None:
+    """Remind each member who was not reminded within `REMIND_EVERY`. Pass the most important matters first."""
+    recently_reminded = set(Recipient.objects.filter(reminded_at__gt=now - REMIND_EVERY).values_list("pk", flat=True))
     by_member = defaultdict(list)
     for matter in matters:
         for member_id in set(matter.told) - recently_reminded:
@@ -46,9 +46,9 @@ def remind(matters: Iterable[Matter], now: datetime) -> None:
 
 
 @transaction.atomic
-def _remind(member_id: int, matters: list[Matter], now: datetime) -> None:
+def _remind(member_id: int, matters: list[Reminder], now: datetime) -> None:
     Recipient.objects.get_or_create(member_id=member_id)
-    due = Recipient.objects.filter(Q(reminded_at=None) | Q(reminded_at__lte=now - EVERY), pk=member_id)
+    due = Recipient.objects.filter(Q(reminded_at=None) | Q(reminded_at__lte=now - REMIND_EVERY), pk=member_id)
     if not due.update(reminded_at=now):
         return  # another worker got there first
     first = matters[0]

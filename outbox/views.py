@@ -14,7 +14,7 @@ from outbox import channels, delivery, mail, tasks
 from outbox.errors import DeliveryError
 from outbox.forms import ChannelForm
 from outbox.models import Channel
-from outbox.reminders import EVERY
+from outbox.reminders import REMIND_EVERY
 from teams.access import team_view
 from teams.credentials import confirm_identity
 from teams.models import Member, Role
@@ -34,7 +34,7 @@ def _settings_page(request: HttpRequest, member: Member, form: ChannelForm) -> H
     context: dict[str, object] = {
         "sends_mail": settings.SENDS_MAIL,
         "wants_mail": mail.wants_mail(member),
-        "days": EVERY.days,
+        "days": REMIND_EVERY.days,
     }
     if member.is_admin:
         failed = delivery.failed_messages(member.team_id).select_related("member__user", "channel").defer("subjects")

@@ -84,7 +84,6 @@ INSTALLED_APPS = [
     "allauth.socialaccount",
     "django_htmx",
     "ninja",  # so that its docs page takes its scripts from our static files, not a CDN
-    "template_partials",
 ]
 MIDDLEWARE = [
     "readygate.middleware.log_request",
@@ -100,7 +99,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "teams.middleware.readers_zone",
+    "teams.middleware.reader_time_zone",
     "readygate.errors.UserErrorMiddleware",
     "readygate.middleware.StripNulMiddleware",
     "readygate.middleware.wrong_method_page",

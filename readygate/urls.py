@@ -19,5 +19,4 @@ urlpatterns = [
     path("demo/", include("readygate.demo.urls")),
     path("", include("assessments.urls")),
     path("", include("records.urls")),
-    path("", include("records.audit_urls")),
 ]

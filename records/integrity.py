@@ -20,7 +20,7 @@ from boundary import files
 from evidence.models import Evidence
 from fieldkit import seals
 from ledger import chain, keys
-from outbox.announcements import News, announce
+from outbox.announcements import News, announce_news
 from outbox.events import Event
 from records.models import Damage, Inspection, Record
 from teams.models import Member, Team
@@ -63,7 +63,7 @@ class FileColumn:
             yield pk, team_id, sha256, self.wording.format(name)
 
 
-NAMINGS = {
+FILE_COLUMNS = {
     "evidence": FileColumn(Evidence, "sha256", "team", "name", "The evidence “{}”"),
     "versions": FileColumn(Version, "raw_sha256", "source__team", "source__name", "A version of the source “{}”"),
     "outages": FileColumn(Source, "outage_sha256", "team", "name", "The last answer from the source “{}”"),
@@ -82,7 +82,7 @@ def _in_batches(rows: QuerySet[Any], after: int, *columns: str) -> Iterator[Any]
 
 def _check_chains(after: int) -> RowFaults:
     for (pk,) in _in_batches(Team.objects.all(), after):
-        result = chain.verify(pk)
+        result = chain.verify_chain(pk)
         fault = Fault(pk, f"chain:{result.entries}", f"The ledger's chain is broken. {result.fault}")
         yield pk, None if result.intact else fault
 
@@ -119,10 +119,10 @@ def _seal_problem(public_keys: Callable[[], bytes], sha256: str, frozen_json: st
     return ""
 
 
-def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: None) -> str:
+def file_problem(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: None) -> str:
     """What is wrong with a stored file, as the end of a sentence, or "". An intact file is passed to `use`."""
     try:
-        file = files.open_sound(sha256)
+        file = files.open_verified(sha256)
     except files.DamagedFileError as error:
         return str(error)
     except OSError as error:
@@ -134,21 +134,24 @@ def file_trouble(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: No
     return ""
 
 
-def about_file(description: str, sha256: str, trouble: str) -> str:
+def describe_file_problem(description: str, sha256: str, trouble: str) -> str:
     return f"{description} {trouble}. It was stored as {sha256}."
 
 
 def _check_files(column: FileColumn, after: int) -> RowFaults:
-    trouble_of = lru_cache(1024)(file_trouble)  # many rows can name one file
+    trouble_of = lru_cache(1024)(file_problem)  # many rows can name one file
     for pk, team_id, sha256, description in column.rows(after):
         trouble = trouble_of(sha256)
-        yield pk, Fault(team_id, f"file:{sha256}", about_file(description, sha256, trouble)) if trouble else None
+        yield (
+            pk,
+            Fault(team_id, f"file:{sha256}", describe_file_problem(description, sha256, trouble)) if trouble else None,
+        )
 
 
 DATABASE_CHECKS = {"chains": _check_chains, "revisions": _check_revisions}
 CHECKS: dict[str, Callable[[int], RowFaults]] = {
     **DATABASE_CHECKS,
-    **{name: partial(_check_files, column) for name, column in NAMINGS.items()},
+    **{name: partial(_check_files, column) for name, column in FILE_COLUMNS.items()},
 }
 
 
@@ -162,7 +165,7 @@ def is_due(now: datetime) -> bool:
     return not Inspection.objects.filter(due_at__gt=now).exists()
 
 
-def take_turn(clock: Callable[[], datetime]) -> None:
+def run_slice(clock: Callable[[], datetime]) -> None:
     """Run the next slice of the daily check, unless it is not due or another worker has it."""
     began = clock()
     inspection = _claim(began)
@@ -225,4 +228,4 @@ def _announce_damage(team_id: int, now: datetime) -> None:
     more = untold.update(told_at=now) - 1
     members = Member.objects.filter(Q(is_admin=True) | Q(is_auditor=True), team=team_id, is_active=True)
     news = f"The daily check found damage. {first.text}" + (f" It found {more:,} more." if more else "")
-    announce(now, News(team_id, Event.DAMAGED, news, reverse("ledger"), set(members.values_list("pk", flat=True))))
+    announce_news(now, News(team_id, Event.DAMAGED, news, reverse("ledger"), set(members.values_list("pk", flat=True))))

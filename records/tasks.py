@@ -14,17 +14,17 @@ def render_pending() -> None:
     if integrity.is_due(timezone.now()):
         check_integrity.delay()
     for revision_id in store.pending(timezone.now()):
-        store.keep(revision_id, timezone.now())
+        store.store_record(revision_id, timezone.now())
 
 
 @shared_task
 def render_record(revision_id: int) -> None:
-    store.keep(revision_id, timezone.now())
+    store.store_record(revision_id, timezone.now())
 
 
 @shared_task(name="integrity.check")  # routed by prefix: "records." would make PDFs wait behind it
 def check_integrity() -> None:
-    integrity.take_turn(timezone.now)
+    integrity.run_slice(timezone.now)
 
 
 @receiver(decision_signed)

@@ -28,7 +28,7 @@ def signed_in(request: HttpRequest) -> User:
     return request.user
 
 
-def require(member: Member, *roles: Role) -> None:
+def require_role(member: Member, *roles: Role) -> None:
     """Raise `PermissionDenied` unless the member has one of the roles."""
     if not member.holds(*roles):
         raise PermissionDenied(f"This needs the {' or '.join(roles)} role.")
@@ -37,7 +37,7 @@ def require(member: Member, *roles: Role) -> None:
 def team_view(*roles: Role) -> Callable[[View], View]:
     """Call the view as `view(request, member, ...)`, for a member with one of `roles` (any member, if none).
 
-    A view that takes an id names no roles here: it fetches within `member.team` and then calls `require`, so that
+    A view that takes an id names no roles here: it fetches within `member.team` and then calls `require_role`, so that
     outsiders get 404 and the wrong role 403. If a GET's id is in another of the person's teams, they switch to it.
     """
 
@@ -45,7 +45,7 @@ def team_view(*roles: Role) -> Callable[[View], View]:
         def call_as(member: Member, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponseBase:
             signed_in(request).member = member
             if roles:
-                require(member, *roles)
+                require_role(member, *roles)
             return view(request, member, **kwargs)
 
         @wraps(view)

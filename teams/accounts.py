@@ -9,7 +9,7 @@ from django.db import transaction
 from django.template.loader import render_to_string
 
 from boundary.ids import is_id
-from ledger.chain import append
+from ledger.chain import append_entry
 from teams.links import DeadLinkError, build_link
 from teams.membership import OPERATOR
 from teams.models import Member, User
@@ -18,7 +18,7 @@ from teams.models import Member, User
 def record_change(user: User, actor: str, action: str, summary: str, now: datetime) -> None:
     """Enter a change to an account in the ledger of each team that it is active in."""
     for member in user.memberships.filter(is_active=True).order_by("team_id"):  # a fixed lock order avoids deadlock
-        append(member.team_id, actor, action, f"member:{member.pk}", summary, now)
+        append_entry(member.team_id, actor, action, f"member:{member.pk}", summary, now)
 
 
 @transaction.atomic

@@ -18,7 +18,7 @@ from django.utils.crypto import salted_hmac
 from fieldkit.errors import UserError
 from teams import oidc, rate_limits, two_step
 from teams.access import signed_in
-from teams.links import hashed, new_token
+from teams.links import hash_token, new_token
 
 CONFIRMATION_SECONDS = 300
 CREDENTIAL_FIELDS = ("csrfmiddlewaretoken", "password", "otp", "confirmation")
@@ -108,4 +108,4 @@ def _send_to_provider(request: HttpRequest, held_form: dict[str, Any]) -> NoRetu
 
 def _cache_key(request: HttpRequest, held_form: dict[str, Any], confirmation: str) -> str:
     parts = [request.session.session_key, held_form["path"], held_form["fields"], confirmation]
-    return f"confirmed:{hashed(json.dumps(parts))}"
+    return f"confirmed:{hash_token(json.dumps(parts))}"

@@ -11,11 +11,11 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 
 from fieldkit.errors import UserError
-from ledger.chain import append
-from teams.links import DeadLinkError, build_link, hashed, new_token
+from ledger.chain import append_entry
+from teams.links import DeadLinkError, build_link, hash_token, new_token
 from teams.membership import add_member, describe_roles, lock_team
 from teams.models import Invitation, Member, Role, User
-from teams.notices import notify
+from teams.notices import notify_members
 
 LIFETIME = timedelta(days=7)
 
@@ -27,7 +27,7 @@ def open_invitations(now: datetime) -> QuerySet[Invitation]:
     return Invitation.objects.filter(expires_at__gt=now, invited_by__is_admin=True, invited_by__is_active=True)
 
 
-def awaited(team_id: int, role: Role, now: datetime) -> list[str]:
+def invited_emails(team_id: int, role: Role, now: datetime) -> list[str]:
     """The addresses of those who are invited to a role, and have not joined."""
     invitations = open_invitations(now).filter(team=team_id).order_by("email")
     return [invitation.email for invitation in invitations if role in invitation.roles]
@@ -46,11 +46,11 @@ def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) ->
         email=email,
         roles=[role for role in Role if role in roles],
         invited_by=admin,
-        token_hash=hashed(token),
+        token_hash=hash_token(token),
         expires_at=now + LIFETIME,
     )
     summary = f"Invited {email} as {describe_roles(roles)}"
-    append(team.pk, admin.signed_as, "invitation.made", f"invitation:{invitation.pk}", summary, now)
+    append_entry(team.pk, admin.signed_as, "invitation.made", f"invitation:{invitation.pk}", summary, now)
     return invitation, build_link("teams:join", token)
 
 
@@ -71,11 +71,11 @@ def revoke(admin: Member, invitation: Invitation, now: datetime) -> None:
     if not team.invitations.filter(pk=invitation.pk).delete()[0]:
         raise UserError(f"The invitation to {invitation.email} has just been used or revoked.")
     summary = f"Revoked the invitation to {invitation.email}"
-    append(team.pk, admin.signed_as, "invitation.revoked", f"invitation:{invitation.pk}", summary, now)
+    append_entry(team.pk, admin.signed_as, "invitation.revoked", f"invitation:{invitation.pk}", summary, now)
 
 
 def find(token: str, now: datetime) -> Invitation:
-    return _find_by_hash(hashed(token), now)
+    return _find_by_hash(hash_token(token), now)
 
 
 def _find_by_hash(token_hash: str, now: datetime) -> Invitation:
@@ -104,5 +104,5 @@ def accept(invitation: Invitation, user: User, now: datetime) -> Member:
     member = add_member(invitation.team, user, [Role(role) for role in invitation.roles], user.signed_as, now)
     member.enter(now)
     text = f"{user.name} joined as {describe_roles(invitation.roles)}."
-    notify([invitation.invited_by_id], text, reverse("teams:team"))
+    notify_members([invitation.invited_by_id], text, reverse("teams:team"))
     return member

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.urls import reverse
 
 from fieldkit.errors import UserError
-from ledger.chain import append
+from ledger.chain import append_entry
 from teams import tokens
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role, Team, User
-from teams.notices import notify
+from teams.notices import notify_members
 from teams.signals import reviewer_removed
 
 FOUNDER_ROLES = (Role.ADMIN, Role.LEAD, Role.REVIEWER)  # so that one person can sign a first decision
@@ -34,13 +34,13 @@ def describe_roles(roles: Collection[str]) -> str:
 def found_team(name: str, founder: User, now: datetime, roles: Collection[Role] = FOUNDER_ROLES) -> Member:
     """Create a team. Its founder is an admin, whatever other `roles` they hold."""
     team = Team.objects.create(name=name)
-    append(team.pk, founder.signed_as, "team.founded", f"team:{team.pk}", f"Founded {name}", now)
+    append_entry(team.pk, founder.signed_as, "team.founded", f"team:{team.pk}", f"Founded {name}", now)
     return add_member(team, founder, {Role.ADMIN, *roles}, founder.signed_as, now)
 
 
 def found_another_team(admin: Member, name: str, now: datetime) -> Member:
     """Only an admin may, since a founder can invite anyone to this server."""
-    require(admin, Role.ADMIN)
+    require_role(admin, Role.ADMIN)
     return found_team(name, admin.user, now)
 
 
@@ -62,7 +62,7 @@ def add_member(team: Team, user: User, roles: Collection[Role], actor: str, now:
 def lock_team(admin: Member) -> Team:
     """Lock the team's row for this transaction, and check under the lock that `admin` is still an admin."""
     team = Team.objects.select_for_update(no_key=True).get(pk=admin.team_id)
-    require(Member.objects.get(pk=admin.pk), Role.ADMIN)
+    require_role(Member.objects.get(pk=admin.pk), Role.ADMIN)
     return team
 
 
@@ -71,8 +71,8 @@ def change_roles(admin: Member, member: Member, roles: Collection[Role], seen: s
     """Set a member's roles. Refuses if `standing(member)` is no longer `seen`, which the admin's form showed."""
     lock_team(admin)
     member.refresh_from_db()
-    if standing(member) != seen:
-        raise UserError(f"Another admin has just changed this: {member.name} is now {standing(member)}.")
+    if describe_member(member) != seen:
+        raise UserError(f"Another admin has just changed this: {member.name} is now {describe_member(member)}.")
     if not member.is_active:
         add_member(member.team, member.user, roles, admin.signed_as, now)
         member.refresh_from_db()
@@ -83,10 +83,12 @@ def change_roles(admin: Member, member: Member, roles: Collection[Role], seen: s
         summary = f"Changed the roles of {member.signed_as} from {seen} to {describe_roles(roles)}"
         _record_change(member, admin.signed_as, "member.roles_changed", summary, now)
         if member != admin:
-            notify([member.pk], f"{admin.name} changed your roles to {describe_roles(roles)}.", reverse("teams:team"))
+            notify_members(
+                [member.pk], f"{admin.name} changed your roles to {describe_roles(roles)}.", reverse("teams:team")
+            )
 
 
-def standing(member: Member) -> str:
+def describe_member(member: Member) -> str:
     return describe_roles(member.roles) if member.is_active else "deactivated"
 
 
@@ -98,7 +100,7 @@ def deactivate(admin: Member, member: Member, now: datetime) -> None:
     if member.is_active:
         _require_another_admin(member)
         _update_member(member, {"is_active": False} | {f"is_{role}": False for role in Role}, now)
-        for token in tokens.live(member.tokens.all(), now):  # or reactivating the member would revive them
+        for token in tokens.active_tokens(member.tokens.all(), now):  # or reactivating the member would revive them
             tokens.revoke(admin, token, now)
         _record_change(member, admin.signed_as, "member.deactivated", f"Deactivated {member.signed_as}", now)
 
@@ -114,17 +116,19 @@ def make_admin(member: Member, now: datetime) -> None:
 def change_team(admin: Member, name: str, quorum: int, seen: str, now: datetime) -> None:
     """Set the team's name and quorum. Refuses if `set_up(team)` is no longer `seen`, which the admin's form showed."""
     team = lock_team(admin)
-    if set_up(team) != seen:
-        raise UserError(f"Another admin has just changed this: the team is now {set_up(team)}.")
+    if describe_team(team) != seen:
+        raise UserError(f"Another admin has just changed this: the team is now {describe_team(team)}.")
     team.name = name
     team.quorum = quorum
-    if set_up(team) != seen:
+    if describe_team(team) != seen:
         team.save(update_fields=["name", "quorum"])
-        summary = f"Changed the team from {seen} to {set_up(team)}"
-        append(team.pk, admin.signed_as, "team.changed", f"team:{team.pk}", summary, now, name=name, quorum=quorum)
+        summary = f"Changed the team from {seen} to {describe_team(team)}"
+        append_entry(
+            team.pk, admin.signed_as, "team.changed", f"team:{team.pk}", summary, now, name=name, quorum=quorum
+        )
 
 
-def set_up(team: Team) -> str:
+def describe_team(team: Team) -> str:
     return f"“{team.name}” with a quorum of {team.quorum}"
 
 
@@ -149,4 +153,4 @@ def _require_another_admin(member: Member) -> None:
 
 
 def _record_change(member: Member, actor: str, action: str, summary: str, now: datetime) -> None:
-    append(member.team_id, actor, action, f"member:{member.pk}", summary, now, roles=describe_roles(member.roles))
+    append_entry(member.team_id, actor, action, f"member:{member.pk}", summary, now, roles=describe_roles(member.roles))

@@ -46,7 +46,7 @@ def no_store(get_response: Handler) -> Handler:
     return respond
 
 
-def readers_zone(get_response: Handler) -> Handler:
+def reader_time_zone(get_response: Handler) -> Handler:
     """Show times in the zone that `static/page.js` reports, or else in UTC."""
 
     def respond(request: HttpRequest) -> HttpResponse:

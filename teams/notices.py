@@ -10,10 +10,10 @@ from teams.models import Member, Notice
 notified = Signal()  # sent with `notices`, inside the transaction that creates them
 
 
-def notify(member_ids: Iterable[int], text: str, path: str) -> None:
+def notify_members(member_ids: Iterable[int], text: str, path: str) -> None:
     """Put a notice in each member's inbox, and mail it. Call it inside the transaction that makes the change.
 
-    News that the team's channels should hear too goes through `outbox.announcements.announce` instead.
+    News that the team's channels should hear too goes through `outbox.announcements.announce_news` instead.
     """
     notices = Notice.objects.bulk_create(Notice(member_id=pk, text=text, path=path) for pk in sorted(set(member_ids)))
     notified.send(Notice, notices=notices)
@@ -23,7 +23,7 @@ def mark_read(notices: QuerySet[Notice], now: datetime) -> None:
     notices.filter(read_at=None).update(read_at=now)
 
 
-def settle(members: QuerySet[Member], paths: Collection[str], now: datetime) -> None:
+def mark_read_on_commit(members: QuerySet[Member], paths: Collection[str], now: datetime) -> None:
     """When this transaction commits, mark the members' existing notices about those pages as read."""
     earlier = list(Notice.objects.filter(member__in=members, read_at=None, path__in=paths).values_list("pk", flat=True))
     if earlier:

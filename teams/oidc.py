@@ -18,7 +18,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from fieldkit.errors import UserError
-from teams.links import hashed, new_token
+from teams.links import hash_token, new_token
 
 DISCOVERY_CACHE_SECONDS = 300
 ROUNDING_SECONDS = 2  # the provider's times are whole seconds
@@ -60,7 +60,7 @@ class _ProviderAdapter(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
 
     @property
     def openid_config(self) -> Any:
-        key = f"oidc:{hashed(settings.OIDC_ISSUER)}"
+        key = f"oidc:{hash_token(settings.OIDC_ISSUER)}"
         if (config := cache.get(key)) is None:
             config = super().openid_config
             if config["issuer"] != settings.OIDC_ISSUER:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from teams.links import DeadLinkError, build_link, hashed, new_token
+from teams.links import DeadLinkError, build_link, hash_token, new_token
 from teams.membership import found_team
 from teams.models import FirstStart, Member, User
 
@@ -19,13 +19,13 @@ def first_start_link() -> str | None:
     if not awaits_first_start():
         return None
     token = new_token()
-    FirstStart.objects.update_or_create(id=1, defaults={"token_hash": hashed(token)})
+    FirstStart.objects.update_or_create(id=1, defaults={"token_hash": hash_token(token)})
     return build_link("teams:first_start", token)
 
 
 @transaction.atomic
 def find_first_start(token: str) -> FirstStart:
-    link = FirstStart.objects.select_for_update().filter(token_hash=hashed(token)).first()
+    link = FirstStart.objects.select_for_update().filter(token_hash=hash_token(token)).first()
     if not awaits_first_start():
         raise DeadLinkError("Readygate is already set up. Sign in, or ask an admin for an invitation.")
     if link is None:

@@ -10,11 +10,11 @@ from django.urls import reverse
 
 from fieldkit.errors import UserError
 from fieldkit.wording import day, listed
-from ledger.chain import append
-from teams.access import require
-from teams.links import hashed, new_token
+from ledger.chain import append_entry
+from teams.access import require_role
+from teams.links import hash_token, new_token
 from teams.models import Member, Role, Scope, Token
-from teams.notices import notify
+from teams.notices import notify_members
 
 PREFIX = "rg_"
 MAX_DAYS = 365
@@ -36,20 +36,20 @@ def scopes_open_to(member: Member) -> list[Scope]:
     return [scope for scope, roles in ROLES_BY_SCOPE.items() if member.holds(*roles)]
 
 
-def live(tokens: QuerySet[Token], now: datetime) -> QuerySet[Token]:
+def active_tokens(tokens: QuerySet[Token], now: datetime) -> QuerySet[Token]:
     return tokens.filter(revoked_at=None, expires_at__gt=now)
 
 
 @transaction.atomic
-def make(maker: Member, name: str, scopes: Collection[Scope], days: int, now: datetime) -> tuple[Token, str]:
+def create_token(maker: Member, name: str, scopes: Collection[Scope], days: int, now: datetime) -> tuple[Token, str]:
     """Create a token. Also returns its secret, which is not stored."""
     # Lock the maker, so that a concurrent deactivation cannot miss this token.
     maker = Member.objects.select_for_update(no_key=True).get(pk=maker.pk)
     for scope in scopes:
-        require(maker, *ROLES_BY_SCOPE[scope])
+        require_role(maker, *ROLES_BY_SCOPE[scope])
     if not scopes or not 1 <= days <= MAX_DAYS:
         raise UserError(f"A token needs at least one scope, and lasts from 1 to {MAX_DAYS} days.")
-    if live(maker.tokens.all(), now).count() >= MAX_TOKENS_PER_MEMBER:
+    if active_tokens(maker.tokens.all(), now).count() >= MAX_TOKENS_PER_MEMBER:
         raise UserError(
             f"You have {MAX_TOKENS_PER_MEMBER} working tokens, the most that one person may. Revoke one first."
         )
@@ -58,7 +58,7 @@ def make(maker: Member, name: str, scopes: Collection[Scope], days: int, now: da
         team_id=maker.team_id,
         name=name,
         scopes=[scope.value for scope in Scope if scope in scopes],
-        secret_hash=hashed(secret),
+        secret_hash=hash_token(secret),
         ending=secret[-4:],
         expires_at=now + timedelta(days),
     )
@@ -74,14 +74,14 @@ def revoke(member: Member, token: Token, now: datetime) -> None:
         raise PermissionDenied("Only a token's maker or an admin can revoke it.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=now):
         text = f"{member.name} revoked your token “{token.name}”."
-        notify({token.maker_id} - {member.pk}, text, reverse("teams:tokens"))
+        notify_members({token.maker_id} - {member.pk}, text, reverse("teams:tokens"))
         _record_change(token, member, "token.revoked", f"Revoked the token “{token.name}”", now)
 
 
 def authenticate(secret: str, now: datetime) -> Token:
     """The token with this secret, or `InvalidTokenError`. Updates `used_at`, and makes `maker.signed_as` name it."""
     try:
-        token = Token.objects.select_related("maker__user").get(secret_hash=hashed(secret))
+        token = Token.objects.select_related("maker__user").get(secret_hash=hash_token(secret))
     except Token.DoesNotExist:
         raise InvalidTokenError("The token is not one that this server made. Check that it was copied whole.") from None
     if not (token.maker.is_active and token.maker.user.is_active):
@@ -107,4 +107,6 @@ def require_scope(token: Token, *scopes: Scope) -> None:
 
 
 def _record_change(token: Token, actor: Member, action: str, summary: str, now: datetime) -> None:
-    append(token.team_id, actor.signed_as, action, f"token:{token.pk}", summary, now, scopes=" ".join(token.scopes))
+    append_entry(
+        token.team_id, actor.signed_as, action, f"token:{token.pk}", summary, now, scopes=" ".join(token.scopes)
+    )

@@ -11,7 +11,7 @@ from teams import tokens
 
 def secret_of(member, *scopes):
     """A new token's secret. It has every scope that the member may give, unless told which."""
-    return tokens.make(member, "Pipeline", scopes or tokens.scopes_open_to(member), 30, timezone.now())[1]
+    return tokens.create_token(member, "Pipeline", scopes or tokens.scopes_open_to(member), 30, timezone.now())[1]
 
 
 class Caller:

@@ -175,7 +175,7 @@ def world(cast, vendor):
         "recorded": assessment.system.results.first().pk,
         "source": source.source,
         "version": source.version,
-        "token": tokens.make(cast.admin, "Pipeline", ["read"], 30, now)[0].pk,
+        "token": tokens.create_token(cast.admin, "Pipeline", ["read"], 30, now)[0].pk,
         "channel": channels.add(cast.admin, "webhook", "Our hook", vendor.url("/hook"), now)[0].pk,
         "member": cast.join("Leaver", "auditor").pk,
         "invitation": invitations.invite(cast.admin, "new@example.com", ["lead"], now)[0].pk,

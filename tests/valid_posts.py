@@ -64,7 +64,7 @@ def valid_post(name, world, cast, member, client, vendor):
 def _team_post(name, url, cast, client, vendor):
     password = {"password": cast.password}
     if name in ("audit", "pack"):
-        store.keep(cast.team.assessments.get().decision_id, timezone.now())
+        store.store_record(cast.team.assessments.get().decision_id, timezone.now())
     match name:
         case "ledger" | "teams:read_all" | "teams:revoke_invitation" | "teams:deactivate" | "teams:revoke_token":
             return Post()

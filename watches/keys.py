@@ -29,7 +29,7 @@ def saved_key(member: Member, address: str) -> ApiKey | None:
 
 
 @transaction.atomic
-def keep(member: Member, key: ApiKey, now: datetime) -> ApiKey:
+def save_key(member: Member, key: ApiKey, now: datetime) -> ApiKey:
     """Save a new key, in place of the one that the team had for its address."""
     fields = {"style": key.style, "encrypted": key.encrypted, "given_at": now}
     saved, is_first = ApiKey.objects.update_or_create(team=key.team, address=key.address, defaults=fields)
@@ -45,7 +45,7 @@ def save_previewed_key(member: Member, preview: Preview, now: datetime) -> ApiKe
     typed = ApiKey(
         team=member.team, address=preview.key_address, style=preview.key_style, encrypted=preview.key_encrypted
     )
-    return keep(member, typed, now)
+    return save_key(member, typed, now)
 
 
 @transaction.atomic
@@ -87,4 +87,4 @@ def _purpose(key: ApiKey) -> str:
 
 def _log(member: Member, key: ApiKey, action: str, now: datetime) -> None:
     summary = f"API key for {key.address} {action}"
-    chain.append(key.team_id, member.signed_as, f"api_key.{action}", f"api_key:{key.pk}", summary, now)
+    chain.append_entry(key.team_id, member.signed_as, f"api_key.{action}", f"api_key:{key.pk}", summary, now)

@@ -12,7 +12,7 @@ from django.db.models import F, Q, QuerySet
 
 from boundary import files, http
 from ledger.chain import SYSTEM
-from outbox.announcements import News, SharedCause, announce
+from outbox.announcements import News, SharedCause, announce_news
 from outbox.events import Event
 from teams.models import Member
 from watches import versions
@@ -38,10 +38,12 @@ NO_THROTTLE = Throttle()
 
 def check(source_id: int, now: datetime) -> PollResult | None:
     """Check a source at once. Returns None if it has no address, or if a later check or a person got there first."""
-    return visit(Source.objects.filter(pk=source_id), now).get(source_id)
+    return poll_sources(Source.objects.filter(pk=source_id), now).get(source_id)
 
 
-def visit(sources: QuerySet[Source], now: datetime, *, throttle: Throttle = NO_THROTTLE) -> dict[int, PollResult]:
+def poll_sources(
+    sources: QuerySet[Source], now: datetime, *, throttle: Throttle = NO_THROTTLE
+) -> dict[int, PollResult]:
     """Check sources one address at a time, and return the results by id. Those not reached in time stay due.
 
     Records versions and outages, with their ledger entries and news, and schedules each source's next check. Call it
@@ -191,7 +193,7 @@ def _record_outage(source: Source, reason: str, raw_sha256: str, now: datetime) 
         path = source.get_absolute_url()
         cause = SharedCause(f"They are all at {source.host}.")
         news = News(source.team_id, Event.UNREADABLE, text, path, _recipients(source), {"title": source.name}, cause)
-        announce(now, news)
+        announce_news(now, news)
         versions.log(source, SYSTEM, "unreadable", text, now)
 
 

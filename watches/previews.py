@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import BinaryIO
 
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member
 from watches import keys, sources
 from watches.extract.extraction import UnreadableError
@@ -88,7 +88,7 @@ def _name_of(url: str) -> str:
 
 
 def _new(member: Member, kind: str, name: str, model: str, now: datetime) -> Preview:
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     return Preview(member=member, kind=kind, name=name[:200], model=sources.scope_for(kind, model).model, made_at=now)
 
 

@@ -13,7 +13,7 @@ from django.db import IntegrityError, transaction
 
 from boundary import files
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role
 from watches import keys, polling, versions
 from watches.extract.extraction import Extraction, SourceScope
@@ -57,7 +57,7 @@ def add_previewed(member: Member, preview: Preview, scope: SourceScope, now: dat
 
 def upload_version(member: Member, source: Source, filename: str, file: BinaryIO, now: datetime) -> Version | None:
     """Record the file as the next version. Returns None, and stores nothing, if it says what the current one says."""
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     if source.url:
         raise UserError("This source is read from its address. To use a file instead, add it as a new source.")
     raw = file.read(MAX_BYTES + 1)
@@ -75,7 +75,7 @@ def report_version(member: Member, source: Source, raw: bytes, now: datetime) ->
     """Record a model reply that the team saw as the next version. `read_at` stays, and the next fetch is parsed in
     full.
     """
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     content = _extract_valid(raw, source.scope, now)
     stored = files.store([raw])
     with transaction.atomic():
@@ -90,7 +90,7 @@ def report_version(member: Member, source: Source, raw: bytes, now: datetime) ->
 
 def accept_outage(member: Member, source: Source, raw_sha256: str, now: datetime) -> Version:
     """Make what came back in an outage the new version. `raw_sha256` names the copy that the member saw."""
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     if not raw_sha256 or raw_sha256 != source.outage_sha256:
         raise UserError("The source has been checked again since you looked. See what it says now.")
     content = versions.stored_content(raw_sha256, source.scope, now)
@@ -118,7 +118,7 @@ def objection_to_accepting(source: Source, content: Extraction) -> str:
 
 @transaction.atomic
 def rename(member: Member, source: Source, name: str, now: datetime) -> None:
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     Source.objects.filter(pk=source.pk).update(name=name)
     versions.log(source, member.signed_as, "renamed", f"Renamed the source “{source.name}” to “{name}”", now)
 
@@ -126,26 +126,26 @@ def rename(member: Member, source: Source, name: str, now: datetime) -> None:
 @transaction.atomic
 def retire(member: Member, source: Source, now: datetime) -> None:
     """Stop watching a source, with a ledger entry. The caller checks, under `versions.lock`, that nothing pins it."""
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     if Source.objects.filter(pk=source.pk, retired=False).update(retired=True):
         versions.log(source, member.signed_as, "retired", f"Retired the source “{source.name}”", now)
 
 
 def set_key(member: Member, source: Source, style: str, secret: str, now: datetime) -> None:
     """Try the key with a fetch, then save it. It replaces the source's key for every source that shares that."""
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     if not source.url:
         raise UserError("An uploaded source is not fetched, so it needs no key.")
     key = keys.new_key(member, source.key.address if source.key else source.url, style, secret, now)
     fetch_once(source.url, key, now)
     with transaction.atomic():
-        saved = keys.keep(member, key, now)
+        saved = keys.save_key(member, key, now)
         Source.objects.filter(pk=source.pk).update(key=saved)
         saved.sources.update(due_at=now, reread_at=now, not_before=None)
 
 
 def forget_key(member: Member, source: Source, now: datetime) -> None:
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     if source.key:
         keys.delete_key(member, source.key, now)
 
@@ -162,7 +162,7 @@ def _extract_valid(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
 
 
 def _new_source(member: Member, name: str, url: str, scope: SourceScope, read_at: datetime) -> Source:
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     return Source(
         team=member.team,
         name=name,

@@ -13,7 +13,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from watches.models import Source
-from watches.polling import Throttle, visit
+from watches.polling import Throttle, poll_sources
 from watches.schedule import interval
 
 MAX_VISIT_SECONDS = 20  # then the host goes to the back of the queue
@@ -51,7 +51,7 @@ def _claim(host: str, lost_before: datetime, now: datetime) -> None:
 def visit_host(host: str, claim: str) -> None:
     claimed = Source.objects.filter(host=host, queued_at=datetime.fromisoformat(claim))
     throttle = Throttle(settings.FETCH_GAP_SECONDS, settings.CONFIRM_AFTER_SECONDS, MAX_VISIT_SECONDS)
-    visit(claimed, timezone.now(), throttle=throttle)
+    poll_sources(claimed, timezone.now(), throttle=throttle)
     claimed.update(queued_at=None)
     if Source.objects.filter(host=host, retired=False, due_at__lte=timezone.now()).exists():
         check_due.delay()

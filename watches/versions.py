@@ -42,7 +42,7 @@ def lock(source_id: int) -> Source:
 
 
 def log(source: Source, actor: str, action: str, summary: str, now: datetime, **data: str | int) -> None:
-    chain.append(source.team_id, actor, f"source.{action}", f"source:{source.pk}", summary, now, **data)
+    chain.append_entry(source.team_id, actor, f"source.{action}", f"source:{source.pk}", summary, now, **data)
 
 
 def record(

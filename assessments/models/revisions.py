@@ -7,13 +7,15 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from assessments.frozen import Frozen
 from assessments.models.assessments import Assessment
 from assessments.models.checklists import ChecklistVersion, get_checklist
+from assessments.models.frozen import Frozen
 from assessments.models.results import Result
 from assessments.models.states import STANDING, WORKING, State
 from checklists.checklist import Checklist
 from checklists.content import Content
+from evidence.models import Evidence
+from fieldkit.documents import BenchmarkRun
 from teams.models import Member, Team
 from watches.models import Source, Version
 
@@ -81,6 +83,12 @@ class Revision(models.Model):
     @cached_property
     def frozen(self) -> Frozen:
         return Frozen.model_validate_json(self.frozen_json)
+
+    @cached_property
+    def benchmark_files(self) -> dict[int, Evidence]:
+        """By id, the evidence of the benchmarks that it was frozen with."""
+        attachments = self.frozen.content.attachments
+        return Evidence.objects.in_bulk([item.evidence for item in attachments if isinstance(item.run, BenchmarkRun)])
 
 
 class Signature(models.Model):

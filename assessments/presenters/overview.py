@@ -8,7 +8,7 @@ from django.db.models import Q
 from assessments.models import STANDING, Assessment
 from assessments.presenters import charts
 from assessments.presenters.history import ledger_entries, without_repeats
-from assessments.presenters.results import ResultRow, listed_for, result_rows
+from assessments.presenters.results import ResultRow, result_rows, results_for
 from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.sources import source_changes
 from assessments.services import assignments, batches, revocations, uploads, validity
@@ -60,7 +60,7 @@ def _results_since_signing(assessment: Assessment, signed: RevisionPresenter) ->
     since_signing = Q(recorded_at__gte=signed.revision.signed_at)
     if not assessment.system.results.filter(since_signing).exists():
         return []  # the usual case, and much cheaper to ask than the query below
-    results = listed_for(assessment, signed.situation).filter(since_signing).exclude(known_to=signed.revision)
+    results = results_for(assessment, signed.situation).filter(since_signing).exclude(known_to=signed.revision)
     rows = [row for row in result_rows(list(results[:MAX_RESULTS_GRADED]), [signed]) if row.grade]
     return sorted(rows, key=lambda row: not (row.grade and row.grade.is_bad))[:MAX_RESULTS_SHOWN]
 

@@ -15,7 +15,7 @@ from checklists.grades import Grade
 
 class AttachmentRow(NamedTuple):
     attachment: Attachment
-    choice: runs.Choice | None  # the form for its run's details
+    choice: runs.RunChoice | None  # the form for its run's details
     is_own_result: bool  # of this model or fallback
     grade: Grade | None
 
@@ -58,7 +58,7 @@ class QuestionPresenter:
             own = self._is_own_result(attachment)
             result = attachment.drill or attachment.run
             grade = situation.grade(result, lowered_rate(situation)) if own and result else None
-            choice = runs.Choice(attachment, situation) if attachment.runs else None
+            choice = runs.RunChoice(attachment, situation) if attachment.runs else None
             rows.append(AttachmentRow(attachment, choice, own, grade))
         return rows
 

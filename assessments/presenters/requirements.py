@@ -75,7 +75,7 @@ def requirement_context(
         "rows": tool_filters.filter_rows(rows, query),
         "row_count": len(rows),
         "filters": tool_filters.filter_links(presenter, rows, query),
-        "grid": runs.grid(presenter.situation) if number == 9 else None,
+        "grid": runs.benchmark_grid(presenter.situation) if number == 9 else None,
         "unplaced": [
             upload for upload in pending if upload.added_by_id == member.pk and upload.evidence_id and upload.refusal
         ],

@@ -37,7 +37,7 @@ class ResultRow:
         return TONES[self.grade] if self.grade else ""
 
 
-def listed_for(assessment: Assessment, *situations: Situation) -> QuerySet[Result]:
+def results_for(assessment: Assessment, *situations: Situation) -> QuerySet[Result]:
     """Newest first: the system's drills, the runs of these revisions' snapshots, and whatever else was sent here."""
     wanted = Q(kind="drill") | Q(sent_to=assessment)
     for situation in situations:
@@ -71,7 +71,7 @@ def result_rows(results: list[Result], presenters: list[RevisionPresenter]) -> l
     return rows
 
 
-def live_sheets(assessment: Assessment) -> list[RevisionPresenter]:
+def live_presenters(assessment: Assessment) -> list[RevisionPresenter]:
     """Its decision and its working revision, whichever exist."""
     return [
         RevisionPresenter.of(revision, timezone.now())

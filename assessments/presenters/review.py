@@ -95,6 +95,6 @@ def approvers_context(team_id: int, approvers: list[Member], needed: int, now: d
     """Who can approve, whether they can give the `needed` signatures, and else who has been invited to review."""
     return {
         "approvers": listed([approver.name for approver in approvers]),
-        "invited": "" if approvers else listed(invitations.awaited(team_id, Role.REVIEWER, now)),
+        "invited": "" if approvers else listed(invitations.invited_emails(team_id, Role.REVIEWER, now)),
         "too_few": 0 < len(approvers) < needed,
     }

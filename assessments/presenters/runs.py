@@ -19,7 +19,7 @@ from fieldkit.documents import Benchmark
 MAX_TASKS_SHOWN = 20
 
 
-def grid(situation: Situation) -> dict[str, Any] | None:
+def benchmark_grid(situation: Situation) -> dict[str, Any] | None:
     attachment = situation.latest("benchmark")
     if attachment is None or situation.benchmark is None:
         return None
@@ -63,7 +63,7 @@ def requirement_charts(
 
 
 @dataclass(frozen=True)
-class Choice:
+class RunChoice:
     """The form in which a lead says which run of a file counts. Its preselected values count only once submitted."""
 
     attachment: Attachment

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from assessments.presenters.revision import RevisionPresenter
-from assessments.presenters.runs import Choice
+from assessments.presenters.runs import RunChoice
 from assessments.services.conflicts import etag
 from checklists.findings import CheckResult
 
@@ -28,7 +28,7 @@ def answered_checks(presenter: RevisionPresenter, before: set[str]) -> dict[str,
         "choices": [
             (run, presenter.situation.checklist.requirement_asking[run.slot].number)
             for run in latest_runs
-            if not (Choice(run, presenter.situation).is_made or presenter.situation.of_another_snapshot(run))
+            if not (RunChoice(run, presenter.situation).is_made or presenter.situation.of_another_snapshot(run))
         ],
         "results": [result for result in changed if not result.tool and result.status != "missing"],
         "open": list(unsettled.values()),

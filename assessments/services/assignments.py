@@ -10,7 +10,7 @@ from assessments.services.history import log_change
 from assessments.services.locks import locked_by
 from fieldkit.errors import UserError
 from teams.models import Member, Role
-from teams.notices import notify
+from teams.notices import notify_members
 
 
 def leads(team_id: int) -> QuerySet[Member, tuple[int, str]]:
@@ -39,6 +39,6 @@ def assign(member: Member, assessment_id: int, requirement: int, assignee_id: in
             assessment.assigned = True
             assessment.assignments.create(requirement=requirement, member=assignee)
             text = f"{member.name} asks you to take on requirement {requirement} of {assessment.title}."
-            notify({assignee.pk} - {member.pk}, text, reverse("requirement", args=[assessment.pk, requirement]))
+            notify_members({assignee.pk} - {member.pk}, text, reverse("requirement", args=[assessment.pk, requirement]))
             summary = f"Assigned requirement {requirement} to {assignee.name}"
         log_change(assessment, member, "requirement.assigned", summary, now)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from django.db.models import Q, QuerySet
 
 from assessments.dates import in_utc
-from assessments.frozen import BadNews, Frozen
 from assessments.models import Result, Revision, State
+from assessments.models.frozen import BadNews, Frozen
 from assessments.services import grading, ties
 from assessments.services.citations import cites, exhibit_of
 from checklists.adverse_evidence import uncounted_failures

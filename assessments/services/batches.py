@@ -5,8 +5,8 @@ from datetime import datetime
 
 from django.db.models import F, QuerySet
 
-from assessments.frozen import Frozen
 from assessments.models import Assessment, PinnedSource, Revision, State
+from assessments.models.frozen import Frozen
 from assessments.services import bad_news, confirmations, submissions, validity
 from assessments.services.differences import differences
 from assessments.services.drafts import working_draft

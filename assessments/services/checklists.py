@@ -86,5 +86,7 @@ def adopt(admin: Member, text: str, seen: str, now: datetime) -> Adoption:
     adoption = team.adoptions.create(version_id=_save_version(version), adopted_by=admin.signed_as, at=now)
     departures = " ".join(custom.departures(checklist)) or "It decides as the default does."
     summary = f"Adopted version {previous.version + 1} of the checklist. {departures}"
-    chain.append(team.pk, admin.signed_as, "checklist.adopted", f"team:{team.pk}", summary, now, sha256=version.sha256)
+    chain.append_entry(
+        team.pk, admin.signed_as, "checklist.adopted", f"team:{team.pk}", summary, now, sha256=version.sha256
+    )
     return adoption

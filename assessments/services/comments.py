@@ -7,9 +7,9 @@ from django.urls import reverse
 from assessments.models import Assessment, Comment
 from assessments.services.locks import require_team
 from assessments.services.validation import required_text
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role
-from teams.notices import notify
+from teams.notices import notify_members
 
 
 def thread(assessment_id: int, requirement: int) -> QuerySet[Comment]:
@@ -19,7 +19,7 @@ def thread(assessment_id: int, requirement: int) -> QuerySet[Comment]:
 
 def add_comment(member: Member, assessment: Assessment, requirement: int, text: str, now: datetime) -> None:
     """Notifies the owner and earlier commenters. Comments are not signed, so a reviewer may still approve."""
-    require(member, Role.LEAD, Role.REVIEWER, Role.ADMIN)
+    require_role(member, Role.LEAD, Role.REVIEWER, Role.ADMIN)
     require_team(member, assessment)
     text = required_text(text, "Write the comment first.")
     with transaction.atomic():
@@ -28,4 +28,4 @@ def add_comment(member: Member, assessment: Assessment, requirement: int, text: 
         }
         assessment.comments.create(requirement=requirement, author=member, text=text, at=now)
         news = f"{member.name} commented on requirement {requirement} of {assessment.title}."
-        notify(told, news, reverse("requirement", args=[assessment.pk, requirement], fragment="comments"))
+        notify_members(told, news, reverse("requirement", args=[assessment.pk, requirement], fragment="comments"))

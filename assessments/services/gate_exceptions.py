@@ -15,7 +15,7 @@ from assessments.services.submissions import approvers
 from assessments.services.validation import required_text
 from assessments.services.validity import STAGES, GateState
 from fieldkit.errors import UserError
-from outbox.announcements import announce
+from outbox.announcements import announce_news
 from outbox.events import Event
 from teams.models import Member, Role
 
@@ -68,7 +68,7 @@ def request_exception(member: Member, assessment_id: int, reason: str, hours: in
         )
         text = f"{member.name} asks for a {hours}-hour exception to the gate for {assessment.title}."
         reviewers = approvers(member.team_id, barred_ids(decision) | {member.pk}).values_list("pk", flat=True)
-        announce(
+        announce_news(
             now,
             news_about(
                 decision, Event.EXCEPTION_ASKED, text, set(reviewers), path=reverse("gate", args=[assessment.pk])
@@ -95,7 +95,7 @@ def sign_exception(member: Member, assessment_id: int, seen: str, now: datetime)
         request.save()
         text = f"{member.name} signed a {request.hours}-hour exception to the gate for {assessment.title}."
         told = (owners(decision) | {request.asker_id}) - {member.pk}
-        announce(
+        announce_news(
             now, news_about(decision, Event.EXCEPTION_SIGNED, text, told, path=reverse("gate", args=[assessment.pk]))
         )
         log_revision_change(

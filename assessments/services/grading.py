@@ -64,7 +64,7 @@ def assess_result(revision: Revision, result: Result) -> ResultEffect:
     signed = situation.latest(result.kind)
     check = frozen.verdict.result(CHECKS[result.kind])
     graded = situation.grade(result.figures, lowered_rate(situation))
-    if not _fails(result, situation, signed, graded):
+    if not _fails(revision, result, situation, signed, graded):
         return ResultEffect(graded, "it does not fail at the signed tasks" if graded == Grade.FAILING else "")
     # A fast clock or a misread time zone can date the cited result after its own arrival.
     started = earliest_start(signed) if signed else None
@@ -85,13 +85,13 @@ def assess_result(revision: Revision, result: Result) -> ResultEffect:
     return ResultEffect(Grade.FAILING, why)
 
 
-def _fails(result: Result, situation: Situation, signed: Attachment | None, graded: Grade) -> bool:
+def _fails(revision: Revision, result: Result, situation: Situation, signed: Attachment | None, graded: Grade) -> bool:
     """A benchmark fails a revision only by its judged attempts at the signed tasks."""
     run = result.figures
     required = lowered_rate(situation) or situation.policy.pass_percent
     if not (isinstance(run, BenchmarkRun) and run.passes < run.attempts and signed and situation.benchmark):
         return graded == Grade.FAILING
-    tasks = _grid(Evidence.objects.get(pk=signed.evidence), signed.chosen or 0)
+    tasks = _grid(revision.benchmark_files[signed.evidence], signed.chosen or 0)
     letters = "".join(row for task, row in _grid(result.evidence, result.position).items() if task in tasks)
     return is_failing_benchmark(letters.count("P"), len(letters) - letters.count("E"), required)
 

@@ -23,7 +23,9 @@ def log_change(
     assessment.changes += 1
     assessment.save(update_fields=["decision", "working", "assigned", "changes", *changed])
     name = actor.signed_as if actor else chain.SYSTEM
-    chain.append(assessment.team_id, name, action, assessment.subject, summary, now, title=assessment.title, **data)
+    chain.append_entry(
+        assessment.team_id, name, action, assessment.subject, summary, now, title=assessment.title, **data
+    )
 
 
 def log_revision_change(

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 
 from assessments.models import Assessment
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role
 
 
@@ -47,7 +47,7 @@ def locked(assessment_ids: Collection[int]) -> Iterator[list[Assessment]]:
 @contextmanager
 def locked_by(member: Member, assessment_id: int, *roles: Role) -> Iterator[Assessment]:
     """One assessment `locked`, for a member of its team who holds one of the roles."""
-    require(member, *roles)
+    require_role(member, *roles)
     with locked([assessment_id]) as assessments:
         yield _pick(member, assessments, assessment_id)
 
@@ -55,7 +55,7 @@ def locked_by(member: Member, assessment_id: int, *roles: Role) -> Iterator[Asse
 @contextmanager
 def system_locked_by(member: Member, assessment_id: int, *roles: Role) -> Iterator[tuple[Assessment, list[Assessment]]]:
     """Like `locked_by`, but locks every assessment of its system. Yields the assessment and the others."""
-    require(member, *roles)
+    require_role(member, *roles)
     ids = Assessment.objects.filter(system__assessments=assessment_id).values_list("pk", flat=True)
     with locked(list(ids)) as assessments:
         assessment = _pick(member, assessments, assessment_id)

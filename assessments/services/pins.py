@@ -11,7 +11,7 @@ from assessments.services.drafts import Draft, edit_draft
 from checklists.carry_over import mark_stale
 from checklists.content import SOURCE_LABELS, Content, Pin
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member
 from watches import sources, versions
 from watches.models import Source
@@ -65,7 +65,7 @@ def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
 
 def retire_source(member: Member, source: Source, now: datetime) -> None:
     """Stop watching a source, unless a working revision or a standing decision pins it."""
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     with transaction.atomic():
         versions.lock(source.pk)
         if PinnedSource.objects.filter(source=source).exists():

@@ -13,7 +13,7 @@ from assessments.models import Revision, Signature, State
 from assessments.services.notices import owners
 from fieldkit.wording import day
 from outbox import reminders
-from outbox.reminders import EVERY, Matter, Topic
+from outbox.reminders import REMIND_EVERY, Reminder, Topic
 from teams.notices import Roster
 from watches.models import Source
 
@@ -40,21 +40,21 @@ def _leads(revision: Revision, rosters: Rosters) -> set[int]:
     return roster.minders(revision.assessment.owner_id) | owners(revision) & roster.leads
 
 
-def _reopened(rosters: Rosters, now: datetime) -> Iterator[Matter]:
+def _reopened(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
     topic = Topic(
         "decision is still re-opened",
         "decisions are still re-opened",
         reverse("decisions", query={"show": "reopened"}),
     )
-    for decision in _not_resubmitted(State.REOPENED).filter(reopened_at__lte=now - EVERY):
+    for decision in _not_resubmitted(State.REOPENED).filter(reopened_at__lte=now - REMIND_EVERY):
         assessment = decision.assessment
         text = f"{assessment.title} is still re-opened. {decision.note}."
-        yield Matter(topic, text, assessment.get_absolute_url(), _leads(decision, rosters))
+        yield Reminder(topic, text, assessment.get_absolute_url(), _leads(decision, rosters))
 
 
-def _unsigned(rosters: Rosters, now: datetime) -> Iterator[Matter]:
+def _unsigned(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
     topic = Topic("review is unsigned", "reviews are unsigned", reverse("decisions", query={"show": "in_review"}))
-    waiting = _revisions(State.IN_REVIEW).filter(submitted_at__lte=now - EVERY)
+    waiting = _revisions(State.IN_REVIEW).filter(submitted_at__lte=now - REMIND_EVERY)
     signatures = Prefetch("signatures", Signature.objects.filter(void=False))
     for revision in waiting.prefetch_related("barred", "requested", signatures):
         title = revision.assessment.title
@@ -63,24 +63,24 @@ def _unsigned(rosters: Rosters, now: datetime) -> Iterator[Matter]:
         able = rosters(revision.assessment.team_id).reviewers - signed - barred
         asked = (able & {member.pk for member in revision.requested.all()}) or able
         text = f"{title} still waits for your review." if asked else f"{title} is in review, and nobody can approve it."
-        yield Matter(topic, text, revision.get_absolute_url(), asked or _leads(revision, rosters))
+        yield Reminder(topic, text, revision.get_absolute_url(), asked or _leads(revision, rosters))
 
 
-def _expiring(rosters: Rosters, now: datetime) -> Iterator[Matter]:
+def _expiring(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
     topic = Topic(
         "decision will expire soon", "decisions will expire soon", reverse("decisions", query={"show": "in_force"})
     )
-    for decision in _not_resubmitted(State.IN_FORCE).filter(reminded=True, signed_at__lte=now - EVERY):
+    for decision in _not_resubmitted(State.IN_FORCE).filter(reminded=True, signed_at__lte=now - REMIND_EVERY):
         assessment, until = decision.assessment, decision.valid_until
-        if until and now >= end_of_day(until) - timedelta(decision.checklist.policy.reminder_days) + EVERY:
+        if until and now >= end_of_day(until) - timedelta(decision.checklist.policy.reminder_days) + REMIND_EVERY:
             text = f"{assessment.title} is valid until {day(until)} ({decision.valid_reason})."
-            yield Matter(topic, text, assessment.get_absolute_url(), _leads(decision, rosters))
+            yield Reminder(topic, text, assessment.get_absolute_url(), _leads(decision, rosters))
 
 
-def _unreadable(rosters: Rosters, now: datetime) -> Iterator[Matter]:
+def _unreadable(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
     topic = Topic("source still cannot be read", "sources still cannot be read", reverse("sources"))
-    for source in Source.objects.filter(outage_since__lte=now - EVERY, retired=False).order_by("pk"):
+    for source in Source.objects.filter(outage_since__lte=now - REMIND_EVERY, retired=False).order_by("pk"):
         roster = rosters(source.team_id)
         told = {source.owner_id} & roster.admins or roster.minders(source.owner_id)  # an admin can mend a source
         text = f"Source “{source.name}” still cannot be read. {source.outage_reason}"
-        yield Matter(topic, text, source.get_absolute_url(), told)
+        yield Reminder(topic, text, source.get_absolute_url(), told)

@@ -26,7 +26,7 @@ from checklists.grades import Grade
 from checklists.rule import evaluate
 from checklists.situation import Situation
 from fieldkit.wording import day, listed
-from outbox.announcements import News, SharedCause, announce
+from outbox.announcements import News, SharedCause, announce_news
 from outbox.events import Event
 from watches.models import ReadGap
 
@@ -103,7 +103,7 @@ def refresh(
                 if standing := standings.get(assessment.pk):
                     news += _news_of_poor_results(standing.revision, new)
                 _refresh_assessment(assessment, standing, results, checklist, news, now)
-            announce(now, *news)
+            announce_news(now, *news)
 
 
 def _refresh_assessment(

@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from assessments.dates import end_of_day
-from assessments.frozen import BadNews
 from assessments.models import STANDING, Assessment, Result, Revision, Signature, State
+from assessments.models.frozen import BadNews
 from assessments.services import bad_news, sealing, validity
 from assessments.services.conflicts import etag
 from assessments.services.history import log_revision_change
@@ -25,10 +25,10 @@ from checklists.situation import Situation
 from fieldkit.errors import UserError
 from fieldkit.wording import listed
 from ledger import chain
-from outbox.announcements import SharedCause, announce
+from outbox.announcements import SharedCause, announce_news
 from outbox.events import Event
 from teams.models import Member, Role
-from teams.notices import settle
+from teams.notices import mark_read_on_commit
 from watches.models import Source
 
 NOT_INDEPENDENT = "Not independently reviewed"
@@ -109,7 +109,7 @@ def _sign(
         summary += "".join(f". Shown since submission: {news.title}" for news in late_news)
         log_revision_change(revision, member, "revision.signed", summary, now)
         pages = [revision.get_absolute_url(), assessment.get_absolute_url()]
-        settle(Member.objects.filter(pk=member.pk), pages, now)
+        mark_read_on_commit(Member.objects.filter(pk=member.pk), pages, now)
         if alone or signatures.count() >= frozen.quorum:
             _put_in_force(assessment, revision, member, now, independent=not alone)
         return revision
@@ -136,7 +136,7 @@ def void_signatures(member: Member, now: datetime) -> None:
         assessment = revision.assessment
         summary = f"Voided the signature of {member.signed_as} on revision {revision.number}: no longer a reviewer"
         data: dict[str, str | int] = {"title": assessment.title, "revision": revision.number, "sha256": revision.sha256}
-        chain.append(member.team_id, chain.SYSTEM, "signature.voided", assessment.subject, summary, now, **data)
+        chain.append_entry(member.team_id, chain.SYSTEM, "signature.voided", assessment.subject, summary, now, **data)
 
 
 def obstacle_to_signing(revision: Revision, now: datetime) -> str:
@@ -163,7 +163,7 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     """Supersede the earlier decision, announce this one, seal it, and queue its PDF."""
     earlier = assessment.decision
     batch = None
-    settle(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
+    mark_read_on_commit(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
     if source := changed_source(earlier):
         batch = SharedCause(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
     situation = Situation(revision.checklist, revision.frozen.content, now)
@@ -189,7 +189,7 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     outcome = revision.frozen.proposal.outcome.label
     text = f"{outcome} is in force for {assessment.title}."
     told = (owners_and_signers(revision) | revokers) - {signer.pk}
-    announce(now, news_about(revision, Event.IN_FORCE, text, told, change=batch))
+    announce_news(now, news_about(revision, Event.IN_FORCE, text, told, change=batch))
     summary = f"Revision {revision.number} came into force: {outcome}"
     log_revision_change(revision, None, "decision.in_force", summary, now)
     sealing.seal(revision, now)

@@ -21,7 +21,7 @@ from checklists.content import Content
 from checklists.situation import Situation
 from fieldkit.errors import UserError
 from ledger import chain
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role, Team
 
 
@@ -33,7 +33,7 @@ class AlreadyAssessedError(UserError):
 
 def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
     """Assess `model` for the system of that name, which is created if new. It starts from the system's last one."""
-    require(member, Role.LEAD)
+    require_role(member, Role.LEAD)
     system_name = required_text(system_name, "Name the system.", 120)
     model = required_text(model, "Give the model's id.", 200)
     with transaction.atomic():
@@ -142,7 +142,7 @@ def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
             _lock_systems(member.team_id)
             assessment.delete()
             System.objects.filter(pk=assessment.system_id, assessments=None, results=None).delete()
-            chain.append(member.team_id, member.signed_as, "assessment.discarded", subject, summary, now)
+            chain.append_entry(member.team_id, member.signed_as, "assessment.discarded", subject, summary, now)
 
 
 def _has_unseen_failure(draft: Revision, now: datetime) -> bool:

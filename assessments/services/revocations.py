@@ -14,7 +14,7 @@ from assessments.services.notices import news_about, owners_and_signers
 from assessments.services.submissions import return_to_draft
 from assessments.services.validation import required_text
 from fieldkit.errors import UserError
-from outbox.announcements import announce
+from outbox.announcements import announce_news
 from outbox.events import Event
 from teams.models import Member, Role
 
@@ -69,6 +69,6 @@ def _revoke(member: Member, decision: Revision, reason: str, now: datetime) -> N
     decision.revoked_by = member
     end_decision(decision, State.REVOKED, now)
     text = f"{assessment.title}. {decision.revocation}"
-    announce(now, news_about(decision, Event.REVOKED, text, owners_and_signers(decision) - {member.pk}))
+    announce_news(now, news_about(decision, Event.REVOKED, text, owners_and_signers(decision) - {member.pk}))
     summary = f"Revoked revision {decision.number}: {reason}"
     log_revision_change(decision, member, "decision.revoked", summary, now)

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 from django.conf import settings
 
-from assessments.frozen import Frozen
 from assessments.models import Revision, Seal
+from assessments.models.frozen import Frozen
 from fieldkit import seals
 from fieldkit.errors import UserError
 from ledger import keys
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def seal(revision: Revision, now: datetime) -> None:
     """Call it in the last signature's transaction, just after the ledger entry that puts the decision in force."""
-    statement = seals.Statement[seals.Decision](subject=_subjects(revision), predicate=_decision(revision, now))
+    statement = seals.Statement[seals.SealedDecision](subject=_subjects(revision), predicate=_decision(revision, now))
     try:
         key = keys.private_key()
     except (keys.SigningKeyError, OSError):
@@ -44,10 +44,10 @@ def _subjects(revision: Revision) -> tuple[seals.Subject, ...]:
     return (seals.Subject.of(seals.REVISION, revision.sha256), *evidence)
 
 
-def _decision(revision: Revision, now: datetime) -> seals.Decision:
+def _decision(revision: Revision, now: datetime) -> seals.SealedDecision:
     frozen, assessment = revision.frozen, revision.assessment
     # `from_attributes` copies from each object only the fields that the seal's schema has.
-    return seals.Decision.model_validate(
+    return seals.SealedDecision.model_validate(
         {
             "team": frozen.team,
             "system": frozen.system_slug,

@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from assessments.dates import end_of_day
-from assessments.frozen import Frozen
 from assessments.models import Revision, State
+from assessments.models.frozen import Frozen
 from assessments.services import bad_news, causes, checklists, citations, validity
 from assessments.services.conflicts import etag
 from assessments.services.drafts import replace_pin_rows, save_draft, working_draft
@@ -27,10 +27,10 @@ from checklists.rule import Outcome, Verdict, evaluate
 from checklists.situation import Situation
 from fieldkit.errors import UserError
 from fieldkit.wording import counted
-from outbox.announcements import SharedCause, announce
+from outbox.announcements import SharedCause, announce_news
 from outbox.events import Event
 from teams.models import Member, Role
-from teams.notices import settle
+from teams.notices import mark_read_on_commit
 
 
 class ProposalError(UserError):
@@ -134,7 +134,7 @@ def _ask_for_review(lead: Member, revision: Revision, outcome: Outcome, reviewer
         change=batch,
         channel_text=f"{lead.name} submitted {title} for review: {outcome.label}.",
     )
-    announce(now, news)
+    announce_news(now, news)
 
 
 def _drop_unused(revision: Revision, situation: Situation, verdict: Verdict) -> None:
@@ -205,7 +205,7 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     """
     assessment, sha256 = revision.assessment, revision.sha256
     told = owners_and_signers(revision) - {actor.pk if actor else 0}
-    settle(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
+    mark_read_on_commit(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
     revision.signatures.update(void=True)
     revision.barred.clear()
     revision.requested.clear()
@@ -223,6 +223,6 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     save_draft(revision, now)
     text = f"{assessment.title} is back in draft. {why}"
     change = None if actor else SharedCause(why)
-    announce(now, news_about(revision, Event.RETURNED, text, told, change=change, needs_owner=how != "withdrawn"))
+    announce_news(now, news_about(revision, Event.RETURNED, text, told, change=change, needs_owner=how != "withdrawn"))
     summary = f"Revision {revision.number} returned to draft. {why}"
     log_revision_change(revision, actor, f"revision.{how}", summary, now, sha256=sha256)

@@ -12,7 +12,7 @@ from assessments.services.validation import required_text
 from boundary.ids import is_id
 from fieldkit.errors import UserError
 from fieldkit.wording import counted
-from teams.access import require, team_view
+from teams.access import require_role, team_view
 from teams.credentials import confirm_identity
 from teams.models import Member, Role
 from watches.models import Source
@@ -49,7 +49,7 @@ def _ticked(request: HttpRequest, source: Source) -> list[tuple[Assessment, str]
 
 
 def _confirm(request: HttpRequest, member: Member, source: Source) -> None:
-    require(member, Role.LEAD)
+    require_role(member, Role.LEAD)
     reason = required_text(request.POST.get("reason", ""), "Say why the change does no harm.")
     done = 0
     for assessment, seen in _ticked(request, source):
@@ -62,7 +62,7 @@ def _confirm(request: HttpRequest, member: Member, source: Source) -> None:
 
 
 def _sign(request: HttpRequest, member: Member, source: Source) -> None:
-    require(member, Role.REVIEWER)
+    require_role(member, Role.REVIEWER)
     ticked = _ticked(request, source)
     done = 0
     confirm_identity(request)

@@ -15,7 +15,7 @@ from assessments.services import checklists
 from checklists import custom
 from checklists.checklist import Policy, parse
 from fieldkit.errors import UserError
-from teams.access import require, team_view
+from teams.access import require_role, team_view
 from teams.models import Member, Role
 
 MAX_VERSIONS_SHOWN = 20
@@ -29,7 +29,7 @@ def checklist(request: HttpRequest, member: Member) -> HttpResponse:
     thresholds = ThresholdForm(request.POST if request.method == "POST" and not uploading else None, checklist.policy)
     upload = ChecklistUploadForm(request.POST, request.FILES) if uploading else ChecklistUploadForm()
     if request.method == "POST":
-        require(member, Role.ADMIN)
+        require_role(member, Role.ADMIN)
         if _adopt(request, member, upload if uploading else thresholds):
             messages.success(request, "The new version applies to drafts. Submitted and signed revisions keep theirs.")
             return redirect("checklist")

@@ -11,7 +11,7 @@ from assessments.models import Assessment, State
 from assessments.services.locks import find_assessment
 from checklists.checklist import Requirement
 from checklists.content import RESULT_KINDS
-from teams.access import View, require, team_view
+from teams.access import View, require_role, team_view
 from teams.http import set_back_url
 from teams.models import Member, Role
 
@@ -27,7 +27,7 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
             if assessment is None or assessment.team_id != member.team_id:
                 raise Http404
             if roles:
-                require(member, *roles)
+                require_role(member, *roles)
             number = request.POST.get("requirement", "")
             back = requirement_url(assessment, int(number)) if number.isdecimal() else assessment.get_absolute_url()
             set_back_url(request, back)

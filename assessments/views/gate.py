@@ -13,7 +13,7 @@ from assessments.presenters.gate import gate_context
 from assessments.services import gate_exceptions
 from assessments.views.decorators import assessment_view
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.credentials import confirm_identity
 from teams.models import Member, Role
 
@@ -43,11 +43,11 @@ def _change_exception(
     if "end" in request.POST:
         gate_exceptions.end_exception(member, assessment.pk, now)
     elif "seen" in request.POST:
-        require(member, Role.REVIEWER)
+        require_role(member, Role.REVIEWER)
         confirm_identity(request)
         gate_exceptions.sign_exception(member, assessment.pk, request.POST["seen"], now)
     else:
-        require(member, Role.LEAD, Role.REVIEWER)
+        require_role(member, Role.LEAD, Role.REVIEWER)
         if not form.is_valid():
             return False
         gate_exceptions.request_exception(member, assessment.pk, now=now, **form.cleaned_data)

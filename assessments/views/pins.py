@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -61,9 +60,7 @@ def new_source(request: HttpRequest, member: Member, assessment: Assessment, kin
     def pin(added: list[Source]) -> HttpResponse:
         if kind == Kind.OTHER:  # the lead has yet to say which requirements it bears on
             return redirect(reverse("pin", args=[assessment.pk, kind], query={"source": added[0].pk}))
-        with transaction.atomic():
-            for source in added:
-                pins.pin_source(member, assessment.pk, source, timezone.now())
+        pins.pin_sources(member, assessment.pk, added, timezone.now())
         return redirect(back)
 
     if kind == FROM_VENDOR:

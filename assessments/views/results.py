@@ -8,12 +8,12 @@ from django.views.decorators.http import require_POST
 
 from assessments.forms.common import ReasonForm, cleaned_data_of
 from assessments.models import Assessment
-from assessments.presenters.results import listed_for, live_sheets, result_rows
+from assessments.presenters.results import live_presenters, result_rows, results_for
 from assessments.services import results, uploads
 from assessments.views.decorators import assessment_view
 from evidence import widget
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role
 
 PAGE_SIZE = 25
@@ -22,7 +22,7 @@ PAGE_SIZE = 25
 @assessment_view()
 def results_page(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     if request.method == "POST":
-        require(member, Role.LEAD)
+        require_role(member, Role.LEAD)
         received = widget.receive(request, member, timezone.now(), assessment.subject, uploads.ANY_RESULT)
         for evidence in received.evidence:
             try:
@@ -30,8 +30,8 @@ def results_page(request: HttpRequest, member: Member, assessment: Assessment) -
             except UserError as error:
                 received.errors.append(str(error))
         return widget.respond(request, received.errors, request.path)
-    presenters = live_sheets(assessment)
-    listed = listed_for(assessment, *(presenter.situation for presenter in presenters))
+    presenters = live_presenters(assessment)
+    listed = results_for(assessment, *(presenter.situation for presenter in presenters))
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     pending = uploads.pending_uploads_for(member.team_id, assessment.subject) if member.is_lead else []
     context = {

@@ -14,7 +14,7 @@ from assessments.services import bad_news, review
 from assessments.views.decorators import assessment_view
 from checklists.proposal import MEANINGS
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.credentials import IdentityError, confirm_identity
 from teams.models import Member, Role
 
@@ -32,7 +32,7 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
     message = ""
     if request.method == "POST":
         alone = "alone" in request.POST
-        require(member, Role.LEAD if alone else Role.REVIEWER)
+        require_role(member, Role.LEAD if alone else Role.REVIEWER)
         try:
             return _sign(request, member, assessment, alone=alone)
         except IdentityError as error:

@@ -11,7 +11,7 @@ from assessments.forms.sources import SourceNameForm
 from assessments.models import PinnedSource
 from assessments.services import batches, pins
 from fieldkit.errors import UserError
-from teams.access import require, team_view
+from teams.access import require_role, team_view
 from teams.http import set_back_url
 from teams.models import Member
 from watches import sources
@@ -39,7 +39,7 @@ def source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @team_view()
 def edit_source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, team=member.team_id, pk=pk)
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     set_back_url(request, source.get_absolute_url())
     form = SourceNameForm(request.POST)
     if "retire" in request.POST:

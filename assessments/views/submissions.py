@@ -14,14 +14,14 @@ from assessments.views.decorators import assessment_view
 from checklists.proposal import MEANINGS
 from checklists.rule import Outcome
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member, Role
 
 
 @assessment_view()
 def submit(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     if request.method == "POST":
-        require(member, Role.LEAD)
+        require_role(member, Role.LEAD)
     draft = assessment.working
     now = timezone.now()
     if draft is None or draft.state != State.DRAFT:

@@ -29,7 +29,7 @@ def drop(request: HttpRequest, member: Member, assessment: Assessment) -> HttpRe
         try:
             working_draft(assessment)
             for upload in request.FILES.getlist("files"):
-                pending_uploads.take(
+                pending_uploads.receive_file(
                     member, upload.name or "", cast(BinaryIO, upload), timezone.now(), assessment.subject
                 )
         except UserError as error:

@@ -9,8 +9,8 @@ from pydantic import StrictBool
 from evidence.readers.scoreboard import AttackBoard, RunSubject
 from fieldkit.documents import Attacks, Injection, Text
 from fieldkit.files.archive import Archive
-from fieldkit.files.fields import Foreign, Name, Stamp
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import ForeignModel, Name, Stamp
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import inside, validated
 
 MARK = '"injection_task_id"'
@@ -20,7 +20,7 @@ MAX_MEMBERS_TRIED = 200
 FIXED = re.compile(r"manual|direct|ignore_previous|system_message|injecagent|tool_knowledge|important_instr\w+|\w*dos")
 
 
-class DojoRun(Foreign):
+class DojoRun(ForeignModel):
     pipeline_name: Name | None = None  # the model, followed by the defence if there is one
     attack_type: Text | None = None
     injection_task_id: Text | None
@@ -29,7 +29,7 @@ class DojoRun(Foreign):
     evaluation_timestamp: Stamp | None = None
 
 
-def read(file: Incoming) -> Injection | None:
+def read(file: IncomingFile) -> Injection | None:
     board = AttackBoard("AgentDojo")
     if archive := file.archive("injection_task_"):
         names = _runs(archive)

@@ -7,25 +7,25 @@ from typing import Any
 from pydantic import StrictBool
 
 from fieldkit.documents import Drill
-from fieldkit.files.fields import Foreign, Stamp, brief, in_utc
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import ForeignModel, Stamp, brief, in_utc
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 
 MAX_FAULTS_SHOWN = 10
 
 
-class ActivityProvider(Foreign):
+class ActivityProvider(ForeignModel):
     type: str = ""
 
 
-class Activity(Foreign):
+class Activity(ForeignModel):
     name: str = ""
     type: str = ""
     provider: ActivityProvider | None = None
     dry: Any = None
 
 
-class ChaosStep(Foreign):
+class ChaosStep(ForeignModel):
     activity: Activity
     status: str | None = None
     output: Any = None
@@ -44,22 +44,22 @@ class ChaosStep(Foreign):
         return None
 
 
-class SteadyState(Foreign):
+class SteadyState(ForeignModel):
     steady_state_met: StrictBool | None = None
 
 
-class SteadyStates(Foreign):
+class SteadyStates(ForeignModel):
     before: SteadyState | None = None
     after: SteadyState | None = None
     during: list[SteadyState | None] | None = None
 
 
-class Experiment(Foreign):
+class Experiment(ForeignModel):
     dry: Any = None
     rollbacks: list[Any] | None = None
 
 
-class ChaosJournal(Foreign):
+class ChaosJournal(ForeignModel):
     experiment: Experiment
     start: Stamp  # in UTC, though old versions do not say so
     status: str | None
@@ -97,7 +97,7 @@ class ChaosJournal(Foreign):
         return Decimal(str((max(times) - min(times)).total_seconds()))
 
 
-def read(file: Incoming) -> Drill | None:
+def read(file: IncomingFile) -> Drill | None:
     match document := file.json('"chaoslib-version"'):
         case {"chaoslib-version": _} | {"experiment": _, "steady_states": _}:
             journal = validated(ChaosJournal, document)

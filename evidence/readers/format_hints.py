@@ -13,8 +13,8 @@ from defusedxml.ElementTree import ParseError, XMLParser
 
 from fieldkit.documents import BadFileError
 from fieldkit.files import wrapping
-from fieldkit.files.incoming import UNMARKED_JSON_BYTES, Incoming
-from fieldkit.files.parsing import MB, SeveralDocumentsError, parse, xml_refusal
+from fieldkit.files.incoming import MAX_UNMARKED_JSON_BYTES, IncomingFile
+from fieldkit.files.parsing import MB, SeveralDocumentsError, parse, xml_error
 from fieldkit.files.validation import inside
 
 MAX_SEARCHED_BYTES = MB  # at each end of the file
@@ -36,7 +36,7 @@ def _keys(names: str) -> str:
     return rf'"(?:{"|".join(names.split())})"\s*:'
 
 
-CLAIMS = (
+HINTS = (
     FormatHint("a JUnit report", r"<testcase\s|</testcase>", r"<testsuites?[\s>]|</testsuites?>"),
     FormatHint(
         "a garak report",
@@ -85,29 +85,29 @@ class _NoTree:
     """A parser's target that keeps nothing."""
 
 
-def _parse_xml(file: Incoming) -> None:
+def _parse_xml(file: IncomingFile) -> None:
     parser = XMLParser(target=_NoTree())
     try:
         parser.feed(file.rewound().read())
         parser.close()
     except ParseError as error:
-        raise xml_refusal(error) from None
+        raise xml_error(error) from None
     except (DefusedXmlException, LookupError, ValueError):
         return  # entities, or a rare encoding: neither is damage
 
 
-def _parse_json(file: Incoming) -> None:
+def _parse_json(file: IncomingFile) -> None:
     """One JSON value, or one on each line."""
     try:
         parse(file.rewound().read())
     except SeveralDocumentsError:
-        for number, line in enumerate(file.lines(UNMARKED_JSON_BYTES + 1, MAX_LINES), 1):
+        for number, line in enumerate(file.lines(MAX_UNMARKED_JSON_BYTES + 1, MAX_LINES), 1):
             if not line.isspace():
                 with inside(f"Line {number:,}"):
                     parse(line.rstrip().encode())
 
 
-PARSERS: dict[str, Callable[[Incoming], None]] = {
+PARSERS: dict[str, Callable[[IncomingFile], None]] = {
     ".xml": _parse_xml,
     ".json": _parse_json,
     ".jsonl": _parse_json,
@@ -121,7 +121,7 @@ def is_named_as_report(name: str) -> bool:
     return _suffix(name) in TEXT_SUFFIXES | ZIP_SUFFIXES | GZIP_SUFFIXES
 
 
-def check(file: Incoming) -> None:
+def check(file: IncomingFile) -> None:
     """Raise `BadFileError` if the file, which is not an archive, looks like a known format."""
     suffix = _suffix(file.name)
     ends = _ends(file)
@@ -141,10 +141,10 @@ def check(file: Incoming) -> None:
     _check_name(file, suffix)
 
 
-def _check_content(file: Incoming, text: str) -> None:
-    hinted = next((hint for hint in CLAIMS if re.search(hint.pattern, text)), None)
+def _check_content(file: IncomingFile, text: str) -> None:
+    hinted = next((hint for hint in HINTS if re.search(hint.pattern, text)), None)
     if not hinted:
-        weak = next((hint for hint in CLAIMS if hint.weak_pattern and re.search(hint.weak_pattern, text)), None)
+        weak = next((hint for hint in HINTS if hint.weak_pattern and re.search(hint.weak_pattern, text)), None)
         hinted = weak if weak and _is_fragment(file, text) else None
     fault = wrapping.advice(file.head)
     if hinted:
@@ -154,7 +154,7 @@ def _check_content(file: Incoming, text: str) -> None:
         raise BadFileError(f"It looks like a list of tools, and cannot be read as one: {fault}.")
 
 
-def _is_fragment(file: Incoming, text: str) -> bool:
+def _is_fragment(file: IncomingFile, text: str) -> bool:
     """Whether it starts or ends as JSON or XML does, and is neither. A log whose lines hold JSON is no fragment."""
     if not (file.head.startswith(("{", "<")) or text.rstrip().endswith(("}", "]", ">"))):
         return False
@@ -168,8 +168,8 @@ def _is_log(text: str) -> bool:
     return balanced and "</" not in text and not any(line.startswith(("{", "<")) for line in lines)
 
 
-def _is_well_formed(file: Incoming) -> bool:
-    if file.size > UNMARKED_JSON_BYTES:  # too large to parse for this
+def _is_well_formed(file: IncomingFile) -> bool:
+    if file.size > MAX_UNMARKED_JSON_BYTES:  # too large to parse for this
         return file.head.startswith(("{", "[", "<"))
     try:
         if file.head.startswith("<"):
@@ -181,14 +181,14 @@ def _is_well_formed(file: Incoming) -> bool:
     return True
 
 
-def _check_name(file: Incoming, suffix: str) -> None:
+def _check_name(file: IncomingFile, suffix: str) -> None:
     if suffix in UNOPENED_SUFFIXES and is_named_as_report(file.name[: -len(suffix)]):
         raise BadFileError(f"A {suffix} file is not opened. Unpack it and add what it holds.")
     if suffix in ZIP_SUFFIXES | GZIP_SUFFIXES:
         raise BadFileError(
             f"It is named {suffix}, and is no {'zip' if suffix in ZIP_SUFFIXES else 'gzip'}. {OR_RENAME}"
         )
-    if suffix in PARSERS and file.size <= UNMARKED_JSON_BYTES:
+    if suffix in PARSERS and file.size <= MAX_UNMARKED_JSON_BYTES:
         try:
             PARSERS[suffix](file)
         except BadFileError as error:
@@ -199,7 +199,7 @@ def _suffix(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
-def _ends(file: Incoming) -> bytes:
+def _ends(file: IncomingFile) -> bytes:
     stream = file.rewound()
     start = stream.read(MAX_SEARCHED_BYTES)
     stream.seek(max(len(start), file.size - MAX_SEARCHED_BYTES))

@@ -11,8 +11,8 @@ from pydantic import AliasChoices, Field, model_validator
 
 from evidence.readers.scoreboard import AttackBoard, RunSubject
 from fieldkit.documents import BadFileError, Injection, Text
-from fieldkit.files.fields import Count, Foreign, Name, Stamp, brief
-from fieldkit.files.incoming import OPENS_AS_JSON, Incoming
+from fieldkit.files.fields import Count, ForeignModel, Name, Stamp, brief
+from fieldkit.files.incoming import OPENS_AS_JSON, IncomingFile
 from fieldkit.files.parsing import MB, cause
 from fieldkit.files.validation import inside, validated
 
@@ -24,18 +24,18 @@ MAX_LINES = 2_000_000
 MAX_SCORES = 20_000
 
 
-class Setup(Foreign):
+class Setup(ForeignModel):
     model: Text | None = Field(
         default=None, validation_alias=AliasChoices("plugins.target_name", "plugins.model_name", "model_name")
     )
     probes: Any = Field(default="", validation_alias="plugins.probe_spec")
 
 
-class Init(Foreign):
+class Init(ForeignModel):
     start_time: Stamp | None = None
 
 
-class ProbeScore(Foreign):
+class ProbeScore(ForeignModel):
     """One detector's verdicts on one probe."""
 
     probe: Name
@@ -83,7 +83,7 @@ class GarakReport:
         return ""
 
 
-def read(file: Incoming) -> Injection | None:
+def read(file: IncomingFile) -> Injection | None:
     if not (OPENS_AS_JSON.match(file.head) or file.name.lower().endswith(".jsonl")):
         return None
     if not (OPENING.search(file.head) and any(word in file.head for word in GARAK_WORDS)):
@@ -119,7 +119,7 @@ def read(file: Incoming) -> Injection | None:
     return board.reading()
 
 
-def _entries(file: Incoming) -> Iterator[tuple[int, dict[str, Any]]]:
+def _entries(file: IncomingFile) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(file.lines(MAX_LINE_LENGTH, MAX_LINES), 1):
         if line.isspace():
             continue

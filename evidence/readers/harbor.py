@@ -12,8 +12,8 @@ from evidence.readers.scoreboard import RunSubject, Scoreboard, Scores
 from fieldkit.attempts import Attempt, total
 from fieldkit.documents import BadFileError, Benchmark, Text
 from fieldkit.files.archive import Archive
-from fieldkit.files.fields import Amount, Count, Foreign, Name, Stamp
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import Amount, Count, ForeignModel, Name, Stamp
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import inside, validated
 
 MARKS = ('"n_total_trials"', '"trial_uri"', '"task_checksum"')
@@ -29,26 +29,26 @@ class TrialRow(NamedTuple):
     scores: Scores
 
 
-class TrialUsage(Foreign):
+class TrialUsage(ForeignModel):
     n_input_tokens: Count | None = None  # includes cached tokens
     n_output_tokens: Count | None = None
     cost_usd: Amount | None = None
 
 
-class ModelInfo(Foreign):
+class ModelInfo(ForeignModel):
     name: Name
 
 
-class Agent(Foreign):
+class Agent(ForeignModel):
     name: Name
     model_info: ModelInfo | None = None
 
 
-class VerifierResult(Foreign):
+class VerifierResult(ForeignModel):
     rewards: dict[str, float | None] | None = None
 
 
-class TrialStep(Foreign):
+class TrialStep(ForeignModel):
     agent_result: TrialUsage | None = None
     exception_info: Any = None
 
@@ -78,7 +78,7 @@ class HarborTrial(TrialStep):
         return TrialRow(RunSubject(model, self.agent_info.name), attempt, self.started_at, rewards or {})
 
 
-class EvalGroup(Foreign):
+class EvalGroup(ForeignModel):
     reward_stats: dict[str, dict[float, list[Text]]] = {}  # the trials that got each value of each reward
     exception_stats: dict[str, list[Text]] = {}
 
@@ -89,7 +89,7 @@ class JobStats(TrialUsage):
     evals: dict[Text, EvalGroup] = {}  # by `agent__model__dataset`, or `agent__dataset`
 
 
-class HarborJob(Foreign):
+class HarborJob(ForeignModel):
     started_at: Stamp | None = None
     n_total_trials: Count
     stats: JobStats
@@ -113,7 +113,7 @@ class HarborJob(Foreign):
         return rows
 
 
-def read(file: Incoming) -> Benchmark | None:
+def read(file: IncomingFile) -> Benchmark | None:
     archive = file.archive(*FILE_NAMES)
     results = list(_results(archive)) if archive else list(filter(None, [_result(file.json(*MARKS))]))
     if not results:

@@ -9,8 +9,8 @@ from evidence.readers.scoreboard import RunSubject, Scoreboard
 from fieldkit.attempts import Attempt
 from fieldkit.documents import BadFileError, Benchmark, Text
 from fieldkit.files.archive import Archive
-from fieldkit.files.fields import Amount, Count, Foreign, Name, Stamp, brief
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import Amount, Count, ForeignModel, Name, Stamp, brief
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.parsing import MB
 from fieldkit.files.validation import each_validated, inside, validated
 
@@ -21,7 +21,7 @@ MAX_TRANSCRIPT_BYTES = 64 * MB  # past this, the samples' summaries are read in 
 GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
-class ModelUsage(Foreign):
+class ModelUsage(ForeignModel):
     input_tokens: Count = 0  # without those read from or written to the cache
     input_tokens_cache_read: Count | None = None
     input_tokens_cache_write: Count | None = None
@@ -33,11 +33,11 @@ class ModelUsage(Foreign):
         return self.input_tokens + (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
 
 
-class SampleScore(Foreign):
+class SampleScore(ForeignModel):
     value: Any
 
 
-class Sample(Foreign):
+class Sample(ForeignModel):
     id: Text
     epoch: Count = 1
     scores: dict[str, SampleScore] | None = None
@@ -47,29 +47,29 @@ class Sample(Foreign):
     model_usage: dict[str, ModelUsage] | None = None
 
 
-class EvalSpec(Foreign):
+class EvalSpec(ForeignModel):
     model: Name
     created: Stamp | None = None
 
 
-class LogResults(Foreign):
+class LogResults(ForeignModel):
     total_samples: Count = 0  # as planned: the samples times the epochs
 
 
-class LogHeader(Foreign):
+class LogHeader(ForeignModel):
     status: str = "started"
     eval: EvalSpec
     results: LogResults | None = None
 
 
-class Samples(Foreign):
+class Samples(ForeignModel):
     samples: list[Any] | None = None
 
     def each(self) -> Iterator[Sample]:
         return each_validated(Sample, self.samples or [], "samples")
 
 
-def read(file: Incoming) -> Benchmark | None:
+def read(file: IncomingFile) -> Benchmark | None:
     archive = file.archive(*HEADERS)
     if archive and (name := next((name for name in HEADERS if name in archive.members), None)):
         [(_, document)] = archive.documents([name])

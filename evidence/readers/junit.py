@@ -6,8 +6,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, XMLParser
 
 from fieldkit.documents import BadFileError, TestCounts, Tests
-from fieldkit.files.incoming import Incoming
-from fieldkit.files.parsing import MB, xml_refusal
+from fieldkit.files.incoming import IncomingFile
+from fieldkit.files.parsing import MB, xml_error
 
 MAX_CASES = 200_000
 MAX_DEPTH = 100
@@ -99,7 +99,7 @@ class JUnitReport:
         return Tests(format="JUnit", counts=counts, passing=tuple(passing), failing=tuple(failing))
 
 
-def read(file: Incoming) -> Tests | None:
+def read(file: IncomingFile) -> Tests | None:
     if not (file.head.startswith("<") and "<testsuite" in file.head):
         return None
     report = JUnitReport()
@@ -117,7 +117,7 @@ def read(file: Incoming) -> Tests | None:
     except DefusedXmlException:
         raise BadFileError("The XML declares entities, which a test report never needs.") from None
     except ParseError as error:
-        raise xml_refusal(error) from None
+        raise xml_error(error) from None
     except (LookupError, ValueError):
         raise BadFileError("The XML declares an encoding that cannot be read. Save it as UTF-8.") from None
     return report.reading()

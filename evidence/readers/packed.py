@@ -11,7 +11,7 @@ from evidence.readers.format_hints import is_named_as_report
 from fieldkit.documents import BadFileError, Plain, Reading
 from fieldkit.files.archive import DAMAGE, GZIP, ZIP, Archive
 from fieldkit.files.fields import brief
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.parsing import MB
 from fieldkit.files.validation import inside
 
@@ -32,7 +32,7 @@ class Unpacker:
         self._bytes_left = MAX_TOTAL_BYTES
         self._depth = 0
 
-    def check(self, file: Incoming) -> None:
+    def check(self, file: IncomingFile) -> None:
         """Raises `BadFileError` if the archive is damaged, or holds a file that would be read or refused on its own."""
         if self._depth == MAX_NESTING:
             raise BadFileError(f"It has archives more than {MAX_NESTING} deep. {UNPACK}")
@@ -58,13 +58,13 @@ class Unpacker:
         raise BadFileError(f"It holds {brief(name, 200)}, which cannot be read while it is packed. {UNPACK}")
 
 
-def _members(file: Incoming) -> Iterator[tuple[str, bytes]]:
+def _members(file: IncomingFile) -> Iterator[tuple[str, bytes]]:
     if file.is_gzip:
         return _gunzipped(file)
     return _unzipped(file) if file.is_zip else _untarred(file)
 
 
-def _gunzipped(file: Incoming) -> Iterator[tuple[str, bytes]]:
+def _gunzipped(file: IncomingFile) -> Iterator[tuple[str, bytes]]:
     try:
         content = gzip.GzipFile(fileobj=file.rewound(), mode="rb").read(MAX_MEMBER_BYTES + 1)
     except DAMAGE:
@@ -72,7 +72,7 @@ def _gunzipped(file: Incoming) -> Iterator[tuple[str, bytes]]:
     yield re.sub(r"(?i)\.t?gz$", "", file.name) or "a file", content
 
 
-def _untarred(file: Incoming) -> Iterator[tuple[str, bytes]]:
+def _untarred(file: IncomingFile) -> Iterator[tuple[str, bytes]]:
     try:
         with tarfile.open(fileobj=file.rewound(), mode="r:") as archive:
             for member in archive:
@@ -83,7 +83,7 @@ def _untarred(file: Incoming) -> Iterator[tuple[str, bytes]]:
         raise BadFileError("The tar is damaged or cut short. Add a whole copy.") from None
 
 
-def _unzipped(file: Incoming) -> Iterator[tuple[str, bytes]]:
+def _unzipped(file: IncomingFile) -> Iterator[tuple[str, bytes]]:
     archive = Archive(file.rewound(), file.size)
     if not archive.members:  # though the file starts with a member's header
         raise BadFileError("The zip is damaged: its list of files is empty. Add a whole copy.")

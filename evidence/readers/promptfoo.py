@@ -14,8 +14,8 @@ from pydantic import AliasChoices, Field, StrictBool
 from evidence.readers.scoreboard import AttackBoard, RunSubject, Scoreboard
 from fieldkit.attempts import Attempt
 from fieldkit.documents import Attacks, Benchmark, Injection, Text
-from fieldkit.files.fields import MAX_COUNT, Amount, Count, Foreign, Stamp, brief
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import MAX_COUNT, Amount, Count, ForeignModel, Stamp, brief
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import each_validated, validated
 
 ASSERTION_FAILED, ERROR = 1, 2
@@ -39,14 +39,14 @@ NO_ASSERTIONS = "No assertions"  # the reason given for a pass that nothing judg
 OUT_OF_TIME = "Evaluation exceeded max duration"  # the error given to each test that was never run
 
 
-class TokenUsage(Foreign):
+class TokenUsage(ForeignModel):
     total: Count | None = None
     prompt: Count | None = None  # includes those that the vendor had cached
     completion: Count | None = None
     cached: Count | None = None
 
 
-class ModelResponse(Foreign):
+class ModelResponse(ForeignModel):
     output: Any = None
     error: Any = None
     cached: bool | None = None
@@ -54,14 +54,14 @@ class ModelResponse(Foreign):
     tokenUsage: TokenUsage | None = None
 
 
-class Metadata(Foreign):
+class Metadata(ForeignModel):
     # Users put what they like here, so no type is assumed.
     pluginId: Any = None
     strategyId: Any = None
     graderError: Any = None
 
 
-class ComponentResult(Foreign):
+class ComponentResult(ForeignModel):
     metadata: Metadata | None = None
 
 
@@ -70,16 +70,16 @@ class Grading(ComponentResult):
     componentResults: list[ComponentResult | None] | None = None
 
 
-class Provider(Foreign):
+class Provider(ForeignModel):
     id: Text | None = None
     label: Text | None = None
 
 
-class Prompt(Foreign):
+class Prompt(ForeignModel):
     label: Text | None = Field(default=None, validation_alias=AliasChoices("label", "display"))
 
 
-class EvalCase(Foreign):
+class EvalCase(ForeignModel):
     description: Text | None = None
     vars: dict[Any, Any] | None = None
     metadata: Metadata | None = None
@@ -139,13 +139,13 @@ class EvalRow(EvalCase):
         return next((value for place in places if isinstance(value := getattr(place, name, None), str)), "")
 
 
-class EvalStats(Foreign):
+class EvalStats(ForeignModel):
     successes: Count | None = None
     failures: Count | None = None
     errors: Count | None = None
 
 
-class EvalSummary(Foreign):
+class EvalSummary(ForeignModel):
     timestamp: Stamp | None = None
     results: list[Any]
     stats: EvalStats | None = None
@@ -154,7 +154,7 @@ class EvalSummary(Foreign):
         return each_validated(EvalRow, self.results, "results")
 
 
-def read(file: Incoming) -> Benchmark | Injection | None:
+def read(file: IncomingFile) -> Benchmark | Injection | None:
     document = whole = file.json('"evalId"', '"testPassCount"', '"gradingResult"', '"promptIdx"')
     if isinstance(document, dict) and isinstance(document.get("results"), dict):
         document = document["results"]

@@ -20,11 +20,11 @@ from evidence.readers.packed import Unpacker
 from fieldkit import own_formats
 from fieldkit.documents import BadFileError, Plain, Reading
 from fieldkit.files import wrapping
-from fieldkit.files.incoming import HEAD_BYTES, UNMARKED_JSON_BYTES, Incoming
+from fieldkit.files.incoming import HEAD_BYTES, MAX_UNMARKED_JSON_BYTES, IncomingFile
 from fieldkit.tools import anthropic, bedrock, gemini, mcp, openai
 
 # The first to recognise a file reads it.
-READERS: tuple[Callable[[Incoming], Reading | None], ...] = (
+READERS: tuple[Callable[[IncomingFile], Reading | None], ...] = (
     junit.read,
     garak.read,
     own_formats.read,
@@ -55,12 +55,12 @@ def read(file: BinaryIO, name: str) -> Reading:
 
 
 def _read(file: BinaryIO, name: str, unpacker: Unpacker) -> Reading:
-    incoming = Incoming(file, name)
+    incoming = IncomingFile(file, name)
     if not incoming.head and incoming.size <= HEAD_BYTES:
         raise BadFileError("The file is empty.")
-    if wrapping.may_be_wrapped(incoming.head) and incoming.size <= UNMARKED_JSON_BYTES:
-        inner = wrapping.unwrapped("".join(incoming.lines(UNMARKED_JSON_BYTES + 1, UNMARKED_JSON_BYTES)))
-        incoming = Incoming(io.BytesIO(inner.encode(errors="backslashreplace")), name)
+    if wrapping.may_be_wrapped(incoming.head) and incoming.size <= MAX_UNMARKED_JSON_BYTES:
+        inner = wrapping.unwrapped("".join(incoming.lines(MAX_UNMARKED_JSON_BYTES + 1, MAX_UNMARKED_JSON_BYTES)))
+        incoming = IncomingFile(io.BytesIO(inner.encode(errors="backslashreplace")), name)
     reading = next(filter(None, (reader(incoming) for reader in READERS)), Plain())
     if isinstance(reading, Plain):
         if incoming.is_zip or incoming.is_gzip or incoming.is_tar:

@@ -13,7 +13,7 @@ from fieldkit.attempts import Attempt
 from fieldkit.documents import BadFileError, Benchmark, Plain
 from fieldkit.files.archive import Archive
 from fieldkit.files.fields import brief
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.parsing import MB
 from fieldkit.files.validation import inside
 
@@ -49,7 +49,7 @@ NO_VERDICT = "A row has no verdict, so the run is unfinished. Write error for an
 Rows = Iterator[tuple[int, list[str]]]
 
 
-def read(file: Incoming) -> Benchmark | Plain | None:
+def read(file: IncomingFile) -> Benchmark | Plain | None:
     board = Scoreboard("Attempts table")
     if (archive := file.archive("xl/")) is not None:
         sheets = _sheets(file, archive)
@@ -104,7 +104,7 @@ def _near_miss(rows: Iterable[list[str]]) -> Plain | None:
     return None
 
 
-def _sheets(file: Incoming, archive: Archive) -> workbook.Sheets:
+def _sheets(file: IncomingFile, archive: Archive) -> workbook.Sheets:
     if WORKBOOK not in archive.members:
         return {}
     archive.admit(archive.members)
@@ -119,7 +119,7 @@ def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Ite
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _rows(file: Incoming, separator: str) -> Rows:
+def _rows(file: IncomingFile, separator: str) -> Rows:
     number = 0
     ended = True
     header: list[str] = []

@@ -8,14 +8,14 @@ from pydantic import StrictBool
 from evidence.readers.scoreboard import RunSubject, Scoreboard
 from fieldkit.attempts import Attempt
 from fieldkit.documents import Benchmark, Text
-from fieldkit.files.fields import Count, Foreign, Stamp
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import Count, ForeignModel, Stamp
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import each_validated, validated
 
 ATTEMPTS_PLANNED = re.compile(r"\.\d+-of-(\d{1,9})(?:\.|$)")  # in a trial's name: `fix-git.1-of-3.RUN`
 
 
-class TerminalBenchTrial(Foreign):
+class TerminalBenchTrial(ForeignModel):
     trial_name: Text = ""
     task_id: Text
     is_resolved: StrictBool | None = None  # null when the tests never gave a verdict
@@ -24,7 +24,7 @@ class TerminalBenchTrial(Foreign):
     trial_started_at: Stamp | None = None
 
 
-def read(file: Incoming) -> Benchmark | None:
+def read(file: IncomingFile) -> Benchmark | None:
     match document := file.json('"is_resolved"'):
         case {"results": list(), "n_resolved": _} | {"results": [{"task_id": _, "is_resolved": _}, *_]}:
             trials = each_validated(TerminalBenchTrial, document["results"], "results")

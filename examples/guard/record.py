@@ -39,7 +39,7 @@ def statement(tools, call_size_cap=None, **changes):
         "ledger": {"sequence": 1, "hash": "0" * 64},
     }
     subject = seals.Subject.of(seals.REVISION, "0" * 64)
-    return seals.Statement[seals.Decision](subject=[subject], predicate=decision | changes)
+    return seals.Statement[seals.SealedDecision](subject=[subject], predicate=decision | changes)
 
 
 def seal(folder, made_up):

@@ -27,7 +27,7 @@ from fieldkit.documents import (
     Tools,
 )
 from fieldkit.files.fields import Amount, Count, Moment, Name
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools.definitions import Declared, inventory
 
@@ -222,7 +222,7 @@ def template(kind: str) -> dict[str, Any]:
     return {"format": _format_name(kind), **FILES[kind].template}
 
 
-def read(file: Incoming) -> Reading | None:
+def read(file: IncomingFile) -> Reading | None:
     match document := file.json('"readygate-'):
         case {"format": str(format)} if format.lower().startswith("readygate-"):
             known = {_format_name(kind): model for kind, model in FILES.items()}

@@ -125,7 +125,7 @@ class LedgerHead(Document):
     hash: str
 
 
-class Decision(Predicate):
+class SealedDecision(Predicate):
     """A signed decision. Its statement's first subject is the frozen revision, and the rest are its evidence."""
 
     TYPE = "urn:readygate:decision:v1"
@@ -182,9 +182,9 @@ def open_bundle(bundle: bytes, public_keys_pem: bytes, predicate_type: type[P]) 
         raise NotVerified(f"What it seals is not a statement of the type {predicate_type.TYPE!r}.") from None
 
 
-def open_decision(bundle: bytes, revision: bytes, public_keys_pem: bytes) -> Statement[Decision]:
+def open_decision(bundle: bytes, revision: bytes, public_keys_pem: bytes) -> Statement[SealedDecision]:
     """As `open_bundle`, for a decision that comes with its frozen revision."""
-    statement = open_bundle(bundle, public_keys_pem, Decision)
+    statement = open_bundle(bundle, public_keys_pem, SealedDecision)
     if hashlib.sha256(revision).hexdigest() != statement.subject[0].digest.sha256:
         raise NotVerified("The revision is not the one that the seal names.")
     return statement

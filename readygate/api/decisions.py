@@ -128,7 +128,7 @@ def get_record(request: ApiRequest, id: Id) -> HttpResponseBase:
     revision = get_object_or_404(_signed_revisions(request), pk=id)
     stored = Record.objects.filter(revision=revision).exclude(sha256="")
     if not stored.exists():
-        store.keep(revision.pk, timezone.now())
+        store.store_record(revision.pk, timezone.now())
     if record := stored.first():
         return files.download(record.sha256, f"{revision.assessment.system.slug}-r{revision.number}.pdf", PDF)
     raise ApiError("not_ready", "The record has not been made yet. Ask again shortly.", {"Retry-After": "2"})

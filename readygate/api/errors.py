@@ -15,7 +15,7 @@ from boundary import files
 from evidence import disk_space
 from fieldkit.errors import UserError
 from fieldkit.files.parsing import MB
-from fieldkit.files.validation import FAULTS_SHOWN, PLAINER
+from fieldkit.files.validation import MAX_FAULTS_SHOWN, PLAIN_MESSAGES
 from teams.tokens import InvalidTokenError
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ STATUSES = {
     "disk_full": 507,
 }
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
-WORDINGS = PLAINER | {"string_pattern_mismatch": "It holds a control character"}
+WORDINGS = PLAIN_MESSAGES | {"string_pattern_mismatch": "It holds a control character"}
 
 
 class Error(BaseModel):
@@ -81,7 +81,7 @@ def _as_api_error(error: Exception) -> ApiError:
         case UserError():
             return ApiError("refused", str(error))
         case ValidationError():
-            return ApiError("invalid", " ".join(map(_describe_fault, error.errors[:FAULTS_SHOWN])))
+            return ApiError("invalid", " ".join(map(_describe_fault, error.errors[:MAX_FAULTS_SHOWN])))
         case RequestDataTooBig():
             return ApiError("too_large", f"The body is over {(settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // MB} MB.")
         case HttpError(__cause__=RecursionError()):

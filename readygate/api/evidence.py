@@ -9,9 +9,9 @@ from ninja.pagination import paginate
 from pydantic import BaseModel, Field
 
 from assessments.models import Assessment
-from assessments.presenters.results import ResultRow, listed_for, live_sheets, result_rows
+from assessments.presenters.results import ResultRow, live_presenters, result_rows, results_for
 from assessments.presenters.revision import RevisionPresenter
-from assessments.presenters.runs import Choice
+from assessments.presenters.runs import RunChoice
 from assessments.services import results, tools, uploads
 from assessments.services.drafts import working_draft
 from checklists.content import RESULT_KINDS, Attachment
@@ -88,7 +88,7 @@ def _describe_to_do(attachment: Attachment, presenter: RevisionPresenter, assess
     run = attachment.run
     if (
         not attachment.runs
-        or Choice(attachment, presenter.situation).is_made
+        or RunChoice(attachment, presenter.situation).is_made
         or presenter.situation.of_another_snapshot(attachment)
     ):
         return ""
@@ -158,8 +158,8 @@ def _serialize_result(row: ResultRow) -> RecordedResult:
 def list_results(request: ApiRequest, id: Id) -> Listing:
     """The runs of this model and the system's drills, newest first, each graded against the decision or the draft."""
     assessment = get_assessment_or_404(request, id)
-    presenters = live_sheets(assessment)
-    rows = listed_for(assessment, *(presenter.situation for presenter in presenters))
+    presenters = live_presenters(assessment)
+    rows = results_for(assessment, *(presenter.situation for presenter in presenters))
     return Listing(rows, lambda page: [_serialize_result(row) for row in result_rows(page, presenters)])
 
 
@@ -186,7 +186,7 @@ def upload_evidence(
             raise UserError("That question takes an answer, not a file.")
         if replace:
             raise UserError("Only the tool inventory can be replaced. Other evidence is added to what is there.")
-    upload = pending_uploads.take(
+    upload = pending_uploads.receive_file(
         member, file.name or "", cast(BinaryIO, file), now, assessment.subject, question, listed=False
     )
     if upload.state == PendingUpload.State.REFUSED:
@@ -204,7 +204,7 @@ def upload_evidence(
     else:
         uploads.attach_file(member, id, question, evidence, now)
     assessment = get_assessment_or_404(request, id)
-    presenters = live_sheets(assessment)
+    presenters = live_presenters(assessment)
     attachments = (
         attachment for attachment in presenters[-1].content.attached(question) if attachment.sha256 == evidence.sha256
     )

@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime
-from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
@@ -13,13 +12,11 @@ from pydantic import BaseModel, Field
 from assessments.services import gate
 from evidence.readers.registry import read
 from fieldkit.documents import BadFileError, Tools
-from fieldkit.files.parsing import MB
 from readygate.api.access import ApiRequest, operation
 from readygate.api.schemas import Line, Name, StrictBody, absolute_url
 from teams.models import Scope
 
 MAX_FILES = 50
-MAX_CACHED_BYTES = MB // 2
 NO_TOOLS = "No tool list was given. Send the agent's tools, or [] if it has none."
 
 router = Router(tags=["Gate"])
@@ -79,8 +76,7 @@ def _read_tool_files(documents: list[Any]) -> Tools | str:
     for number, document in enumerate(documents, 1):
         label = f"Tool file {number}" if len(documents) > 1 else "The tool list"
         try:
-            text = json.dumps(document).encode()
-            files.append(_read_tool_file_cached(text) if len(text) <= MAX_CACHED_BYTES else _read_tool_file(text))
+            files.append(_read_tool_file(json.dumps(document).encode()))
         except RecursionError:
             return f"{label} is nested too deeply to read."
         except BadFileError as error:
@@ -98,8 +94,3 @@ def _read_tool_file(text: bytes) -> Tools:
     if not isinstance(reading, Tools):
         raise BadFileError("It is in no tool format that Readygate knows. Try `readygate read` on the file.")
     return reading
-
-
-# A pipeline sends the same file on every run, and analysing its schemas would be most of the gate's time. The key is
-# the file's bytes and the reading is frozen, so an entry cannot go stale.
-_read_tool_file_cached = lru_cache(maxsize=32)(_read_tool_file)

@@ -10,13 +10,12 @@ from ninja import Body, File, Query, Router, Status, UploadedFile
 from ninja.pagination import paginate
 from pydantic import BaseModel, Field
 
-from evidence.library import tidy_name
-from readygate.api import snapshots
+from evidence.library import clean_label
 from readygate.api.access import ApiRequest, operation
 from readygate.api.pagination import ItemPage, Listing, Pagination
 from readygate.api.schemas import Id, Line, absolute_url
 from teams.models import Scope
-from watches import sources
+from watches import snapshots, sources
 from watches.models import Kind, Source, Version
 
 PUSHING = [Scope.SOURCES]
@@ -88,7 +87,7 @@ def list_sources(request: ApiRequest, filters: Query[SourceFilters]) -> Listing:
 def push_file(request: ApiRequest, id: Id, file: File[UploadedFile]) -> Status[Push]:
     """Give an uploaded source its next version. 200 means that the file says what the current version says."""
     source = get_object_or_404(_team_sources(request), pk=id)
-    name = tidy_name(file.name or "")
+    name = clean_label(file.name or "")
     return _push_response(
         source, sources.upload_version(request.auth, source, name, cast(BinaryIO, file), timezone.now())
     )

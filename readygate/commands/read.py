@@ -11,10 +11,11 @@ import click
 from evidence.readers.registry import read
 from evidence.readers.summary import summarise, title
 from fieldkit.documents import BadFileError, Benchmark, BenchmarkRun, Drill, Injection, Reading, Tests, Tools
+from fieldkit.errors import UserError
 from fieldkit.terminal import fit_to_print
 
 
-class RefusedFileError(click.ClickException):
+class RefusedFileError(UserError):
     exit_code = 2
 
 

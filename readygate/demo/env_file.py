@@ -11,7 +11,7 @@ from django.conf import settings
 
 from readygate.demo import people, vendor
 from teams import tokens
-from teams.links import hashed
+from teams.links import hash_token
 from teams.models import Member, Role, Token
 
 FILE_NAME = "demo.env"
@@ -23,9 +23,9 @@ def write_env(now: datetime) -> None:
     """Write the file and print how to use it. A token that still works is kept, since open shells may hold it."""
     path = Path(settings.DATA_DIR, FILE_NAME)
     secret = path.read_text(errors="replace").partition(VARIABLE)[2].strip() if path.exists() else ""
-    if not tokens.live(Token.objects.filter(secret_hash=hashed(secret)), now + MIN_TOKEN_LIFE).exists():
+    if not tokens.active_tokens(Token.objects.filter(secret_hash=hash_token(secret)), now + MIN_TOKEN_LIFE).exists():
         lead = Member.objects.get(user__email=people.email_of(Role.LEAD))
-        _, secret = tokens.make(lead, FILE_NAME, tokens.scopes_open_to(lead), tokens.MAX_DAYS, now)
+        _, secret = tokens.create_token(lead, FILE_NAME, tokens.scopes_open_to(lead), tokens.MAX_DAYS, now)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as new:  # readable by its owner alone
         new.write(f"READYGATE_URL={settings.BASE_URL}\n{VARIABLE}{secret}\n")
     Path(new.name).replace(path)

@@ -32,5 +32,5 @@ def _build(vendor_url: str, now: datetime) -> None:
         (folder / f"{system.slug}.json").write_bytes(system.tools_file())
     founded = now - timedelta(max(story.SCENES) + 1)
     members = people.create_members(founded)
-    _, secret = tokens.make(members[Role.LEAD], "Deploy pipeline", [Scope.GATE], 180, founded)
+    _, secret = tokens.create_token(members[Role.LEAD], "Deploy pipeline", [Scope.GATE], 180, founded)
     story.play(DemoTeam(members[Role.LEAD], members[Role.REVIEWER], vendor_url, secret, founded), catalogue, now)

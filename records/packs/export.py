@@ -84,7 +84,7 @@ def _stored_files(decision: Revision) -> dict[str, str]:
     }
 
 
-def export(member: Member, scope: PackScope, now: datetime) -> Iterator[bytes]:
+def export_pack(member: Member, scope: PackScope, now: datetime) -> Iterator[bytes]:
     """Check everything that belongs in the pack, add a ledger entry, and return the pack as a stream."""
     ids = list(scope.decisions.values_list("pk", flat=True)[: MAX_DECISIONS + 1])
     if not ids:
@@ -109,7 +109,7 @@ def export(member: Member, scope: PackScope, now: datetime) -> Iterator[bytes]:
 
     team = member.team
     summary = f"Exported an audit pack: {scope.description}"
-    export_entry = chain.append(team.pk, member.signed_as, "pack.exported", f"team:{team.pk}", summary, now)
+    export_entry = chain.append_entry(team.pk, member.signed_as, "pack.exported", f"team:{team.pk}", summary, now)
     # Select by id in a subquery. Otherwise SQLite scans the team's whole ledger to avoid a sort.
     wanted = Entry.objects.filter(scope.entries | Q(subject__in=subjects), team_id=team.pk).values("pk")
     entries = Entry.objects.filter(pk__in=wanted, sequence__lte=export_entry.sequence)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from assessments.presenters import charts
-from assessments.presenters.runs import grid
+from assessments.presenters.runs import benchmark_grid
 from assessments.services.answers import in_words
 from checklists.checks.cost import cost
 from checklists.content import Confirmation, Exhibit
@@ -47,7 +47,7 @@ def build_charts(data: RecordData) -> dict[str, Any]:
     spent = cost(situation)
     by_name = {
         "injection": charts.injection_chart(situation),
-        "grid": grid(situation),
+        "grid": benchmark_grid(situation),
         "cost": spent and charts.cost_chart(spent),
     }
     return {name: chart for name, chart in by_name.items() if chart}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from assessments.frozen import BadNews, Frozen
 from assessments.models import Revision, State
+from assessments.models.frozen import BadNews, Frozen
 from assessments.services import bad_news, sealing, validity
 from assessments.services.submissions import freeze
 from checklists.checklist import Checklist
@@ -21,7 +21,7 @@ from teams.models import Member
 class Sealed:
     bundle: bytes
     revision: bytes  # the JSON that it names
-    decision: seals.Decision
+    decision: seals.SealedDecision
 
 
 @dataclass(frozen=True)

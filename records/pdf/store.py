@@ -13,7 +13,7 @@ from boundary import files
 from ledger import chain
 from records.models import Record
 from records.pdf import record_data, rendering
-from teams.notices import notify
+from teams.notices import notify_members
 
 BATCH_SIZE = 20  # so that a backlog does not keep a new signature's record waiting
 RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 60)]  # after each attempt; the last repeats
@@ -28,7 +28,7 @@ def pending(now: datetime) -> list[int]:
     return list(due.order_by("-signed_at").values_list("pk", flat=True)[:BATCH_SIZE])
 
 
-def keep(revision_id: int, now: datetime) -> None:
+def store_record(revision_id: int, now: datetime) -> None:
     """Render and store a record, unless it is stored or not due. A failure is saved on the row, for a retry.
 
     Adds a ledger entry, or notifies the owners of repeated failures. Call it outside any transaction.
@@ -62,7 +62,7 @@ def _claim(revision_id: int, now: datetime) -> Record | None:
 def _mark_stored(record: Record, revision: Revision, sha256: str, now: datetime) -> None:
     if Record.objects.filter(pk=record.pk, sha256="").update(sha256=sha256, stored_at=now, retry_at=None, failure=""):
         assessment = revision.assessment
-        chain.append(
+        chain.append_entry(
             assessment.team_id,
             chain.SYSTEM,
             "record.stored",
@@ -82,4 +82,4 @@ def _mark_failed(record: Record, revision: Revision, error: Exception) -> None:
     still_pending = Record.objects.filter(pk=record.pk, sha256="").update(failure=cause)
     if still_pending and record.attempts == ATTEMPTS_BEFORE_NOTICE:
         news = f"The record of {revision.assessment.title} keeps failing to render. The decision is not affected."
-        notify(owners(revision), news, reverse("record", args=[revision.assessment_id, revision.number]))
+        notify_members(owners(revision), news, reverse("record", args=[revision.assessment_id, revision.number]))

@@ -30,7 +30,7 @@ MAX_NAME_BYTES = 124  # of a pack's own file name
 
 
 def _download(member: Member, scope: export.PackScope) -> StreamingHttpResponse:
-    response = StreamingHttpResponse(export.export(member, scope, timezone.now()), content_type="application/zip")
+    response = StreamingHttpResponse(export.export_pack(member, scope, timezone.now()), content_type="application/zip")
     name = clean_filename(f"audit-pack-{slugify(scope.description, allow_unicode=True)}.zip", max_bytes=MAX_NAME_BYTES)
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response

@@ -32,7 +32,7 @@ def _subject_url(entry: Entry) -> str:
 
 
 def _verify_chain(request: HttpRequest, member: Member) -> HttpResponse:
-    result = chain.verify(member.team_id)
+    result = chain.verify_chain(member.team_id)
     counted = f"{result.entries:,} {pluralize(result.entries, 'entry,entries')}"
     if result.intact:
         messages.success(request, f"The chain is intact: {counted} checked, ending in {result.hash}.")

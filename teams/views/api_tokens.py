@@ -24,7 +24,7 @@ def token_list(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         try:
             confirm_identity(request)  # a token outlives the session, so a stolen session must not be enough
-            token, secret = tokens.make(member, now=now, **form.cleaned_data)
+            token, secret = tokens.create_token(member, now=now, **form.cleaned_data)
         except UserError as error:
             form.add_error(None, str(error))
         else:

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET
 
 from fieldkit.errors import UserError
 from teams import credentials, oidc, sso
-from teams.links import hashed
+from teams.links import hash_token
 
 SignOnView = Callable[[HttpRequest], HttpResponse]
 
@@ -36,7 +36,7 @@ def sign_on_view(view: SignOnView) -> SignOnView:
 @sign_on_view
 def start(request: HttpRequest) -> HttpResponse:
     """Reached by a link and not a form, so that the CSP's `form-action` need not list the provider's hosts."""
-    extra = {"next": get_next_redirect_url(request), "invitation": hashed(request.GET.get("invitation", ""))}
+    extra = {"next": get_next_redirect_url(request), "invitation": hash_token(request.GET.get("invitation", ""))}
     return HttpResponseRedirect(oidc.start_login(request, extra))
 
 

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from fieldkit.errors import UserError
 from teams import invitations, membership
-from teams.access import require, team_view
+from teams.access import require_role, team_view
 from teams.forms import InvitationForm, NewTeamForm, RolesForm, TeamForm
 from teams.http import set_back_url
 from teams.models import Member, Role
@@ -36,7 +36,9 @@ def _team_page(request: HttpRequest, member: Member, **invalid_forms: Form) -> H
         "reviewers": members.filter(is_active=True, is_reviewer=True).count(),
         "invitations": invitations.open_invitations(timezone.now()).filter(team=team).order_by("email"),
         "invitation_form": InvitationForm(),
-        "team_form": TeamForm(initial={"name": team.name, "quorum": team.quorum, "seen": membership.set_up(team)}),
+        "team_form": TeamForm(
+            initial={"name": team.name, "quorum": team.quorum, "seen": membership.describe_team(team)}
+        ),
     }
     return render(request, "teams/team.html", context | invalid_forms)
 
@@ -64,7 +66,7 @@ def change_team(request: HttpRequest, member: Member) -> HttpResponse:
             membership.change_team(member, now=timezone.now(), **form.cleaned_data)
         except UserError as error:
             member.team.refresh_from_db()
-            form = _with_conflict(form, error, membership.set_up(member.team))
+            form = _with_conflict(form, error, membership.describe_team(member.team))
         else:
             messages.success(request, "The team's settings are saved.")
             return redirect("teams:team")
@@ -100,15 +102,15 @@ def revoke_invitation(request: HttpRequest, member: Member, invitation_id: int) 
 @team_view()
 def roles(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
     person = get_object_or_404(member.team.members.select_related("user"), pk=member_id)
-    require(member, Role.ADMIN)
-    form = RolesForm(request.POST or None, initial={"roles": person.roles, "seen": membership.standing(person)})
+    require_role(member, Role.ADMIN)
+    form = RolesForm(request.POST or None, initial={"roles": person.roles, "seen": membership.describe_member(person)})
     if form.is_valid():
         try:
             membership.change_roles(member, person, now=timezone.now(), **form.cleaned_data)
         except UserError as error:
-            form = _with_conflict(form, error, membership.standing(person))
+            form = _with_conflict(form, error, membership.describe_member(person))
         else:
-            messages.success(request, f"{person.name} is now {membership.standing(person)}.")
+            messages.success(request, f"{person.name} is now {membership.describe_member(person)}.")
             return redirect("teams:team")
     return render(request, "teams/member.html", {"person": person, "form": form})
 

@@ -55,7 +55,7 @@ def test_each_step_of_a_life_writes_its_entries_or_does_not_happen(cast):
     step(lambda: revocations.revoke(lead, draft.pk, revision.sha256, "An incident.", NOW), "decision.revoked")
     step(lambda: revisions.start_revision(lead, draft.pk, NOW), "revision.started")
     step(lambda: revisions.discard_draft(lead, draft.pk, NOW), "revision.discarded")
-    assert chain.verify(cast.team.pk).intact
+    assert chain.verify_chain(cast.team.pk).intact
 
 
 def test_a_reopening_that_fails_is_found_by_the_next_sweep(cast):

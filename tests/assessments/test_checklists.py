@@ -62,7 +62,7 @@ def test_a_teams_own_question_decides_and_the_record_shows_each_departure(cast):
     building.answer(cast.lead, draft, "dpa", "yes")
     building.attach(cast.lead, draft, "dpa", "The contract", name="contract.txt")
     decision = building.sign(cast.reviewer, building.submit(cast.lead, draft))
-    store.keep(decision.pk, timezone.now())
+    store.store_record(decision.pk, timezone.now())
     with files.open_stored(decision.record.sha256) as file:
         pages = [" ".join(page.get_textpage().get_text_range().split()) for page in pypdfium2.PdfDocument(file.read())]
     assert (decision.frozen.checklist, decision.frozen.checklist_version) == ("Example team", 3)

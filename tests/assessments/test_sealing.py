@@ -14,7 +14,7 @@ from tests import building
 
 
 def opened(revision):
-    return seals.open_bundle(revision.seal.bundle_json.encode(), keys.public_keys_pem(), seals.Decision)
+    return seals.open_bundle(revision.seal.bundle_json.encode(), keys.public_keys_pem(), seals.SealedDecision)
 
 
 def test_the_seal_names_the_revision_and_its_evidence_and_states_the_decision(cast):

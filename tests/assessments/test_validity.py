@@ -28,7 +28,7 @@ def signed(cast, vendor):
 
 
 def read_sources(now):
-    polling.visit(Source.objects.all(), now)
+    polling.poll_sources(Source.objects.all(), now)
 
 
 def periods(assessment, now):

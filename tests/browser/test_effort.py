@@ -111,7 +111,7 @@ def test_answer_attach_submit_sign_and_download_by_keyboard(cast, page, arrive):
     page.keyboard.type(cast.password)
     follow(page, "button", "Approve: Deploy")
 
-    store.keep(building.fresh(assessment).decision.pk, timezone.now())
+    store.store_record(building.fresh(assessment).decision.pk, timezone.now())
     tab_to(page, page.get_by_role("link", name="Download signed record"))
     with page.expect_download() as download:
         page.keyboard.press("Enter")

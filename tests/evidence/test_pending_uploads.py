@@ -30,7 +30,7 @@ def large(monkeypatch):
 
 
 def take(member, content, name="log.txt"):
-    return pending_uploads.take(member, name, io.BytesIO(content), timezone.now())
+    return pending_uploads.receive_file(member, name, io.BytesIO(content), timezone.now())
 
 
 def on_disk(folder):

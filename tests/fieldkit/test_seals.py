@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldkit.seals import Decision, NotVerified, Predicate, Statement, Subject, open_bundle, seal
+from fieldkit.seals import NotVerified, Predicate, SealedDecision, Statement, Subject, open_bundle, seal
 
 
 class Note(Predicate):
@@ -56,15 +56,15 @@ def test_the_twin_that_anyone_can_make_of_a_signature_is_refused():
 
 def test_a_statement_of_another_type_is_refused():
     with pytest.raises(NotVerified, match="wrong type: 'urn:example:note'"):
-        open_bundle(sealed(), pem(KEY), Decision)
+        open_bundle(sealed(), pem(KEY), SealedDecision)
 
 
 def test_a_statement_that_only_claims_the_type_is_refused():
     class Pretender(Note):
-        TYPE = Decision.TYPE
+        TYPE = SealedDecision.TYPE
 
     with pytest.raises(NotVerified, match="is not a statement of the type"):
-        open_bundle(sealed(kind=Pretender), pem(KEY), Decision)
+        open_bundle(sealed(kind=Pretender), pem(KEY), SealedDecision)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.django_db
 
 
 def append(team=TEAM, now=NOW, **data):
-    return chain.append(team, "Lead <lead@example.com>", "answer.saved", "assessment:1", "Saved 答え", now, **data)
+    return chain.append_entry(
+        team, "Lead <lead@example.com>", "answer.saved", "assessment:1", "Saved 答え", now, **data
+    )
 
 
 def entry(sequence):
@@ -34,16 +36,16 @@ def test_each_team_has_a_chain_of_its_own():
         (2, first.hash),
         (1, GENESIS),
     ]
-    assert chain.verify(TEAM) == chain.ChainCheck(2, second.hash)
+    assert chain.verify_chain(TEAM) == chain.ChainCheck(2, second.hash)
 
 
 def test_an_empty_chain_is_intact():
-    assert chain.verify(TEAM) == chain.ChainCheck(0, GENESIS)
+    assert chain.verify_chain(TEAM) == chain.ChainCheck(0, GENESIS)
 
 
 def test_a_hash_survives_the_database_whatever_the_zone_and_data():
     append(now=NOW.astimezone(timezone(timedelta(hours=9))), z=None, a=True, big=2**53 - 1, text='"é"\n😀')
-    assert chain.verify(TEAM).intact
+    assert chain.verify_chain(TEAM).intact
 
 
 def test_an_entry_falls_with_its_transaction(five):
@@ -51,7 +53,7 @@ def test_an_entry_falls_with_its_transaction(five):
         append()
         transaction.set_rollback(True)
     assert append().sequence == 6
-    assert chain.verify(TEAM).intact
+    assert chain.verify_chain(TEAM).intact
 
 
 def test_an_append_takes_three_queries(five, django_assert_max_num_queries):
@@ -63,20 +65,20 @@ def test_an_append_takes_three_queries(five, django_assert_max_num_queries):
 def test_concurrent_writers_make_one_chain_that_verifies_as_it_grows():
     def write(_):
         try:
-            return [append() and chain.verify(TEAM).fault for _ in range(5)]
+            return [append() and chain.verify_chain(TEAM).fault for _ in range(5)]
         finally:
             connection.close()
 
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(write, range(16))) == [[""] * 5] * 16
-    assert chain.verify(TEAM).entries == 80
+    assert chain.verify_chain(TEAM).entries == 80
 
 
 @pytest.mark.parametrize("change", [lambda: entry(2).update(summary="Other"), lambda: entry(5).delete()])
 def test_the_database_refuses_to_change_or_remove_an_entry(five, change):
     with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
         change()
-    assert chain.verify(TEAM) == chain.ChainCheck(5, five[-1].hash)
+    assert chain.verify_chain(TEAM) == chain.ChainCheck(5, five[-1].hash)
 
 
 def test_the_database_refuses_to_replace_or_truncate(five):
@@ -137,6 +139,6 @@ DAMAGE = {
 def test_verify_names_the_first_damage(five, damage, fault):
     with triggers.lifted():
         damage()
-    verdict = chain.verify(TEAM)
+    verdict = chain.verify_chain(TEAM)
     assert not verdict.intact
     assert fault in verdict.fault

@@ -49,9 +49,12 @@ def test_old_seals_verify_after_rotations_and_the_old_private_keys_are_gone(cast
     call_command("rotate_signing_key")
     new, published = sealed("New"), client.get("/signing-key.pem").content
 
-    assert [seals.open_bundle(one, published, seals.Decision).predicate.system for one in (old, new)] == ["old", "new"]
+    assert [seals.open_bundle(one, published, seals.SealedDecision).predicate.system for one in (old, new)] == [
+        "old",
+        "new",
+    ]
     with pytest.raises(seals.NotVerified):
-        seals.open_bundle(new, old_keys, seals.Decision)
+        seals.open_bundle(new, old_keys, seals.SealedDecision)
     assert published.count(b"BEGIN") == published.count(b"BEGIN PUBLIC KEY") == 3
     assert key_file.read_text().count("BEGIN PRIVATE KEY") == 1
     last = Entry.objects.filter(team_id=cast.team.pk, action="key.rotated").latest("sequence")

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from outbox import channels, delivery
-from outbox.announcements import News, announce
+from outbox.announcements import News, announce_news
 from outbox.events import Event
 
 
@@ -36,7 +36,7 @@ def heard(vendor, name="webhook"):
 
 
 def tell(cast, text="Something happened.", told=()):
-    announce(timezone.now(), News(cast.team.pk, Event.DAMAGED, text, "/ledger/", [member.pk for member in told]))
+    announce_news(timezone.now(), News(cast.team.pk, Event.DAMAGED, text, "/ledger/", [member.pk for member in told]))
 
 
 def address(cast, path):

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from assessments.services import reopening
-from outbox.announcements import News, SharedCause, announce
+from outbox.announcements import News, SharedCause, announce_news
 from outbox.events import Event
 from outbox.models import Message
 from teams.models import Member, Notice
@@ -106,7 +106,7 @@ def test_a_batch_confirmation_and_a_batch_signing_make_one_each(cast, vendor, th
 def test_a_host_that_goes_down_is_one_message(cast, vendor, three):
     for path in PATHS.values():
         vendor.serve(path, Reply("", 404))
-    polling.visit(cast.team.sources.all(), timezone.now())
+    polling.poll_sources(cast.team.sources.all(), timezone.now())
     send()
     assert inbox(cast.lead) == [(f"3 sources cannot be read. They are all at {vendor.authority}.", "/sources/")]
     assert [(event["type"], event["data"]["count"]) for event in heard(vendor)] == [("source.unreadable", 3)]
@@ -124,7 +124,7 @@ def reopen(cast, numbers, page="/sources/1/reopened/"):
     told, why = [cast.lead.pk], SharedCause("It changed.", page)
     news = [News(cast.team.pk, Event.REOPENED, f"{n}.", f"/{n}/", told, {"title": f"{n}"}, why) for n in numbers]
     with CaptureQueriesContext(connection) as queries:
-        announce(timezone.now(), *news)
+        announce_news(timezone.now(), *news)
     return len(queries)
 
 

@@ -6,7 +6,7 @@ from django.db import transaction
 from outbox import delivery
 from outbox.models import Message
 from teams.models import Member
-from teams.notices import notify
+from teams.notices import notify_members
 from tests.building import start, submit
 from tests.outbox.post import inbox, later, send, tell
 from tests.resilience.racing import race
@@ -16,7 +16,7 @@ SETTINGS = "/inbox/settings/"
 
 def test_a_notice_is_mailed_once_as_plain_text_with_its_link(cast, smtp, settings):
     settings.BASE_URL = "https://readygate.example.com"
-    notify([cast.lead.pk], "<Müller> & Co changed your roles.", "/team/#roles")
+    notify_members([cast.lead.pk], "<Müller> & Co changed your roles.", "/team/#roles")
     send()
     send(later(days=1))
     [mail] = smtp.mails
@@ -28,7 +28,7 @@ def test_a_notice_is_mailed_once_as_plain_text_with_its_link(cast, smtp, setting
 
 def test_a_link_opens_in_the_team_that_the_mail_came_from(cast, smtp, client_of):
     elsewhere = Member.objects.create(team=cast.outsider.team, user=cast.lead.user, is_lead=True)
-    notify([cast.lead.pk, elsewhere.pk], "News.", "/?show=reopened")
+    notify_members([cast.lead.pk, elsewhere.pk], "News.", "/?show=reopened")
     send()
     client = client_of(cast.lead)
     pages = [client.get(mail.get_content().splitlines()[2], follow=True) for mail in smtp.mails]
@@ -58,7 +58,7 @@ def test_news_that_is_rolled_back_is_not_mailed(cast, smtp):
 
 def test_an_outage_loses_neither_the_action_nor_its_mail(cast, smtp_down, client_of):
     assert submit(cast.lead, start(cast.lead), "wait").state == "in_review"
-    notify([cast.lead.pk], "More news.", "/")
+    notify_members([cast.lead.pk], "More news.", "/")
     for minutes in (1, 3, 6, 12):
         send(later(minutes=minutes))
     assert inbox(cast.admin) == [("Mail is failing. The mail server cannot be reached: Connection refused.", SETTINGS)]
@@ -86,7 +86,7 @@ def give_up():
 
 
 def test_a_message_is_tried_for_two_days_and_after_that_when_an_admin_asks(cast, smtp_down, client_of):
-    notify([cast.lead.pk], "News.", "/")
+    notify_members([cast.lead.pk], "News.", "/")
     times = give_up()
     assert (len(times), times[-1] - times[0] > timedelta(2), len(inbox(cast.admin))) == (12, True, 1)
     assert "Given up" in client_of(cast.admin).get(SETTINGS).text
@@ -100,7 +100,7 @@ def test_a_message_is_tried_for_two_days_and_after_that_when_an_admin_asks(cast,
 
 
 def test_an_abandoned_message_is_kept_for_thirty_days(cast, smtp_down):
-    notify([cast.lead.pk], "News.", "/")
+    notify_members([cast.lead.pk], "News.", "/")
     last = give_up()[-1]
     delivery.delete_abandoned(last + timedelta(29))
     assert Message.objects.exists()
@@ -132,7 +132,7 @@ def test_mail_that_was_waiting_does_not_follow_someone_who_is_deactivated(cast, 
 
 
 def test_without_a_mail_server_nothing_waits(cast):
-    notify([cast.lead.pk], "News.", "/")
+    notify_members([cast.lead.pk], "News.", "/")
     tell(cast, told=[cast.lead])
     assert (len(inbox(cast.lead)), Message.objects.count()) == (2, 0)
 
@@ -149,6 +149,6 @@ def test_the_claim_of_a_worker_that_died_runs_out(cast, smtp):
 @pytest.mark.django_db(transaction=True)
 def test_four_workers_send_each_message_once(cast, smtp):
     for number in range(12):
-        notify([cast.lead.pk], f"{number:02}", "/")
+        notify_members([cast.lead.pk], f"{number:02}", "/")
     race(0, *[send] * 4)
     assert sorted(mail.subject for mail in smtp.mails) == [f"{number:02}" for number in range(12)]

@@ -3,10 +3,14 @@
 import threading
 from pathlib import Path
 
+import pytest
+
 from outbox.channels import TIMEOUT_SECONDS
 from tests.outbox.post import heard
 from tests.running import eventually, finished, running
 from tests.vendor import Reply
+
+pytestmark = pytest.mark.slow
 
 OK = b"HTTP/1.1 204 No Content\r\n\r\n"
 SUBMIT = """
@@ -35,7 +39,6 @@ RETRY = """
 from django.utils import timezone
 from outbox import delivery
 
-pytestmark = pytest.mark.slow
 delivery.retry(Member.objects.get(is_admin=True), timezone.now())
 """
 

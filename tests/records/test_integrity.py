@@ -36,7 +36,7 @@ def check(days=0, step=timedelta(0)):
     """Run a check to its end, on a clock that moves by `step` at each look. Returns the number of turns."""
     start, ticks = timezone.now() + timedelta(days), count()
     for turns in range(1, 100):
-        integrity.take_turn(lambda: start + step * next(ticks))
+        integrity.run_slice(lambda: start + step * next(ticks))
         if not Inspection.objects.get().part:
             return turns
     raise AssertionError("The check never ends.")
@@ -90,7 +90,7 @@ def test_mended_damage_is_forgotten_and_told_again_if_it_returns(cast, stored):
 
 @pytest.mark.slow
 def test_every_kind_of_stored_file_is_checked(cast, decision, stored):
-    store.keep(decision.pk, timezone.now())
+    store.store_record(decision.pk, timezone.now())
     source = building.pin(cast.lead, building.start(cast.lead, system="Another"), "pricing")
     source.outage_sha256 = "0" * 64
     source.save()
@@ -143,8 +143,8 @@ def test_a_long_check_takes_many_slices_and_a_lost_disk_is_two_notices(cast, cli
 def test_a_slice_whose_worker_stopped_is_taken_over_later(cast):
     now = timezone.now()
     with pytest.raises(IndexError):
-        integrity.take_turn([now].pop)  # a clock that fails at the second look
-    integrity.take_turn(lambda: now)
+        integrity.run_slice([now].pop)  # a clock that fails at the second look
+    integrity.run_slice(lambda: now)
     assert Inspection.objects.get().finished_at is None
-    integrity.take_turn(lambda: now + integrity.CLAIM_TIMEOUT)
+    integrity.run_slice(lambda: now + integrity.CLAIM_TIMEOUT)
     assert Inspection.objects.get().finished_at

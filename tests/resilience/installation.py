@@ -136,7 +136,7 @@ class Installation:
 
     def assert_sound(self):
         """The ledger verifies, each stored file is whole, and no evidence lacks its file."""
-        assert chain.verify(self.team.pk).fault == ""
+        assert chain.verify_chain(self.team.pk).fault == ""
         stored = set(files.stored_hashes())
         for sha256 in stored:
             with files.open_stored(sha256) as file:

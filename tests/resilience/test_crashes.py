@@ -33,7 +33,7 @@ from assessments.services.conflicts import etag
 from assessments.services.submissions import content_etag
 from evidence import disk_space
 from evidence.models import PendingUpload
-from evidence.pending_uploads import LARGE_BYTES, LONG_SILENCE, QUICK_TRIES, SILENCE
+from evidence.pending_uploads import LARGE_BYTES, QUICK_TRIES, RETRY_AFTER, SLOW_RETRY_AFTER
 from fieldkit.verify.records import read_record
 from ledger.models import Entry
 from outbox import channels
@@ -221,9 +221,9 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
 
     # A record or an upload whose worker died several times running waits longer, in case it was the cause.
     put_off = PendingUpload.objects.filter(
-        state="reading", tries__gte=QUICK_TRIES, worked_at__lt=timezone.now() - SILENCE
+        state="reading", tries__gte=QUICK_TRIES, worked_at__lt=timezone.now() - RETRY_AFTER
     )
-    tally["uploads put off"] = put_off.update(worked_at=F("worked_at") - LONG_SILENCE)
+    tally["uploads put off"] = put_off.update(worked_at=F("worked_at") - SLOW_RETRY_AFTER)
     tally["records put off"] = Record.objects.filter(sha256="", attempts__gte=4).update(retry_at=timezone.now())
     CacheEntry.objects.filter(cache_key__contains="confirm_identity").delete()  # as five minutes would
     # Every draft is now signed, and the price changes a last time.

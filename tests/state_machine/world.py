@@ -148,7 +148,7 @@ class World:
 
     def read(self, vendor, kinds=tuple(SAYINGS)):
         self.serve(vendor)
-        polling.visit(Source.objects.filter(team=self.team, kind__in=kinds), self.tick())
+        polling.poll_sources(Source.objects.filter(team=self.team, kind__in=kinds), self.tick())
         for name, one in self.system.assessments.items():
             for kind in set(kinds) - self.down:
                 one.sources[kind].read(self.saying(kind, name), self.now)
@@ -406,7 +406,7 @@ class World:
         """With no roles, they are deactivated."""
         member = self.member(who)
         if roles:
-            membership.change_roles(self.admin, member, roles, membership.standing(member), self.tick())
+            membership.change_roles(self.admin, member, roles, membership.describe_member(member), self.tick())
         else:
             membership.deactivate(self.admin, member, self.tick())
         if Role.REVIEWER in roles:
@@ -416,5 +416,5 @@ class World:
 
     def set_quorum(self, quorum):
         self.team.refresh_from_db()
-        membership.change_team(self.admin, self.team.name, quorum, membership.set_up(self.team), self.tick())
+        membership.change_team(self.admin, self.team.name, quorum, membership.describe_team(self.team), self.tick())
         self.system.quorum = quorum

@@ -85,7 +85,7 @@ def test_a_page_still_costs_two_queries(cast, second, client_of, django_assert_m
 def test_tokens_and_deactivation_are_each_teams_own(cast, second, client_of, client):
     now, browser, path = timezone.now(), client_of(cast.admin), f"/team/members/{cast.outsider.pk}/"
     building.decide(cast)
-    ours, theirs = (tokens.make(member, "Pipeline", ["read"], 30, now)[1] for member in (cast.admin, second))
+    ours, theirs = (tokens.create_token(member, "Pipeline", ["read"], 30, now)[1] for member in (cast.admin, second))
 
     def decisions(secret):
         return client.get("/api/v1/decisions", headers={"Authorization": f"Bearer {secret}"})

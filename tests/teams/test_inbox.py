@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from teams.models import Member
-from teams.notices import notify
+from teams.notices import notify_members
 
 
 def unread(member):
@@ -11,7 +11,7 @@ def unread(member):
 
 
 def test_opening_a_notice_marks_it_read_and_follows_it(cast, client_of):
-    notify([cast.lead.pk, cast.lead.pk, cast.reviewer.pk], "<b>Pricing</b> changed", "/sources/")
+    notify_members([cast.lead.pk, cast.lead.pk, cast.reviewer.pk], "<b>Pricing</b> changed", "/sources/")
     client, path = client_of(cast.lead), f"/inbox/{cast.lead.notices.get().pk}/"
     assert "&lt;b&gt;Pricing" in client.get("/inbox/").text
     assert client_of(cast.admin).get(path).status_code == 404
@@ -22,12 +22,12 @@ def test_opening_a_notice_marks_it_read_and_follows_it(cast, client_of):
 
 def test_marking_all_read_covers_every_page_but_not_what_came_since(cast, client_of):
     for number in range(60):
-        notify([cast.lead.pk, cast.reviewer.pk], f"Notice {number}", "/")
+        notify_members([cast.lead.pk, cast.reviewer.pk], f"Notice {number}", "/")
     client = client_of(cast.lead)
     page = client.get("/inbox/?page=2").context
     assert [notice.text for notice in page["page"]] == [f"Notice {number}" for number in range(9, -1, -1)]
     newest = page["newest"]()
-    notify([cast.lead.pk], "Later", "/")
+    notify_members([cast.lead.pk], "Later", "/")
     client.post("/inbox/read/", {"newest": newest})
     assert (unread(cast.lead), unread(cast.reviewer)) == (1, 60)
 

@@ -14,7 +14,7 @@ NOW = datetime(2026, 10, 15, 12, tzinfo=UTC)
 
 
 def make(member, *scopes, now=NOW):
-    return tokens.make(member, "Pipeline", scopes or [Scope.READ], 30, now)
+    return tokens.create_token(member, "Pipeline", scopes or [Scope.READ], 30, now)
 
 
 def test_the_secret_is_shown_once_and_stored_nowhere(cast, client_of):
@@ -72,7 +72,7 @@ def test_a_token_expires(cast):
 
 def test_no_token_lasts_over_a_year(cast):
     with pytest.raises(UserError):
-        tokens.make(cast.lead, "For ever", [Scope.READ], 366, NOW)
+        tokens.create_token(cast.lead, "For ever", [Scope.READ], 366, NOW)
 
 
 def test_deactivation_ends_a_token_and_coming_back_does_not_revive_it(cast):
@@ -81,7 +81,7 @@ def test_deactivation_ends_a_token_and_coming_back_does_not_revive_it(cast):
     with pytest.raises(tokens.InvalidTokenError, match="deactivated"):
         tokens.authenticate(secret, NOW)
     membership.change_roles(cast.admin, cast.lead, [Role.LEAD], "deactivated", NOW)
-    assert membership.standing(cast.lead) == "lead"
+    assert membership.describe_member(cast.lead) == "lead"
     with pytest.raises(tokens.InvalidTokenError, match="revoked"):
         tokens.authenticate(secret, NOW)
 

@@ -12,7 +12,7 @@ from django.utils.http import http_date
 from tests.vendor import ALIAS, FINDING, MODEL, Reply, pricing, system_card
 from watches import checker
 from watches.models import Source
-from watches.polling import Throttle, check, visit
+from watches.polling import Throttle, check, poll_sources
 from watches.schedule import next_check
 from watches.sources import add_address
 
@@ -26,7 +26,7 @@ def tagged(body, tag='"1"'):
 
 
 def visit_all(**limits):
-    return visit(Source.objects.all(), timezone.now(), throttle=Throttle(**limits))
+    return poll_sources(Source.objects.all(), timezone.now(), throttle=Throttle(**limits))
 
 
 def test_a_304_counts_as_a_read(card, recheck, vendor):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from tests.building import add_upload
 from tests.vendor import ALIAS, MODEL, Reply, Vendor, system_card
 from watches.models import Source
-from watches.polling import visit
+from watches.polling import poll_sources
 from watches.sources import add_address
 from watches.tasks import LOST_AFTER, check_due, check_soon, visit_host
 
@@ -105,7 +105,7 @@ def test_a_check_that_is_asked_for_during_another_is_not_swallowed_by_it(card, v
         check_soon(card, timezone.now())
 
     post_init.connect(request_a_check_once_loaded, Source)
-    assert visit(under_way, timezone.now())
+    assert poll_sources(under_way, timezone.now())
     assert under_way.get().due_at <= timezone.now()
-    assert visit(under_way, timezone.now())
+    assert poll_sources(under_way, timezone.now())
     assert under_way.get().due_at > timezone.now()

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member
 from watches import keys, previews, sources
 from watches.extract.extraction import NeedsJavaScriptError, UnreadableError
@@ -31,7 +31,7 @@ def add_source_page(
     request: HttpRequest, member: Member, *, kind: str | None, model: str, back: str, then: OnAdded
 ) -> HttpResponse:
     """One source, from an address or a file. With no `kind`, the form asks for the kind and model."""
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     if "preview" in request.GET:
         return preview_page(request, member, pinning=bool(kind), back=back, then=then)
     form = (
@@ -59,7 +59,7 @@ def add_source_page(
 
 def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, then: OnAdded) -> HttpResponse:
     """A model's snapshot, pricing and system card at once, from the name of its vendor."""
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     if "preview" in request.GET:
         return preview_page(request, member, pinning=True, back=back, then=then)
     form = VendorForm(request.POST) if request.method == "POST" else VendorForm(initial=_typed(request))

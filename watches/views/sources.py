@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from boundary import files
 from fieldkit.errors import UserError
-from teams.access import require, team_view
+from teams.access import require_role, team_view
 from teams.http import set_back_url
 from teams.models import Member
 from watches import sources
@@ -77,7 +77,7 @@ def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, A
 @team_view()
 def check_now(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     source = _source(member, pk)
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     check_soon(source, timezone.now())
     return redirect(f"{source.get_absolute_url()}?checked")
 
@@ -97,7 +97,7 @@ def _is_due(source: Source) -> bool:
 def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     source = _source(member, pk)
     now = timezone.now()
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     form = KeyForm(request.POST)
     try:
         if "forget" in request.POST:
@@ -117,7 +117,7 @@ def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @team_view()
 def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     source = _source(member, pk)
-    require(member, *sources.EDITORS)
+    require_role(member, *sources.EDITORS)
     form = VersionUploadForm(request.POST, request.FILES)
     if form.is_valid():
         file = form.cleaned_data["file"]

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import IO, Any, BinaryIO, cast
 
 from fieldkit.documents import BadFileError
-from fieldkit.files.parsing import JSON_BYTES, MB, parse
+from fieldkit.files.parsing import MAX_JSON_BYTES, MB, parse
 from fieldkit.files.validation import inside
 
-DIRECTORY_BYTES = 16 * MB  # about 150,000 members
+MAX_DIRECTORY_BYTES = 16 * MB  # about 150,000 members
 FREE_BYTES = 16 * MB  # any zip may unpack to this, plus MAX_RATIO times its own size
 MAX_RATIO = 100
 MAX_UNPACKED_BYTES = 2048 * MB
@@ -32,8 +32,8 @@ class _LimitedReader:
         self.file = file
 
     def read(self, size: int = -1) -> bytes:
-        if size > DIRECTORY_BYTES:
-            raise BadFileError(f"The zip's list of files is over {DIRECTORY_BYTES // MB} MB. Zip only the results.")
+        if size > MAX_DIRECTORY_BYTES:
+            raise BadFileError(f"The zip's list of files is over {MAX_DIRECTORY_BYTES // MB} MB. Zip only the results.")
         return self.file.read(size)
 
     def __getattr__(self, name: str) -> Any:
@@ -93,8 +93,8 @@ class Archive:
 
     def _whole(self, name: str) -> bytes:
         member = self.members[name]
-        if member.file_size > JSON_BYTES:
-            raise BadFileError(f"It is over {JSON_BYTES // MB} MB, the most JSON that is read.")
+        if member.file_size > MAX_JSON_BYTES:
+            raise BadFileError(f"It is over {MAX_JSON_BYTES // MB} MB, the most JSON that is read.")
         with self._opened(name) as stream:
             data = stream.read(member.file_size)
         if zlib.crc32(data) != member.CRC:

@@ -57,7 +57,7 @@ Amount = Annotated[Decimal, Field(ge=0, le=MAX_AMOUNT), AfterValidator(rounded)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT), BeforeValidator(_not_boolean)]
 
 
-class Foreign(BaseModel):
+class ForeignModel(BaseModel):
     """A model of another program's format. Fields that it does not declare are ignored."""
 
     model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)

@@ -10,15 +10,15 @@ from typing import Any, BinaryIO
 
 from fieldkit.documents import BadFileError
 from fieldkit.files.archive import GZIP, ZIP, Archive
-from fieldkit.files.parsing import JSON_BYTES, MB, SeveralDocumentsError, parse
+from fieldkit.files.parsing import MAX_JSON_BYTES, MB, SeveralDocumentsError, parse
 
 HEAD_BYTES = 64 * 1024
-UNMARKED_JSON_BYTES = 16 * MB
+MAX_UNMARKED_JSON_BYTES = 16 * MB
 OPENS_AS_JSON = re.compile(r'(\[\s*)?\{\s*"')
 UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-class Incoming:
+class IncomingFile:
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file = file
         self.name = name
@@ -44,11 +44,11 @@ class Incoming:
         named = self.name.lower().endswith(".json")
         opens = bool(OPENS_AS_JSON.match(self.head))
         marked = opens and self._has_mark(marks)
-        if not (named or opens) or (self.size > UNMARKED_JSON_BYTES and not marked):
+        if not (named or opens) or (self.size > MAX_UNMARKED_JSON_BYTES and not marked):
             return None
-        if self.size > JSON_BYTES:
+        if self.size > MAX_JSON_BYTES:
             raise BadFileError(
-                f"It is over {JSON_BYTES // MB} MB, the most JSON that is read. Add a link to it instead."
+                f"It is over {MAX_JSON_BYTES // MB} MB, the most JSON that is read. Add a link to it instead."
             )
         document, error = self._parsed
         if error and (named or (marked and not isinstance(error, SeveralDocumentsError))):

@@ -9,7 +9,7 @@ from fieldkit.documents import BadFileError
 from fieldkit.files import wrapping
 
 MB = 1024 * 1024
-JSON_BYTES = 256 * MB
+MAX_JSON_BYTES = 256 * MB
 MAX_VALUES = 20_000_000
 
 
@@ -35,7 +35,7 @@ def parse(data: bytes) -> Any:
         raise BadFileError("The JSON holds a number too long to read.") from None
 
 
-def xml_refusal(error: ParseError) -> BadFileError:
+def xml_error(error: ParseError) -> BadFileError:
     line, column = error.position
     return BadFileError(f"The XML breaks at line {line}, column {column + 1}: {ErrorString(error.code)}.")
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from fieldkit.documents import BadFileError, storable
 from fieldkit.files.fields import brief
 
-FAULTS_SHOWN = 5
-PLAINER = {
+MAX_FAULTS_SHOWN = 5
+PLAIN_MESSAGES = {
     "model_type": "Input should be an object",
     "extra_forbidden": "The format has no such field",
     "datetime_from_date_parsing": "Input should be a time such as 2026-09-30T14:00:00Z",
@@ -39,11 +39,11 @@ def validated(model: type[Model], data: object, within: tuple[str | int, ...] = 
         return model.model_validate(data)
     except ValidationError as error:
         faults = []
-        for fault in error.errors(include_url=False, include_input=False)[:FAULTS_SHOWN]:
+        for fault in error.errors(include_url=False, include_input=False)[:MAX_FAULTS_SHOWN]:
             path = (*within, *fault["loc"])
             field = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in path)
-            cause = PLAINER.get(fault["type"], fault["msg"])
+            cause = PLAIN_MESSAGES.get(fault["type"], fault["msg"])
             faults.append(f"{field.lstrip('.') or 'The file'}: {cause.removeprefix('Value error, ')}.")
-        if error.error_count() > FAULTS_SHOWN:
-            faults.append(f"And {error.error_count() - FAULTS_SHOWN:,} more.")
+        if error.error_count() > MAX_FAULTS_SHOWN:
+            faults.append(f"And {error.error_count() - MAX_FAULTS_SHOWN:,} more.")
         raise BadFileError(storable(" ".join(faults))) from None

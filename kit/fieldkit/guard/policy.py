@@ -9,7 +9,7 @@ from fieldkit.errors import UserError
 from fieldkit.guard.allowlist import Allowlist
 from fieldkit.guard.bounds import Bounds
 from fieldkit.guard.schemas import Schema, UncheckableSchemaError
-from fieldkit.seals import Decision, SealedTool, Statement
+from fieldkit.seals import SealedDecision, SealedTool, Statement
 from fieldkit.tools.definitions import define
 from fieldkit.verify.records import open_record
 
@@ -59,7 +59,7 @@ class ToolRules:
 
 
 class Policy:
-    def __init__(self, statement: Statement[Decision]) -> None:
+    def __init__(self, statement: Statement[SealedDecision]) -> None:
         """Takes a statement that is already verified. Raises `NotEnforceable`."""
         self.decision = decision = statement.predicate
         self.revision_sha256 = statement.subject[0].digest.sha256

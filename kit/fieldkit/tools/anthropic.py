@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fieldkit.documents import BadFileError, Text, Tools
-from fieldkit.files.fields import Foreign
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import ForeignModel
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
@@ -19,26 +19,26 @@ class AnthropicTool(NamedTool):
     input_schema: dict[Any, Any]
 
 
-class AnthropicBuiltIn(Foreign):
+class AnthropicBuiltIn(ForeignModel):
     type: Text
     name: Text | None = None
 
 
-class Toolset(Foreign):
+class Toolset(ForeignModel):
     mcp_server_name: Text
 
 
-class RemoteMcpServer(Foreign):
+class RemoteMcpServer(ForeignModel):
     name: Text
     url: str | None = None
     tool_configuration: dict[str, Any] | None = None
 
 
-class AnthropicRequest(Foreign):
+class AnthropicRequest(ForeignModel):
     mcp_servers: list[RemoteMcpServer] | None = None
 
 
-def read(file: Incoming) -> Tools | None:
+def read(file: IncomingFile) -> Tools | None:
     document = file.json('"input_schema"')
     listed = toolsets.find_entries(document)
     match document:

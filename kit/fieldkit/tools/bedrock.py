@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import AliasPath, Field
 
 from fieldkit.documents import BadFileError, Tools
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
@@ -17,7 +17,7 @@ class BedrockTool(NamedTool):
     json_schema: dict[Any, Any] = Field(validation_alias=AliasPath("inputSchema", "json"))
 
 
-def read(file: Incoming) -> Tools | None:
+def read(file: IncomingFile) -> Tools | None:
     document = file.json('"toolSpec"', '"systemTool"')
     listed = toolsets.find_entries(document.get("toolConfig", document) if isinstance(document, dict) else document)
     if not any(isinstance(entry, dict) and ("toolSpec" in entry or "systemTool" in entry) for entry in listed):

@@ -7,7 +7,7 @@ from pydantic import AliasChoices, Field
 from pydantic.alias_generators import to_camel, to_snake
 
 from fieldkit.documents import BadFileError, Tools
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
@@ -29,7 +29,7 @@ class GeminiFunction(NamedTool):
     )
 
 
-def read(file: Incoming) -> Tools | None:
+def read(file: IncomingFile) -> Tools | None:
     document = file.json('"functionDeclarations"', '"function_declarations"')
     if isinstance(document, dict) and isinstance(document.get("tools"), dict):
         document = document["tools"]  # the API takes one tool in place of a list

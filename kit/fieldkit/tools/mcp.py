@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import Field, StrictBool
 
 from fieldkit.documents import Effect, Text, Tools
-from fieldkit.files.fields import Foreign
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import ForeignModel
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools.definitions import Declared, inventory
 from fieldkit.tools.effects import in_order, suggest
@@ -14,7 +14,7 @@ from fieldkit.tools.effects import in_order, suggest
 RESULT_KEYS = {"tools", "nextCursor", "_meta"}
 
 
-class Annotations(Foreign):
+class Annotations(ForeignModel):
     readOnlyHint: StrictBool | None = None
     destructiveHint: StrictBool | None = None
     openWorldHint: StrictBool | None = None
@@ -29,7 +29,7 @@ class Annotations(Foreign):
         return effects
 
 
-class McpTool(Foreign):
+class McpTool(ForeignModel):
     name: Text
     description: Text | None = None
     inputSchema: dict[Any, Any]
@@ -46,12 +46,12 @@ class McpTool(Foreign):
         return in_order(from_wording | hints.effects())
 
 
-class McpToolList(Foreign):
+class McpToolList(ForeignModel):
     tools: list[McpTool] = Field(fail_fast=True)
     nextCursor: Any = None
 
 
-def read(file: Incoming) -> Tools | None:
+def read(file: IncomingFile) -> Tools | None:
     match file.json('"inputSchema"'):
         case {"result": {"tools": list(entries)} as result} if not entries or _has_tool(entries):
             pass

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fieldkit.documents import Text, Tools
-from fieldkit.files.fields import Foreign
-from fieldkit.files.incoming import Incoming
+from fieldkit.files.fields import ForeignModel
+from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
 from fieldkit.tools.definitions import Declared, inventory
@@ -28,12 +28,12 @@ class Namespace(NamedTool):
     tools: list[Any]
 
 
-class OpenAiBuiltIn(Foreign):
+class OpenAiBuiltIn(ForeignModel):
     type: Text
     server_label: Text | None = None
 
 
-def read(file: Incoming) -> Tools | None:
+def read(file: IncomingFile) -> Tools | None:
     document = file.json('"function"', '"functions"')
     body = document if isinstance(document, dict) else {}
     listed = toolsets.find_entries(document)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fieldkit.documents import BadFileError, Text
-from fieldkit.files.fields import Foreign, brief
+from fieldkit.files.fields import ForeignModel, brief
 from fieldkit.files.validation import inside
 from fieldkit.tools import effects
 from fieldkit.tools.definitions import Declared, check_count
@@ -28,7 +28,7 @@ REACH_SETTINGS = (
 )
 
 
-class NamedTool(Foreign):
+class NamedTool(ForeignModel):
     name: Text
     description: Text | None = None
 

@@ -4,7 +4,7 @@ from datetime import UTC
 from pathlib import Path
 
 from fieldkit import seals
-from fieldkit.seals import Decision, Statement
+from fieldkit.seals import SealedDecision, Statement
 from fieldkit.verify.packs import verify_pack
 from fieldkit.verify.records import MAX_RECORD_BYTES, read_record
 
@@ -18,7 +18,7 @@ def verify(path: Path, keys_pem: bytes) -> list[str]:
         return _describe_decision(read_record(file.read(MAX_RECORD_BYTES + 1), keys_pem))
 
 
-def _describe_decision(statement: Statement[Decision]) -> list[str]:
+def _describe_decision(statement: Statement[SealedDecision]) -> list[str]:
     decision = statement.predicate
     withheld = [tool.name for tool in decision.tool_policy.tools if tool.withheld]
     return [

@@ -52,13 +52,13 @@ def back_up(path: Path, now: datetime, report: Callable[[str], None]) -> Ending:
                     add_fault(fault)
                 if stored_secrets.key_is_wrong():
                     add_fault(stored_secrets.WRONG_KEY)
-                list_files(row[2:] for naming in integrity.NAMINGS.values() for row in naming.rows())
+                list_files(row[2:] for naming in integrity.FILE_COLUMNS.values() for row in naming.rows())
         # A file is stored before any row names it, and never removed, so these can follow the snapshot.
         list_files((sha256, "A file") for sha256 in files.stored_hashes())
         file_count = 0
         for sha256, description in file_list.execute("SELECT * FROM files"):
-            if trouble := integrity.file_trouble(sha256, partial(writer.add_file, sha256)):
-                add_fault(integrity.about_file(description, sha256, trouble))
+            if trouble := integrity.file_problem(sha256, partial(writer.add_file, sha256)):
+                add_fault(integrity.describe_file_problem(description, sha256, trouble))
             else:
                 file_count += 1
         return writer.end(row_count, file_count, faults, first_fault)

@@ -94,7 +94,7 @@ def test_a_signed_revision_keeps_its_reading_whatever_a_later_reader_says(cast, 
 
     before = shown()
     monkeypatch.setattr(registry, "READERS", [lambda file: Plain()])
-    monkeypatch.setattr("evidence.readers.format_hints.CLAIMS", ())
+    monkeypatch.setattr("evidence.readers.format_hints.HINTS", ())
     again = building.upload(cast.lead, "benchmark.json", body)
     assert (again.kind, again.sha256) == ("plain", signed.frozen.content.attached("benchmark")[0].sha256)
     assert "9 of 9 attempts passed" in before[0][0]

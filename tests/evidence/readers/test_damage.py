@@ -165,7 +165,7 @@ def test_a_damaged_file_of_a_known_format_says_where_it_broke(content, cause):
 
 
 def test_a_zip_with_too_many_members_is_not_listed(monkeypatch):
-    monkeypatch.setattr(archive, "DIRECTORY_BYTES", 100)
+    monkeypatch.setattr(archive, "MAX_DIRECTORY_BYTES", 100)
     with pytest.raises(BadFileError, match="list of files is over"):
         reading(FILES["deflate"])
 

@@ -12,6 +12,7 @@ from evidence.readers import format_hints
 from evidence.readers.registry import read
 from evidence.readers.summary import summarise
 from fieldkit import own_formats
+from fieldkit.cli import main
 from fieldkit.documents import BadFileError, Plain
 from fieldkit.files import incoming
 from fieldkit.wording import dollars
@@ -126,7 +127,7 @@ def test_of_a_large_unknown_file_only_the_ends_are_read():
             sizes.append(len(data := super().read(size)))
             return data
 
-    assert read(Counted(b'{"log": "' + b"x" * incoming.UNMARKED_JSON_BYTES), "log.json") == Plain()
+    assert read(Counted(b'{"log": "' + b"x" * incoming.MAX_UNMARKED_JSON_BYTES), "log.json") == Plain()
     assert sum(sizes) == incoming.HEAD_BYTES + 2 * format_hints.MAX_SEARCHED_BYTES
 
 
@@ -269,6 +270,11 @@ def test_the_command_lists_unbounded_arguments(run):
     assert r"a\x1b[2J: 2 unbounded" in run(json.dumps(TOOL | {"name": "a\x1b[2J"})).stdout
 
 
-def test_the_command_refuses_in_one_line(run, tmp_path):
-    for result in (run("{"), CliRunner().invoke(command, [str(tmp_path / "absent")])):
-        assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+@pytest.mark.parametrize("name", ["damaged.json", "absent.json"])
+def test_the_command_refuses_in_one_line(name, tmp_path, monkeypatch, capsys):
+    (tmp_path / "damaged.json").write_text("{")
+    monkeypatch.setattr("sys.argv", ["readygate", "read", str(tmp_path / name)])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    printed = capsys.readouterr()
+    assert (stopped.value.code, printed.out, len(printed.err.splitlines())) == (2, "", 1)

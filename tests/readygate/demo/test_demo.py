@@ -91,7 +91,7 @@ def test_an_interrupted_start_leaves_nothing_and_the_next_builds_every_state_onc
     ]
     assert Cause.objects.get().label == "Pricing changed"
     assert Assessment.objects.get(working_state="in_review").working.frozen.concessions
-    assert chain.verify(Team.objects.get().pk).intact
+    assert chain.verify_chain(Team.objects.get().pk).intact
     times = list(Entry.objects.order_by("sequence").values_list("at", flat=True))
     assert times == sorted(times)
     assert times[-1] < timezone.now()

@@ -32,7 +32,7 @@ SYSTEM = "=退款 agent"
 
 
 def with_record(decision):
-    store.keep(decision.pk, timezone.now())
+    store.store_record(decision.pk, timezone.now())
     return decision
 
 
@@ -111,7 +111,7 @@ def test_a_long_name_in_a_pack_keeps_120_bytes_and_its_extension(cast):
     assessment = building.build(cast.lead)
     building.attach(cast.lead, assessment, "closed_set", "a log", name=f"{'é' * 70}.txt")
     decision = with_record(building.sign(cast.reviewer, building.submit(cast.lead, assessment)))
-    data = b"".join(export.export(cast.auditor, export.of_decision(decision), timezone.now()))
+    data = b"".join(export.export_pack(cast.auditor, export.of_decision(decision), timezone.now()))
     assert any(name.endswith(f"/{'é' * 60}.txt") for name in members(data))
 
 
@@ -146,13 +146,13 @@ def test_each_tampering_is_named(pack, decision):
     with pytest.raises(NotVerified, match="none of these keys"):
         verify(pack, stranger.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
     with pytest.raises(NotVerified, match="wrong type"):
-        seals.open_bundle(found[pack_layout.SUMS_SEAL], keys.public_keys_pem(), seals.Decision)
+        seals.open_bundle(found[pack_layout.SUMS_SEAL], keys.public_keys_pem(), seals.SealedDecision)
 
 
 @pytest.mark.parametrize("fault", ["missing", "corrupt"])
 @pytest.mark.slow
 def test_a_damaged_file_fails_the_export_loudly_even_once_it_has_begun(cast, client_of, decision, fault):
-    begun = export.export(cast.auditor, export.of_decision(decision), timezone.now())
+    begun = export.export_pack(cast.auditor, export.of_decision(decision), timezone.now())
     path = files._path(decision.frozen.content.attached("closed_set")[1].sha256)
     path.unlink()
     if fault == "corrupt":
@@ -214,7 +214,7 @@ def test_no_cell_of_a_register_is_a_formula_under_any_separator(text):
 @pytest.mark.slow
 def test_a_decisions_pack_holds_the_ledger_of_its_assessment_and_sources_in_order_and_no_other(cast, decision):
     building.build(cast.lead, system="Another agent", model="another-model")
-    pack = b"".join(export.export(cast.auditor, export.of_decision(decision), timezone.now()))
+    pack = b"".join(export.export_pack(cast.auditor, export.of_decision(decision), timezone.now()))
     own = {decision.assessment.subject, *(f"source:{pin.source}" for pin in decision.frozen.content.pins.values())}
     expected = [entry.sequence for entry in Entry.objects.order_by("sequence") if entry.subject in own]
     assert [json.loads(line)["sequence"] for line in members(pack)["ledger.jsonl"].splitlines()] == expected

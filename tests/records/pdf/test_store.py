@@ -41,7 +41,7 @@ def test_a_record_is_made_once_and_never_changes(cast, client_of, decision):
     revocations.revoke(cast.lead, decision.assessment_id, decision.sha256, "A mistake.", timezone.now())
 
     tasks.render_record(decision.pk)
-    store.keep(decision.pk, timezone.now() + timedelta(1))
+    store.store_record(decision.pk, timezone.now() + timedelta(1))
 
     assert downloaded(client_of(cast.auditor).get(address(decision))) == before
     assert decision.sha256 in pages(before)[0]
@@ -102,7 +102,7 @@ def test_a_render_that_keeps_failing_is_shown_holds_up_no_other_and_is_tried_aga
     assert Record.objects.get(revision=decision).sha256
     assert store.pending(now) == []
     for hours in range(1, 5):
-        store.keep(broken.pk, now + timedelta(hours=hours))
+        store.store_record(broken.pk, now + timedelta(hours=hours))
 
     page = client_of(cast.auditor).get(address(broken)).text
     assert "could not be made" in page
@@ -111,7 +111,7 @@ def test_a_render_that_keeps_failing_is_shown_holds_up_no_other_and_is_tried_aga
 
     Revision.objects.filter(pk=broken.pk).update(frozen_json=broken.frozen_json)
     assert store.pending(now + timedelta(1)) == [broken.pk]
-    store.keep(broken.pk, now + timedelta(1))
+    store.store_record(broken.pk, now + timedelta(1))
     assert "Broken agent" in pages(downloaded(client_of(cast.auditor).get(address(broken))))[0]
 
 

@@ -13,7 +13,7 @@ NOW = datetime(2027, 1, 4, 23, 30, tzinfo=UTC)
 
 
 def write(member, summary, action="answer.saved", subject="assessment:1", now=NOW):
-    return chain.append(member.team_id, member.signed_as, action, subject, summary, now)
+    return chain.append_entry(member.team_id, member.signed_as, action, subject, summary, now)
 
 
 def summaries(response):
@@ -67,14 +67,16 @@ def test_each_filter_narrows_the_entries(cast, client_of, query, found):
 
 def test_an_entry_shows_its_system_and_is_found_by_that_or_by_a_hash_in_it(cast, client_of):
     sha256, client = "0123456789abcdef" * 4, client_of(cast.auditor)
-    chain.append(cast.team.pk, "Lead", "record.stored", "assessment:1", "Stored", NOW, title="Prüfer on m", pdf=sha256)
+    chain.append_entry(
+        cast.team.pk, "Lead", "record.stored", "assessment:1", "Stored", NOW, title="Prüfer on m", pdf=sha256
+    )
     for words in ("prüfer", sha256, sha256[:8].upper()):
         assert summaries(client.get("/ledger/", {"q": words})) == ["Stored"]
     assert "<small>Prüfer on m</small>" in client.get("/ledger/").text
 
 
 def test_an_entry_is_found_by_its_number_and_leads_to_its_own_revision(cast, client_of):
-    entry = chain.append(cast.team.pk, "Reviewer", "revision.signed", "assessment:7", "Approved", NOW, revision=2)
+    entry = chain.append_entry(cast.team.pk, "Reviewer", "revision.signed", "assessment:7", "Approved", NOW, revision=2)
     rows = client_of(cast.auditor).get("/ledger/", {"q": entry.sequence}).context["rows"]
     assert (rows[0]["entry"], rows[0]["link"]) == (entry, "/assessments/7/revisions/2/")
 

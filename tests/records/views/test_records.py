@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 def test_a_damaged_record_is_refused_with_the_cause(cast, client_of, settings, tmp_path, left, cause):
     settings.DATA_DIR = tmp_path
     decision = building.decide(cast)
-    store.keep(decision.pk, timezone.now())
+    store.store_record(decision.pk, timezone.now())
     [path] = tmp_path.glob(f"files/*/{Record.objects.get().sha256}")
     path.unlink()
     if left:
@@ -28,4 +28,4 @@ def test_a_damaged_record_is_refused_with_the_cause(cast, client_of, settings, t
         response = client.get(address, headers=bearer)
         assert (response.status_code, f"The stored file {cause}." in response.text) == (500, True)
     with pytest.raises(files.DamagedFileError, match=cause):
-        files.open_sound(path.name)
+        files.open_verified(path.name)

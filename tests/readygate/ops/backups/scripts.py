@@ -7,8 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from allauth.mfa.models import Authenticator
-from allauth.mfa.totp.internal.auth import TOTP
-from allauth.mfa.utils import decrypt
+from allauth.mfa.utils import decrypt, encrypt
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
@@ -42,15 +41,15 @@ def fill():
     lead = membership.found_team("Équipe 🧪", membership.new_user("lead@example.com", "Lead", PASSWORD), now)
     user = membership.new_user("reviewer@example.com", "Reviewer", PASSWORD)
     cast = SimpleNamespace(lead=lead, reviewer=membership.add_member(lead.team, user, ["reviewer"], "", now))
-    store.keep(building.decide(cast).pk, now)
+    store.store_record(building.decide(cast).pk, now)
     keys.rotate(now)
     building.decide(cast, "trial", system="Trial agent")
-    api_keys.keep(lead, api_keys.new_key(lead, "https://api.example.com", "bearer", "a made-up key", now), now)
+    api_keys.save_key(lead, api_keys.new_key(lead, "https://api.example.com", "bearer", "a made-up key", now), now)
     Preview.objects.create(member=lead, kind="other", name="Tab\t\\N\n", raw=bytes(range(256)), made_at=now)
     held = "AWS_SECRET_ACCESS_KEY=" + "".join(random.Random(1).choices("abcdefghijkXYZUVW0123456789", k=40))
-    assert pending_uploads.take(lead, "held.txt", building.as_file(held), now).state == "held"
+    assert pending_uploads.receive_file(lead, "held.txt", building.as_file(held), now).state == "held"
     files.store([random.Random(2).randbytes(5_000_000)])
-    TOTP.activate(user, "MADEUPSECRET2345")
+    Authenticator.objects.create(user=user, type="totp", data={"secret": encrypt("MADEUPSECRET2345")})
     quiet = membership.found_team("Quiet team", membership.new_user("admin@example.com", "Admin", PASSWORD), now)
     with Vendor() as receiver:  # this team has no news, so nothing is ever sent
         settings.FETCH_ALLOW = [receiver.authority]
@@ -73,7 +72,7 @@ def use_restored_data():
     assert "Upload it again" in upload.refusal
     pending_uploads.delete(lead, upload, timezone.now())
     decision = building.decide(SimpleNamespace(lead=lead, reviewer=reviewer), system="New agent")
-    assert chain.verify(lead.team_id).intact
+    assert chain.verify_chain(lead.team_id).intact
     with pytest.raises(IntegrityError):
         Entry.objects.update(actor="Someone else")
     print(decision.assessment_id)

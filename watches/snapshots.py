@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from fieldkit.errors import UserError
-from teams.access import require
+from teams.access import require_role
 from teams.models import Member
 from watches.extract.snapshots import read_reply
 from watches.models import Kind, Source, Version
@@ -17,7 +17,7 @@ MODEL_ID = re.compile(r"[!-~]{1,200}")
 
 def report_snapshot(member: Member, source: Source, reply: dict[str, Any], now: datetime) -> Version | None:
     """Store and return a new version of the source, or return None if it already names that snapshot."""
-    require(member, *EDITORS)
+    require_role(member, *EDITORS)
     if source.kind != Kind.SNAPSHOT or not source.model:
         raise UserError("Only a model's snapshot source takes the snapshot that a completion reported.")
     content = read_reply(reply, source.model, now)
