@@ -14,7 +14,7 @@ def to_next_revision(signed: Situation, *, independent: bool) -> Content:
     if independent:
         content.removed, content.confirmed, content.editors = [], {}, []
     content.stale = {
-        n: staleness for n, staleness in content.stale.items() if signed.stale_causes(signed.checklist.numbered[n])
+        n: staleness for n, staleness in content.stale.items() if signed.stale_reasons(signed.checklist.numbered[n])
     }
     drop_expired_waivers(content, signed.today)
     return content

@@ -58,7 +58,7 @@ def evaluate(situation: Situation) -> Verdict:
     """Run every check, and decide. A pure function."""
     results = []
     for requirement in situation.checklist.requirements:
-        stale = situation.stale_causes(requirement)
+        stale = situation.stale_reasons(requirement)
         for check in requirement.checks:
             results += [
                 _check_result(situation, requirement, check, tool, finding, stale)
@@ -120,7 +120,7 @@ def decide(checklist: Checklist, callable_tools: Sequence[Tool], results: Sequen
         for name in names:
             blocking[name].append(gap)
 
-    # While every tool is withheld, the shortest way out is to free the one with the fewest gaps.
+    # Trial needs one usable tool. If all are withheld, count the gaps of the tool that has fewest.
     to_trial = gaps["foundation"] + min(blocking.values(), key=len, default=[])
     needs = {
         Outcome.TRIAL: to_trial,

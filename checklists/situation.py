@@ -150,7 +150,7 @@ class Situation:
         run = self._own_run("injection")
         return run if isinstance(run, InjectionRun) else None
 
-    def stale_causes(self, requirement: Requirement) -> list[str]:
+    def stale_reasons(self, requirement: Requirement) -> list[str]:
         """Why the requirement is stale; nothing once its checks read evidence that is new."""
         staleness = self.content.stale.get(requirement.number)
         if staleness is None:

@@ -56,7 +56,16 @@ def tab_labels(counts: Counter[str], needed: int, current: str) -> dict[str, str
     return labels
 
 
-def why_needed(assessment: Assessment, member: Member, today: date) -> tuple[str, str]:
+def banner_items(assessments: Sequence[Assessment], member: Member, today: date) -> list[tuple[str, str, str]]:
+    """Each one's name, link and reason. The name includes the model only where two share a system."""
+    systems = Counter(assessment.system_id for assessment in assessments)
+    return [
+        (item.title if systems[item.system_id] > 1 else item.system.name, *_why_needed(item, member, today))
+        for item in assessments
+    ]
+
+
+def _why_needed(assessment: Assessment, member: Member, today: date) -> tuple[str, str]:
     """For one of `queries.assessments_needing`: a link, and the rest of a sentence that begins with its system."""
     decision, working = assessment.decision, assessment.working
     url = assessment.get_absolute_url()

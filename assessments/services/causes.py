@@ -73,10 +73,10 @@ def may_have_causes(revision: Revision, pins: list[PinState], now: datetime) -> 
 
 
 def find_causes(revision: Revision, pins: list[PinState], versions: Sequence[Version], now: datetime) -> list[Cause]:
-    """The causes that follow from the revision's sources and dates, unsaved. `versions` has its sources' newer ones.
+    """The causes that follow from the revision's sources and dates, unsaved.
 
-    The gate calls this on every answer, so it does not wait for the worker. A failing result is not found here: it is
-    saved as a cause in the transaction that records it.
+    `versions` holds its sources' versions that the worker has not handled yet. The gate calls this on every answer, so
+    it does not wait for the worker. A failing result is not found here: it is saved as a cause when it is recorded.
     """
     causes: list[Cause] = []
     for pin in pins:

@@ -73,7 +73,7 @@ def inputs(situation: Situation) -> object:
 
 
 def update(draft: Revision, situation: Situation, counted_before: Counted | None = None) -> list[str]:
-    """Cite the results that count, drop those set aside, and copy in what each run is tied to. Saves no draft.
+    """Attach the results that the checks use, detach those set aside, and copy in each run's ties. Does not save.
 
     An answer about a run that no longer counts is cleared. Returns the questions of those.
     """

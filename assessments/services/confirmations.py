@@ -27,7 +27,7 @@ def stale_requirements(situation: Situation) -> dict[int, list[str]]:
     stale = {}
     for requirement in situation.checklist.requirements:
         tools = [TOOLS_CHANGED] if _runs_with_other_tools(situation, requirement) else []
-        if causes := situation.stale_causes(requirement) + tools:
+        if causes := situation.stale_reasons(requirement) + tools:
             stale[requirement.number] = causes
     return stale
 

@@ -33,7 +33,7 @@ class Draft:
         return self.revision.content
 
     def situation(self) -> Situation:
-        """The content as it is now, leaving out which sources are unread."""
+        """The rule's input for the current content. Unlike `validity.load_situation`, it ignores unread sources."""
         return Situation(self.revision.checklist, self.content, self.now)
 
     def attachment(self, slot: str, evidence_id: int) -> Attachment:
@@ -56,8 +56,10 @@ def edit_draft(member: Member, assessment_id: int, now: datetime) -> Iterator[Dr
     with locked_by(member, assessment_id, Role.LEAD) as assessment:
         draft = Draft(working_draft(assessment), now)
         content = draft.content
+        # A draft from version 1 of the database has result files that are not linked to `Result` rows yet.
         if any(attachment.slot in RESULT_KINDS and not attachment.results for attachment in content.attachments):
-            citations.update(draft.revision, draft.situation())  # a draft from version 1 of the database
+            citations.update(draft.revision, draft.situation())
+        # Note what the edit may change, so that only the affected parts are worked out again.
         before = draft.situation()
         offered = before.offered
         counted_runs = citations.counted_runs(before)
@@ -90,13 +92,13 @@ def working_draft(assessment: Assessment) -> Revision:
 def save_draft(revision: Revision, now: datetime, pins: list[PinState] | None = None) -> tuple[Situation, Verdict]:
     """Run the rule, and save the draft's content with its denormalised columns."""
     situation = validity.load_situation(revision, now, pins)
-    verdict = update_summary(revision, situation)
+    verdict = evaluate_draft(revision, situation)
     revision.save(update_fields=["content_json", "ceiling", "squares", "due_at"])
     return situation, verdict
 
 
-def update_summary(revision: Revision, situation: Situation) -> Verdict:
-    """`save_draft` without the saving."""
+def evaluate_draft(revision: Revision, situation: Situation) -> Verdict:
+    """Run the rule, and set `content_json`, `ceiling`, `squares` and `due_at`. Does not save."""
     verdict = evaluate(situation)
     revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
     revision.ceiling = verdict.ceiling

@@ -6,7 +6,7 @@ from assessments.models import Assessment, Revision, State
 from ledger import chain
 from teams.models import Member
 
-EXPIRY_WARNING = timedelta(14)  # how long before its end a decision shows in its owner's "Needs me"
+EXPIRY_WARNING = timedelta(14)  # owners see a decision in "Needs me" this long before it expires
 
 
 def log_change(

@@ -28,7 +28,7 @@ def with_revisions(assessments: QuerySet[Assessment]) -> list[Assessment]:
 
 
 def find_assessment(assessment_id: int) -> Assessment | None:
-    """One assessment `with_revisions`. The caller checks its team."""
+    """One assessment, with its system and live revisions loaded. The caller checks its team."""
     return next(iter(with_revisions(Assessment.objects.filter(pk=assessment_id))), None)
 
 
@@ -37,8 +37,8 @@ def locked(assessment_ids: Collection[int]) -> Iterator[list[Assessment]]:
     """Open a transaction, lock those of the assessments that still exist, and yield them freshly read."""
     assessments = Assessment.objects.filter(pk__in=assessment_ids).order_by("pk")
     with transaction.atomic():
-        # Lock in a query of its own: after waiting for a row, PostgreSQL would join it to rows read before the wait.
-        # SQLite needs none, since its transaction already holds the whole database.
+        # Lock first, then read: on PostgreSQL one joined query could return revisions as they were before the wait.
+        # SQLite needs no lock, since its transaction already holds the whole database.
         if transaction.get_connection().features.has_select_for_update:
             list(assessments.select_for_update(no_key=True).values_list("pk"))
         yield with_revisions(assessments)

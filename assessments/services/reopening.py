@@ -37,10 +37,10 @@ BATCH_SIZE = 40  # assessments in one transaction: few enough that nobody waits 
 
 def sweep(now: datetime) -> None:
     """Refresh every assessment that something has happened to. One that fails is logged, and retried next time."""
-    gaps = dict(ReadGap.objects.filter(swept=False).values_list("pk", "source"))
+    read_gaps = dict(ReadGap.objects.filter(swept=False).values_list("pk", "source"))
     read_again = Q(noted_outage__lt=F("source__read_at"))
     changed = PinnedSource.objects.filter(
-        ~Q(noted_version=F("source__current")) | read_again | Q(source__in=gaps.values())
+        ~Q(noted_version=F("source__current")) | read_again | Q(source__in=read_gaps.values())
     )
     unread = PinnedSource.objects.filter(
         ~Q(source__url=""),
@@ -60,7 +60,7 @@ def sweep(now: datetime) -> None:
         for pk in _refresh_or_split(ordered[start : start + BATCH_SIZE], now)
     ]
     unswept = PinnedSource.objects.filter(revision__assessment__in=failed).values("source")
-    ReadGap.objects.filter(pk__in=gaps).exclude(source__in=unswept).update(swept=True)
+    ReadGap.objects.filter(pk__in=read_gaps).exclude(source__in=unswept).update(swept=True)
 
 
 def _refresh_or_split(assessment_ids: list[int], now: datetime) -> list[int]:

@@ -10,7 +10,7 @@ from django.utils.text import slugify
 from assessments.models import Assessment, Cause, Result, Revision, State, System
 from assessments.services import checklists, citations, pins, validity
 from assessments.services.causes import PinState
-from assessments.services.drafts import add_pin_rows, update_summary, working_draft
+from assessments.services.drafts import add_pin_rows, evaluate_draft, working_draft
 from assessments.services.history import log_change, log_revision_change
 from assessments.services.locks import locked_by
 from assessments.services.ties import is_about
@@ -117,7 +117,7 @@ def _create_draft(
     )
     revision.content = content
     citations.update(revision, Situation(revision.checklist, content, now))
-    update_summary(revision, validity.load_situation(revision, now, pin_states))
+    evaluate_draft(revision, validity.load_situation(revision, now, pin_states))
     revision.save()
     add_pin_rows(revision)
     assessment.working = revision

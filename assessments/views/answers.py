@@ -19,6 +19,7 @@ from teams.models import Member, Role
 @require_POST
 def save_answer(request: HttpRequest, member: Member, assessment: Assessment, question: str) -> HttpResponse:
     text = ",".join(request.POST.getlist("value"))
+    # After a conflict, "Replace it with mine" sends the newer etag as `over`.
     seen = request.POST.get("over") or request.POST.get("seen", "")
     draft = answers.save_answer(member, assessment.pk, question, text, seen, timezone.now())
     number = draft.revision.checklist.requirement_asking[question].number

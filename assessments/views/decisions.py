@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.http import urlencode
 
 from assessments import queries
-from assessments.presenters.decisions import MAX_NEEDED_COUNT, capped, decision_rows, tab_labels, why_needed
+from assessments.presenters.decisions import MAX_NEEDED_COUNT, banner_items, capped, decision_rows, tab_labels
 from assessments.services.history import EXPIRY_WARNING
 from checklists.rule import Outcome
 from teams.access import team_view
@@ -48,10 +48,7 @@ def decisions(request: HttpRequest, member: Member) -> HttpResponse:
         "params": params,
         "outcomes": [(outcome.value, outcome.label) for outcome in reversed(Outcome)],
         "needed": capped(len(urgent), MAX_NEEDED_COUNT),
-        "urgent": [
-            (assessment.system.name, *why_needed(assessment, member, today))
-            for assessment in urgent[:MAX_NAMED_IN_BANNER]
-        ],
+        "urgent": banner_items(urgent[:MAX_NAMED_IN_BANNER], member, today),
         "more_urgent": len(urgent) > MAX_NAMED_IN_BANNER,
     }
     return render(request, "assessments/decisions.html", context)

@@ -14,7 +14,7 @@ import click
 )
 @click.option("--dry-run", is_flag=True, help="Only try the tasks' checks. No agent runs and nothing is spent.")
 def command(plan: Path, out: Path | None, dry_run: bool) -> int:
-    """Benchmark the agent in PLAN, a TOML file, and write one evidence file for each model.
+    """Benchmark the agent in PLAN, a TOML file. Writes one evidence file for each model.
 
     It exits with 0 once every attempt has been made, whatever the results; 1 if it stopped at the budget or lost the
     gateway; 2 for a mistake in the plan or a failed dry run; and 130 if interrupted.

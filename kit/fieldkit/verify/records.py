@@ -34,7 +34,7 @@ def _read_pdf(pdf: bytes, keys_pem: bytes) -> Statement[SealedDecision]:
     except ModuleNotFoundError as error:
         raise NotVerified(
             "Checking a record's PDF needs the kit's pdf extra, which is not installed. "
-            "Install the kit again from its git URL as readygate-kit[pdf], or use the decision's bundle."
+            'Run pip install "readygate-kit[pdf] @ git+URL#subdirectory=kit", or use the decision\'s bundle.'
         ) from error
 
     attached = pdf_signature.attachments(pdf, keys_pem)

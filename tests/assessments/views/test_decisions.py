@@ -74,6 +74,13 @@ def test_the_banner_shows_only_to_someone_who_is_needed(cast, client_of):
     assert "1 needs you." in text(client_of(cast.reviewer).get("/"))
 
 
+def test_the_banner_names_the_model_where_two_share_a_system(cast, client_of):
+    for model in ("example-one", "example-two"):
+        building.submit(cast.lead, building.start(cast.lead, model=model), "wait")
+    banner = text(client_of(cast.reviewer).get("/"))
+    assert f"{building.SYSTEM} on example-one awaits your review. {building.SYSTEM} on example-two awaits" in banner
+
+
 def test_a_review_needs_only_the_reviewers_who_can_sign_it(cast, client_of):
     both = cast.join("Both", "lead", "reviewer")
     assessment = building.build(cast.lead)
