@@ -14,7 +14,7 @@ from datetime import UTC, timedelta
 
 from django.utils import timezone
 
-from assessments.models import Assessment, Revision
+from assessments.models import WORKING, Assessment, Revision
 from assessments.services import (
     answers,
     attachments,
@@ -147,6 +147,10 @@ def fresh(assessment):
     return Assessment.objects.select_related("working", "decision", "system").get(pk=assessment.pk)
 
 
+def working_content(assessment):
+    return Revision.objects.only("content_json").get(assessment=assessment, state__in=WORKING).content
+
+
 def situation(assessment, now=None):
     return validity.load_situation(fresh(assessment).working, now or timezone.now())
 
@@ -157,7 +161,7 @@ def verdict(assessment, now=None):
 
 
 def answer(member, assessment, question, text, now=None):
-    seen = etag(fresh(assessment).working.content.answer(question))
+    seen = etag(working_content(assessment).answer(question))
     answers.save_answer(member, assessment.pk, question, text, seen, now or timezone.now())
 
 
@@ -173,7 +177,7 @@ def import_tools(member, assessment, body, now=None, drop=()):
 
 
 def edit_tool(member, assessment, name, part, now=None, **values):
-    seen = {name: tools.part_etag(fresh(assessment).working.content.tool(name), part)}
+    seen = {name: tools.part_etag(working_content(assessment).tool(name), part)}
     tools.edit_tools(member, assessment.pk, part, values, seen, now or timezone.now())
 
 

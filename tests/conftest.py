@@ -1,5 +1,6 @@
 """One fixed cast: a team with a person in each role, and an outsider who holds every role in another team."""
 
+import gc
 import os
 import shutil
 from types import SimpleNamespace
@@ -24,7 +25,13 @@ BELOW_THE_DATABASE = ("boundary/", "checklists/", "fieldkit/", "evidence/readers
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "database: may touch the database, so `make test` runs it on both stacks")
-    config.addinivalue_line("markers", "slow: needs a browser, another process or real time, so `make check` skips it")
+    config.addinivalue_line(
+        "markers", "slow: needs a browser, another process or many seconds, so `make check` skips it"
+    )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the thousands of collected tests live to the end, so later collections need not walk them
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m picks

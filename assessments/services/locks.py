@@ -35,13 +35,13 @@ def find_assessment(assessment_id: int) -> Assessment | None:
 @contextmanager
 def locked(assessment_ids: Collection[int]) -> Iterator[list[Assessment]]:
     """Open a transaction, lock those of the assessments that still exist, and yield them freshly read."""
-    assessments = Assessment.objects.filter(pk__in=assessment_ids).order_by("pk")
+    assessments = Assessment.objects.filter(pk__in=assessment_ids)
     with transaction.atomic():
         # Lock first, then read: on PostgreSQL one joined query could return revisions as they were before the wait.
         # SQLite needs no lock, since its transaction already holds the whole database.
         if transaction.get_connection().features.has_select_for_update:
-            list(assessments.select_for_update(no_key=True).values_list("pk"))
-        yield with_revisions(assessments)
+            list(assessments.order_by("pk").select_for_update(no_key=True).values_list("pk"))
+        yield sorted(with_revisions(assessments), key=lambda assessment: assessment.pk)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ import os
 from copy import deepcopy
 from datetime import timedelta
 
+import pytest
 from django.db import transaction
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -247,6 +248,7 @@ class Machine(RuleBasedStateMachine):
         self.world.set_roles(who, roles if who in self.world.system.reviewers else PEOPLE[who])
 
 
+@pytest.mark.slow
 def test_the_gate_and_its_reports_agree_with_the_method_in_any_history(cast, vendor):
     world = World(cast, vendor)
     for name in (ALIAS, SMALL):

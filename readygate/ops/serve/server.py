@@ -9,7 +9,6 @@ from importlib import import_module
 
 import click
 from django.conf import settings
-from django.db import connections
 from waitress.server import BaseWSGIServer, create_server
 
 from readygate.demo.vendor_server import served_vendor
@@ -54,8 +53,7 @@ def serve(host: str, port: int, *, demo: bool) -> None:
         stack.enter_context(supervised_worker())
         web = _create_web_server(listener)
         _announce()
-        connections.close_all()
-        web.run()
+        web.run()  # this thread's database connection stays open, which tells `restore` that the database is in use
 
 
 def _create_web_server(listener: socket.socket) -> BaseWSGIServer:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import django
 from celery.beat import Service
-from django.db import Error, close_old_connections, connections
+from django.db import Error, close_old_connections
 
 from readygate.celery import app
 from readygate.ops.serve import checks
@@ -69,9 +69,9 @@ def _run_celery_beat() -> None:
 
 
 def _run_alone(name: str, function: Callable[[], None]) -> None:
+    """This thread's database connection stays open, which tells `restore` that the database is in use."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: os._exit(0))
-    connections.close_all()
     logger.info("The %s is running", name)
     _exit_after(function)
 
