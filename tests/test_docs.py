@@ -7,7 +7,6 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
-KNOWN_BROKEN = {("performance.md", "changes.md")}
 
 
 def prose(page):
@@ -29,4 +28,4 @@ def resolves(link, page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_relative_link_resolves(page):
     links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page))
-    assert [link for link in links if not resolves(link, page) and (page.name, link) not in KNOWN_BROKEN] == []
+    assert [link for link in links if not resolves(link, page)] == []
