@@ -55,6 +55,7 @@ KILLS = int(os.environ.get("RESILIENCE_KILLS", 2))
 SEED = int(os.environ.get("RESILIENCE_SEED", 1))
 DECISIONS = 3
 SOON_ENOUGH = timedelta(minutes=5)  # for work that a killed worker had claimed to be taken up again
+STALL_SECONDS = 20
 MAX_AIM_SECONDS = 6
 
 logger = logging.getLogger(__name__)
@@ -182,6 +183,20 @@ def skip_ahead():
         rows.update(**{column: F(column) - SOON_ENOUGH})
 
 
+def once_recovered(condition, what="the condition"):
+    """Like `eventually`. A process can drop a message even after Redis is back, so a long wait skips ahead again."""
+    skip_at = time.monotonic() + STALL_SECONDS
+
+    def check():
+        nonlocal skip_at
+        if time.monotonic() > skip_at:
+            skip_ahead()
+            skip_at = time.monotonic() + STALL_SECONDS
+        return condition()
+
+    return eventually(check, what)
+
+
 def aim(chance, blow):
     """Return at a random moment: amid the requests, or just as a worker has taken something on."""
     if blow == "kill_workers":
@@ -227,17 +242,17 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
     tally["records put off"] = Record.objects.filter(sha256="", attempts__gte=4).update(retry_at=timezone.now())
     CacheEntry.objects.filter(cache_key__contains="confirm_identity").delete()  # as five minutes would
     # Every draft is now signed, and the price changes a last time.
-    eventually(company.has_seen_the_price, "the price")
+    once_recovered(company.has_seen_the_price, "the price")
     for assessment in company.assessments:
-        eventually(
+        once_recovered(
             lambda assessment=assessment: company.decide(assessment) or states(assessment)[-1] == "in_force",
             "a decision",
         )
     company.change_price()
-    eventually(lambda: not Revision.objects.filter(state="in_force").exists(), "the decisions to re-open")
+    once_recovered(lambda: not Revision.objects.filter(state="in_force").exists(), "the decisions to re-open")
     signed = Revision.objects.exclude(signed_at=None)
-    eventually(lambda: not signed.exclude(record__stored_at__isnull=False).exists(), "every record")
-    eventually(lambda: not PendingUpload.objects.exists(), "every upload")
+    once_recovered(lambda: not signed.exclude(record__stored_at__isnull=False).exists(), "every record")
+    once_recovered(lambda: not PendingUpload.objects.exists(), "every upload")
 
     content = fresh(company.notes).working.content
     assert content.answer("retention") == company.answers[-1]
@@ -267,8 +282,8 @@ def test_nothing_acknowledged_is_lost_and_all_that_is_due_happens_once(site):
         with suppress(FileNotFoundError):
             os.utime(path, (0, time.time() - disk_space.ABANDONED_SECONDS))
     Message.objects.update(due_at=timezone.now())  # some wait for a quiet moment
-    eventually(lambda: not site.leftovers(), "the leftovers to be cleared")
-    eventually(lambda: not Message.objects.exists(), "the outbox to empty")
+    once_recovered(lambda: not site.leftovers(), "the leftovers to be cleared")
+    once_recovered(lambda: not Message.objects.exists(), "the outbox to empty")
     site.assert_sound()
     assert "deadlock" not in site.output
     tally.update(answers=len(company.answers) - 1, uploads=len(company.uploads), decisions=len(signed))
