@@ -27,6 +27,7 @@ def to_another_model(checklist: Checklist, content: Content, model: str, *, inde
         model=model,
         answers={question: answer for question, answer in content.answers.items() if question not in per_model},
         tools=content.tools,
+        prompts=content.prompts,
         attachments=[attachment for attachment in content.attachments if attachment.slot not in per_model],
         removed=[removal for removal in content.removed if removal.attachment.slot not in per_model],
         editors=[] if independent else content.editors,

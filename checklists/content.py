@@ -72,8 +72,9 @@ class Attachment(Exhibit):
     recorded_at: datetime | None = None
     resolved_to: str = ""  # the snapshot that the run is tied to
     prices: dict[str, Decimal] = {}  # at the run's start
+    ran_without: list[str] = []  # the withheld tools that the run's build lacked
     tool_set: str = ""  # the build that the run is tied to, or that a lead has confirmed it for
-    predates_tools: bool = False  # the run started before the draft's tools last changed
+    predates_tools: bool = False  # the run started before the draft's build last changed
 
     @property
     def exhibit(self) -> Exhibit:
@@ -151,6 +152,7 @@ class Content(BaseModel):
     answers: dict[str, Answer] = {}
     claims: list[Claim] = []
     tools: list[Tool] = []
+    prompts: dict[str, str] = {}  # each one's SHA-256, by path
     attachments: list[Attachment] = []
     removed: list[Removal] = []
     pins: dict[str, Pin] = {}  # by kind; other sources as "other-<source id>"

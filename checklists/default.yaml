@@ -1,5 +1,5 @@
 name: Readygate
-version: 1
+version: 2
 
 # Policy defaults, not research findings.
 policy:
@@ -28,7 +28,6 @@ not_assessed:
   - bias
   - memory and retrieval poisoning
   - trust between agents
-  - changes to the agent's prompt
   - legal compliance
 
 requirements:
@@ -48,6 +47,11 @@ requirements:
         type: text
         per_model: true
         text: How long does the vendor keep the team's data, and does it train on it?
+      - id: no_prompts
+        type: line
+        when: unpinned_prompts
+        text: If the agent's prompts cannot be pinned, why not?
+        hint: The record prints this under “Not assessed”, and the gate will not notice a change to them.
     checks:
       - {id: access, test: "yes", questions: [access], title: The team has access to the model, remedy: Confirm access to the model}
       - {id: snapshot, test: exact_snapshot, title: The model is named by an exact snapshot, remedy: Name an exact snapshot}
@@ -55,6 +59,7 @@ requirements:
       - {id: pin_pricing, test: pinned, source: pricing, title: The pricing is pinned, remedy: Pin the pricing}
       - {id: pin_card, test: pinned, source: system-card, title: The system card is pinned, remedy: Pin the system card}
       - {id: pin_others, test: other_pins, when: other_pins, title: The other pinned sources can be read, remedy: Mend or unpin the unread source}
+      - {id: prompts, test: prompts, title: "The prompts are pinned, or the lead says why not", remedy: "Pin the agent's prompts, or say why they cannot be"}
       - {id: claims, test: claims, title: Outside claims say who measured them, remedy: List the outside claims}
       - {id: retention, test: stated, questions: [retention], title: Retention and training are stated, remedy: State the vendor's retention and training terms}
 

@@ -37,6 +37,7 @@ class Proposal(BaseModel):
     terms: dict[str, str] = {}
     gap_owners: dict[int, str] = {}  # by requirement
     also_withheld: list[str] = []  # by the lead's choice
+    routine: bool | None = None  # prompt edits hold without a new signature; None where that is not offered
 
     @property
     def terms_in_words(self) -> list[tuple[str, str]]:

@@ -10,8 +10,11 @@ from checklists import model_ids
 from checklists.checklist import Checklist, Policy, Question, Requirement
 from checklists.content import RUN_KINDS, Attachment, Content, Staleness
 from checklists.grades import Grade, grade
-from checklists.tools import KINDS, Tool, set_hash
+from checklists.tools import KINDS, Tool
+from fieldkit.builds import build_hash, prompts_hash
 from fieldkit.documents import BenchmarkRun, Drill, InjectionRun
+
+PROMPT_CHANGES = "changes to the agent's prompt"
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,31 @@ class Situation:
         return frozenset(tool.definition.fingerprint for tool in self.callable_tools)
 
     @cached_property
-    def tool_set(self) -> str:
-        """The build's hash; empty until the tools are known."""
-        return set_hash(self.offered) if self.tools_known else ""
+    def prompts_sha256(self) -> str:
+        """Empty if no prompts are pinned."""
+        return prompts_hash(self.content.prompts)
+
+    @cached_property
+    def build(self) -> str:
+        """The build's fingerprint; empty until the tools are known."""
+        return build_hash(self.offered, self.prompts_sha256) if self.tools_known else ""
+
+    @property
+    def build_known(self) -> bool:
+        """The tools are confirmed, and the prompts are pinned or the lead has said why not."""
+        unasked = "no_prompts" not in self.checklist.questions
+        return self.tools_known and bool(self.content.prompts or self.content.answer("no_prompts") or unasked)
+
+    @property
+    def not_assessed(self) -> list[str]:
+        """What the record says nothing about. Version 1 of the checklist lists the prompts, even if they are pinned."""
+        topics = list(self.checklist.not_assessed)
+        if self.content.prompts:
+            return [topic for topic in topics if topic != PROMPT_CHANGES]
+        if PROMPT_CHANGES in topics:
+            return topics
+        reason = self.content.answer("no_prompts").rstrip(".")
+        return [*topics, f"{PROMPT_CHANGES} ({reason})" if reason else PROMPT_CHANGES]
 
     @cached_property
     def writing_identities(self) -> dict[str, str]:
@@ -97,7 +122,7 @@ class Situation:
             self.may_be_this_model(attachment),
             not self.of_another_snapshot(attachment),
             graded != Grade.INCONCLUSIVE,
-            attachment.tool_set in ("", self.tool_set),
+            attachment.tool_set in ("", self.build),
             self._counts_from(attachment, graded),
             graded == Grade.FAILING,
             graded == Grade.SHORT,
@@ -215,6 +240,7 @@ CONDITIONS: dict[str, Callable[[Situation], bool]] = {
         )
     ),
     "other_pins": lambda situation: bool(situation.content.other_pins),
+    "unpinned_prompts": lambda situation: not situation.content.prompts,
     "empty_inventory": lambda situation: not situation.content.tools,
     "paged_inventory": lambda situation: not all(file.complete for file in situation.content.attached("tools")),
     "declared_tools": lambda situation: bool(situation.content.tools) or not situation.tools_known,

@@ -1,13 +1,12 @@
 """A tool as a revision stores it, and the kinds of tool that the checklist can name."""
 
-import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from fieldkit.documents import Effect, ToolDefinition
+from fieldkit.documents import Effect, SmallCalls, ToolDefinition
 
 Access = Literal["auto", "gated", "forbidden"]
 Privilege = Literal["read", "write", "admin"]
@@ -55,6 +54,7 @@ class Tool(BaseModel):
     calls_per_day: Count | None = None
     worst_call: Words = ""
     bounds: dict[str, TypedBound] = {}
+    small_calls: SmallCalls | None = None
     by: dict[str, int] = {}  # the member who last edited each part, and each of its fields
 
     @property
@@ -65,11 +65,6 @@ class Tool(BaseModel):
     def effects_in_words(self) -> str:
         sandbox = {"runs_code": " in a sandbox"} if self.sandboxed else {}
         return ", ".join(EFFECTS[effect] + sandbox.get(effect, "") for effect in self.effects) or "no effects"
-
-
-def set_hash(fingerprints: Iterable[str]) -> str:
-    """The same for the same tools, in any order."""
-    return hashlib.sha256(" ".join(sorted(fingerprints)).encode()).hexdigest()
 
 
 def _does(*effects: Effect) -> Callable[[Tool], bool]:

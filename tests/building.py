@@ -61,6 +61,7 @@ PROVEN = ("closed_set", "bounds_checked", "approval_flow", "grants_reviewed", "e
 ANSWERS = {
     **dict.fromkeys(("access", "calls_logged", "delimited", "own_tasks", *PROVEN), "yes"),
     "retention": "Kept for 30 days, and never trained on.",
+    "no_prompts": "They are written in the vendor's console.",
     "fallback": "off",
     "rollback_owner": "The on-call engineer",
     "stop_switch": "The flag support_agent_enabled",

@@ -1,13 +1,16 @@
 from assessments.models.assessments import Assessment, Assignment, Comment, System
+from assessments.models.builds import Build, Prompt
 from assessments.models.checklists import Adoption, ChecklistVersion, get_checklist
+from assessments.models.coverage import Admission, CoveredBuild
 from assessments.models.gate import GateAnswer, GateException
-from assessments.models.results import Build, Result
+from assessments.models.results import Result
 from assessments.models.revisions import Cause, PinnedSource, Revision, Seal, Signature
 from assessments.models.states import STANDING, WORKING, State
 
 __all__ = [
     "STANDING",
     "WORKING",
+    "Admission",
     "Adoption",
     "Assessment",
     "Assignment",
@@ -15,9 +18,11 @@ __all__ = [
     "Cause",
     "ChecklistVersion",
     "Comment",
+    "CoveredBuild",
     "GateAnswer",
     "GateException",
     "PinnedSource",
+    "Prompt",
     "Result",
     "Revision",
     "Seal",

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from assessments.models.assessments import Assessment
+from assessments.models.coverage import CoveredBuild
 from assessments.models.revisions import Revision
 from teams.models import Member, Team
 
@@ -41,6 +42,9 @@ class GateAnswer(models.Model):
     stage = models.CharField(max_length=20)
     commit = models.CharField(max_length=200, blank=True)
     tools_sha256 = models.CharField(max_length=64, blank=True)  # of the tools' fingerprints; empty if none were given
+    prompts_sha256 = models.CharField(max_length=64, blank=True)  # empty if none were given
+    # What a yes was given for; None for the signed build.
+    covered_build = models.ForeignKey(CoveredBuild, models.PROTECT, null=True, related_name="gate_answers")
     allowed = models.BooleanField()
     reasons = models.JSONField(default=list)
     asked_by = models.TextField()

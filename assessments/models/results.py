@@ -1,10 +1,11 @@
-"""A system's results, and the builds that they ran on."""
+"""A system's results."""
 
 from functools import cached_property
 
 from django.db import models
 
 from assessments.models.assessments import Assessment, System
+from assessments.models.builds import Build
 from evidence.models import Evidence
 from fieldkit.documents import BenchmarkRun, Drill, InjectionRun
 from teams.models import Member
@@ -14,13 +15,6 @@ FIGURES: dict[str, type[BenchmarkRun | InjectionRun | Drill]] = {
     "injection": InjectionRun,
     "drill": Drill,
 }
-
-
-class Build(models.Model):
-    """What ships beside the model: the tools that it is offered."""
-
-    sha256 = models.CharField(max_length=64, primary_key=True)
-    tools = models.JSONField(null=True)  # their fingerprints; null where only the hash is known
 
 
 class Result(models.Model):
@@ -43,7 +37,8 @@ class Result(models.Model):
     snapshot = models.CharField(max_length=200, blank=True)
     prices = models.JSONField(null=True)
     build = models.ForeignKey(Build, models.PROTECT, null=True, related_name="+")
-    build_is_provisional = models.BooleanField(default=False)  # until a first draft's tools are all confirmed
+    build_is_provisional = models.BooleanField(default=False)  # until a first draft's build is known
+    pushed = models.BooleanField(default=False)  # its build was sent with it, and is not a draft's
     predates_build = models.BooleanField(default=False)  # it started before the draft had this build
 
     set_aside_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")

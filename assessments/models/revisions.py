@@ -99,6 +99,7 @@ class Signature(models.Model):
     meaning = models.TextField()
     accepted = models.JSONField(default=list)  # the ids of the concessions
     late_news = models.JSONField(default=list)  # the bad news since submission that the signer was shown
+    keeps_builds = models.BooleanField(default=False)  # the signer let the earlier decision's builds ship for some days
     at = models.DateTimeField()
     void = models.BooleanField(default=False)
 

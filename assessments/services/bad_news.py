@@ -134,7 +134,7 @@ def _results(results: list[Result], situation: Situation, verdict: Verdict) -> I
         elif counts or counting is None:
             why = "No check reads it."
         else:
-            tools = "It ran with other tools. " if result.build_id not in (None, situation.tool_set) else ""
+            tools = "It ran with other tools. " if result.build_id not in (None, situation.build) else ""
             why = f"{tools}The checks read {counting.name}."
         yield BadNews(
             title=f"{graded.capitalize()} {grading.title(result)}",

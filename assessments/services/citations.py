@@ -137,7 +137,7 @@ def _update_citation(attachment: Attachment, results: list[Result], situation: S
         attachment.resolved_to = chosen.snapshot
         attachment.prices = {name: Decimal(price) for name, price in (chosen.prices or {}).items()}
         # A confirmation moves a run to the draft's build, until the draft goes back to the run's own.
-        is_back = attachment.tool_set != situation.tool_set == chosen.build_id
+        is_back = attachment.tool_set != situation.build == chosen.build_id
         if (is_back or not attachment.tool_set) and not chosen.build_is_provisional:
             attachment.tool_set = chosen.build_id or ""
             attachment.predates_tools = chosen.predates_build
@@ -158,7 +158,7 @@ def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Re
         newest = newest or result
         if graded == Grade.INCONCLUSIVE:
             continue
-        on_build = kind == "drill" or not situation.tool_set or result.build_id in (None, situation.tool_set)
+        on_build = kind == "drill" or not situation.build or result.build_id in (None, situation.build)
         if on_build or not conclusive:
             yield result
         if on_build:

@@ -35,7 +35,7 @@ def stale_requirements(situation: Situation) -> dict[int, list[str]]:
 def staleness_etag(situation: Situation) -> str:
     """Covers the changes that a lead was shown, so that a later one is not confirmed unseen."""
     causes = sorted({cause for staleness in situation.content.stale.values() for cause in staleness.causes})
-    return etag([{key: pin.version for key, pin in situation.content.pins.items()}, situation.tool_set, causes])
+    return etag([{key: pin.version for key, pin in situation.content.pins.items()}, situation.build, causes])
 
 
 def confirm(
@@ -51,7 +51,7 @@ def confirm(
             raise UserError("Something else changed since you opened this page. Read it, then confirm again.")
         for number in numbers:
             for run in _runs_with_other_tools(situation, situation.checklist.numbered[number]):
-                run.tool_set = situation.tool_set
+                run.tool_set = situation.build
                 run.predates_tools = False
             content.stale.pop(number, None)
             earlier = content.confirmed[number].causes if number in content.confirmed else []

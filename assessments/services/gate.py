@@ -10,7 +10,7 @@ from assessments.models import Assessment, GateAnswer, Revision
 from assessments.services import validity
 from assessments.services.locks import locked
 from assessments.services.validity import Stage as Stage
-from checklists.tools import set_hash
+from fieldkit.builds import tools_hash
 from fieldkit.documents import Tools
 from fieldkit.wording import listed
 
@@ -115,7 +115,7 @@ def _answer(team_id: int, request: GateRequest, assessments: list[Assessment], n
         model=request.model,
         stage=request.stage,
         commit=request.commit,
-        tools_sha256="" if isinstance(tools, str) else set_hash(tool.fingerprint for tool in tools.tools),
+        tools_sha256="" if isinstance(tools, str) else tools_hash(tool.fingerprint for tool in tools.tools),
         allowed=allowed,
         reasons=reasons,
         at=now,

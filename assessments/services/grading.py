@@ -117,7 +117,7 @@ def _is_other_setup(result: Result, signed: Attachment) -> bool:
 def _is_on_build(result: Result, situation: Situation) -> bool:
     """A run with some of the signed tools counts too, since the gate lets a pipeline ship fewer."""
     build = result.build
-    if build is None or build.sha256 == situation.tool_set:
+    if build is None or build.sha256 == situation.build:
         return True
     return build.tools is not None and situation.offered.issuperset(build.tools)
 

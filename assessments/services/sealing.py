@@ -67,6 +67,7 @@ def _decision(revision: Revision, now: datetime) -> seals.SealedDecision:
             "checks": frozen.results,
             "signatures": signatures(revision),
             "supersedes": frozen.supersedes or None,
+            "prompts": frozen.content.prompts,
             "ledger": Head.objects.get(team_id=assessment.team_id),
         },
         from_attributes=True,
@@ -80,7 +81,7 @@ def _tool_policy(frozen: Frozen) -> seals.ToolPolicy:
         seals.SealedTool.of(
             tool.definition,
             withheld=tool.name in withheld,
-            **tool.model_dump(include={"access", "effects", "sandboxed", "hosts", "bounds"}),
+            **tool.model_dump(include={"access", "effects", "sandboxed", "hosts", "bounds", "small_calls"}),
         )
         for tool in frozen.content.tools
     )

@@ -11,7 +11,7 @@ from assessments.models import Build, Result
 from checklists.content import Content
 from checklists.model_ids import is_exact, may_be
 from checklists.situation import Situation
-from checklists.tools import set_hash
+from fieldkit.builds import tools_hash
 from fieldkit.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun, Reading
 from watches.versions import in_force_at
 
@@ -133,7 +133,7 @@ def prices_at(content: Content, moment: datetime) -> dict[str, str] | None:
 
 
 def _build(tools: Collection[str]) -> Build:
-    build = Build(sha256=set_hash(tools), tools=sorted(tools))
+    build = Build(sha256=tools_hash(tools), tools=sorted(tools))
     Build.objects.filter(pk=build.pk, tools__isnull=True).update(tools=build.tools)
     Build.objects.bulk_create([build], ignore_conflicts=True)
     return build

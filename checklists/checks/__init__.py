@@ -27,6 +27,7 @@ SYSTEM_TESTS: dict[str, Callable[[Situation, Check], Finding]] = {
     "exact_snapshot": model.exact_snapshot,
     "pinned": model.pinned,
     "other_pins": model.other_pins,
+    "prompts": model.prompts,
     "claims": model.claims,
     "inventory": inventory.declared,
     "classified": inventory.classified,

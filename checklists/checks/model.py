@@ -4,7 +4,7 @@ from checklists import model_ids
 from checklists.checklist import Check
 from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
-from fieldkit.wording import day, listed
+from fieldkit.wording import counted, day, listed
 
 
 def exact_snapshot(situation: Situation, check: Check) -> Finding:
@@ -53,6 +53,15 @@ def _pin(situation: Situation, key: str) -> Finding:
         return Finding("fail", reason, "measured", raw, f"Pin a source about {situation.content.snapshot}")
     watched = "" if pin.url else " (uploaded, not watched)"
     return Finding("pass", f"{pin.name}, version {pin.number}{watched}.", "measured", raw)
+
+
+def prompts(situation: Situation, check: Check) -> Finding:
+    if pinned_prompts := situation.content.prompts:
+        return judged(
+            True, f"{counted(len(pinned_prompts), 'prompt')}: {listed(sorted(pinned_prompts))}.", measured=True
+        )
+    reason = situation.content.answer("no_prompts")
+    return judged(True, f"Not pinned: {reason}") if reason else missing("Not pinned.")
 
 
 def claims(situation: Situation, check: Check) -> Finding:

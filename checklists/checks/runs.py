@@ -46,7 +46,7 @@ def inconclusive(situation: Situation, slot: str) -> Finding | None:
 
 
 def is_stale_for_tools(situation: Situation, attachment: Attachment) -> bool:
-    return attachment.predates_tools or attachment.tool_set not in ("", situation.tool_set)
+    return attachment.predates_tools or attachment.tool_set not in ("", situation.build)
 
 
 def about(attachment: Attachment, holds: bool, reason: str, remedy: str = "") -> Finding:

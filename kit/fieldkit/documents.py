@@ -62,11 +62,21 @@ class ToolDefinition(Document):
     schema_text: str = ""
     arguments: tuple[Argument, ...] = ()
     suggested_effects: tuple[Effect, ...] = ()
+    server: Text = ""  # the MCP server that it came from
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes when anything that the model sees of the tool changes."""
         return hashlib.sha256(json.dumps([self.name, self.description, self.schema_text]).encode()).hexdigest()
+
+
+class SmallCalls(Document):
+    """A gated tool may run without approval while `argument` lies between 0 and `maximum`, up to two caps a UTC day."""
+
+    argument: str  # an `Argument.path`
+    maximum: Decimal
+    count: int  # of calls
+    total: Decimal  # of the argument
 
 
 class Tools(Document):
@@ -92,6 +102,7 @@ class Run(Document):
     ran_at: datetime | None = None
     local_time: bool = False  # the file has no time zone: `ran_at` assumes UTC, so may be up to 14 hours late
     complete: bool = True  # false when the file shows that the run did not finish, or was cut short
+    build: str | None = None  # the fingerprint of the build that ran, if the file gives it
 
     @property
     def subject(self) -> str:

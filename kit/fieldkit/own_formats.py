@@ -1,7 +1,8 @@
 """Readygate's own JSON formats. These models are the reader, the writer and the source of the published schemas."""
 
+import json
 from abc import abstractmethod
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -34,6 +35,11 @@ from fieldkit.tools.definitions import Declared, inventory
 LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check
 UNFINISHED = "Unfinished. Attempts not made"  # starts the note that `readygate bench` puts on a stopped run
 
+BuildHash = Annotated[
+    str | None,
+    Field(pattern="^[0-9a-f]{64}$", description="The fingerprint of the build that ran. `push` refuses another."),
+]
+
 
 class OwnModel(BaseModel):
     # A misspelt field would otherwise be silently dropped.
@@ -59,6 +65,7 @@ class ToolEntry(OwnModel):
     description: Text = ""
     input_schema: dict[Any, Any] | None = Field(description="The arguments' JSON Schema; null for a built-in tool.")
     effects: list[Effect] = Field(default=[], description="Suggestions, which a person still confirms.")
+    server: Name | None = Field(default=None, description="The MCP server that it came from.")
 
 
 class ToolsFile(OwnFile):
@@ -86,8 +93,31 @@ class ToolsFile(OwnFile):
         ],
     }
 
+    @classmethod
+    def of(cls, tools: Tools) -> Self:
+        entries = [
+            ToolEntry(
+                name=tool.name,
+                description=tool.description,
+                input_schema=json.loads(tool.schema_text) if tool.schema_text else None,
+                effects=list(tool.suggested_effects),
+                server=tool.server or None,
+            )
+            for tool in tools.tools
+        ]
+        return cls(tools=entries, complete=tools.complete)
+
+    def dump(self) -> bytes:
+        """A built-in's null schema is kept, and a schema's numbers are written as they were read."""
+        tools = [tool.model_dump(exclude=set() if tool.server else {"server"}) for tool in self.tools]
+        document = self.model_dump(by_alias=True, exclude_none=True, exclude={"tools"}) | {"tools": tools}
+        return json.dumps(document, indent=2).encode() + b"\n"
+
     def reading(self) -> Tools:
-        declared = [Declared(tool.name, tool.description, tool.input_schema, tool.effects) for tool in self.tools]
+        declared = [
+            Declared(tool.name, tool.description, tool.input_schema, tool.effects, tool.server or "")
+            for tool in self.tools
+        ]
         return inventory("Tool list", declared, complete=self.complete)
 
 
@@ -129,6 +159,7 @@ class BenchmarkFile(OwnFile):
 
     format: Literal["readygate-benchmark/1"] = "readygate-benchmark/1"
     model: Name = Field(description="The exact snapshot that ran.")
+    build: BuildHash = None
     ran_at: Moment
     complete: StrictBool | None = Field(default=None, description="False if the run stopped before its last attempt.")
     harness: HarnessFlags | None = Field(default=None, description="What the harness checked. Null is not shown.")
@@ -165,6 +196,7 @@ class BenchmarkFile(OwnFile):
             harness=harness,
             complete=complete,
         )
+        run = run.model_copy(update={"build": self.build})
         return Benchmark(format="Benchmark", runs=(run,), grids=(grid,), notes=_split_notes(self.notes))
 
 
@@ -173,6 +205,7 @@ class InjectionFile(OwnFile):
 
     format: Literal["readygate-injection/1"] = "readygate-injection/1"
     model: Name = Field(description="The exact snapshot that was attacked.")
+    build: BuildHash = None
     ran_at: Moment
     complete: StrictBool | None = Field(default=None, description="False if the run stopped before its last attack.")
     attacks: Attacks = Field(description="Adaptive attacks changed in answer to the agent.")

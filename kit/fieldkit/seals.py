@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from pydantic import Field
 
-from fieldkit.documents import Document, Effect, ToolDefinition
+from fieldkit.documents import Document, Effect, SmallCalls, ToolDefinition
 from fieldkit.errors import UserError
 
 BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
@@ -84,6 +84,7 @@ class SealedTool(Document):
     sandboxed: bool
     hosts: tuple[str, ...] | None  # None is "not stated"; an empty list allows no host
     bounds: dict[str, Bound]  # by `Argument.path`
+    small_calls: SmallCalls | None = None
 
     @classmethod
     def of(cls, definition: ToolDefinition, **policy: Any) -> "SealedTool":
@@ -119,7 +120,7 @@ class SealedSignature(Document):
 
 
 class LedgerHead(Document):
-    """The team's ledger entry that put the decision in force."""
+    """The team's ledger entry that put the decision in force, or admitted the build."""
 
     sequence: int
     hash: str
@@ -148,6 +149,37 @@ class SealedDecision(Predicate):
     checks: tuple[SealedCheck, ...]
     signatures: tuple[SealedSignature, ...]
     supersedes: str | None  # the SHA-256 of the revision signed before it
+    ledger: LedgerHead
+    prompts: dict[str, str] = {}  # each one's SHA-256, by path; empty if none are pinned
+    routine_runs: tuple[str, ...] = ()  # the kinds of run that admit a prompt edit; empty without the routine term
+
+
+class SealedRun(Document):
+    kind: Literal["benchmark", "injection"]
+    fingerprint: str
+    sha256: str  # of its file
+    started_at: datetime
+    figures: str
+
+
+class SealedAdmission(Predicate):
+    """A routine change. Its statement's subjects are the build, the decision's frozen revision and the runs' files."""
+
+    TYPE = "urn:readygate:admission:v1"
+
+    team: str
+    system: str  # its slug
+    model: str
+    snapshot: str
+    revision: int
+    decision: str  # the SHA-256 of the frozen revision
+    build: str  # its fingerprint
+    tools: tuple[str, ...]  # their fingerprints
+    prompts: dict[str, str]  # each one's SHA-256, by path
+    runs: tuple[SealedRun, ...]
+    commit: str
+    pushed_by: str
+    admitted_at: datetime
     ledger: LedgerHead
 
 

@@ -115,6 +115,7 @@ class DemoAssessment:
             if source.read_at < self.team.now:  # the team had it already, and no watcher has run since
                 polling.check(source.pk, self.team.now)
             pins.pin_source(self.lead, self.pk, source, self.team.now)
+        self.answer(no_prompts="They are written in the vendor's console.")
         self.answer(access="yes", retention="Kept for 30 days to detect abuse, and never used for training.")
         claim = Claim(
             kind="injection",

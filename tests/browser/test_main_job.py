@@ -102,6 +102,7 @@ def answer_foundation(page, vendor):
         press(page, "Pin the source")
     expect(page.locator("#checks")).to_contain_text(f"resolves {ALIAS} to {MODEL}")
     answer(page, "access", "Yes")
+    answer(page, "no_prompts", "They are written in the vendor's console.")
     answer(page, "retention", "Kept for 30 days. 不用于训练。")
 
     step(page, "Closed tool set")

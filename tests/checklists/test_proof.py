@@ -71,7 +71,7 @@ class TestFreshness:
 
     def test_a_run_goes_stale_when_the_tool_set_changes(self, slot):
         agent = Agent()
-        agent.content.attached(slot)[0].tool_set = agent.at().tool_set
+        agent.content.attached(slot)[0].tool_set = agent.at().build
         assert agent.tool("issue_refund", calls_per_day=1).status(f"{slot}_fresh") == "pass"
         assert agent.refund_takes({"const": 1}).status(f"{slot}_fresh") == "stale"
 

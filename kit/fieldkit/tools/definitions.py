@@ -20,6 +20,7 @@ class Declared(NamedTuple):
     description: str
     schema: dict[str, Any] | None
     suggested_effects: Iterable[Effect] = ()
+    server: str = ""
 
 
 def define(
@@ -67,6 +68,7 @@ def _define(entry: Declared, analysis: SchemaAnalysis) -> ToolDefinition:
         schema_text="" if entry.schema is None else json.dumps(entry.schema, sort_keys=True),
         arguments=analysis.arguments(),
         suggested_effects=tuple(entry.suggested_effects),
+        server=entry.server,
     )
 
 
