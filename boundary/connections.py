@@ -5,6 +5,7 @@ import ssl
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from ipaddress import ip_address
@@ -58,10 +59,8 @@ class Guard(httpcore2.NetworkBackend):
     def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore2.NetworkStream:
         *others, last = self._permitted_addresses(host, port)
         for address in others:
-            try:
+            with suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 return self._reach(host, address, port)
-            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
-                continue
         return self._reach(host, last, port)
 
     def _permitted_addresses(self, host: str, port: int) -> list[Address]:

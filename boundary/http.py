@@ -1,4 +1,4 @@
-"""The guarded client. Every request to an address that a user typed goes through `request` or a `Session`."""
+"""The guarded client. Every request to an address that a user typed goes through a `Session`."""
 
 import time
 from collections.abc import Mapping
@@ -99,20 +99,6 @@ class Session:
                 for name in credentials:
                     outgoing.headers.pop(name, None)
         raise RequestError(f"The address redirects more than {MAX_REDIRECTS} times.")
-
-
-def request(
-    method: str,
-    url: str,
-    *,
-    max_bytes: int,
-    seconds: float = 30,
-    headers: Mapping[str, str] | None = None,
-    body: bytes | None = None,
-) -> Response:
-    """One request on a connection of its own. See `Session.request`."""
-    with Session() as session:
-        return session.request(method, url, max_bytes=max_bytes, seconds=seconds, headers=headers, body=body)
 
 
 def _validate_url(url: httpx2.URL) -> None:

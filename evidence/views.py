@@ -1,6 +1,7 @@
 from typing import Any, BinaryIO, cast
 
 from django.core.paginator import Paginator
+from django.core.signing import BadSignature, Signer
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
@@ -12,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from boundary import files
 from boundary.ids import is_id
-from evidence import grids, pending_uploads, picker, widget
+from evidence import grids, pending_uploads, widget
 from evidence.models import Evidence, PendingUpload
 from fieldkit import own_formats
 from fieldkit.documents import BadFileError, Benchmark, Tests, Tools, storable
@@ -92,13 +93,14 @@ def resolve_upload(request: HttpRequest, member: Member) -> HttpResponse:
 def pick(request: HttpRequest, member: Member) -> HttpResponse:
     signed_target = request.GET.get("for", "")
     words = request.GET.get("q", "")
-    target = picker.parse_target(signed_target)
-    if target is None:
+    try:
+        action, kind = Signer(salt=widget.PICKER_SALT).unsign_object(signed_target)
+    except BadSignature:
         return redirect("evidence-library")
-    choices = list(_search(member, words, target.kind)[: MAX_CHOICES + 1])
+    choices = list(_search(member, words, kind)[: MAX_CHOICES + 1])
     context = {
         "signed_target": signed_target,
-        "target": target,
+        "action": action,
         "words": words,
         "choices": choices[:MAX_CHOICES],
         "more": choices[MAX_CHOICES:],

@@ -5,19 +5,30 @@ from datetime import datetime
 from typing import BinaryIO, cast
 
 from django.contrib import messages
+from django.core.signing import Signer
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from evidence import library, pending_uploads
 from evidence.models import Evidence, PendingUpload
 from fieldkit.documents import BadFileError
+from teams.http import wants_json
 from teams.models import Member
+
+PICKER_SALT = "evidence.picking"
 
 
 @dataclass
 class Received:
     evidence: list[Evidence] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+
+
+def picker_url(action: str, kind: str) -> str:
+    """The address of a list of evidence to reuse, of one `kind` or of any, which posts the choice to `action`."""
+    # Signed, or a crafted link could aim the list's buttons, CSRF token and all, at any other form.
+    return reverse("evidence-pick", query={"for": Signer(salt=PICKER_SALT).sign_object([action, kind])})
 
 
 def receive(request: HttpRequest, member: Member, now: datetime, place: str = "", slot: str = "") -> Received:
@@ -53,7 +64,7 @@ def receive(request: HttpRequest, member: Member, now: datetime, place: str = ""
 
 def respond(request: HttpRequest, errors: list[str], next_url: str) -> HttpResponse:
     """JSON for upload.js. Without the script: a redirect, or a page that keeps a refused link's text."""
-    if request.get_preferred_type(["text/html", "application/json"]) == "application/json":
+    if wants_json(request):
         return JsonResponse({"errors": errors, "next": next_url}, status=400 if errors else 200)
     if errors and request.POST.get("url"):
         return render(request, "evidence/retry.html", {"errors": errors, "next_url": next_url}, status=400)

@@ -1,6 +1,5 @@
 """Turning news into notices and messages. News with a shared cause is merged into one for each recipient."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -57,12 +56,9 @@ def announce_news(now: datetime, *news: News) -> None:
 
     It takes the ledger's lock, so call it near the end of the transaction that makes the change.
     """
-    by_team = defaultdict(list)
-    for item in news:
-        by_team[item.team_id].append(item)
-    for team_id in sorted(by_team):
+    for team_id in sorted({item.team_id for item in news}):
         lock_outbox(team_id)
-        _save(_build_messages(team_id, by_team[team_id], now))
+        _save(_build_messages(team_id, [item for item in news if item.team_id == team_id], now))
 
 
 def _build_messages(team_id: int, news: list[News], now: datetime) -> list[Message]:

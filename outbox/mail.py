@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.encoding import force_str
 from django.utils.text import Truncator
 
 from outbox.errors import DeliveryError, OutageError
@@ -66,4 +67,4 @@ def _compose(message: Message, member: Member) -> EmailMessage:
 
 
 def _reply(code: int, text: bytes | str) -> str:
-    return f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"
+    return f"{code} {force_str(text, errors='replace')}"

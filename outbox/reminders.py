@@ -26,8 +26,6 @@ class Topic:
 
 @dataclass(frozen=True)
 class Reminder:
-    """One thing to remind of."""
-
     topic: Topic
     text: str
     path: str

@@ -68,7 +68,7 @@ def _get(session: http.Session, url: str, key: ApiKey | None, conditions: dict[s
             headers={"Accept-Language": "en"} | conditions,
             credentials=keys.headers(key.style, secret) if key else None,
         )
-    except (http.RequestError, keys.ApiKeyError) as error:
+    except (http.RequestError, UnreadableError) as error:
         reason = re.sub(re.escape(secret), KEY_MASK, str(error), flags=re.IGNORECASE) if secret else str(error)
         raise FetchError(reason) from None
     return replace(response, body=response.body.replace(secret.encode(), KEY_MASK.encode())) if secret else response

@@ -13,10 +13,6 @@ from watches.models import ApiKey, KeyStyle, Preview
 ANTHROPIC_VERSION = "2026-10-21"
 
 
-class ApiKeyError(UnreadableError):
-    """The key cannot be sent. The message says why."""
-
-
 def new_key(member: Member, address: str, style: str, secret: str, now: datetime) -> ApiKey:
     """An encrypted key that is not saved yet."""
     key = ApiKey(team=member.team, address=address, style=style, given_at=now)
@@ -61,11 +57,13 @@ def covers(address: str, url: str) -> bool:
 
 def secret_for(key: ApiKey, url: str) -> str:
     if not covers(key.address, url):
-        raise ApiKeyError("Its API key was given for another address.")
+        raise UnreadableError("Its API key was given for another address.")
     try:
         return vault.decrypt(key.encrypted, _purpose(key))
     except vault.DecryptionError:
-        raise ApiKeyError("Its API key cannot be decrypted: the encryption key has changed. Enter it again.") from None
+        raise UnreadableError(
+            "Its API key cannot be decrypted: the encryption key has changed. Enter it again."
+        ) from None
 
 
 def headers(style: str, secret: str) -> dict[str, str]:

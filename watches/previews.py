@@ -6,13 +6,14 @@
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import cache
 from typing import BinaryIO
 
 from teams.access import require_role
 from teams.models import Member
 from watches import keys, sources
 from watches.extract.extraction import UnreadableError
-from watches.extract.extractors import MAX_BYTES, extract, vet
+from watches.extract.extractors import MAX_BYTES, extract_valid
 from watches.fetch import FetchError, fetch_once
 from watches.models import ApiKey, Kind, Preview
 from watches.vendors import Suggestion
@@ -54,17 +55,15 @@ def of_suggestions(
         for url in suggestion.addresses
     }
     with ThreadPoolExecutor() as pool:
-        first_choices = dict.fromkeys(
-            suggestion.addresses[0] for suggestion in suggestions.values() if suggestion.addresses
-        )
-        fetches = {url: pool.submit(fetch_once, url, key_for[url], now) for url in first_choices}
+        start_fetch = cache(lambda url: pool.submit(fetch_once, url, key_for[url], now))  # once for each address
+        for suggestion in suggestions.values():
+            if suggestion.addresses:
+                start_fetch(suggestion.addresses[0])
         for preview, suggestion in zip(previews, suggestions.values(), strict=True):
             preview.note = suggestion.note
             for url in suggestion.addresses:
-                if url not in fetches:
-                    fetches[url] = pool.submit(fetch_once, url, key_for[url], now)
                 try:
-                    _fill(preview, url, fetches[url].result(), key_for[url])
+                    _fill(preview, url, start_fetch(url).result(), key_for[url])
                     break
                 except UnreadableError as error:
                     not_found = isinstance(error, FetchError) and error.response and error.response.status == 404
@@ -93,7 +92,7 @@ def _new(member: Member, kind: str, name: str, model: str, now: datetime) -> Pre
 
 
 def _fill(preview: Preview, url: str, raw: bytes, key: ApiKey | None) -> None:
-    vet(extract(raw, sources.scope_for(preview.kind, preview.model), preview.made_at))
+    extract_valid(raw, sources.scope_for(preview.kind, preview.model), preview.made_at)
     preview.url = url
     preview.raw = raw
     preview.trouble = ""

@@ -17,7 +17,7 @@ from teams.access import require_role
 from teams.models import Member, Role
 from watches import keys, polling, versions
 from watches.extract.extraction import Extraction, SourceScope
-from watches.extract.extractors import FEEDS, MAX_BYTES, extract, vet
+from watches.extract.extractors import FEEDS, MAX_BYTES, extract_valid
 from watches.fetch import fetch_once
 from watches.models import Preview, Source, Version
 from watches.schedule import next_check
@@ -43,7 +43,7 @@ def add_previewed(member: Member, preview: Preview, scope: SourceScope, now: dat
     """Add a source from the previewed bytes. If the team has it already, bring that one up to date and return it."""
     source = _new_source(member, preview.name, preview.url, scope, preview.made_at)
     raw = bytes(preview.raw)
-    content = _extract_valid(raw, scope, now)
+    content = extract_valid(raw, scope, now)
     source.key = keys.save_previewed_key(member, preview, now)
     if existing := _find_existing(source):
         if source.key:
@@ -61,7 +61,7 @@ def upload_version(member: Member, source: Source, filename: str, file: BinaryIO
     if source.url:
         raise UserError("This source is read from its address. To use a file instead, add it as a new source.")
     raw = file.read(MAX_BYTES + 1)
-    content = _extract_valid(raw, source.scope, now)
+    content = extract_valid(raw, source.scope, now)
     if _is_current(content, source):
         return None
     stored = files.store([raw])
@@ -76,7 +76,7 @@ def report_version(member: Member, source: Source, raw: bytes, now: datetime) ->
     full.
     """
     require_role(member, *EDITORS)
-    content = _extract_valid(raw, source.scope, now)
+    content = extract_valid(raw, source.scope, now)
     stored = files.store([raw])
     with transaction.atomic():
         locked = _lock_if_unchanged(source)
@@ -154,13 +154,6 @@ def scope_for(kind: str, model: str) -> SourceScope:
     return SourceScope(kind, model.strip() if kind in FEEDS else "")
 
 
-def _extract_valid(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
-    """What `raw` says. Raises `UnreadableError` if that is not fit to be a version."""
-    content = extract(raw, scope, now)
-    vet(content)
-    return content
-
-
 def _new_source(member: Member, name: str, url: str, scope: SourceScope, read_at: datetime) -> Source:
     require_role(member, *EDITORS)
     return Source(
@@ -188,7 +181,7 @@ def _fetch_and_add(member: Member, source: Source, now: datetime) -> Source:
 
 
 def _add(member: Member, source: Source, raw: bytes, now: datetime, *, filename: str = "") -> Source:
-    content = _extract_valid(raw, source.scope, now)
+    content = extract_valid(raw, source.scope, now)
     stored = files.store([raw])
     source.host = urlsplit(source.url).netloc.lower()
     try:

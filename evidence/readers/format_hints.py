@@ -81,12 +81,8 @@ UNOPENED_SUFFIXES = {".bz2", ".xz", ".zst", ".7z", ".rar"}
 ZIP_END = re.compile(rb"PK\x01\x02.{42,1000}PK\x05\x06", re.DOTALL)
 
 
-class _NoTree:
-    """A parser's target that keeps nothing."""
-
-
 def _parse_xml(file: IncomingFile) -> None:
-    parser = XMLParser(target=_NoTree())
+    parser = XMLParser(target=object())  # a target with no methods builds no tree
     try:
         parser.feed(file.rewound().read())
         parser.close()

@@ -41,9 +41,7 @@ class JUnitReport:
 
     def __init__(self) -> None:
         self.cases: dict[tuple[int, str, str], JUnitCase] = {}
-        self.open: list[
-            tuple[int, JUnitCase]
-        ] = []  # for each open element, its suite's number and the case that it is in
+        self.open: list[tuple[int, JUnitCase]] = []  # each open element's suite number and case
         self.suites = 0
         self.stalled_mb = 0  # fed to the parser since it last gave a tag or text
 

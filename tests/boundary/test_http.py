@@ -3,8 +3,13 @@ import time
 
 import pytest
 
-from boundary.http import RequestError, Session, request
+from boundary.http import RequestError, Session
 from tests.vendor import Reply, Vendor
+
+
+def request(method, url, **options):
+    with Session() as session:
+        return session.request(method, url, **options)
 
 
 def get(url, **options):

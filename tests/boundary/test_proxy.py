@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from boundary.http import RequestError, request
+from boundary.http import RequestError, Session
 from tests.vendor import Reply, Vendor
 
 
@@ -39,7 +39,8 @@ def proxy(vendor, settings):
 
 
 def get(url):
-    return request("GET", url, max_bytes=2**20)
+    with Session() as session:
+        return session.request("GET", url, max_bytes=2**20)
 
 
 def certificate(folder):

@@ -8,10 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from evidence import picker
 from evidence.library import add_file, add_link
 from evidence.models import Evidence
 from evidence.upload_handlers import CappedUploadHandler
+from evidence.widget import picker_url
 from fieldkit import own_formats
 
 ADD = "/evidence/add/"
@@ -59,7 +59,7 @@ def test_another_teams_evidence_cannot_be_seen_or_reused(cast, client_of):
     secret, client = add(cast.outsider, "secret.txt"), client_of(cast.lead)
     for name in ("evidence", "evidence-download"):
         assert client.get(reverse(name, args=[secret.pk])).status_code == 404
-    for address in ("/evidence/", picker.picker_url(picker.Target(ADD, ""))):
+    for address in ("/evidence/", picker_url(ADD, "")):
         assert "secret.txt" not in client.get(address).text
     answer = client.post(ADD, {"reuse": [secret.pk, "x", 10**30]}, headers=AS_SCRIPT).json()
     assert answer["errors"] == ["That evidence is not in your team's library."] * 3
@@ -98,13 +98,13 @@ def test_a_downloaded_template_uploads_and_its_reading_is_shown(cast, client_of,
 def test_the_reuse_list_offers_one_kind_for_the_page_that_asked(cast, client_of):
     add(cast.lead, "notes.txt")
     add(cast.lead, "drill.json", json.dumps(own_formats.template("drill")).encode())
-    client, address = client_of(cast.lead), picker.picker_url(picker.Target("/somewhere/", "drill"))
+    client, address = client_of(cast.lead), picker_url("/somewhere/", "drill")
     page = client.get(address).text
     assert ("drill.json" in page, "notes.txt" in page, 'action="/somewhere/"' in page) == (True, False, True)
 
 
 def test_a_reuse_list_with_a_bad_signature_leads_to_the_library(cast, client_of):
-    address = picker.picker_url(picker.Target("/somewhere/", "drill"))
+    address = picker_url("/somewhere/", "drill")
     assert client_of(cast.lead).get(address + "x").url == "/evidence/"
 
 

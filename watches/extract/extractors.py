@@ -73,9 +73,16 @@ def extract(raw: bytes, scope: SourceScope, now: datetime | None = None) -> Extr
     return content
 
 
+def extract_valid(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
+    """What `raw` says. Raises `UnreadableError` if that is not fit to be a version."""
+    content = extract(raw, scope, now)
+    vet(content)
+    return content
+
+
 def has_rows(raw: bytes, scope: SourceScope) -> bool:
     """Whether this is a pricing page with rows for `scope.model`. Used at pinning, to set `SourceScope.rows`."""
-    if scope.kind != "pricing" or not scope.model or _is_pdf(raw):
+    if scope.kind != "pricing" or not scope.model:
         return False
     content = extract(raw, replace(scope, rows=True))
     return content.form == DocumentForm.ROWS and not content.doubt
@@ -105,14 +112,10 @@ def differs(content: Extraction, last: Extraction) -> bool:
     return True
 
 
-def _is_pdf(raw: bytes) -> bool:
-    return raw[:1024].lstrip().startswith(b"%PDF-")
-
-
 def _read(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
     if len(raw) > MAX_BYTES:
         raise UnreadableError(f"The document is larger than the limit of {MAX_BYTES // 2**20} MB.")
-    if _is_pdf(raw):
+    if raw[:1024].lstrip().startswith(b"%PDF-"):
         _check_scope(scope, DocumentForm.PDF)
         content = read_pdf(raw)
         return content if content.text else _hash_only(raw)
