@@ -11,26 +11,23 @@ from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from readygate.ops import metrics
-from readygate.ops.logs import route_of
 from teams.middleware import Handler
 
 logger = logging.getLogger("readygate.requests")
 
 
 def log_request(get_response: Handler) -> Handler:
-    histogram = metrics.request_histogram() if settings.METRICS_TOKEN else None
-
     def respond(request: HttpRequest) -> HttpResponse:
         started = time.perf_counter()
         response = get_response(request)
         seconds = time.perf_counter() - started
         status = response.status_code
-        route = route_of(request)
+        route = f"/{request.resolver_match.route}" if request.resolver_match else "(no route)"
         method = request.method if request.method in HTTPMethod.__members__ else "other"  # labels must be few
         fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
         logger.info("%s %s %s", method, route, status, extra={"fields": fields})
-        if histogram:
-            histogram.labels(method, route, status).observe(seconds)
+        if settings.METRICS_TOKEN:
+            metrics.REQUEST_SECONDS.labels(method, route, status).observe(seconds)
         return response
 
     return respond

@@ -21,7 +21,7 @@ ENCRYPTION_KEY = env.str("READYGATE_ENCRYPTION_KEY", "") or data_folder.encrypti
 if len(ENCRYPTION_KEY) < 32:
     raise ImproperlyConfigured("READYGATE_ENCRYPTION_KEY must be at least 32 random characters.")
 # The demo signs anyone in, so the variable alone must not be able to turn real data into one.
-DEMO = env.bool("READYGATE_DEMO", False) and (DATA_DIR / data_folder.DEMO_MARKER).is_file()
+DEMO = env.bool("READYGATE_DEMO", False) and data_folder.is_demo(DATA_DIR)
 FETCH_ALLOW = env.list("READYGATE_FETCH_ALLOW", default=[])
 FETCH_PROXY = env.str("READYGATE_PROXY", "")
 FETCH_NO_PROXY = env.list("READYGATE_NO_PROXY", default=[])

@@ -142,10 +142,8 @@ def _check_files(column: FileColumn, after: int) -> RowFaults:
     trouble_of = lru_cache(1024)(file_problem)  # many rows can name one file
     for pk, team_id, sha256, description in column.rows(after):
         trouble = trouble_of(sha256)
-        yield (
-            pk,
-            Fault(team_id, f"file:{sha256}", describe_file_problem(description, sha256, trouble)) if trouble else None,
-        )
+        text = describe_file_problem(description, sha256, trouble)
+        yield pk, Fault(team_id, f"file:{sha256}", text) if trouble else None
 
 
 DATABASE_CHECKS = {"chains": _check_chains, "revisions": _check_revisions}

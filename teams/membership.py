@@ -68,7 +68,7 @@ def lock_team(admin: Member) -> Team:
 
 @transaction.atomic
 def change_roles(admin: Member, member: Member, roles: Collection[Role], seen: str, now: datetime) -> None:
-    """Set a member's roles. Refuses if `standing(member)` is no longer `seen`, which the admin's form showed."""
+    """Set a member's roles. Refuses if `describe_member` is no longer `seen`, which the admin's form showed."""
     lock_team(admin)
     member.refresh_from_db()
     if describe_member(member) != seen:
@@ -114,7 +114,7 @@ def make_admin(member: Member, now: datetime) -> None:
 
 @transaction.atomic
 def change_team(admin: Member, name: str, quorum: int, seen: str, now: datetime) -> None:
-    """Set the team's name and quorum. Refuses if `set_up(team)` is no longer `seen`, which the admin's form showed."""
+    """Set the team's name and quorum. Refuses if `describe_team` is no longer `seen`, which the admin's form showed."""
     team = lock_team(admin)
     if describe_team(team) != seen:
         raise UserError(f"Another admin has just changed this: the team is now {describe_team(team)}.")

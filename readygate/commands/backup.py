@@ -33,7 +33,7 @@ def command(file: Path) -> None:
         # Loading the settings would create new keys, and the backup would hold those.
         if not (source / data_folder.SECRET_KEY).exists():
             raise BackupError(f"There is no installation in {source}. Set READYGATE_DATA to the server's data folder.")
-        if folder.is_demo(source):
+        if data_folder.is_demo(source):
             for name in folder.SERVICE_VARIABLES:
                 os.environ.pop(name, None)
         load_django()

@@ -13,18 +13,13 @@ from readygate.ops.startup import load_django
 def command(arguments: tuple[str, ...]) -> None:
     """Run a Django management command."""
     from django.core.management import execute_from_command_line
+    from django.db import DatabaseError
 
     if arguments[:1] == ("test",):
         raise click.UsageError("The tests run with pytest: use `make test`, or `uv run pytest` for the tests alone.")
     load_django()
-    _check_folder()
-    execute_from_command_line([sys.argv[0], *arguments])
-
-
-def _check_folder() -> None:
-    from django.db import DatabaseError
-
-    from readygate.ops import shared_folder
+    from readygate.ops import shared_folder  # it imports models
 
     with suppress(DatabaseError):  # some commands need no database, or are about to migrate it
         shared_folder.check()
+    execute_from_command_line([sys.argv[0], *arguments])

@@ -14,7 +14,6 @@ def command(adopt_folder: bool) -> None:
     """
     from readygate.ops.serve import checks
 
-    checks.load_installation()
-    checks.prepare(migrate=True, adopt=adopt_folder)
+    checks.load_installation(migrate=True, adopt=adopt_folder)
     click.echo("The database is up to date.")
     checks.offer_first_start()

@@ -15,17 +15,16 @@ def command(file: Path, accept_damage: bool) -> None:
     """
     from readygate.ops import data_folder
     from readygate.ops.backups import checks, folder, terminal
-    from readygate.ops.serve.folder import locked_folder
 
     with terminal.one_line_errors("Nothing was restored."):
         target = data_folder.chosen_folder()
         backup = checks.check_backup(file, target, accept_damage=accept_damage)
         own_keys = {name for name in folder.KEYS if (target / name).exists()}
-        with locked_folder(demo=False):
-            load_django()
-            from readygate.ops.backups.restore import restore
+        data_folder.open_folder(lock=True)
+        load_django()
+        from readygate.ops.backups.restore import restore
 
-            restore(backup, own_keys, terminal.report_damage, accept_damage=accept_damage)
+        restore(backup, own_keys, terminal.report_damage, accept_damage=accept_damage)
     made = f"{backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"
     click.echo(f"Restored {terminal.describe_counts(backup.ending)} into {target}, as they were at {made}.")
     start = "readygate serve --demo" if backup.manifest.demo else "readygate serve"

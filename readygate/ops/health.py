@@ -8,7 +8,6 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from readygate.ops import heartbeat, shared_folder
@@ -28,14 +27,12 @@ def migrations_pending() -> bool:
 
 
 @login_not_required
-@never_cache
 @require_safe
 def check_alive(request: HttpRequest) -> HttpResponse:
     return text_response("ok")
 
 
 @login_not_required
-@never_cache
 @require_safe
 def check_ready(request: HttpRequest) -> HttpResponse:
     try:

@@ -22,11 +22,6 @@ SECRETS = re.compile(
 )
 
 
-def route_of(request: Any) -> str:
-    match = getattr(request, "resolver_match", None)
-    return f"/{match.route}" if match else "(no route)"
-
-
 class MaskingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return SECRETS.sub("***", super().format(record))

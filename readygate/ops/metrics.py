@@ -3,8 +3,6 @@
 import os
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import cache
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -13,6 +11,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Histogram, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily as Gauge
 
 from assessments.models import Revision, State
 from evidence.models import PendingUpload
@@ -22,29 +22,16 @@ from readygate.ops.health import text_response
 from records.models import Damage
 from watches.models import Source
 
-# prometheus_client is imported late, because it reads PROMETHEUS_MULTIPROC_DIR on import.
-if TYPE_CHECKING:
-    from prometheus_client import Histogram, Metric
-
-MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 OVERDUE = timedelta(minutes=10)
-
-
-@cache
-def request_histogram() -> "Histogram":
-    from prometheus_client import Histogram
-
-    labels = ("method", "route", "status")
-    return Histogram("readygate_request_seconds", "Time to answer a request.", labels, registry=None, buckets=BUCKETS)
+LABELS = ("method", "route", "status")
+REQUEST_SECONDS = Histogram("readygate_request_seconds", "Time to answer a request.", LABELS, buckets=BUCKETS)
 
 
 class DatabaseCollector:
     """Gauges that are read from the database, so every web server reports the same values."""
 
-    def collect(self) -> Iterator["Metric"]:
-        from prometheus_client.core import GaugeMetricFamily as Gauge
-
+    def collect(self) -> Iterator[Gauge]:
         beat = heartbeat.last_beat()
         yield Gauge("readygate_heartbeat_timestamp_seconds", "The last beat, or 0.", beat.timestamp() if beat else 0)
 
@@ -56,16 +43,13 @@ class DatabaseCollector:
 
         watched = Source.objects.filter(retired=False).exclude(url="")
         unrendered = Revision.objects.filter(Q(record=None) | Q(record__sha256=""), signed_at__isnull=False)
+        unread = PendingUpload.objects.filter(state=PendingUpload.State.READING)
         for name, meaning, rows in (
             ("sources_watched", "Sources that are fetched.", watched),
             ("sources_unreadable", "Sources in an outage.", watched.exclude(outage_since=None)),
             ("sources_overdue", "Checks ten minutes late.", watched.filter(due_at__lt=timezone.now() - OVERDUE)),
             ("records_pending", "Signed decisions with no PDF yet.", unrendered),
-            (
-                "uploads_waiting",
-                "Files that wait for a worker.",
-                PendingUpload.objects.filter(state=PendingUpload.State.READING),
-            ),
+            ("uploads_waiting", "Files that wait for a worker.", unread),
             ("messages_failing", "Messages whose last attempt failed.", Message.objects.exclude(failed_at=None)),
             ("damage_found", "Faults found in ledgers and stored files.", Damage.objects.all()),
         ):
@@ -81,12 +65,10 @@ def scrape(request: HttpRequest) -> HttpResponse:
         response = text_response("Send READYGATE_METRICS_TOKEN as a bearer token.", 401)
         response["WWW-Authenticate"] = "Bearer"
         return response
-    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest, multiprocess
-
     registry = CollectorRegistry()
     registry.register(DatabaseCollector())
-    if MULTIPROCESS_VARIABLE in os.environ:
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # as `readygate web` sets it
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
-        registry.register(request_histogram())
+        registry.register(REQUEST_SECONDS)
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -59,10 +59,8 @@ def join() -> None:
     """Check the folder, and leave a new mark in it."""
     if last := check():
         _replace_mark(last)
-    elif connection.vendor != "sqlite" and not cache.add(
-        CACHE_KEY, _create_mark().name, None
-    ):  # another process was first
-        check()
+    elif connection.vendor != "sqlite" and not cache.add(CACHE_KEY, _create_mark().name, None):
+        check()  # another process was first
 
 
 def adopt() -> None:

@@ -1,6 +1,5 @@
 """Whether this process's encryption key is the one under which the database's secrets were stored."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from boundary import vault
@@ -14,17 +13,11 @@ WRONG_KEY = (
 )
 
 
-def _encrypted_secrets() -> Iterator[tuple[str, str]]:
-    for module in (two_step, channels, keys):
-        yield from module.encrypted_secrets()
-
-
 def key_is_wrong() -> bool:
     """True if there are secrets and none decrypts. One is enough: after a key is lost, they are re-entered singly."""
-    wrong = False
-    for encrypted, purpose in _encrypted_secrets():
+    stored = [*two_step.encrypted_secrets(), *channels.encrypted_secrets(), *keys.encrypted_secrets()]
+    for encrypted, purpose in stored:
         with suppress(vault.DecryptionError):
             vault.decrypt(encrypted, purpose)
             return False
-        wrong = True
-    return wrong
+    return bool(stored)

@@ -11,6 +11,7 @@ import pytest
 from django.conf import settings
 from django.views.defaults import server_error
 
+from fieldkit.errors import UserError
 from readygate.ops import data_folder
 
 
@@ -94,14 +95,14 @@ def test_starts_that_race_agree_on_one_secret_which_no_other_folder_has(tmp_path
 
 def test_a_shared_folder_is_refused_and_left_as_it_was(tmp_path):
     tmp_path.chmod(0o1777)
-    with pytest.raises(data_folder.DataFolderError, match="shared with other users"):
+    with pytest.raises(UserError, match="shared with other users"):
         data_folder.prepare(tmp_path)
     assert stat.S_IMODE(tmp_path.stat().st_mode) == 0o1777
 
 
 def test_a_file_in_place_of_the_folder_is_named(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(data_folder.DataFolderError, match="Cannot keep data in"):
+    with pytest.raises(UserError, match="Cannot keep data in"):
         data_folder.prepare(tmp_path / "file")
 
 

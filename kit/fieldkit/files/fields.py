@@ -33,11 +33,8 @@ def _not_boolean(count: object) -> object:
 
 def rounded(amount: Decimal) -> Decimal:
     """The amount rounded to 12 places, which removes floating-point noise."""
-    return (
-        round(amount, MAX_DECIMAL_PLACES).normalize()
-        if int(amount.as_tuple().exponent) < -MAX_DECIMAL_PLACES
-        else amount
-    )
+    places = -int(amount.as_tuple().exponent)
+    return round(amount, MAX_DECIMAL_PLACES).normalize() if places > MAX_DECIMAL_PLACES else amount
 
 
 def brief(text: str, length: int = 60) -> str:

@@ -56,7 +56,7 @@ def find_addresses(value: object, declared: Collection[str], place: Place = ()) 
     """
     if isinstance(value, dict):
         for key, member in value.items():
-            yield from ((place, address) for address in _find_in_text(key, place))
+            yield from _find_in_text(key, place)
             if _holds_address(key, member, declared):
                 yield from _find_in_address_argument(member, value.get("port"), (*place, key))
             yield from find_addresses(member, declared, (*place, key))
@@ -64,7 +64,7 @@ def find_addresses(value: object, declared: Collection[str], place: Place = ()) 
         for index, member in enumerate(value):
             yield from find_addresses(member, declared, (*place, index))
     elif isinstance(value, str):
-        yield from ((place, address) for address in _find_in_text(value, place))
+        yield from _find_in_text(value, place)
 
 
 def _holds_address(key: str, value: object, declared: Collection[str]) -> bool:
@@ -89,12 +89,12 @@ def _find_in_address_argument(value: object, port: object, place: Place) -> Iter
             yield place, address
 
 
-def _find_in_text(text: str, place: Place) -> Iterator[Address]:
+def _find_in_text(text: str, place: Place) -> Iterator[tuple[Place, Address]]:
     if OPENS_AS_URL.match(text.translate(SKIPPED)):
-        yield _parse_address(text, place)  # a tool may parse all of it, spaces included
+        yield place, _parse_address(text, place)  # a tool may parse all of it, spaces included
     for start in URL_IN_TEXT.finditer(text):
         if word := WORD.match(text, start.start()):
-            yield _parse_address(word[0] if "/.." in word[0] else word[0].rstrip(CLOSING_PUNCTUATION), place)
+            yield place, _parse_address(word[0] if "/.." in word[0] else word[0].rstrip(CLOSING_PUNCTUATION), place)
 
 
 def _parse_address(text: str, place: Place) -> Address:

@@ -15,9 +15,8 @@ class Log:
 
     def write(self, level: Level, event: str, **fields: object) -> None:
         timestamp = datetime.now(UTC).isoformat(timespec="milliseconds")
-        line = (
-            json.dumps({"at": timestamp, "level": level, "event": event, **fields}) + "\n"
-        )  # ASCII, so safe on a terminal
+        # ASCII, so safe on a terminal.
+        line = json.dumps({"at": timestamp, "level": level, "event": event, **fields}) + "\n"
         if self._file:
             try:
                 _write_line(line, self._file)

@@ -92,8 +92,9 @@ class ArchiveWriter:
         file.seek(0)
         self._add(f"{FILES}/{sha256}", sha256, file, size)
 
-    def end(self, rows: int, files: int, faults: int, first_fault: str) -> Ending:
-        ending = Ending(sha256=self._digest.hexdigest(), rows=rows, files=files, faults=faults, first_fault=first_fault)
+    def end(self, rows: int, files: int, faults: list[str]) -> Ending:
+        first = faults[0] if faults else ""
+        ending = Ending(sha256=self._digest.hexdigest(), rows=rows, files=files, faults=len(faults), first_fault=first)
         self.add(LAST, ending.model_dump_json().encode())
         return ending
 

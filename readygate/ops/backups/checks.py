@@ -44,7 +44,7 @@ def check_backup(path: Path, target: Path, *, accept_damage: bool) -> Backup:
 
 def _keep_demo_apart(manifest: Manifest, target: Path) -> None:
     """Anyone can sign in to a demo, and its decisions are made up."""
-    if folder.is_demo(target):
+    if data_folder.is_demo(target):
         raise BackupError(f"{target} holds the demo's data. Set READYGATE_DATA to a new folder.")
     if manifest.demo and (
         target == data_folder.default_folder().resolve() or any(map(os.getenv, folder.SERVICE_VARIABLES))

@@ -13,10 +13,6 @@ DEMO_FILES = (data_folder.DEMO_MARKER, "demo.env", "vendor-port", "vendor/*", "t
 SERVICE_VARIABLES = ("DATABASE_URL", "READYGATE_FILES")  # which a demo never uses
 
 
-def is_demo(folder: Path) -> bool:
-    return (folder / data_folder.DEMO_MARKER).exists()
-
-
 def is_backed_up(name: str, *, demo: bool) -> bool:
     """Whether a backup may hold this path, which is relative to the data folder."""
     patterns = (*KEYS, *DEMO_FILES) if demo else KEYS
@@ -28,4 +24,5 @@ def read_files(folder: Path) -> dict[str, bytes]:
     """Its files that belong in a backup, apart from the keys that settings hold."""
     paths = (path for pattern in (SIGNING_KEY, *DEMO_FILES) for path in folder.glob(pattern) if path.is_file())
     by_name = {path.relative_to(folder).as_posix(): path for path in paths}
-    return {name: path.read_bytes() for name, path in by_name.items() if is_backed_up(name, demo=is_demo(folder))}
+    demo = data_folder.is_demo(folder)
+    return {name: path.read_bytes() for name, path in by_name.items() if is_backed_up(name, demo=demo)}

@@ -86,16 +86,13 @@ def _read_folder_file(name: str) -> bytes | None:
 
 
 def _is_from_environment(name: str) -> bool:
-    return name in folder.KEY_SETTINGS and getattr(settings, folder.KEY_SETTINGS[name]).encode() != _read_folder_file(
-        name
-    )
+    setting = folder.KEY_SETTINGS.get(name)
+    return setting is not None and getattr(settings, setting).encode() != _read_folder_file(name)
 
 
 def _differing_files(backup: Backup) -> list[str]:
-    wanted = backup.folder_files
-    return [
-        name for name in wanted if _read_folder_file(name) != wanted[name].strip() and not _is_from_environment(name)
-    ]
+    differing = (name for name, data in backup.folder_files.items() if _read_folder_file(name) != data.strip())
+    return [name for name in differing if not _is_from_environment(name)]
 
 
 def _refuse_other_keys(backup: Backup) -> None:

@@ -1,8 +1,7 @@
 """Making a backup while the installation is in use."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
@@ -13,7 +12,7 @@ from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
 from boundary import files
-from readygate.ops import shared_folder, stored_secrets
+from readygate.ops import data_folder, shared_folder, stored_secrets
 from readygate.ops.backups import archive, folder, rows, schema
 from readygate.ops.backups.archive import ArchiveWriter, BackupError, Ending, Manifest
 from records import integrity
@@ -25,19 +24,14 @@ SKIPPED_TABLES = (Session._meta.db_table, CacheEntry._meta.db_table)
 
 def back_up(path: Path, now: datetime, report: Callable[[str], None]) -> Ending:
     """Write a backup to a new file. Damaged files are left out, and `report` is called with each fault."""
-    faults = 0
-    first_fault = ""
+    faults = []
+    descriptions: dict[str, str] = {}  # of the files to copy, by hash
 
     def add_fault(fault: str) -> None:
-        nonlocal faults, first_fault
-        faults += 1
-        first_fault = first_fault or fault
+        faults.append(fault)
         report(fault)
 
-    # The files to copy are listed in a temporary database, which spills to disk.
-    with archive.writing(path) as writer, closing(sqlite3.connect("")) as file_list:
-        file_list.execute("CREATE TABLE files (sha256 PRIMARY KEY, description) WITHOUT ROWID")
-        list_files = partial(file_list.executemany, "INSERT OR IGNORE INTO files VALUES (?, ?)")
+    with archive.writing(path) as writer:
         with _snapshot():
             migrations, tables, is_current = schema.read_current()
             if is_current or connection.vendor == "sqlite":
@@ -52,16 +46,18 @@ def back_up(path: Path, now: datetime, report: Callable[[str], None]) -> Ending:
                     add_fault(fault)
                 if stored_secrets.key_is_wrong():
                     add_fault(stored_secrets.WRONG_KEY)
-                list_files(row[2:] for naming in integrity.FILE_COLUMNS.values() for row in naming.rows())
+                for column in integrity.FILE_COLUMNS.values():
+                    for _, _, sha256, description in column.rows():
+                        descriptions.setdefault(sha256, description)
         # A file is stored before any row names it, and never removed, so these can follow the snapshot.
-        list_files((sha256, "A file") for sha256 in files.stored_hashes())
+        descriptions = dict.fromkeys(files.stored_hashes(), "A file") | descriptions
         file_count = 0
-        for sha256, description in file_list.execute("SELECT * FROM files"):
+        for sha256, description in sorted(descriptions.items()):
             if trouble := integrity.file_problem(sha256, partial(writer.add_file, sha256)):
                 add_fault(integrity.describe_file_problem(description, sha256, trouble))
             else:
                 file_count += 1
-        return writer.end(row_count, file_count, faults, first_fault)
+        return writer.end(row_count, file_count, faults)
 
 
 @contextmanager
@@ -93,7 +89,7 @@ def _add_manifest_and_keys(
     manifest = Manifest(
         release=version("readygate"),
         made_at=now,
-        demo=folder.is_demo(settings.DATA_DIR),
+        demo=data_folder.is_demo(settings.DATA_DIR),
         migrations=migrations,
         tables={name: rows.describe(model) for name, model in tables.items()},
     )

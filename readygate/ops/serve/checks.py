@@ -15,7 +15,7 @@ from django.db import DatabaseError, connection
 from boundary import files
 from evidence import disk_space
 from fieldkit.errors import UserError
-from readygate.ops.serve.folder import share_folder
+from readygate.ops.data_folder import open_folder
 from readygate.ops.startup import load_django
 
 PANGO_COMMAND = (
@@ -35,11 +35,12 @@ def checking_pango() -> Iterator[None]:
         raise UserError(f"Records need Pango, which WeasyPrint could not load. Run: {PANGO_COMMAND}")
 
 
-def load_installation() -> None:
-    """Load Django for a command that shares the data folder with others: web, worker, beat or migrate."""
+def load_installation(*, migrate: bool = False, adopt: bool = False) -> None:
+    """Load Django and `prepare`, for a command that shares the data folder: web, worker, beat or migrate."""
     os.umask(0o077)
-    share_folder()
+    open_folder(lock=False)
     load_django()
+    prepare(migrate=migrate, adopt=adopt)
 
 
 def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
@@ -50,7 +51,9 @@ def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
     from readygate.ops import health, shared_folder, stored_secrets  # these import models, so Django must be loaded
 
     try:
-        _spool_in_data_folder(0 if alone and connection.vendor == "sqlite" else disk_space.ABANDONED_SECONDS)
+        abandoned_after = 0 if alone and connection.vendor == "sqlite" else disk_space.ABANDONED_SECONDS
+        disk_space.clear(disk_space.half_written(), abandoned_after)
+        tempfile.tempdir = str(files.incoming())  # for uploads in transit: the system's folder is often in memory
         if migrate:
             call_command("migrate", interactive=False, verbosity=0)
         elif health.migrations_pending():
@@ -67,12 +70,6 @@ def prepare(*, migrate: bool, alone: bool = False, adopt: bool = False) -> None:
         raise UserError(f"Cannot use the database {name}: {cause}.") from error
     except OSError as error:
         raise UserError(f"Cannot store files. {error}") from error
-
-
-def _spool_in_data_folder(abandoned_after: float) -> None:
-    """Keep uploads in transit on the data folder's disk: the system's temporary folder is often memory."""
-    disk_space.clear(disk_space.half_written(), abandoned_after)
-    tempfile.tempdir = str(files.incoming())
 
 
 def offer_first_start() -> None:

@@ -12,8 +12,8 @@ from django.conf import settings
 from waitress.server import BaseWSGIServer, create_server
 
 from readygate.demo.vendor_server import served_vendor
+from readygate.ops.data_folder import open_folder
 from readygate.ops.serve import address, checks
-from readygate.ops.serve.folder import locked_folder
 from readygate.ops.serve.supervisor import supervised_worker
 from readygate.ops.startup import load_django
 
@@ -35,7 +35,7 @@ def serve(host: str, port: int, *, demo: bool) -> None:
     os.umask(0o077)
     with ExitStack() as stack:
         listener = stack.enter_context(address.listen(host, port, loopback_only=demo))
-        folder = stack.enter_context(locked_folder(demo=demo))
+        folder = open_folder(lock=True, demo=demo)
         # Settings are read from the environment, which the worker inherits.
         os.environ.update(READYGATE_DATA=str(folder), READYGATE_DEMO=str(int(demo)))
         if demo:
@@ -52,7 +52,9 @@ def serve(host: str, port: int, *, demo: bool) -> None:
             import_module("readygate.demo.seed").prepare(f"http://{vendor}")
         stack.enter_context(supervised_worker())
         web = _create_web_server(listener)
-        _announce()
+        click.echo(f"Data is kept in {settings.DATA_DIR}")
+        checks.offer_first_start()
+        click.echo(f"Readygate is running at {settings.BASE_URL} (Ctrl-C stops it)")
         web.run()  # this thread's database connection stays open, which tells `restore` that the database is in use
 
 
@@ -74,9 +76,3 @@ def _create_web_server(listener: socket.socket) -> BaseWSGIServer:
     )
     assert isinstance(server, BaseWSGIServer)  # it has one socket
     return server
-
-
-def _announce() -> None:
-    click.echo(f"Data is kept in {settings.DATA_DIR}")
-    checks.offer_first_start()
-    click.echo(f"Readygate is running at {settings.BASE_URL} (Ctrl-C stops it)")

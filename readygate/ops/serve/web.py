@@ -44,13 +44,13 @@ class Gunicorn(BaseApplication):
 def run(host: str, port: int, processes: int) -> None:
     listener = address.listen(host, port, loopback_only=False)
     address.export_address(host, listener)
-    # For the processes' metrics. Made before `prepare`, which moves temporary files to the (shared) data folder.
+    # For the processes' metrics. It comes before `load_installation`, which moves temporary files to the (shared) data
+    # folder, and before the app is loaded, because prometheus_client reads the variable on import.
     scratch = tempfile.mkdtemp(prefix="readygate-web-")
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
     parent = os.getpid()
     try:
         checks.load_installation()
-        checks.prepare(migrate=False)
         Gunicorn(
             bind=f"fd://{listener.detach()}",
             workers=processes,

@@ -79,13 +79,11 @@ def _run_alone(name: str, function: Callable[[], None]) -> None:
 def run_worker() -> None:
     with checks.checking_pango():
         checks.load_installation()
-        checks.prepare(migrate=False)
     _run_alone("worker", _run_celery_worker)
 
 
 def run_beat() -> None:
     checks.load_installation()
-    checks.prepare(migrate=False)
     _run_alone("scheduler", _run_celery_beat)
 
 
