@@ -56,7 +56,8 @@ def team_view(*roles: Role) -> Callable[[View], View]:
             except Http404:
                 if request.method != "GET" or not kwargs:
                     raise
-                for other in Member.of(member.user_id).exclude(pk=member.pk):
+                others = [other for other in Member.of(member.user_id) if other != member]
+                for other in others:
                     with suppress(Http404):
                         response = call_as(other, request, kwargs)
                         _switch_team(request, other)

@@ -91,20 +91,17 @@ class Member(models.Model):
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
 
     @classmethod
-    def of(cls, user_id: int) -> "models.QuerySet[Member]":
+    def of(cls, user_id: int) -> "list[Member]":
         """A person's active memberships, the last entered first, each with its team and count of unread notices."""
-        members: models.QuerySet[Member] = (
-            cls.objects.select_related("team", "user")
-            .annotate(unread=RawSQL(COUNT_UNREAD, ()))
-            .filter(user_id=user_id, is_active=True, user__is_active=True)
-            .order_by("-entered_at", "pk")
-        )
-        return members
+        rows = cls.objects.select_related("team", "user").annotate(unread=RawSQL(COUNT_UNREAD, ()))
+        # Every page runs this, for a row or two. Python filters and sorts them faster than the ORM can build the SQL.
+        members = [member for member in rows.filter(user_id=user_id) if member.is_active and member.user.is_active]
+        return sorted(members, key=lambda member: (member.entered_at, -member.pk), reverse=True)
 
     @classmethod
     def acting(cls, user_id: int) -> "Member | None":
         """The active membership that the person entered last, or None."""
-        return cls.of(user_id).first()
+        return next(iter(cls.of(user_id)), None)
 
     def enter(self, now: datetime) -> None:
         """Make this the person's current team."""

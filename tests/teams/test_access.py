@@ -5,7 +5,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from ledger.models import Entry
 from teams import invitations, membership, tokens
-from teams.models import Invitation, Member, Role, Team
+from teams.models import Invitation, Member, Role, Team, User
 from tests import building
 
 NEWCOMER = {"email": "new@example.com", "roles": "lead"}
@@ -109,3 +109,15 @@ def test_the_operator_must_say_which_team_gets_an_admin(cast):
         call_command("recover", "lead@example.com", "--admin")
     call_command("recover", "lead@example.com", "--admin", "--team", other.team_id)
     assert Member.objects.get(user=cast.lead.user, is_admin=True) == other
+
+
+def test_the_current_team_is_the_one_entered_last_and_in_a_tie_the_one_joined_first(cast, second):
+    assert Member.of(second.user_id) == [second, cast.admin]
+    Member.objects.update(entered_at=timezone.now())
+    assert Member.of(second.user_id) == [cast.admin, second]
+
+
+def test_closing_an_account_ends_its_sessions(cast, client_of):
+    client = client_of(cast.lead)
+    User.objects.filter(pk=cast.lead.user_id).update(is_active=False)
+    assert client.get("/team/").url == "/login/?next=/team/"
