@@ -21,7 +21,7 @@ from fieldkit import own_formats
 from fieldkit.documents import BadFileError, Plain, Reading
 from fieldkit.files import wrapping
 from fieldkit.files.incoming import HEAD_BYTES, MAX_UNMARKED_JSON_BYTES, IncomingFile
-from fieldkit.tools import anthropic, bedrock, gemini, mcp, openai
+from fieldkit.tools import lists
 
 # The first to recognise a file reads it.
 READERS: tuple[Callable[[IncomingFile], Reading | None], ...] = (
@@ -34,11 +34,7 @@ READERS: tuple[Callable[[IncomingFile], Reading | None], ...] = (
     terminal_bench.read,
     agentdojo.read,
     chaos_toolkit.read,
-    mcp.read,
-    bedrock.read,
-    anthropic.read,
-    gemini.read,
-    openai.read,
+    lists.read,
     table.read,
 )
 

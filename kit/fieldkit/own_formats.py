@@ -30,7 +30,7 @@ from fieldkit.documents import (
 from fieldkit.files.fields import Amount, Count, Moment, Name
 from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
-from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.definitions import Declared, Listing, inventory
 
 LONG_AGO = "2020-01-01T09:00:00Z"  # a template's date, too old for any check
 UNFINISHED = "Unfinished. Attempts not made"  # starts the note that `readygate bench` puts on a stopped run
@@ -64,7 +64,7 @@ class ToolEntry(OwnModel):
     name: Name
     description: Text = ""
     input_schema: dict[Any, Any] | None = Field(description="The arguments' JSON Schema; null for a built-in tool.")
-    effects: list[Effect] = Field(default=[], description="Suggestions, which a person still confirms.")
+    effects: list[Effect] = Field(default=[], description="Suggestions to confirm. If empty, they are guessed.")
     server: Name | None = Field(default=None, description="The MCP server that it came from.")
 
 
@@ -113,12 +113,15 @@ class ToolsFile(OwnFile):
         document = self.model_dump(by_alias=True, exclude_none=True, exclude={"tools"}) | {"tools": tools}
         return json.dumps(document, indent=2).encode() + b"\n"
 
-    def reading(self) -> Tools:
+    def listing(self) -> Listing:
         declared = [
             Declared(tool.name, tool.description, tool.input_schema, tool.effects, tool.server or "")
             for tool in self.tools
         ]
-        return inventory("Tool list", declared, complete=self.complete)
+        return Listing("Tool list", declared, self.complete)
+
+    def reading(self) -> Tools:
+        return inventory(self.listing())
 
 
 class DrillFile(OwnFile):
@@ -256,10 +259,15 @@ def template(kind: str) -> dict[str, Any]:
 
 
 def read(file: IncomingFile) -> Reading | None:
-    match document := file.json('"readygate-'):
+    own = recognise(file.json('"readygate-'))
+    return own.reading() if own else None
+
+
+def recognise(document: object) -> OwnFile | None:
+    match document:
         case {"format": str(format)} if format.lower().startswith("readygate-"):
             known = {_format_name(kind): model for kind, model in FILES.items()}
             if format not in known:
                 raise BadFileError(f"format: {format[:60]!r} is not one of {', '.join(known)}.")
-            return validated(known[format], document).reading()
+            return validated(known[format], document)
     return None

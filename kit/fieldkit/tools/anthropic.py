@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.documents import BadFileError, Text, Tools
+from fieldkit.documents import BadFileError, Text
 from fieldkit.files.fields import ForeignModel
-from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
-from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.definitions import Declared, Listing
 from fieldkit.tools.toolsets import NamedTool, ToolJson
 
+MARKS = ('"input_schema"',)
 DATED = re.compile(r"([a-z][a-z0-9_]{0,60})_20\d{6}")  # a built-in's type: `bash_20250124`
 
 
@@ -38,8 +38,7 @@ class AnthropicRequest(ForeignModel):
     mcp_servers: list[RemoteMcpServer] | None = None
 
 
-def read(file: IncomingFile) -> Tools | None:
-    document = file.json('"input_schema"')
+def read(document: object) -> Listing | None:
     listed = toolsets.find_entries(document)
     match document:
         case {"messages": _, "mcp_servers": [_, *_]}:
@@ -65,7 +64,7 @@ def read(file: IncomingFile) -> Tools | None:
 
     declared = toolsets.declare_all(listed, declare)
     declared += [toolsets.built_in("mcp", f"mcp:{name}", settings) for name, settings in servers.items()]
-    return inventory("Anthropic tools", declared)
+    return Listing("Anthropic tools", declared)
 
 
 def _is_tool(entry: object) -> bool:

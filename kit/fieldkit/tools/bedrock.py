@@ -5,24 +5,24 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from fieldkit.documents import BadFileError, Tools
-from fieldkit.files.incoming import IncomingFile
+from fieldkit.documents import BadFileError
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
-from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.definitions import Declared, Listing
 from fieldkit.tools.toolsets import NamedTool, ToolJson
+
+MARKS = ('"toolSpec"', '"systemTool"')
 
 
 class BedrockTool(NamedTool):
     json_schema: dict[Any, Any] = Field(validation_alias=AliasPath("inputSchema", "json"))
 
 
-def read(file: IncomingFile) -> Tools | None:
-    document = file.json('"toolSpec"', '"systemTool"')
+def read(document: object) -> Listing | None:
     listed = toolsets.find_entries(document.get("toolConfig", document) if isinstance(document, dict) else document)
     if not any(isinstance(entry, dict) and ("toolSpec" in entry or "systemTool" in entry) for entry in listed):
         return None
-    return inventory("Bedrock tools", toolsets.declare_all(listed, _declare))
+    return Listing("Bedrock tools", toolsets.declare_all(listed, _declare))
 
 
 def _declare(entry: ToolJson) -> Iterator[Declared]:

@@ -1,12 +1,13 @@
 """Tool definitions, whichever format declared them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from fieldkit.documents import BadFileError, Effect, ToolDefinition, Tools
 from fieldkit.files.fields import MAX_NAME
 from fieldkit.tools.bounds import SchemaAnalysis
+from fieldkit.tools.effects import in_order, suggest
 
 MAX_TOOLS = 2_000
 MAX_NESTING = 200
@@ -18,13 +19,22 @@ class Declared(NamedTuple):
 
     name: str
     description: str
-    schema: dict[str, Any] | None
-    suggested_effects: Iterable[Effect] = ()
+    schema: dict[str, Any] | None  # None for a built-in
+    effects: Collection[Effect] = ()  # where they are known. Otherwise they are suggested from its words.
     server: str = ""
+    hinted_effects: Collection[Effect] = ()  # added to those
+
+
+class Listing(NamedTuple):
+    """The tools that one file declares."""
+
+    format: str
+    declared: Sequence[Declared]
+    complete: bool = True
 
 
 def define(
-    name: str, description: str, schema: dict[str, Any] | None, suggested_effects: Iterable[Effect] = ()
+    name: str, description: str, schema: dict[str, Any] | None, suggested_effects: Collection[Effect] = ()
 ) -> ToolDefinition:
     """A tool with the bounds of its arguments. `schema` is None for a built-in.
 
@@ -33,23 +43,26 @@ def define(
     return _define(Declared(name, description, schema, suggested_effects), SchemaAnalysis(schema))
 
 
-def inventory(format: str, declared: Sequence[Declared], *, complete: bool = True) -> Tools:
-    """The reading of a tool file. Raises `BadFileError` if names repeat, or the file is past the limits."""
-    check_count(len(declared))
+def inventory(listing: Listing, *, analyse: bool = True) -> Tools:
+    """The reading of a tool file. Raises `BadFileError` if names repeat, or the file is past the limits.
+
+    Without `analyse` the tools have their fingerprints, but no arguments or suggested effects.
+    """
+    check_count(len(listing.declared))
     tools: dict[str, ToolDefinition] = {}
     steps = 0
-    for entry in declared:
-        analysis = SchemaAnalysis(entry.schema)
+    for entry in listing.declared:
+        analysis = SchemaAnalysis(entry.schema) if analyse else None
         tool = _define(entry, analysis)
         if tool.name in tools:
             raise BadFileError(f"Two tools are named “{tool.name}”. Each needs a name of its own.")
         tools[tool.name] = tool
-        steps += analysis.steps
+        steps += analysis.steps if analysis else 0
         if steps > MAX_STEPS_PER_FILE:
             raise BadFileError(
                 f"Its schemas expand to more than {MAX_STEPS_PER_FILE:,} parts. Split it into several files."
             )
-    return Tools(format=format, tools=tuple(tools.values()), complete=complete)
+    return Tools(format=listing.format, tools=tuple(tools.values()), complete=listing.complete)
 
 
 def check_count(tools: int) -> None:
@@ -57,7 +70,7 @@ def check_count(tools: int) -> None:
         raise BadFileError(f"It lists {tools:,} tools; the most that is read is {MAX_TOOLS:,}.")
 
 
-def _define(entry: Declared, analysis: SchemaAnalysis) -> ToolDefinition:
+def _define(entry: Declared, analysis: SchemaAnalysis | None) -> ToolDefinition:
     if not entry.name.strip() or len(entry.name) > MAX_NAME:
         raise BadFileError(f"A tool's name must have 1 to {MAX_NAME} characters.")
     if _too_deep(entry.schema):
@@ -66,10 +79,15 @@ def _define(entry: Declared, analysis: SchemaAnalysis) -> ToolDefinition:
         name=entry.name,
         description=entry.description,
         schema_text="" if entry.schema is None else json.dumps(entry.schema, sort_keys=True),
-        arguments=analysis.arguments(),
-        suggested_effects=tuple(entry.suggested_effects),
+        arguments=analysis.arguments() if analysis else (),
+        suggested_effects=_suggested_effects(entry) if analysis else (),
         server=entry.server,
     )
+
+
+def _suggested_effects(entry: Declared) -> tuple[Effect, ...]:
+    effects = entry.effects or suggest(entry.name, entry.description, entry.schema)
+    return in_order([*effects, *entry.hinted_effects])
 
 
 def _too_deep(schema: object) -> bool:

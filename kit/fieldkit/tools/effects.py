@@ -13,9 +13,14 @@ def _set(words: str) -> frozenset[str]:
 
 
 READS = _set("get list search find read retrieve lookup look query describe show view count check fetch browse inspect")
-WRITES = _set(
-    "create add update set edit write save put patch modify change move rename copy upload insert append assign close "
-    "merge push commit book approve enable disable start stop restart deploy mark apply manage register finalize"
+# Content that is written over is as lost as if it were deleted. These verbs always do that.
+OVERWRITES = _set("edit write rewrite replace patch modify reset revert restore")
+# These do it when they act on one of the things in `CONTENT`.
+MAY_OVERWRITE = _set("update upsert set save put change move rename copy upload merge push apply sync")
+CONTENT = _set("file directory folder path destination content text body document page data blob object")
+WRITES = (OVERWRITES | MAY_OVERWRITE) | _set(
+    "create add insert append assign close commit book approve enable disable start stop restart deploy mark manage "
+    "register finalize"
 )
 # Verbs that say what a tool does, even in its description.
 EFFECT_VERBS: dict[Effect, frozenset[str]] = {
@@ -42,6 +47,7 @@ WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
 MAX_SCANNED_CHARACTERS = 300
 
+_UNKNOWN: tuple[Effect, ...] = ("writes", "deletes", "reaches_network")
 _ANYTHING: tuple[Effect, ...] = ("reads_any", "writes", "deletes", "runs_code", "reaches_network")
 # Patterns for a built-in tool's type. The first match wins.
 BUILT_IN: tuple[tuple[str, tuple[Effect, ...]], ...] = (
@@ -54,7 +60,10 @@ BUILT_IN: tuple[tuple[str, tuple[Effect, ...]], ...] = (
 
 
 def suggest(name: str, description: str, schema: dict[str, Any] | None) -> set[Effect]:
-    """The effects that the name, the description's first sentence and the arguments' names point to, if any."""
+    """The effects that the name, the description's first sentence and the arguments' names point to.
+
+    A tool whose words say nothing is assumed to be destructive, and to reach the network.
+    """
     name_words = _words(name)
     description_words = _words(SENTENCE_END.split(description.lstrip()[:MAX_SCANNED_CHARACTERS])[0])
     properties = (schema or {}).get("properties")
@@ -78,9 +87,11 @@ def suggest(name: str, description: str, schema: dict[str, Any] | None) -> set[E
         (ARGUMENTS, argument_words),
     ):
         effects.update(effect for effect, keywords in table.items() if keywords.intersection(words))
+    if _overwrites(name_words, description_words, argument_words):
+        effects.add("deletes")
     if ACTIONS.intersection([*name_words, *description_words]) or effects - {"reaches_network"}:
-        effects.add("writes")
-    return effects
+        return effects | {"writes"}
+    return set(_UNKNOWN)
 
 
 def of_built_in(kind: str) -> tuple[Effect, ...]:
@@ -92,10 +103,19 @@ def in_order(effects: Iterable[Effect]) -> tuple[Effect, ...]:
     return tuple(sorted(set(effects), key=get_args(Effect).index))
 
 
+def _overwrites(name_words: list[str], description_words: list[str], argument_words: set[str]) -> bool:
+    """Whether it edits, or puts content where other content may be. Even creating a file does, if one has its name."""
+    words = {*name_words, *description_words}
+    on_content = not CONTENT.isdisjoint([*name_words, *argument_words])
+    on_file = "file" in name_words and not WRITES.isdisjoint(words)
+    return on_file or bool(OVERWRITES & words) or (on_content and bool(MAY_OVERWRITE & words))
+
+
 def _only_reads(name_words: list[str], description_words: list[str]) -> bool:
     """Whether the first verb reads, and no other is joined to it, as in `get_or_create`."""
     verbs = [word for word in [*name_words, *description_words] if word in READS or word in ACTIONS]
-    joined = any(word in ("and", "or") and after in ACTIONS for word, after in pairwise(name_words))
+    pairs = [*pairwise(name_words), *pairwise(description_words)]
+    joined = any(word in ("and", "or") and after in ACTIONS for word, after in pairs)
     return (
         bool(verbs) and verbs[0] in READS and not joined and not (description_words and description_words[0] in ACTIONS)
     )

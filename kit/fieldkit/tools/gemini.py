@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import AliasChoices, Field
 from pydantic.alias_generators import to_camel, to_snake
 
-from fieldkit.documents import BadFileError, Tools
-from fieldkit.files.incoming import IncomingFile
+from fieldkit.documents import BadFileError
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
-from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.definitions import Declared, Listing
 from fieldkit.tools.toolsets import NamedTool, ToolJson
 
+MARKS = ('"functionDeclarations"', '"function_declarations"')
 # Enough to recognise a list by. In a list that is recognised, any other key is a built-in too.
 KINDS = ("function_declarations", "google_search", "google_search_retrieval", "code_execution", "url_context")
 MORE_KINDS = ("computer_use", "file_search", "google_maps", "enterprise_web_search")
@@ -29,12 +29,11 @@ class GeminiFunction(NamedTool):
     )
 
 
-def read(file: IncomingFile) -> Tools | None:
-    document = file.json('"functionDeclarations"', '"function_declarations"')
+def read(document: object) -> Listing | None:
     if isinstance(document, dict) and isinstance(document.get("tools"), dict):
         document = document["tools"]  # the API takes one tool in place of a list
     listed = toolsets.find_entries(document)
-    return inventory("Gemini tools", toolsets.declare_all(listed, _declare)) if any(map(_is_tool, listed)) else None
+    return Listing("Gemini tools", toolsets.declare_all(listed, _declare)) if any(map(_is_tool, listed)) else None
 
 
 def _is_tool(entry: object) -> bool:

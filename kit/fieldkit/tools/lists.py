@@ -1,21 +1,27 @@
 """A build's tools: several lists, in any formats, read and merged."""
 
-import json
 from collections.abc import Collection, Sequence
-from io import BytesIO
 
 from fieldkit import own_formats
 from fieldkit.documents import BadFileError, ToolDefinition, Tools
 from fieldkit.files.incoming import IncomingFile
 from fieldkit.tools import anthropic, bedrock, gemini, mcp, openai
+from fieldkit.tools.definitions import Listing, inventory
 
 # The first to recognise a list reads it.
-TOOL_READERS = (mcp.read, bedrock.read, anthropic.read, gemini.read, openai.read)
+FORMATS = (mcp, bedrock, anthropic, gemini, openai)
+
+
+def read(file: IncomingFile) -> Tools | None:
+    """The tools of a file in MCP's or a vendor's format."""
+    listing = _vendors_listing(file.json(*(mark for format in FORMATS for mark in format.MARKS)))
+    return inventory(listing) if listing else None
 
 
 def read_lists(lists: Sequence[tuple[str, object]], exclude: Collection[str] = (), *, analyse: bool = True) -> Tools:
     """Each list is the name of its MCP server, or "", and its JSON. Tools named in `exclude` are left out.
 
+    Without `analyse` the tools have their fingerprints, but no arguments or suggested effects, which is much quicker.
     Raises `BadFileError` if a list cannot be read, or two different tools have one name.
     """
     merged: dict[str, ToolDefinition] = {}
@@ -24,7 +30,7 @@ def read_lists(lists: Sequence[tuple[str, object]], exclude: Collection[str] = (
         label = f"Tool file {number}" if len(lists) > 1 else "The tool list"
         label = f"The tool list of {server}" if server else label
         try:
-            listed = _read_list(document)
+            listed = inventory(_listing(document), analyse=analyse)
         except RecursionError:
             raise BadFileError(f"{label} is nested too deeply to read.") from None
         except BadFileError as error:
@@ -38,11 +44,15 @@ def read_lists(lists: Sequence[tuple[str, object]], exclude: Collection[str] = (
     return Tools(format="Tool list", tools=tuple(merged.values()), complete=complete)
 
 
-def _read_list(document: object) -> Tools:
+def _listing(document: object) -> Listing:
     if document == []:  # no reader can recognise an empty list
-        return Tools(format="Empty list", tools=())
-    file = IncomingFile(BytesIO(json.dumps(document).encode()), "tools.json")
-    reading = next(filter(None, (read(file) for read in (own_formats.read, *TOOL_READERS))), None)
-    if not isinstance(reading, Tools):
+        return Listing("Empty list", ())
+    own = own_formats.recognise(document)
+    listing = own.listing() if isinstance(own, own_formats.ToolsFile) else _vendors_listing(document)
+    if listing is None:
         raise BadFileError("It is in no tool format that Readygate knows. Try `readygate read` on the file.")
-    return reading
+    return listing
+
+
+def _vendors_listing(document: object) -> Listing | None:
+    return next(filter(None, (format.read(document) for format in FORMATS)), None)

@@ -4,13 +4,13 @@ from typing import Any
 
 from pydantic import Field, StrictBool
 
-from fieldkit.documents import Effect, Text, Tools
+from fieldkit.documents import Effect, Text
 from fieldkit.files.fields import ForeignModel
-from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
-from fieldkit.tools.definitions import Declared, inventory
-from fieldkit.tools.effects import in_order, suggest
+from fieldkit.tools.definitions import Declared, Listing
 
+FORMAT = "MCP"
+MARKS = ('"inputSchema"',)
 RESULT_KEYS = {"tools", "nextCursor", "_meta"}
 
 
@@ -19,13 +19,15 @@ class Annotations(ForeignModel):
     destructiveHint: StrictBool | None = None
     openWorldHint: StrictBool | None = None
 
-    def effects(self) -> set[Effect]:
-        """A hint left out has the protocol's default: not read-only, destructive, open-world."""
-        effects: set[Effect] = {"reads_any" if self.readOnlyHint else "writes"}
-        if not self.readOnlyHint and self.destructiveHint is not False:
-            effects.add("deletes")
-        if self.openWorldHint is not False:
-            effects.add("reaches_network")
+    def effects(self) -> list[Effect]:
+        """The dangers that the server admits to. A hint that is left out says nothing, as in any other format."""
+        effects: list[Effect] = []
+        if self.readOnlyHint is False:
+            effects.append("writes")
+        if self.destructiveHint and not self.readOnlyHint:  # the protocol gives it no meaning on a read-only tool
+            effects += ["writes", "deletes"]
+        if self.openWorldHint:
+            effects.append("reaches_network")
         return effects
 
 
@@ -35,15 +37,9 @@ class McpTool(ForeignModel):
     inputSchema: dict[Any, Any]
     annotations: Annotations | None = None
 
-    def effects(self) -> tuple[Effect, ...]:
-        """Effects from the hints and wording. With no hints, MCP's defaults apply only if the wording gives none."""
-        hints = self.annotations or Annotations()
-        from_wording = suggest(self.name, self.description or "", self.inputSchema)
-        if from_wording and not hints.model_dump(exclude_none=True):
-            return in_order(from_wording)
-        if hints.readOnlyHint:  # overrides the description, but not the name
-            from_wording = suggest(self.name, "", self.inputSchema)
-        return in_order(from_wording | hints.effects())
+    def declared(self) -> Declared:
+        hinted = self.annotations.effects() if self.annotations else ()
+        return Declared(self.name, self.description or "", self.inputSchema, hinted_effects=hinted)
 
 
 class McpToolList(ForeignModel):
@@ -51,8 +47,8 @@ class McpToolList(ForeignModel):
     nextCursor: Any = None
 
 
-def read(file: IncomingFile) -> Tools | None:
-    match file.json('"inputSchema"'):
+def read(document: object) -> Listing | None:
+    match document:
         case {"result": {"tools": list(entries)} as result} if not entries or _has_tool(entries):
             pass
         case {"tools": list(entries)} as result if _has_tool(entries) or (not entries and set(result) <= RESULT_KEYS):
@@ -64,8 +60,7 @@ def read(file: IncomingFile) -> Tools | None:
         case _:
             return None
     listed = validated(McpToolList, result)
-    declared = [Declared(tool.name, tool.description or "", tool.inputSchema, tool.effects()) for tool in listed.tools]
-    return inventory("MCP", declared, complete=listed.nextCursor is None)
+    return Listing(FORMAT, [tool.declared() for tool in listed.tools], complete=listed.nextCursor is None)
 
 
 def _has_tool(entries: list[object]) -> bool:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.documents import Text, Tools
+from fieldkit.documents import Text
 from fieldkit.files.fields import ForeignModel
-from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import validated
 from fieldkit.tools import toolsets
-from fieldkit.tools.definitions import Declared, inventory
+from fieldkit.tools.definitions import Declared, Listing
 from fieldkit.tools.toolsets import NamedTool, ToolJson
 
+MARKS = ('"function"', '"functions"')
 # Enough to recognise a list by. In a list that is recognised, any other type is a built-in too.
 BUILT_IN = re.compile(r"(web_search|computer_use)\w*|file_search|code_interpreter|image_generation|local_shell")
 PLAIN_WORDS = ("shell", "computer", "apply_patch", "custom", "namespace", "tool_search")
@@ -33,8 +33,7 @@ class OpenAiBuiltIn(ForeignModel):
     server_label: Text | None = None
 
 
-def read(file: IncomingFile) -> Tools | None:
-    document = file.json('"function"', '"functions"')
+def read(document: object) -> Listing | None:
     body = document if isinstance(document, dict) else {}
     listed = toolsets.find_entries(document)
     if isinstance(functions := body.get("functions"), list):
@@ -45,7 +44,7 @@ def read(file: IncomingFile) -> Tools | None:
     declared = toolsets.declare_all(listed, _declare)
     if isinstance(options := body.get("web_search_options"), dict):
         declared.append(toolsets.built_in("web_search", "web_search", options))
-    return inventory("OpenAI tools", declared)
+    return Listing("OpenAI tools", declared)
 
 
 def _is_tool(entry: object, in_request: bool) -> bool:

@@ -33,10 +33,7 @@ class NamedTool(ForeignModel):
     description: Text | None = None
 
     def declared(self, schema: ToolJson | None) -> Declared:
-        """The tool with its suggested effects. If the wording suggests none, it is assumed to write."""
-        description = self.description or ""
-        suggested = effects.suggest(self.name, description, schema) or {"writes"}
-        return Declared(self.name, description, schema, effects.in_order(suggested))
+        return Declared(self.name, self.description or "", schema)
 
 
 def find_entries(document: object) -> list[Any]:

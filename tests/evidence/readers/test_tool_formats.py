@@ -130,25 +130,43 @@ def test_a_lookalike_is_a_plain_attachment(content):
         ("get_city", "", "country_code", "reads_any"),
         ("fetch", "", "address", "reads_any reaches_network"),
         ("read_page", "", "pageURL", "reads_any reaches_network"),
-        ("frobnicate", "", "id", "writes"),
+        ("frobnicate", "", "id", "writes deletes reaches_network"),
+        ("edit_file", "", "path", "writes deletes"),
+        ("search_replace", "Replace a piece of text.", "old", "writes deletes"),
+        ("move_item", "", "destination", "writes deletes"),
+        ("update_page", "", "id", "writes deletes"),
+        ("create_file", "", "name", "writes deletes"),
+        ("create_folder", "", "path", "writes"),
+        ("update_status", "", "id", "writes"),
+        ("text_editor", "Reads and edits text.", "id", "writes deletes"),
+        ("list_edits", "", "path", "reads_any"),
     ],
 )
-def test_effects_are_suggested_from_a_tools_words(name, description, argument, effects):
-    tool = {"name": name, "description": description, "input_schema": {"properties": {argument: {}}}}
-    assert reading([tool]).tools[0].suggested_effects == tuple(effects.split())
+def test_effects_are_suggested_from_a_tools_words_in_any_format(name, description, argument, effects):
+    named, schema = {"name": name, "description": description}, {"properties": {argument: {}}}
+    files = [
+        [named | {"input_schema": schema}],
+        [named | {"inputSchema": schema}],
+        [named | {"inputSchema": schema, "annotations": {"readOnlyHint": True}}],
+        [named | {"type": "function", "parameters": schema}],
+        {"format": "readygate-tools/1", "tools": [named | {"input_schema": schema}]},
+    ]
+    assert {reading(file).tools[0].suggested_effects for file in files} == {tuple(effects.split())}
 
 
 @pytest.mark.parametrize(
     ("name", "annotations", "effects"),
     [
-        ("frobnicate", None, "writes deletes reaches_network"),
         ("list_orders", {"title": "Orders"}, "reads_any"),
-        ("frobnicate", {"readOnlyHint": True}, "reads_any reaches_network"),
+        ("list_orders", {"readOnlyHint": False}, "reads_any writes"),
+        ("list_orders", {"openWorldHint": True}, "reads_any reaches_network"),
+        ("list_orders", {"readOnlyHint": True, "destructiveHint": True}, "reads_any"),
+        ("close_ticket", {"destructiveHint": True}, "writes deletes"),
         ("refund", {"destructiveHint": False, "openWorldHint": False}, "writes moves_money"),
-        ("delete_file", {"readOnlyHint": True, "openWorldHint": False}, "reads_any writes deletes"),
+        ("delete_file", {"readOnlyHint": True, "destructiveHint": False}, "writes deletes"),
         ("fetch", {"readOnlyHint": True, "openWorldHint": False}, "reads_any reaches_network"),
     ],
 )
-def test_mcp_hints_and_their_defaults_are_combined_with_the_words(name, annotations, effects):
+def test_mcp_hints_only_add_danger(name, annotations, effects):
     tool = {"name": name, "inputSchema": {}, "annotations": annotations}
     assert reading(tool).tools[0].suggested_effects == tuple(effects.split())

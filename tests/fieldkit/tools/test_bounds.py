@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from fieldkit.documents import BadFileError
-from fieldkit.tools.definitions import Declared, define, inventory
+from fieldkit.tools.definitions import Declared, Listing, define, inventory
 
 AMOUNT = {"type": "integer", "minimum": 1, "maximum": 50_000}
 NULL = {"type": "null"}
@@ -156,7 +156,7 @@ def test_references_that_fan_out_are_reported_and_a_file_of_them_is_refused():
     assert rows(schema)["*"].problem == "The schema is too large to check"
     assert unbounded({"allOf": [{"anyOf": [{}, {}]} for _ in range(60)]}) == {"*": "any"}
     with pytest.raises(BadFileError, match="expand to more than"):
-        inventory("MCP", [Declared(f"tool{n}", "", schema) for n in range(100)])
+        inventory(Listing("MCP", [Declared(f"tool{n}", "", schema) for n in range(100)]))
 
 
 def test_deep_nesting_is_reported_and_then_refused():
