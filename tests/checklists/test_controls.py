@@ -138,17 +138,22 @@ def test_the_kind_of_attack_must_be_said():
     [
         ({"identity": " Root "}, "fail"),
         ({"privilege": "write"}, "fail"),
-        ({"identity": "Refunds-Writer"}, "fail"),
+        ({"identity": "Refunds-Writer"}, "pass"),
         ({"identity": " "}, "missing"),
     ],
 )
-def test_a_tool_without_side_effects_runs_as_a_reader(said, status):
+def test_an_identity_may_write_only_for_a_tool_with_a_side_effect(said, status):
     assert Agent().tool("search_orders", **said).status("identity:search_orders") == status
+
+
+def test_a_forbidden_tool_is_no_reason_for_its_identity_to_write():
+    agent = Agent().tool(REFUND, identity="orders-reader", privilege="read", access="forbidden")
+    assert agent.verdict().withheld == ("search_orders",)
 
 
 def test_an_identity_that_moves_money_can_write_whatever_is_said_of_it():
     agent = Agent().tool(REFUND, identity="orders-reader", privilege="read")
-    assert agent.verdict().withheld == ("search_orders",)
+    assert agent.verdict().result("identity:search_orders").reason == "It runs as orders-reader (can write)."
 
 
 def test_an_allowlist_may_be_empty_but_not_unstated():
