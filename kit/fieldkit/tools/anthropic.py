@@ -38,7 +38,7 @@ class AnthropicRequest(ForeignModel):
     mcp_servers: list[RemoteMcpServer] | None = None
 
 
-def read(document: object) -> Listing | None:
+def read(document: Any) -> Listing | None:
     listed = toolsets.find_entries(document)
     match document:
         case {"messages": _, "mcp_servers": [_, *_]}:

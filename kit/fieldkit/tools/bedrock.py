@@ -18,7 +18,7 @@ class BedrockTool(NamedTool):
     json_schema: dict[Any, Any] = Field(validation_alias=AliasPath("inputSchema", "json"))
 
 
-def read(document: object) -> Listing | None:
+def read(document: Any) -> Listing | None:
     listed = toolsets.find_entries(document.get("toolConfig", document) if isinstance(document, dict) else document)
     if not any(isinstance(entry, dict) and ("toolSpec" in entry or "systemTool" in entry) for entry in listed):
         return None

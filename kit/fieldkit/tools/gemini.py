@@ -29,7 +29,7 @@ class GeminiFunction(NamedTool):
     )
 
 
-def read(document: object) -> Listing | None:
+def read(document: Any) -> Listing | None:
     if isinstance(document, dict) and isinstance(document.get("tools"), dict):
         document = document["tools"]  # the API takes one tool in place of a list
     listed = toolsets.find_entries(document)

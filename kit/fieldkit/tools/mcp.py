@@ -47,7 +47,7 @@ class McpToolList(ForeignModel):
     nextCursor: Any = None
 
 
-def read(document: object) -> Listing | None:
+def read(document: Any) -> Listing | None:
     match document:
         case {"result": {"tools": list(entries)} as result} if not entries or _has_tool(entries):
             pass

@@ -33,7 +33,7 @@ class OpenAiBuiltIn(ForeignModel):
     server_label: Text | None = None
 
 
-def read(document: object) -> Listing | None:
+def read(document: Any) -> Listing | None:
     body = document if isinstance(document, dict) else {}
     listed = toolsets.find_entries(document)
     if isinstance(functions := body.get("functions"), list):

@@ -17,7 +17,7 @@ def tool(name, **properties):
 @pytest.fixture
 def draft(cast):
     assessment = building.start(cast.lead)
-    listed = [tool("get_order"), tool("update_note", text=TEXT, lines=LINES), tool("issue_refund", amount=NUMBER)]
+    listed = [tool("get_order"), tool("add_note", text=TEXT, lines=LINES), tool("issue_refund", amount=NUMBER)]
     building.import_tools(cast.lead, assessment, [*listed, tool("frobnicate")])
     building.edit_tool(cast.lead, assessment, "frobnicate", "class", effects=[])
     return assessment
@@ -43,9 +43,9 @@ def classes(draft):
     ("query", "names"),
     [
         ("class=gated", ["issue_refund"]),
-        ("effect=writes&class=auto", ["update_note"]),
+        ("effect=writes&class=auto", ["add_note"]),
         ("effect=none", ["frobnicate"]),
-        ("q=LIMIT", ["update_note"]),
+        ("q=LIMIT", ["add_note"]),
         ("show=done", []),
         ("file=none", []),
     ],
@@ -57,7 +57,7 @@ def test_filters_combine(table, query, names):
 def test_suggestions_are_accepted_together_but_not_for_a_tool_that_nothing_is_known_of(draft, table):
     assert classes(draft) == {}
     page = table.post("accept", ticked=table(2), filters="show=open")
-    assert classes(draft) == {"get_order": "auto", "update_note": "auto", "issue_refund": "gated"}
+    assert classes(draft) == {"get_order": "auto", "add_note": "auto", "issue_refund": "gated"}
     assert "Nothing is known of frobnicate" in page.text
     assert page.redirect_chain[-1][0].endswith("/2/?show=open")
 
@@ -74,15 +74,15 @@ def test_bounds_in_the_code_fill_only_what_is_open(cast, draft, table):
         held = fresh(draft).working.content.tool(name).bounds
         return {path: bound.model_dump(exclude_defaults=True) for path, bound in held.items()}
 
-    building.edit_tool(cast.lead, draft, "update_note", "bound:text", size=80)
+    building.edit_tool(cast.lead, draft, "add_note", "bound:text", size=80)
     table.post("bound-many", ticked=table(4), closed="on", characters="4,000", items="20", required="on")
     assert "Name the argument" in table.post("bound-many", ticked=table(4), minimum="0", maximum="9").text
     table.post("bound-many", ticked=table(4), named="limit", minimum="0", maximum="9")
     closed = {"closed": True}
     assert bounds("issue_refund") == {"*": closed, "amount": {"required": True}}
-    assert bounds("update_note") == {
+    assert bounds("add_note") == {
         **{"*": closed, "lines[].*": closed},
         **{"text": {"size": 80}, "lines": {"size": 20}, "lines[].limit": {"maximum": 9}},
     }
-    found = next(result for result in building.verdict(draft).results if result.id == "bounded:update_note")
+    found = next(result for result in building.verdict(draft).results if result.id == "bounded:add_note")
     assert (found.status, found.basis) == ("pass", "attested")
