@@ -1,19 +1,15 @@
 """Sending evidence or a result to an assessment, and waiting until the server has read it."""
 
-import hashlib
-import os
-import secrets
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from urllib.parse import quote, urlencode
 
+from fieldkit.client.multipart import FilePart, MultipartForm
 from fieldkit.client.server import NoAnswerError, Reply, Server
 from fieldkit.errors import UserError
 
-BLOCK_BYTES = 2**18
 POLL_SECONDS = 0.5
 RESULT_QUESTIONS = ("benchmark", "injection", "drill")  # recorded even if there is no draft
 
@@ -57,7 +53,8 @@ def attach_file(server: Server, assessment_id: int, question: str, path: Path, *
     address = f"assessments/{assessment_id}/evidence/{quote(question, safe='', errors='replace')}"
     try:
         with path.open("rb") as file:
-            form = _MultipartFile(file, path.name)
+            part = FilePart("file", path.name, file)
+            form = MultipartForm([part])
             reply = server.call("POST", f"{address}?replace={str(replace).lower()}", form.blocks(), form.headers)
     except OSError as error:
         raise NoAnswerError(f"{path}: {error.strerror or 'A pipe cannot be sent; save it to a file first'}.") from None
@@ -67,7 +64,7 @@ def attach_file(server: Server, assessment_id: int, question: str, path: Path, *
             grades = _describe_results(body.get("results", []), body.get("decision_state"))
             return AttachOutcome(summary, ceiling, body.get("to_do", ""), body.get("removed", 0), grades)
         case 202, {"state": "reading", "id": int(upload_id)}:
-            return _wait_until_read(server, assessment_id, upload_id, question, form.digest.hexdigest())
+            return _wait_until_read(server, assessment_id, upload_id, question, part.digest.hexdigest())
     raise _error_for(reply)
 
 
@@ -81,33 +78,6 @@ def _describe_results(results: list[dict[str, Any]], decision_state: str | None)
     if results and decision_state == "reopened":
         sentences.append("The decision is re-opened, and its gate says no.")
     return " ".join(sentence.strip() for sentence in dict.fromkeys(sentences))
-
-
-class _MultipartFile:
-    """One file as multipart form data, a block at a time."""
-
-    def __init__(self, file: BinaryIO, name: str) -> None:
-        self.file = file
-        self.size = file.seek(0, os.SEEK_END)
-        self.digest = hashlib.sha256()
-        boundary = secrets.token_hex(16)
-        filename = f"filename*=UTF-8''{quote(name, errors='replace')}"
-        self.head = f'--{boundary}\r\nContent-Disposition: form-data; name="file"; {filename}\r\n\r\n'.encode()
-        self.tail = f"\r\n--{boundary}--\r\n".encode()
-        self.headers = {
-            "Content-Type": f"multipart/form-data; boundary={boundary}",
-            "Content-Length": str(len(self.head) + self.size + len(self.tail)),
-        }
-
-    def blocks(self) -> Iterator[bytes]:
-        yield self.head
-        self.file.seek(0)
-        while block := self.file.read(BLOCK_BYTES):
-            self.digest.update(block)
-            yield block
-        if self.file.tell() != self.size:
-            raise OSError("the file changed while it was being sent")
-        yield self.tail
 
 
 def _wait_until_read(server: Server, assessment_id: int, upload_id: int, question: str, sha256: str) -> AttachOutcome:

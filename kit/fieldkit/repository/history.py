@@ -1,0 +1,64 @@
+"""When a build's files last changed. A run that started earlier cannot be a run of this build."""
+
+import os
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fieldkit.repository.config import FILE_NAME, Config, ModelConfig
+from fieldkit.repository.exporting import child_environment
+from fieldkit.repository.files import match_files
+
+GIT_SECONDS = 60
+
+
+def build_files(config: Config, model: ModelConfig) -> set[Path]:
+    """The files that describe the model's build. What its commands and servers read is not known."""
+    names = [FILE_NAME, *match_files(config.folder, [*model.prompts, *model.tools]), *filter(None, [model.mcp])]
+    return {Path(os.path.normpath(config.folder / name)) for name in names}
+
+
+def changed_at(config: Config, model: ModelConfig) -> datetime:
+    """The latest of the last commit that touched the files, and the times of those that are not as committed.
+
+    Where git knows less, the answer is later and so refuses more: in a shallow clone the oldest commit adds every
+    file, and without git a fresh checkout has just modified them all.
+    """
+    files = build_files(config, model)
+    files |= {path.resolve() for path in files}  # a link changes with its target
+    try:
+        times = _times_by_git(config.folder, files, [*model.prompts, *model.tools])
+    except (OSError, subprocess.SubprocessError):  # no git, no repository or no commit
+        times = [_modified(path) for path in files]
+    return datetime.fromtimestamp(max(times), UTC)
+
+
+def _times_by_git(folder: Path, files: set[Path], patterns: list[str]) -> list[float]:
+    top = Path(_git(folder, "rev-parse", "--show-toplevel").removesuffix("\n"))
+    globs = [Path(os.path.normpath(folder / pattern)) for pattern in patterns]  # they also match deleted files
+    pathspecs = [
+        f":({magic}){path.relative_to(top).as_posix()}"
+        for magic, paths in (("literal", files), ("glob", globs))
+        for path in paths
+        if path.is_relative_to(top)
+    ]
+
+    def paths_from(*command: str) -> set[Path]:
+        return {top / name for name in _git(top, *command, "-z", "--", *pathspecs).split("\0") if name}
+
+    uncommitted = paths_from("diff", "--name-only", "--no-renames", "HEAD") | (files - paths_from("ls-files"))
+    # By first parents, a merged change dates from its merge: until then, this branch ran without it.
+    committed = _git(top, "log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", "--", *pathspecs)
+    return [*map(float, committed.split()), *map(_modified, uncommitted)]
+
+
+def _modified(path: Path) -> float:
+    """For a deleted file, its folder's time."""
+    return next(place for place in (path, *path.parents) if place.exists()).lstat().st_mtime
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    done = subprocess.run(
+        ["git", *arguments], cwd=folder, env=child_environment(), capture_output=True, check=True, timeout=GIT_SECONDS
+    )
+    return os.fsdecode(done.stdout)

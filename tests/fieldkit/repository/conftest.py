@@ -1,0 +1,1 @@
+from tests.fieldkit.repository.agent import agent  # noqa: F401
