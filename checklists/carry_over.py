@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from datetime import date, datetime
 
-from checklists.checklist import Checklist
-from checklists.content import Content, Staleness
+from checklists.checklist import Checklist, built_in
+from checklists.content import NOT_YET_PINNED, Answer, Content, Staleness
 from checklists.situation import Situation
+from checklists.upgrade import renamed_questions
 
 
 def to_next_revision(signed: Situation, *, independent: bool) -> Content:
@@ -21,8 +22,9 @@ def to_next_revision(signed: Situation, *, independent: bool) -> Content:
 
 
 def to_another_model(checklist: Checklist, content: Content, model: str, *, independent: bool) -> Content:
-    """All that describes the system and not the model. No pin, claim, run or waiver passes."""
+    """All that describes the system and not the model. No pin, claim, run, waiver or lowered pass rate passes."""
     per_model = {question.id for question in checklist.questions.values() if question.per_model}
+    per_model.add("lower_pass_percent")  # version 1 of the checklist does not mark it
     return Content(
         model=model,
         answers={question: answer for question, answer in content.answers.items() if question not in per_model},
@@ -32,6 +34,18 @@ def to_another_model(checklist: Checklist, content: Content, model: str, *, inde
         removed=[removal for removal in content.removed if removal.attachment.slot not in per_model],
         editors=[] if independent else content.editors,
     ).model_copy(deep=True)
+
+
+def to_checklist(content: Content, before: Checklist, after: Checklist) -> None:
+    """Fit what was said under one checklist to another that may be based on a newer built-in version."""
+    if before.built_in >= after.built_in:
+        return
+    new_ids = renamed_questions(before)
+    content.answers = {new_ids.get(question, question): answer for question, answer in content.answers.items()}
+    for attachment in [*content.attachments, *(removal.attachment for removal in content.removed)]:
+        attachment.slot = new_ids.get(attachment.slot, attachment.slot)
+    if not content.prompts and "no_prompts" not in built_in(before.built_in).questions:
+        content.answers["no_prompts"] = Answer(value=NOT_YET_PINNED, by=None)
 
 
 def drop_expired_waivers(content: Content, today: date) -> None:

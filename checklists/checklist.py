@@ -8,6 +8,9 @@ from typing import Annotated, Literal
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+LATEST_BUILT_IN = 2
+ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # the fields of built-in parts that a team may reword
+
 Group = Literal["foundation", "control", "proof"]
 Id = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 
@@ -78,6 +81,7 @@ class Requirement(Part):
 class Checklist(Part):
     name: str
     version: int
+    built_in: int = Field(default=1, ge=1, le=LATEST_BUILT_IN)  # the built-in version that it is based on
     policy: Policy
     stale_when: dict[str, tuple[int, ...]]
     not_assessed: tuple[str, ...]
@@ -92,8 +96,17 @@ class Checklist(Part):
         return {question.id: question for requirement in self.requirements for question in requirement.questions}
 
     @cached_property
+    def checks(self) -> dict[str, Check]:
+        return {check.id: check for requirement in self.requirements for check in requirement.checks}
+
+    @cached_property
     def requirement_asking(self) -> dict[str, Requirement]:
         return {question.id: requirement for requirement in self.requirements for question in requirement.questions}
+
+    def has_same_parts(self, other: "Checklist") -> bool:
+        """They differ in name and version at most."""
+        labels = {"name", "version"}
+        return self.model_dump(exclude=labels) == other.model_dump(exclude=labels)
 
 
 @lru_cache(maxsize=64)
@@ -102,5 +115,19 @@ def parse(text: str) -> Checklist:
 
 
 @cache
+def built_in_text(version: int) -> str:
+    """Earlier versions are kept to tell what a team changed in a file that is based on one."""
+    name = "default.yaml" if version == LATEST_BUILT_IN else f"version_{version}.yaml"
+    return files("checklists").joinpath(name).read_text(encoding="utf-8")
+
+
+def built_in(version: int) -> Checklist:
+    return parse(built_in_text(version))
+
+
 def default_text() -> str:
-    return files("checklists").joinpath("default.yaml").read_text(encoding="utf-8")
+    return built_in_text(LATEST_BUILT_IN)
+
+
+def default() -> Checklist:
+    return built_in(LATEST_BUILT_IN)

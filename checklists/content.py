@@ -13,11 +13,12 @@ from fieldkit.source_facts import SourceFacts
 SOURCE_LABELS = {"snapshot": "Snapshot", "pricing": "Pricing", "system-card": "System card"}
 RUN_KINDS = ("benchmark", "injection")
 RESULT_KINDS = (*RUN_KINDS, "drill")  # each is also the id of the question that cites it
+NOT_YET_PINNED = "not yet pinned"  # the answer to `no_prompts` in work that is older than that question
 
 
 class Answer(BaseModel):
     value: str
-    by: int
+    by: int | None  # None if Readygate wrote it
 
 
 class Claim(BaseModel):
@@ -189,11 +190,16 @@ class Content(BaseModel):
             *(removal for removal in self.removed if removal.failing),
         ]
         return (
-            {part.by for part in parts}
+            {part.by for part in parts if part.by is not None}
             | set(self.editors)
             | {member for attachment in self.attachments for member in attachment.by}
             | {member for tool in self.tools for member in tool.by.values()}
         )
+
+    @property
+    def has_prompts_to_pin(self) -> bool:
+        """Nobody has pinned its prompts or given a reason of their own."""
+        return not self.prompts and self.answer("no_prompts") == NOT_YET_PINNED
 
     def answer(self, question: str) -> str:
         return self.answers[question].value if question in self.answers else ""

@@ -6,7 +6,7 @@ from decimal import Decimal
 import yaml
 from pydantic import ValidationError
 
-from checklists.checklist import Check, Checklist, Policy, Question, Requirement, default_text, parse
+from checklists.checklist import ADVICE, Check, Checklist, Policy, Question, Requirement, built_in
 from checklists.situation import CONDITIONS
 from checklists.yaml_positions import InvalidChecklistError as InvalidChecklistError
 from checklists.yaml_positions import Place, composed, node_at, not_yaml
@@ -14,7 +14,6 @@ from fieldkit.files.validation import PLAIN_MESSAGES
 from fieldkit.wording import figure, listed
 
 MAX_BYTES = 200_000
-ADVICE = {"hint", "remedy", "why", "good_evidence", "kit"}  # the fields of built-in parts that a team may reword
 CONTENTS = {"questions", "checks"}
 # The tests that a team's own checks can use, with the types of question that each reads.
 OWN_TESTS = {
@@ -27,9 +26,9 @@ Fault = tuple[Place, str]
 
 
 def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
-    """The checklist in a file. Raises `InvalidChecklistError`.
+    """The checklist in a file, checked against the built-in version that it is based on.
 
-    `earlier` are the team's earlier versions, whose answers drafts still hold.
+    `earlier` are the team's earlier versions, whose answers drafts still hold. Raises `InvalidChecklistError`.
     """
     root = composed(text)
     try:
@@ -64,7 +63,7 @@ def with_values(text: str, values: Mapping[Place, object]) -> str:
 
 
 def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Fault]:
-    default = parse(default_text())
+    default = built_in(checklist.built_in)
     if [listed_requirement.number for listed_requirement in checklist.requirements] != list(default.numbered):
         yield ("requirements",), "Keep the ten requirements, in order. Put your own questions under them."
         return
@@ -76,9 +75,14 @@ def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Faul
     for topic in set(default.not_assessed) - set(checklist.not_assessed):
         yield ("not_assessed",), f"Keep “{topic}” in this list."
     taken: dict[str, set[str]] = {"questions": {"tools"}, "checks": set()}
-    asked_before = {question.id: question for version in earlier for question in version.questions.values()}
-    for index, (requirement, built_in) in enumerate(zip(checklist.requirements, default.requirements, strict=True)):
-        for place, fault in _requirement_faults(requirement, built_in, taken, asked_before):
+    asked_before = {
+        question.id: question
+        for version in earlier
+        for question in version.questions.values()
+        if question.id not in built_in(version.built_in).questions
+    }
+    for index, (requirement, original) in enumerate(zip(checklist.requirements, default.requirements, strict=True)):
+        for place, fault in _requirement_faults(requirement, original, taken, asked_before):
             yield ("requirements", index, *place), fault
 
 
@@ -88,12 +92,12 @@ def _altered(part: Requirement | Question | Check, original: Requirement | Quest
 
 
 def _requirement_faults(
-    requirement: Requirement, built_in: Requirement, taken: dict[str, set[str]], asked_before: dict[str, Question]
+    requirement: Requirement, original: Requirement, taken: dict[str, set[str]], asked_before: dict[str, Question]
 ) -> Iterator[Fault]:
-    for name in _altered(requirement, built_in):
+    for name in _altered(requirement, original):
         yield (name,), f"A built-in requirement's {name} cannot change."
     for contents in sorted(CONTENTS):
-        standard = {part.id: part for part in getattr(built_in, contents)}
+        standard = {part.id: part for part in getattr(original, contents)}
         for index, part in enumerate(getattr(requirement, contents)):
             if part.id in taken[contents]:
                 faults = [f"The id {part.id} is taken."]
@@ -152,7 +156,7 @@ def _own_check_faults(check: Check, requirement: Requirement) -> Iterator[str]:
 
 def departures(checklist: Checklist) -> list[str]:
     """Each way in which a checklist decides differently from the default."""
-    default = parse(default_text())
+    default = built_in(checklist.built_in)
     sentences = [
         f"{Policy.model_fields[name].title}: {figure(Decimal(value))} in place of {figure(Decimal(default_value))}."
         for name, default_value in default.policy
@@ -164,9 +168,8 @@ def departures(checklist: Checklist) -> list[str]:
                 f"A {kind.replace('-', ' ')} change also makes stale: {listed([str(n) for n in more], 10)}."
             )
     for requirement in checklist.requirements:
-        built_in = default.numbered[requirement.number]
         questions = [part.text for part in requirement.questions if part.id not in default.questions]
-        checks = [part.title for part in requirement.checks if all(part.id != known.id for known in built_in.checks)]
+        checks = [part.title for part in requirement.checks if part.id not in default.checks]
         sentences += [f"Requirement {requirement.number} also asks: {text}" for text in questions]
         sentences += [f"Requirement {requirement.number} also checks: {title}" for title in checks]
     return sentences + [

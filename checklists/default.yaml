@@ -1,5 +1,6 @@
 name: Readygate
 version: 2
+built_in: 2  # the version of the built-in checklist that this file is based on
 
 # Policy defaults, not research findings.
 policy:
@@ -215,6 +216,7 @@ requirements:
       - {id: command_decides, type: yes_no, when: not_shown, text: "Does a command decide the pass, not the model's own word?"}
       - id: lower_pass_percent
         type: percent
+        per_model: true
         text: For a large suite, what lower pass rate do you propose, in per cent?
         hint: Optional. Each reviewer must accept it, and it is printed on the record's first page.
     checks:

@@ -6,19 +6,18 @@ from typing import Any
 from django import forms
 
 from checklists import custom
-from checklists.checklist import Policy, default_text, parse
+from checklists.checklist import Policy, default
 
 
 class ThresholdForm(forms.Form):
     def __init__(self, data: Any, initial: Policy) -> None:
         super().__init__(data, initial=dict(initial))
-        default = parse(default_text()).policy
         for name, field in Policy.model_fields.items():
             options: dict[str, Any] = {
                 "label": field.title,
                 "min_value": field.metadata[0].ge,
                 "max_value": field.metadata[1].le,
-                "help_text": f"Default: {getattr(default, name)}",
+                "help_text": f"Default: {getattr(default().policy, name)}",
             }
             if field.annotation is Decimal:
                 self.fields[name] = forms.DecimalField(decimal_places=2, **options)

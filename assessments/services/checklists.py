@@ -7,15 +7,16 @@ from decimal import Decimal
 from functools import cache
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import CharField, Max, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from assessments.models import Adoption, ChecklistVersion, Revision, State, get_checklist
-from checklists import custom
-from checklists.checklist import default_text, parse
+from checklists import custom, upgrade
+from checklists.checklist import LATEST_BUILT_IN, default, default_text, parse
 from fieldkit.errors import UserError
 from ledger import chain
 from teams.membership import lock_team
-from teams.models import Member
+from teams.models import Member, Team
 
 
 @cache
@@ -44,14 +45,28 @@ def version_for_drafts(team_id: int) -> str:
     return _save_version(version) if version is _default_version() else version.sha256
 
 
-def drafts_behind() -> list[QuerySet[Revision]]:
-    """For each team with a checklist of its own, the drafts that have yet to move to its latest version."""
+def drafts_behind() -> QuerySet[Revision]:
+    """The drafts that have yet to move to their team's current version."""
+    adopted = Adoption.objects.filter(team=OuterRef("team")).order_by("-pk").values("version")[:1]
+    current = Coalesce(Subquery(adopted), Value(_default_version().sha256), output_field=CharField())
+    return Revision.objects.filter(assessment__working_state=State.DRAFT, state=State.DRAFT).exclude(
+        checklist_version=current
+    )
+
+
+def upgrade_adopted(now: datetime) -> None:
+    """For each team whose own checklist is based on an earlier built-in version, adopt it with the new parts."""
     latest = Adoption.objects.filter(pk__in=Adoption.objects.values("team").annotate(last=Max("pk")).values("last"))
-    drafts = Revision.objects.filter(state=State.DRAFT)
-    return [
-        drafts.filter(assessment__team=adoption.team_id).exclude(checklist_version=adoption.version_id)
-        for adoption in latest
-    ]
+    # The text search spares each sweep from parsing the files that are plainly up to date.
+    for team_id in latest.exclude(version__text__contains=f"\nbuilt_in: {LATEST_BUILT_IN}").values_list(
+        "team", flat=True
+    ):
+        with transaction.atomic():
+            team = Team.objects.select_for_update(no_key=True).get(pk=team_id)
+            own = parse(current_version(team_id).text)
+            if upgrade.is_outdated(own):
+                why = f"It takes in version {LATEST_BUILT_IN} of the built-in checklist."
+                _adopt(team, chain.SYSTEM, upgrade.as_text(upgrade.upgraded(own)), own.name, own.version + 1, why, now)
 
 
 def with_thresholds(team_id: int, thresholds: Mapping[str, int | Decimal]) -> str:
@@ -65,6 +80,7 @@ def with_thresholds(team_id: int, thresholds: Mapping[str, int | Decimal]) -> st
 def adopt(admin: Member, text: str, seen: str, now: datetime) -> Adoption:
     """Make this file the team's checklist. `seen` is the hash of the one that the admin started from.
 
+    A file that is based on an earlier built-in version gets the new built-in parts.
     Drafts move to it; submitted and signed revisions keep theirs. Raises `InvalidChecklistError` for a faulty file.
     """
     team = lock_team(admin)
@@ -72,21 +88,29 @@ def adopt(admin: Member, text: str, seen: str, now: datetime) -> Adoption:
     if seen != before.sha256:
         raise UserError("Another admin has just changed the checklist. Look at it, then try again.")
     previous = parse(before.text)
-    earlier = team.adoptions.values_list("version", flat=True)
-    checklist = custom.validated(text, [get_checklist(sha256) for sha256 in earlier])
-    name = team.name if checklist.name == parse(default_text()).name else checklist.name
-    if checklist.model_dump(exclude={"name", "version"}) == previous.model_dump(exclude={"name", "version"}):
+    earlier = list(team.adoptions.order_by("pk"))
+    checklist = custom.validated(text, [get_checklist(adoption.version_id) for adoption in earlier])
+    if upgrade.is_outdated(checklist):
+        checklist = upgrade.upgraded(checklist)
+        text = upgrade.as_text(checklist)
+    if checklist.has_same_parts(previous):
         raise UserError("That is the checklist as it already is.")
-    if checklist.version < previous.version:
+    # A version that only took in new built-in parts holds nothing that an older file could undo.
+    by_admins = [adoption for adoption in earlier if adoption.adopted_by != chain.SYSTEM]
+    if by_admins and checklist.version < get_checklist(by_admins[-1].version_id).version:
         raise UserError(
             f"This file is version {checklist.version}, and would undo the changes up to version {previous.version}. "
             f"Download the checklist again, or to go back on purpose write “version: {previous.version}” in this one."
         )
-    version = _unsaved_version(custom.with_values(text, {("name",): name, ("version",): previous.version + 1}))
-    adoption = team.adoptions.create(version_id=_save_version(version), adopted_by=admin.signed_as, at=now)
+    name = team.name if checklist.name == default().name else checklist.name
     departures = " ".join(custom.departures(checklist)) or "It decides as the default does."
-    summary = f"Adopted version {previous.version + 1} of the checklist. {departures}"
-    chain.append_entry(
-        team.pk, admin.signed_as, "checklist.adopted", f"team:{team.pk}", summary, now, sha256=version.sha256
-    )
+    return _adopt(team, admin.signed_as, text, name, previous.version + 1, departures, now)
+
+
+def _adopt(team: Team, actor: str, text: str, name: str, number: int, remark: str, now: datetime) -> Adoption:
+    """Store the file under this name and version number, and write the ledger entry. The team must be locked."""
+    version = _unsaved_version(custom.with_values(text, {("name",): name, ("version",): number}))
+    adoption = team.adoptions.create(version_id=_save_version(version), adopted_by=actor, at=now)
+    summary = f"Adopted version {number} of the checklist. {remark}"
+    chain.append_entry(team.pk, actor, "checklist.adopted", f"team:{team.pk}", summary, now, sha256=version.sha256)
     return adoption

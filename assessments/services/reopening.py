@@ -9,7 +9,7 @@ from django.db.models import F, Q, Value, prefetch_related_objects
 from django.urls import reverse
 
 from assessments.dates import end_of_day
-from assessments.models import STANDING, Assessment, Cause, PinnedSource, Result, Revision, State
+from assessments.models import STANDING, Assessment, Cause, PinnedSource, Result, Revision, State, get_checklist
 from assessments.services import checklists, citations, grading, pauses, validity
 from assessments.services.causes import PinState, pin_states, save_causes
 from assessments.services.drafts import replace_pin_rows, save_draft
@@ -21,7 +21,7 @@ from assessments.services.review import obstacle_to_signing
 from assessments.services.revisions import next_draft
 from assessments.services.submissions import return_to_draft
 from assessments.services.validity import Standing
-from checklists.carry_over import drop_expired_waivers, mark_stale
+from checklists.carry_over import drop_expired_waivers, mark_stale, to_checklist
 from checklists.grades import Grade
 from checklists.rule import evaluate
 from checklists.situation import Situation
@@ -37,6 +37,7 @@ BATCH_SIZE = 40  # assessments in one transaction: few enough that nobody waits 
 
 def sweep(now: datetime) -> None:
     """Refresh every assessment that something has happened to. One that fails is logged, and retried next time."""
+    checklists.upgrade_adopted(now)
     read_gaps = dict(ReadGap.objects.filter(swept=False).values_list("pk", "source"))
     read_again = Q(noted_outage__lt=F("source__read_at"))
     changed = PinnedSource.objects.filter(
@@ -51,7 +52,7 @@ def sweep(now: datetime) -> None:
         *changed.values_list("revision__assessment", flat=True),
         *unread.values_list("revision__assessment", flat=True),
         *Revision.objects.filter(due_at__lte=now).values_list("assessment", flat=True),
-        *(pk for drafts in checklists.drafts_behind() for pk in drafts.values_list("assessment", flat=True)),
+        *checklists.drafts_behind().values_list("assessment", flat=True),
     }
     ordered = sorted(due)
     failed = [
@@ -201,6 +202,8 @@ def _mark_pins_handled(pins: list[PinState], now: datetime, *, versions: bool = 
 
 
 def _move_to_checklist(draft: Revision, checklist: str, now: datetime) -> None:
+    """The caller saves the draft's content."""
+    to_checklist(draft.content, draft.checklist, get_checklist(checklist))
     draft.checklist_version_id = checklist
     draft.save(update_fields=["checklist_version"])
     replace_pin_rows(draft)

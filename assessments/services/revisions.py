@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.text import slugify
 
-from assessments.models import Assessment, Cause, Result, Revision, State, System
+from assessments.models import Assessment, Cause, Result, Revision, State, System, get_checklist
 from assessments.services import checklists, citations, pins, validity
 from assessments.services.causes import PinState
 from assessments.services.drafts import add_pin_rows, evaluate_draft, working_draft
@@ -43,15 +43,17 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
             raise AlreadyAssessedError(existing)
         last = system.assessments.order_by("-updated_at", "-pk").first()
         source = last and (last.working or last.decision)
+        checklist = checklists.version_for_drafts(member.team_id)
         content = Content(model=model)
         if source:
             content = carry_over.to_another_model(
                 source.checklist, source.content, model, independent=source.independent
             )
+            carry_over.to_checklist(content, source.checklist, get_checklist(checklist))
         assessment = Assessment.objects.create(
             team=member.team, system=system, model=model, owner=member, updated_at=now
         )
-        _create_draft(assessment, content, [], checklists.version_for_drafts(member.team_id), now)
+        _create_draft(assessment, content, [], checklist, now)
         origin = f", from that of {last.model}" if last else ""
         log_change(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
         return assessment
@@ -97,6 +99,7 @@ def next_draft(
     assert signed
     situation = Situation(signed.checklist, signed.frozen.content, now)
     content = carry_over.to_next_revision(situation, independent=signed.independent)
+    carry_over.to_checklist(content, signed.checklist, get_checklist(checklist))
     pins.update_pins(content)
     for cause in causes:
         carry_over.mark_stale(content, cause.requirements, cause.label)

@@ -73,7 +73,7 @@ def _section(data: RecordData, step: Progress) -> RequirementSection:
         rows=[ResultGroup(group[0], [result.tool for result in group if result.tool]) for group in alike.values()],
         inapplicable=[result.title for result in results if not result.applies],
         answers=[(question.text, in_words(question, answers[question.id].value)) for question in answered],
-        answered_by=sorted({frozen.people[answers[question.id].by] for question in answered}),
+        answered_by=sorted({frozen.people[by] for question in answered if (by := answers[question.id].by)}),
         confirmation=confirmation,
         confirmed_by=frozen.people[confirmation.by] if confirmation else "",
     )

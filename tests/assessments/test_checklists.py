@@ -65,7 +65,7 @@ def test_a_teams_own_question_decides_and_the_record_shows_each_departure(cast):
     store.store_record(decision.pk, timezone.now())
     with files.open_stored(decision.record.sha256) as file:
         pages = [" ".join(page.get_textpage().get_text_range().split()) for page in pypdfium2.PdfDocument(file.read())]
-    assert (decision.frozen.checklist, decision.frozen.checklist_version) == ("Example team", 3)
+    assert (decision.frozen.checklist, decision.frozen.checklist_version) == ("Example team", 4)
     assert "departs from the default in 3 ways" in pages[0]
     for departure in ("in days: 120 in place of 90.", "also asks: Is the contract signed", "also checks: The contract"):
         assert departure in " ".join(pages)
@@ -121,14 +121,14 @@ def test_no_damaged_file_does_worse_than_be_refused(start, length, insert):
 
 def test_an_old_answer_cannot_come_to_stand_for_another_question(cast):
     adopt(cast, own())
-    adopt(cast, custom.with_values(default_text(), {("version",): 2}))
+    adopt(cast, custom.with_values(default_text(), {("version",): 3}))
     with pytest.raises(custom.InvalidChecklistError, match="Use a new id"):
         adopt(cast, own(QUESTION.replace("signed", "void")))
 
 
 def test_an_older_download_cannot_undo_later_changes_unasked(cast):
     adopt(cast, checklists.with_thresholds(cast.team.pk, {"drill_days": 30}))
-    with pytest.raises(UserError, match="would undo the changes up to version 2"):
+    with pytest.raises(UserError, match="would undo the changes up to version 3"):
         adopt(cast, own())
     assert "drill_days: 30" in checklists.current_version(cast.team.pk).text
 
@@ -142,7 +142,7 @@ def test_only_an_admin_who_saw_the_current_version_changes_it(cast, client_of):
     assert "Another admin has just changed" in admin.post("/checklists/", thresholds | {"trial_days": 9}).text
     downloaded = admin.get("/checklists/file/").getvalue()
     assert b"injection_percent: 2.5\n" in downloaded
-    saved_on_windows = b"\xef\xbb\xbf" + custom.with_values(own(), {("version",): 2}).replace("\n", "\r\n").encode()
+    saved_on_windows = b"\xef\xbb\xbf" + custom.with_values(own(), {("version",): 3}).replace("\n", "\r\n").encode()
     posted = {"upload": "yes", "seen": checklists.current_version(cast.team.pk).sha256}
     assert "Line 1: " in admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", b"[")}).text
     admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", saved_on_windows)})

@@ -21,6 +21,16 @@ def rows(table):
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
+def checklist_versions():
+    """Each revision's state, with the text of its checklist."""
+    joined = (
+        "assessments_revision JOIN assessments_checklistversion AS version ON version.sha256 = checklist_version_id"
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT DISTINCT state, text FROM {joined}")
+        return cursor.fetchall()
+
+
 def work():
     """Do what the worker does when it starts. What the tasks queue in turn, such as fetching a source, is not run."""
     current_app.loader.import_default_modules()

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from checklists.checklist import built_in_text, parse
 from tests.stack import ON_STACK
 from tests.upgrade.clock import MOMENT, readygate
 
@@ -51,9 +52,42 @@ def test_every_revision_keeps_its_state_and_its_frozen_bytes(found):
     assert found["revisions"] == FACTS["revisions"]
 
 
-@pytest.mark.parametrize("kept", ["signatures", "exceptions", "checklist", "signing_key"])
-def test_what_a_team_signed_or_adopted_is_unchanged(found, kept):
+@pytest.mark.parametrize("kept", ["signatures", "exceptions", "signing_key"])
+def test_what_a_team_signed_is_unchanged(found, kept):
     assert found[kept] == FACTS[kept]
+
+
+def test_the_checklist_that_a_team_adopted_still_downloads_byte_for_byte(upgraded):
+    assert upgraded.notes["checklists"]["own"]["released"] == FACTS["checklist"]
+
+
+def test_drafts_move_to_the_new_built_in_checklist_and_other_revisions_keep_the_old(upgraded):
+    bases = {(state, parse(text).built_in) for state, text in upgraded.notes["checklist versions"]}
+    assert {state for state, base in bases if base == 2} == {"draft"}
+    assert {state for state, base in bases if base == 1} == {row["state"] for row in FACTS["revisions"]} - {"draft"}
+
+
+def test_the_kept_copy_of_the_first_built_in_checklist_is_the_released_one(upgraded):
+    assert ["in_force", built_in_text(1)] in upgraded.notes["checklist versions"]
+
+
+def test_every_draft_is_reminded_to_pin_its_prompts(upgraded):
+    pages = upgraded.notes["submit pages"]
+    assert pages
+    assert [name for name, page in pages.items() if "The prompts are not yet pinned" not in page] == []
+
+
+def test_a_teams_own_checklist_gains_the_new_check_and_keeps_its_threshold_and_question(upgraded):
+    own = parse(upgraded.notes["checklists"]["own"]["upgraded"])
+    assert (own.name, own.policy.drill_days) == ("Own team", 60)
+    assert {"prompts", "dpa"} <= own.checks.keys()
+
+
+@pytest.mark.parametrize(("team", "drill_days"), [("usual", 90), ("own", 60)])
+def test_a_released_download_can_be_uploaded_and_the_threshold_form_sent(upgraded, team, drill_days):
+    changed = parse(upgraded.notes["checklists"][team]["changed"])
+    assert (changed.policy.trial_days, changed.policy.run_days, changed.policy.drill_days) == (20, 150, drill_days)
+    assert "prompts" in changed.checks
 
 
 def test_the_gates_log_keeps_its_answers(found):

@@ -11,6 +11,7 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from selectolax.lexbor import LexborHTMLParser
 
@@ -18,6 +19,7 @@ from tests.upgrade import internals
 
 PASSWORD = "correct horse battery"
 HOST = {"Host": "localhost"}
+BUILT_IN = Path(__file__).parents[2] / "checklists" / "version_1.yaml"
 
 
 def sha256(data):
@@ -150,6 +152,19 @@ class Visit:
         internals.work()
         return self.of_all(Team.states)
 
+    def change_checklists(self):
+        """In each team, upload an edited download of the released version, then send the threshold form."""
+        files = {}
+        for name, team in self.teams.items():
+            first = LexborHTMLParser(body(team.lead.get("/checklists/"))).css("a[href*='?version=']")[-1:]
+            released = body(team.lead.get(first[0].attributes["href"])) if first else BUILT_IN.read_bytes()
+            edited = SimpleUploadedFile("checklist.yaml", released.replace(b"trial_days: 30", b"trial_days: 20"))
+            files[name] = {"released": sha256(released), "upgraded": body(team.lead.get("/checklists/file/")).decode()}
+            send_form(team.lead, "/checklists/", "upload", file=edited)
+            send_form(team.lead, "/checklists/", "run_days", run_days=150)
+            files[name]["changed"] = body(team.lead.get("/checklists/file/")).decode()
+        return files
+
     def save(self, name, notes):
         (self.folder / name).write_text(json.dumps(notes))
 
@@ -168,7 +183,9 @@ def as_upgraded(folder):
     notes["ledger pages"] = [words(team.lead.post("/ledger/", follow=True)) for team in visit.teams.values()]
     notes["pages"] = visit.of_all(Team.pages)
     notes["submit pages"] = {name: words(usual.lead.get(usual.page(name, "submit/"))) for name in usual.drafts()}
+    notes["checklist versions"] = internals.checklist_versions()
     notes["carried on"] = visit.carry_on()
     pack = usual.lead.post("/audit/", {"first": "2026-12-01", "last": "2026-12-15"})
     (visit.folder / "new-pack.zip").write_bytes(body(pack))
+    notes["checklists"] = visit.change_checklists()
     visit.save("notes.json", notes)
