@@ -7,7 +7,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from assessments.services import reminders, reopening, review, uploads
+from assessments.services import admissions, reminders, reopening, review, uploads
 from evidence import pending_uploads
 from outbox.tasks import send_due
 from teams.models import Member
@@ -20,6 +20,7 @@ REMIND_SECONDS = 600  # how often the sweep also sends reminders
 @shared_task
 def sweep() -> None:
     reopening.sweep(timezone.now())
+    admissions.announce_admissions(timezone.now())
     send_due()  # after the sweep, so that all the news of one change goes out in one message
     if not cache.get("reminded"):
         cache.set("reminded", True, REMIND_SECONDS)

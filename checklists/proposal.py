@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from pydantic import BaseModel
 
 from checklists.checks.benchmark import lowered_rate, sample
+from checklists.routine import demanded_runs
 from checklists.rule import Outcome, Verdict
 from checklists.situation import Situation
 from fieldkit.wording import day, figure, listed
@@ -78,6 +79,10 @@ def withheld(proposal: Proposal, situation: Situation, verdict: Verdict) -> list
     return [tool.name for tool in situation.callable_tools if tool.name in names]
 
 
+def offers_routine(outcome: Outcome, situation: Situation, verdict: Verdict) -> bool:
+    return outcome != Outcome.WAIT and bool(demanded_runs(situation, verdict))
+
+
 def settled(proposal: Proposal, situation: Situation, verdict: Verdict) -> Proposal:
     """The proposal as it will be signed: a Deploy that withholds is a Contain, and only its own terms are kept."""
     chosen = [name for name in withheld(proposal, situation, verdict) if name not in verdict.withheld]
@@ -90,6 +95,7 @@ def settled(proposal: Proposal, situation: Situation, verdict: Verdict) -> Propo
         terms={name: proposal.terms.get(name, "").strip() for name in TERMS.get(outcome, {})},
         gap_owners={number: proposal.gap_owners.get(number, "").strip() for number in sorted(owned)},
         also_withheld=[] if outcome == Outcome.WAIT else chosen,
+        routine=proposal.routine if offers_routine(outcome, situation, verdict) else None,
     )
 
 
@@ -101,6 +107,8 @@ def objections(proposal: Proposal, situation: Situation, verdict: Verdict) -> di
         by_field["outcome"] = f"The evidence allows {verdict.ceiling.label} at most."
     elif outcome != Outcome.WAIT and 0 < len(situation.callable_tools) == len(withheld(proposal, situation, verdict)):
         by_field["also_withheld"] = "With every tool withheld nothing can ship. Propose Wait, or leave a tool in."
+    if proposal.routine is None and offers_routine(outcome, situation, verdict):
+        by_field["routine"] = "Say whether prompt edits hold without a new signature."
     if not proposal.rationale:
         by_field["rationale"] = "Say why this is the right outcome."
     most = longest_days(situation, outcome) or MAX_WAIT_DAYS

@@ -20,6 +20,7 @@ from assessments.services import (
     attachments,
     confirmations,
     pins,
+    prompts,
     review,
     revisions,
     submissions,
@@ -78,6 +79,7 @@ TERMS = {
     "exit_criteria": "No wrong refund in 100 conversations",
     "awaited": "A rollback drill",
 }
+PROMPTS = {"prompts/worker.md": "You help with orders.\nRefund only what the policy allows.\n"}
 PATHS = {"snapshot": "/models.json", "pricing": "/pricing.json", "system-card": "/system-card.html"}
 
 
@@ -182,6 +184,13 @@ def edit_tool(member, assessment, name, part, now=None, **values):
     tools.edit_tools(member, assessment.pk, part, values, seen, now or timezone.now())
 
 
+def pin_prompts(member, assessment, texts, now=None):
+    """Make these the draft's prompts."""
+    now = now or timezone.now()
+    hashes = prompts.store_prompts(member, texts, now)
+    prompts.pin_prompts(member, assessment.pk, hashes, now, drop=working_content(assessment).prompts)
+
+
 def pin(member, assessment, kind, now=None, vendor=None):
     """Pin a source of that kind: at the vendor's address if there is one, or else an upload. Returns the source."""
     now, path, model = now or timezone.now(), PATHS[kind], assessment.model
@@ -214,10 +223,10 @@ def start(lead, now=None, *, system=SYSTEM, model=MODEL):
     return revisions.start_assessment(lead, system, model, now or timezone.now())
 
 
-def build(lead, now=None, *, system=SYSTEM, model=MODEL, vendor=None, **files):
+def build(lead, now=None, *, system=SYSTEM, model=MODEL, vendor=None, prompts=None, **files):
     """A draft whose ceiling is Deploy. `tools`, `drill`, `benchmark` or `injection` replaces that file; None omits it.
 
-    With a `tests.vendor.Vendor` its sources are watched, and otherwise uploaded.
+    With a `tests.vendor.Vendor` its sources are watched, and otherwise uploaded. `prompts` are texts to pin, by path.
     """
     now = now or timezone.now()
     assessment, yesterday = start(lead, now, system=system, model=model), now - timedelta(1)
@@ -229,6 +238,8 @@ def build(lead, now=None, *, system=SYSTEM, model=MODEL, vendor=None, **files):
             edit_tool(lead, assessment, name, part, now, **values)
     for question, text in ANSWERS.items():
         answer(lead, assessment, question, text, now)
+    if prompts:
+        pin_prompts(lead, assessment, prompts, now)
     snapshot = fresh(assessment).working.content.snapshot
     evidence = {
         **{question: junit(f"test_{question}") for question in PROVEN},
@@ -253,18 +264,19 @@ def submit(lead, assessment, outcome="deploy", now=None, *, days=30, **changes):
         "terms": TERMS,
         "gap_owners": dict.fromkeys(range(1, 11), "The platform team"),
         "also_withheld": ["issue_refund"] if outcome == "contain" and not evaluate(at).gaps else [],
+        "routine": False,
     }
     return submissions.submit(lead, assessment.pk, Proposal(**proposal | changes), submissions.content_etag(at), now)
 
 
-def sign(reviewer, revision, now=None):
+def sign(reviewer, revision, now=None, **options):
     """Approve, accepting every waiver. Returns the revision as it then stands."""
     accepted = [concession.id for concession in revision.frozen.concessions]
-    review.approve(reviewer, revision.assessment_id, revision.sha256, accepted, now or timezone.now())
+    review.approve(reviewer, revision.assessment_id, revision.sha256, accepted, now or timezone.now(), **options)
     return Revision.objects.get(pk=revision.pk)
 
 
-def decide(cast, outcome="deploy", now=None, *, days=30, **building):
+def decide(cast, outcome="deploy", now=None, *, days=30, routine=False, **building):
     """A decision in force. `building` goes to `build`."""
     assessment = build(cast.lead, now, **building)
-    return sign(cast.reviewer, submit(cast.lead, assessment, outcome, now, days=days), now)
+    return sign(cast.reviewer, submit(cast.lead, assessment, outcome, now, days=days, routine=routine), now)

@@ -43,6 +43,7 @@ class Frozen(BaseModel):
     withheld: list[str]  # by the rule or by the lead's choice
     concessions: list[Concession]
     expiries: list[Expiry]  # earliest first
+    routine_runs: list[str] = []  # the kinds of run that admit a prompt edit; none without the routine term
     bad_news: list[BadNews] = []
     people: dict[int, str]  # by member id: everyone who supplied or changed any of the content
     submitted_by: str

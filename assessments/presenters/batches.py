@@ -7,13 +7,15 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.db.models import Prefetch, prefetch_related_objects
 
-from assessments.models import Assessment, Cause, State
+from assessments.models import Assessment, Cause, CoveredBuild, State
+from assessments.models.frozen import BadNews
 from assessments.presenters.sources import source_changes
-from assessments.services import batches, review, submissions, validity
+from assessments.services import bad_news, batches, review, submissions, validity
 from assessments.services.causes import PinState, pin_states
 from assessments.services.locks import with_revisions
 from checklists.checks.cost import Cost, cost
 from checklists.situation import Situation
+from fieldkit.builds import prompts_hash
 from teams.models import Member
 from watches.models import Source
 
@@ -29,7 +31,14 @@ class BatchRow:
     reasons: list[str]
 
 
-def _batch_row(member: Member, assessment: Assessment, source: Source, pins: list[PinState], now: datetime) -> BatchRow:
+def _batch_row(
+    member: Member,
+    assessment: Assessment,
+    source: Source,
+    pins: list[PinState],
+    late_news: list[BadNews],
+    now: datetime,
+) -> BatchRow:
     signed, working = assessment.decision, assessment.working
     assert signed
     assert working
@@ -40,12 +49,14 @@ def _batch_row(member: Member, assessment: Assessment, source: Source, pins: lis
     else:
         situation = Situation(working.checklist, working.frozen.content, now)
         seen = working.sha256
-        obstacle = batches.obstacle_to_batch_signing(signed, working, source)
+        obstacle = batches.obstacle_to_batch_signing(signed, working, source, late_news)
         if member.is_reviewer and member.pk in review.barred_ids(working):
             obstacle = "You had a hand in it, so you cannot approve it."
         elif any(signature.member_id == member.pk and not signature.void for signature in working.signatures.all()):
             obstacle = "You have signed it. It needs more signatures."
     reasons = list(dict.fromkeys(confirmation.reason for confirmation in situation.content.confirmed.values()))
+    if not obstacle and situation.content.prompts != signed.frozen.content.prompts:
+        reasons.append("Its prompts are those of an admitted build, which becomes the signed one.")
     return BatchRow(assessment, obstacle, seen, cost(situation) if source.kind == "pricing" else None, reasons)
 
 
@@ -58,11 +69,15 @@ def batch_context(member: Member, source: Source, page_number: str | None, now: 
         page = Paginator(ids, MAX_BATCH_SIZE).get_page(page_number)
         assessments = with_revisions(Assessment.objects.filter(pk__in=list(page)).order_by("pk"))
         causes = Prefetch("decision__causes", Cause.objects.select_related("after").order_by("pk"))
-        prefetch_related_objects(assessments, causes, "working__signatures")
-        states = pin_states([assessment.working_id for assessment in assessments if assessment.working_id])
+        working = [assessment.working for assessment in assessments if assessment.working]
+        hashes = {prompts_hash(revision.content.prompts) for revision in working} - {""}
+        covered = Prefetch("decision__covered_builds", CoveredBuild.objects.filter(prompts_sha256__in=hashes))
+        prefetch_related_objects(assessments, causes, covered, "working__signatures")
+        states = pin_states([revision.pk for revision in working])
+        late = bad_news.since_submissions([revision for revision in working if revision.state == State.IN_REVIEW])
         rows = [
-            _batch_row(member, assessment, source, states[assessment.working_id or 0], now)
-            for assessment in assessments
+            _batch_row(member, revision.assessment, source, states[revision.pk], late.get(revision.pk, []), now)
+            for revision in working
         ]
         context[state.value] = {"page": page, "rows": rows, "ready": sum(not row.obstacle for row in rows)}
         for decision in filter(None, (assessment.decision for assessment in assessments)):

@@ -1,11 +1,13 @@
-"""What every reviewer is shown until an independent signature has covered it: poor results, rejections, revocations."""
+"""What every reviewer is shown until an independent signature has covered it: poor results, and people's refusals."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q
 
 from assessments.dates import in_utc
-from assessments.models import Result, Revision, State
+from assessments.models import Assessment, CoveredBuild, Result, Revision, State
 from assessments.models.frozen import BadNews, Frozen
 from assessments.services import grading, ties
 from assessments.services.citations import cites, exhibit_of
@@ -17,6 +19,16 @@ from checklists.situation import Situation
 from ledger.models import Entry
 
 
+@dataclass(frozen=True)
+class Uncovered:
+    """All that concerns a working revision, and that no independent signature on its assessment has covered."""
+
+    results: list[Result]  # newest first; setting one aside uncovers it
+    revocations: list[Revision]  # on its assessment or its snapshot
+    rejections: list[Entry]
+    withdrawals: list[CoveredBuild]
+
+
 def last_independent(revision: Revision) -> Revision | None:
     """The last revision before this one that someone other than its author signed."""
     decision = revision.assessment.decision
@@ -26,43 +38,115 @@ def last_independent(revision: Revision) -> Revision | None:
     return earlier.defer("content_json").order_by("number").last()
 
 
-def uncovered_results(revision: Revision, situation: Situation) -> list[Result]:
-    """The results that concern a revision, and that no independent signature on its assessment has covered.
+def load_uncovered(revision: Revision, situation: Situation) -> Uncovered:
+    return load_all_uncovered([(revision, situation)])[0]
 
-    Setting a result aside uncovers it.
-    """
-    assessment, decision = revision.assessment, revision.assessment.decision
+
+def load_all_uncovered(working: Sequence[tuple[Revision, Situation]]) -> list[Uncovered]:
+    """For working revisions of one team, in a few queries however many there are."""
+    if not working:
+        return []
+    assessments = [revision.assessment for revision, _ in working]
+    results = _results_by_assessment(working)
+    systems = [assessment.system_id for assessment in assessments]
+    revoked = Revision.objects.filter(assessment__system__in=systems, state=State.REVOKED).select_related("assessment")
+    revocations = list(revoked.defer("content_json", "frozen_json").order_by("pk"))
+    subjects = [assessment.subject for assessment in assessments]
+    rejected = Entry.objects.filter(team_id=assessments[0].team_id, subject__in=subjects, action="revision.rejected")
+    rejections = list(rejected.order_by("sequence"))
+    withdrawn = CoveredBuild.objects.filter(decision__assessment__in=assessments, ended_by__isnull=False)
+    withdrawals = list(withdrawn.annotate(assessment_id=F("decision__assessment")).order_by("pk"))
+    loaded = []
+    for revision, situation in working:
+        assessment, last = revision.assessment, last_independent(revision)
+        number = last.number if last else 0
+        loaded.append(
+            Uncovered(
+                [result for result in results[assessment.pk] if _concerns(result, assessment, situation)],
+                [other for other in revocations if _is_uncovered(other, assessment, situation.content.snapshot, last)],
+                [
+                    entry
+                    for entry in rejections
+                    if entry.subject == assessment.subject and entry.data["revision"] > number
+                ],
+                [
+                    covered
+                    for covered in withdrawals
+                    if covered.assessment_id == assessment.pk and (last is None or covered.decision_id >= last.pk)
+                ],
+            )
+        )
+    return loaded
+
+
+def _results_by_assessment(working: Sequence[tuple[Revision, Situation]]) -> dict[int, list[Result]]:
+    ids = [revision.assessment_id for revision, _ in working]
+    wanted = Q(kind="drill") | Q(sent_to__in=ids)
+    for content in {(s.content.model, s.content.snapshot): s.content for _, s in working}.values():
+        wanted |= ties.runs_of(content)
     covered = Revision.known_results.through.objects.filter(
-        revision__assessment=assessment, revision__independent=True
-    ).exclude(result__in=assessment.newly_set_aside.all())
-    results = Result.objects.filter(
-        Q(kind="drill") | ties.runs_of(situation.content) | Q(sent_to=assessment), system=assessment.system_id
-    ).exclude(pk__in=covered.values("result"))
-    # Naming another fallback must not hide a failed drill of the signed one.
-    signed = Situation(decision.checklist, decision.frozen.content, situation.now) if decision else situation
-    return [
-        result
-        for result in results.select_related("evidence", "set_aside_by__user")
+        result=OuterRef("pk"), revision__assessment=OuterRef("assessment_id"), revision__independent=True
+    )
+    set_aside = Assessment.newly_set_aside.through.objects.filter(
+        result=OuterRef("pk"), assessment=OuterRef("assessment_id")
+    )
+    results = (
+        Result.objects.filter(wanted, system__assessments__in=ids)
+        .annotate(assessment_id=F("system__assessments"))
+        .filter(~Exists(covered) | Exists(set_aside))
+        .select_related("evidence", "set_aside_by__user")
         .defer("evidence__reading_json")
-        .order_by("-counts_from", "-pk")
-        if grading.may_concern(result, situation, assessment.pk)
-        or (result.kind == "drill" and ties.is_about(result, signed))
-    ]
+    )
+    by_assessment: dict[int, list[Result]] = defaultdict(list)
+    for result in results.order_by("-counts_from", "-pk"):
+        by_assessment[result.assessment_id].append(result)
+    return by_assessment
 
 
-def collect(revision: Revision, situation: Situation, verdict: Verdict) -> list[BadNews]:
-    """All the uncovered bad news of a working revision, as of now."""
-    results = _results(uncovered_results(revision, situation), situation, verdict)
-    revoked = _revocations(revision, situation.content.snapshot)
-    return [*revoked, *_rejections(revision), *results, *in_content(situation)]
+def _concerns(result: Result, assessment: Assessment, situation: Situation) -> bool:
+    if grading.may_concern(result, situation, assessment.pk):
+        return True
+    # Naming another fallback must not hide a failed drill of the signed one.
+    decision = assessment.decision if result.kind == "drill" else None
+    return bool(
+        decision and ties.is_about(result, Situation(decision.checklist, decision.frozen.content, situation.now))
+    )
+
+
+def _is_uncovered(revoked: Revision, assessment: Assessment, snapshot: str, last: Revision | None) -> bool:
+    if revoked.assessment_id == assessment.pk:
+        return last is None or revoked.number >= last.number
+    if (revoked.assessment.system_id, revoked.snapshot) != (assessment.system_id, snapshot):
+        return False
+    assert revoked.ended_at
+    return last is None or last.signed_at is None or revoked.ended_at >= last.signed_at
+
+
+def collect(
+    revision: Revision, situation: Situation, verdict: Verdict, uncovered: Uncovered | None = None
+) -> list[BadNews]:
+    """All the bad news of a working revision, as of now."""
+    uncovered = uncovered or load_uncovered(revision, situation)
+    return [*_refusals(uncovered), *_results(uncovered.results, situation, verdict), *in_content(situation)]
 
 
 def since_submission(revision: Revision) -> list[BadNews]:
     """What has come up since a revision in review was frozen."""
-    frozen = revision.frozen
-    situation = Situation(revision.checklist, frozen.content, frozen.submitted_at)
-    known = as_frozen(frozen, revision.checklist)
-    return [news for news in collect(revision, situation, frozen.verdict) if news not in known]
+    return since_submissions([revision])[revision.pk]
+
+
+def since_submissions(revisions: Sequence[Revision]) -> dict[int, list[BadNews]]:
+    """`since_submission` for many revisions of one team, by id."""
+    working = [
+        (revision, Situation(revision.checklist, revision.frozen.content, revision.frozen.submitted_at))
+        for revision in revisions
+    ]
+    late = {}
+    for (revision, situation), uncovered in zip(working, load_all_uncovered(working), strict=True):
+        known = as_frozen(revision.frozen, revision.checklist)
+        news = collect(revision, situation, revision.frozen.verdict, uncovered)
+        late[revision.pk] = [item for item in news if item not in known]
+    return late
 
 
 def as_frozen(frozen: Frozen, checklist: Checklist) -> list[BadNews]:
@@ -91,32 +175,17 @@ def in_content(situation: Situation) -> list[BadNews]:
     ]
 
 
-def revocations(revision: Revision, snapshot: str) -> QuerySet[Revision]:
-    """The revoked decisions on its assessment or its snapshot, since its last independent signature."""
-    assessment, last = revision.assessment, last_independent(revision)
-    revoked = Revision.objects.filter(
-        Q(assessment=assessment) | Q(snapshot=snapshot), assessment__system=assessment.system_id, state=State.REVOKED
-    )
-    if last:
-        revoked = revoked.filter(ended_at__gte=last.signed_at).exclude(assessment=assessment, number__lt=last.number)
-    return revoked.select_related("assessment").defer("content_json", "frozen_json").order_by("pk")
-
-
-def _revocations(revision: Revision, snapshot: str) -> Iterator[BadNews]:
-    for revoked in revocations(revision, snapshot):
+def _refusals(uncovered: Uncovered) -> Iterator[BadNews]:
+    for revoked in uncovered.revocations:
         assert revoked.ended_at
         title = f"Revision {revoked.number} for {revoked.assessment.model} was revoked on {in_utc(revoked.ended_at)}"
         yield BadNews(title=title, text=revoked.revocation)
-
-
-def _rejections(revision: Revision) -> Iterator[BadNews]:
-    last = last_independent(revision)
-    entries = Entry.objects.filter(
-        team_id=revision.team_id, subject=revision.assessment.subject, action="revision.rejected"
-    )
-    for entry in entries.order_by("sequence"):
-        if last is None or entry.data["revision"] > last.number:
-            yield BadNews(title=f"A submission was rejected on {in_utc(entry.at)}", text=entry.summary)
+    for entry in uncovered.rejections:
+        yield BadNews(title=f"A submission was rejected on {in_utc(entry.at)}", text=entry.summary)
+    for covered in uncovered.withdrawals:
+        assert covered.ended_at
+        title = f"Build {covered.build_id[:12]} was withdrawn on {in_utc(covered.ended_at)}"
+        yield BadNews(title=title, text=covered.ended_because)
 
 
 def _results(results: list[Result], situation: Situation, verdict: Verdict) -> Iterator[BadNews]:
@@ -134,7 +203,7 @@ def _results(results: list[Result], situation: Situation, verdict: Verdict) -> I
         elif counts or counting is None:
             why = "No check reads it."
         else:
-            tools = "It ran with other tools. " if result.build_id not in (None, situation.build) else ""
+            tools = "It ran on another build. " if result.build_id not in (None, situation.build) else ""
             why = f"{tools}The checks read {counting.name}."
         yield BadNews(
             title=f"{graded.capitalize()} {grading.title(result)}",

@@ -6,8 +6,8 @@ from datetime import datetime
 from django.db.models import F, QuerySet
 
 from assessments.models import Assessment, PinnedSource, Revision, State
-from assessments.models.frozen import Frozen
-from assessments.services import bad_news, confirmations, submissions, validity
+from assessments.models.frozen import BadNews, Frozen
+from assessments.services import confirmations, submissions, validity
 from assessments.services.differences import differences
 from assessments.services.drafts import working_draft
 from assessments.services.locks import locked_by
@@ -15,6 +15,7 @@ from checklists import proposal as proposing
 from checklists.content import Content
 from checklists.rule import evaluate
 from checklists.situation import Situation
+from fieldkit.builds import prompts_hash
 from fieldkit.errors import UserError
 from teams.models import Member, Role
 from watches.models import Source
@@ -26,6 +27,15 @@ def reopened_by(source_id: int) -> QuerySet[Assessment]:
     return Assessment.objects.filter(decision__in=moved.values("revision"), decision_state=State.REOPENED)
 
 
+def _is_admitted(signed: Revision, content: Content) -> bool:
+    """Its prompts are those of a build that the decision has admitted, and still covers."""
+    prompts_sha256 = prompts_hash(content.prompts)
+    return any(
+        covered.prompts_sha256 == prompts_sha256 and not (covered.kept_until or covered.ended_at)
+        for covered in signed.covered_builds.all()  # which the batch page prefetches
+    )
+
+
 def _differs_otherwise(signed: Revision, content: Content, source: Source) -> str:
     """How the content differs from the signed one beyond this source's change; empty if it does not."""
     before = signed.frozen.content
@@ -34,6 +44,8 @@ def _differs_otherwise(signed: Revision, content: Content, source: Source) -> st
         return f"It has other causes too: {signed.note.lower()}."
     if any(key not in content.pins or content.pins[key].source != source.pk for key in keys):
         return "It no longer pins this source."
+    if content.prompts != before.prompts and not _is_admitted(signed, content):
+        return "Its prompts differ from the signed ones."
     # Results that were read from files since are no difference: the rule judges them, and a poor one is bad news.
     marks = {attachment.mark for attachment in before.attachments}
     attachments = [
@@ -42,7 +54,7 @@ def _differs_otherwise(signed: Revision, content: Content, source: Source) -> st
         if attachment.mark in marks or not attachment.results or attachment.entered
     ]
     pins = content.pins | {key: before.pins[key] for key in keys}
-    rest = content.model_copy(update={"pins": pins, "attachments": attachments})
+    rest = content.model_copy(update={"pins": pins, "attachments": attachments, "prompts": before.prompts})
     if other := next(differences(signed.checklist, before, rest), None):
         return f"More has changed in it than this source: {other[0]}"
     return "Evidence that failed was removed from it." if any(removal.failing for removal in content.removed) else ""
@@ -85,7 +97,7 @@ def _shortfalls(frozen: Frozen) -> set[tuple[str, str]]:
     }
 
 
-def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source) -> str:
+def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source, late_news: list[BadNews]) -> str:
     """Why a submission needs a page of its own; empty if only this source's change sets it apart from the last."""
     before, after = signed.frozen, submitted.frozen
     if (before.proposal, before.withheld, before.checklist_sha256) != (
@@ -100,6 +112,6 @@ def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Sou
         return "A check that fails or is waived now rests on other evidence."
     if not signed.independent:
         return "The decision before it was not independently reviewed."
-    if news := [*after.bad_news, *bad_news.since_submission(submitted)]:
+    if news := [*after.bad_news, *late_news]:
         return f"There is bad news to read first. {news[0].title}."
     return _differs_otherwise(signed, after.content, source)

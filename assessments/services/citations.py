@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
+from django.db.models import Q
+
 from assessments.models import Result, Revision
-from assessments.services import ties
+from assessments.services import builds, ties
 from checklists.content import RESULT_KINDS, Attachment, Content, Exhibit
 from checklists.grades import Grade
 from checklists.situation import Situation
@@ -47,6 +49,21 @@ def attachment_of(evidence: Evidence, slot: str, member_id: int) -> Attachment:
     return attachment
 
 
+def citation_of(result: Result) -> Attachment:
+    """A run as a revision on its build would cite it."""
+    attachment = attachment_of(result.evidence, result.kind, result.recorded_by_id)
+    attachment.chosen = result.position if len(attachment.runs) > 1 else None
+    _copy_ties(attachment, result)
+    attachment.stands_for = result.snapshot
+    return attachment
+
+
+def _copy_ties(attachment: Attachment, result: Result) -> None:
+    attachment.recorded_at = result.recorded_at
+    attachment.resolved_to = result.snapshot
+    attachment.prices = {name: Decimal(price) for name, price in (result.prices or {}).items()}
+
+
 def cites(attachment: Attachment | None, result: Result) -> bool:
     """Whether the attachment's counting run or drill is this result."""
     if attachment is None or attachment.results:
@@ -69,7 +86,8 @@ def inputs(situation: Situation) -> object:
         if attachment.results
     ]
     pins = {key: pin.version for key, pin in content.pins.items()}
-    return cited, pins, situation.offered, situation.tools_known, content.answer("fallback")
+    build = situation.offered, situation.prompts_sha256, situation.tools_known, situation.build_known
+    return cited, pins, build, content.answer("fallback")
 
 
 def update(draft: Revision, situation: Situation, counted_before: Counted | None = None) -> list[str]:
@@ -85,10 +103,11 @@ def update(draft: Revision, situation: Situation, counted_before: Counted | None
     known = results.filter(fingerprint__in=[fingerprint for attachment in cited for fingerprint in attachment.results])
     by_fingerprint = {result.fingerprint: result for result in known}
     for attachment in cited:
-        _update_citation(attachment, [by_fingerprint[fingerprint] for fingerprint in attachment.results], situation)
+        own = [by_fingerprint[fingerprint] for fingerprint in attachment.results]
+        _update_citation(draft, attachment, own, situation)
     for kind in RESULT_KINDS:
         for result in _candidates(draft, kind, situation):
-            _cite(result, situation)
+            _cite(draft, result, situation)
         _prune(kind, situation)
     after = counted_runs(replace(situation))  # a copy, since a situation caches which runs count
     cleared = []
@@ -124,7 +143,7 @@ def _is_left_out(result: Result, situation: Situation) -> bool:
     return result.set_aside_by_id is not None and not _counts_though_set_aside(result, situation)
 
 
-def _update_citation(attachment: Attachment, results: list[Result], situation: Situation) -> None:
+def _update_citation(draft: Revision, attachment: Attachment, results: list[Result], situation: Situation) -> None:
     """Bring one citation in line with its file's results."""
     for result in results:
         ties.tie_rest(result, situation)
@@ -133,21 +152,32 @@ def _update_citation(attachment: Attachment, results: list[Result], situation: S
     if own and all(_is_left_out(result, situation) for result in own):
         situation.content.attachments.remove(attachment)
     elif chosen and attachment.runs:
-        attachment.recorded_at = chosen.recorded_at
-        attachment.resolved_to = chosen.snapshot
-        attachment.prices = {name: Decimal(price) for name, price in (chosen.prices or {}).items()}
-        # A confirmation moves a run to the draft's build, until the draft goes back to the run's own.
-        is_back = attachment.tool_set != situation.build == chosen.build_id
-        if (is_back or not attachment.tool_set) and not chosen.build_is_provisional:
-            attachment.tool_set = chosen.build_id or ""
-            attachment.predates_tools = chosen.predates_build
+        _copy_ties(attachment, chosen)
+        if chosen.pushed and situation.model_of(attachment) != situation.content.snapshot == chosen.snapshot:
+            attachment.stands_for = chosen.snapshot  # the pipeline said which model the file names
+        if chosen.build and not chosen.build_is_provisional:
+            _update_build(attachment, chosen, builds.lacking_tools(chosen.build, draft, situation), situation)
+
+
+def _update_build(attachment: Attachment, result: Result, lacking: list[str] | None, situation: Situation) -> None:
+    """A run is on the draft's build or else its own, unless a lead has confirmed it for another."""
+    if lacking is not None and situation.build and attachment.tool_set != situation.build:
+        attachment.tool_set, attachment.ran_without = situation.build, lacking
+        attachment.predates_tools = result.predates_build
+    elif not attachment.tool_set:
+        attachment.tool_set, attachment.predates_tools = result.build_id or "", result.predates_build
 
 
 def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Result]:
-    """The newest conclusive result and, for runs, the newest on the draft's build. Failing those, the newest of all."""
+    """The newest conclusive result and, for runs, the newest on the draft's build. Failing those, the newest of all.
+
+    A run that was pushed with another build, such as a pull request's, is no candidate.
+    """
     results = Result.objects.filter(system=draft.assessment.system_id, kind=kind).order_by("-counts_from", "-pk")
     if kind != "drill":
         results = results.filter(ties.runs_of(situation.content))
+        if situation.prompts_sha256:
+            results = results.filter(Q(pushed=False) | Q(build__prompts_sha256=situation.prompts_sha256))
     newest = None
     conclusive = False
     for result in results.select_related("build").iterator(20):
@@ -155,10 +185,13 @@ def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Re
         undated = result.figures.ran_at is None and graded != Grade.FAILING  # it counts only where a lead attaches it
         if undated or _is_left_out(result, situation) or not ties.is_about(result, situation):
             continue
+        on_build = result.build is None or builds.lacking_tools(result.build, draft, situation) is not None
+        if result.pushed and not on_build:
+            continue
         newest = newest or result
         if graded == Grade.INCONCLUSIVE:
             continue
-        on_build = kind == "drill" or not situation.build or result.build_id in (None, situation.build)
+        on_build = on_build or not situation.build or result.build_is_provisional
         if on_build or not conclusive:
             yield result
         if on_build:
@@ -168,7 +201,7 @@ def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Re
         yield newest
 
 
-def _cite(result: Result, situation: Situation) -> None:
+def _cite(draft: Revision, result: Result, situation: Situation) -> None:
     """Cite a result if it would count. What a lead said of the last file of its kind is said of this one."""
     content = situation.content
     counting = replace(situation).latest(result.kind)
@@ -187,7 +220,7 @@ def _cite(result: Result, situation: Situation) -> None:
             new.by = sorted({*new.by, *counting.by})
     content.attachments.append(new)
     siblings = {sibling.fingerprint: sibling for sibling in result.system.results.filter(fingerprint__in=new.results)}
-    _update_citation(new, [siblings[fingerprint] for fingerprint in new.results], situation)
+    _update_citation(draft, new, [siblings[fingerprint] for fingerprint in new.results], situation)
     if replace(situation).latest(result.kind) is not new:
         content.attachments = [attachment for attachment in content.attachments if attachment is not new]
     elif len(rivals) > 1:  # the file tests this model in several ways, so the lead must choose

@@ -7,7 +7,7 @@ from assessments.services.conflicts import etag
 from assessments.services.drafts import edit_draft
 from assessments.services.validation import required_text
 from checklists.checklist import Requirement
-from checklists.checks.runs import TOOLS_CHANGED, is_stale_for_tools
+from checklists.checks.runs import build_change, is_stale_for_build
 from checklists.content import Attachment, Confirmation
 from checklists.situation import Situation
 from fieldkit.errors import UserError
@@ -15,19 +15,19 @@ from fieldkit.wording import listed
 from teams.models import Member
 
 
-def _runs_with_other_tools(situation: Situation, requirement: Requirement) -> list[Attachment]:
+def _runs_on_other_builds(situation: Situation, requirement: Requirement) -> list[Attachment]:
     if not situation.tools_known:  # nobody can confirm a run against tools that are still to be confirmed
         return []
     runs = (situation.latest(question.id) for question in requirement.questions if question.type == "result")
-    return [run for run in runs if run and is_stale_for_tools(situation, run)]
+    return [run for run in runs if run and is_stale_for_build(situation, run)]
 
 
 def stale_requirements(situation: Situation) -> dict[int, list[str]]:
     """Each requirement that a confirmation would clear, with its causes."""
     stale = {}
     for requirement in situation.checklist.requirements:
-        tools = [TOOLS_CHANGED] if _runs_with_other_tools(situation, requirement) else []
-        if causes := situation.stale_reasons(requirement) + tools:
+        build = [build_change(situation)] if _runs_on_other_builds(situation, requirement) else []
+        if causes := situation.stale_reasons(requirement) + build:
             stale[requirement.number] = causes
     return stale
 
@@ -50,7 +50,7 @@ def confirm(
         if numbers and seen != staleness_etag(situation):
             raise UserError("Something else changed since you opened this page. Read it, then confirm again.")
         for number in numbers:
-            for run in _runs_with_other_tools(situation, situation.checklist.numbered[number]):
+            for run in _runs_on_other_builds(situation, situation.checklist.numbered[number]):
                 run.tool_set = situation.build
                 run.predates_tools = False
             content.stale.pop(number, None)

@@ -61,7 +61,7 @@ def edit_draft(member: Member, assessment_id: int, now: datetime) -> Iterator[Dr
             citations.update(draft.revision, draft.situation())
         # Note what the edit may change, so that only the affected parts are worked out again.
         before = draft.situation()
-        offered = before.offered
+        build = before.offered, before.prompts_sha256
         counted_runs = citations.counted_runs(before)
         inputs = citations.inputs(before)
         pinned = _pinned_versions(content)
@@ -69,7 +69,8 @@ def edit_draft(member: Member, assessment_id: int, now: datetime) -> Iterator[Dr
         if draft.log_entries:
             content.editors = sorted({*content.editors, member.pk})
             after = draft.situation()
-            if offered != after.offered and any(attachment.tool_set for attachment in content.attachments):
+            has_tied_runs = any(attachment.tool_set for attachment in content.attachments)
+            if has_tied_runs and build != (after.offered, after.prompts_sha256):
                 content.tools_changed_at = now
             if inputs != citations.inputs(after):
                 for question in citations.update(draft.revision, after, counted_runs):

@@ -1,16 +1,17 @@
-"""May this system run this snapshot, at this stage, with these tools? Worked out afresh each time, and logged."""
+"""May this system run this snapshot, at this stage, with this build? Worked out afresh each time, and logged."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import Q
 from django.utils.text import slugify
 
-from assessments.models import Assessment, GateAnswer, Revision
-from assessments.services import validity
+from assessments.models import Assessment, GateAnswer
+from assessments.services import coverage, validity
 from assessments.services.locks import locked
 from assessments.services.validity import Stage as Stage
-from fieldkit.builds import tools_hash
+from fieldkit.builds import prompts_hash, tools_hash
 from fieldkit.documents import Tools
 from fieldkit.wording import listed
 
@@ -22,35 +23,18 @@ class GateRequest:
     stage: Stage
     tools: Tools | str  # or why there is no list
     commit: str = ""
+    prompts: Mapping[str, str] = field(default_factory=dict)  # each one's SHA-256, by path
 
 
-def objections_to_tools(decision: Revision, tools: Tools) -> list[str]:
-    """A pipeline may ship fewer tools than were signed, but no other and no altered one."""
-    signed = {tool.name: tool for tool in decision.frozen.content.tools}
-    withheld = set(decision.frozen.withheld)
-    faults: dict[str, list[str]] = {}
-    for offered in tools.tools:
-        tool = signed.get(offered.name)
-        if tool is None:
-            fault = "Not in the signed inventory"
-        elif tool.access == "forbidden":
-            fault = "Forbidden"
-        elif tool.name in withheld:
-            fault = "Withheld"
-        elif offered.fingerprint != tool.definition.fingerprint:
-            part = "Description" if offered.schema_text == tool.definition.schema_text else "Schema"
-            fault = f"{part} differs from the signed one"
-        else:
-            continue
-        faults.setdefault(fault, []).append(offered.name)
-    reasons = [f"{fault}: {listed(names, 50)}." for fault, names in faults.items()]
-    return reasons if tools.complete else [*reasons, "The tool list is only one page of a longer one."]
+def find_answering(team_id: int, system: str, model: str) -> Assessment | None:
+    """The assessment that answers for a system's slug and a model id."""
+    return _answering(_matching(team_id, system, model), model)
 
 
-def _matching(team_id: int, request: GateRequest) -> list[Assessment]:
+def _matching(team_id: int, system: str, model: str) -> list[Assessment]:
     """The system's assessment of this id, and those whose decision resolved to it as a snapshot."""
-    named = Q(model=request.model) | Q(decision__snapshot=request.model)
-    assessments = Assessment.objects.filter(named, system__team=team_id, system__slug=request.system)
+    named = Q(model=model) | Q(decision__snapshot=model)
+    assessments = Assessment.objects.filter(named, system__team=team_id, system__slug=system)
     return list(assessments.select_related("decision").defer("decision__content_json"))
 
 
@@ -79,13 +63,13 @@ def _not_found(team_id: int, request: GateRequest) -> str:
 
 def ask(team_id: int, asked_by: str, request: GateRequest, now: datetime) -> GateAnswer:
     """Answer and log. Nothing here waits for the worker, so the gate shuts by itself if nothing is watching."""
-    assessments = _matching(team_id, request)
+    assessments = _matching(team_id, request.system, request.model)
     answer = _answer(team_id, request, assessments, now)
     # The answer rests on several reads. If a change was committed between them, they are repeated under the lock.
     read = {assessment.pk: assessment.changes for assessment in assessments}
     if answer.allowed and read != dict(Assessment.objects.filter(pk__in=read).values_list("pk", "changes")):
         with locked(read):
-            answer = _answer(team_id, request, _matching(team_id, request), now)
+            answer = _answer(team_id, request, _matching(team_id, request.system, request.model), now)
     if answer.assessment and not answer.assessment.gate_queried:
         Assessment.objects.filter(pk=answer.assessment.pk).update(gate_queried=True)
     answer.asked_by = asked_by
@@ -101,10 +85,12 @@ def _answer(team_id: int, request: GateRequest, assessments: list[Assessment], n
     reasons = [] if request.stage in state.stages else list(state.reasons)
     if assessment is None:
         reasons = [_not_found(team_id, request)]
+    covering = coverage.Coverage()
     if isinstance(tools, str):
         reasons.append(tools)
     elif decision and state.stages:
-        reasons += objections_to_tools(decision, tools)
+        covering = coverage.find_coverage(decision, request.stage, tools, request.prompts, now)
+        reasons += covering.objections
     allowed = request.stage in state.stages and not reasons
     return GateAnswer(
         team_id=team_id,
@@ -116,6 +102,8 @@ def _answer(team_id: int, request: GateRequest, assessments: list[Assessment], n
         stage=request.stage,
         commit=request.commit,
         tools_sha256="" if isinstance(tools, str) else tools_hash(tool.fingerprint for tool in tools.tools),
+        prompts_sha256=prompts_hash(request.prompts),
+        covered_build=covering.covered_build if allowed else None,
         allowed=allowed,
         reasons=reasons,
         at=now,

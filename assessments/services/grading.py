@@ -5,7 +5,7 @@ from datetime import datetime
 
 from assessments.dates import in_utc
 from assessments.models import Cause, Result, Revision
-from assessments.services import ties
+from assessments.services import builds, ties
 from assessments.services.citations import run_setup
 from checklists.checks.benchmark import lowered_rate
 from checklists.content import Attachment
@@ -20,6 +20,7 @@ from fieldkit.wording import counted, duration
 NAMES = {"benchmark": "benchmark", "injection": "injection run", "drill": "rollback drill"}
 CHECKS = {"benchmark": "pass_rate", "injection": "injection_rate", "drill": "drill"}
 LABELS = {"benchmark": "A benchmark failed", "injection": "An injection run failed", "drill": "A drill failed"}
+ANOTHER_BUILD = "it ran on another build, which now needs a signature to ship"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def assess_result(revision: Revision, result: Result) -> ResultEffect:
     elif signed and _is_other_setup(result, signed):
         why = "the signed run was of another set-up or scorer, which its file also holds"
     elif not _is_on_build(result, situation):
-        why = "it is taken to have run with a draft's tools, and not the signed ones"
+        why = ANOTHER_BUILD if result.pushed else "it is taken to have run on a draft's build, and not the signed one"
     elif check is None or check.status != "pass":
         why = "its check did not pass in the revision either"
     elif started and result.counts_from < started:
@@ -85,15 +86,36 @@ def assess_result(revision: Revision, result: Result) -> ResultEffect:
     return ResultEffect(Grade.FAILING, why)
 
 
+def fails(revision: Revision, result: Result) -> bool:
+    """Whether it fails the revision's snapshot at the signed tasks, whatever its build and start."""
+    frozen = revision.frozen
+    situation = Situation(revision.checklist, frozen.content, frozen.submitted_at)
+    signed = situation.latest(result.kind)
+    graded = situation.grade(result.figures, lowered_rate(situation))
+    return (
+        ties.is_about(result, situation)
+        and _fails(revision, result, situation, signed, graded)
+        and not (signed and _is_other_setup(result, signed))
+    )
+
+
 def _fails(revision: Revision, result: Result, situation: Situation, signed: Attachment | None, graded: Grade) -> bool:
     """A benchmark fails a revision only by its judged attempts at the signed tasks."""
     run = result.figures
     required = lowered_rate(situation) or situation.policy.pass_percent
     if not (isinstance(run, BenchmarkRun) and run.passes < run.attempts and signed and situation.benchmark):
         return graded == Grade.FAILING
-    tasks = _grid(revision.benchmark_files[signed.evidence], signed.chosen or 0)
-    letters = "".join(row for task, row in _grid(result.evidence, result.position).items() if task in tasks)
+    tasks = signed_tasks(revision, signed)
+    letters = "".join(row for task, row in grid_of(result).items() if task in tasks)
     return is_failing_benchmark(letters.count("P"), len(letters) - letters.count("E"), required)
+
+
+def signed_tasks(revision: Revision, benchmark: Attachment) -> set[str]:
+    return set(_grid(revision.benchmark_files[benchmark.evidence], benchmark.chosen or 0))
+
+
+def grid_of(benchmark: Result) -> dict[str, str]:
+    return _grid(benchmark.evidence, benchmark.position)
 
 
 def _grid(evidence: Evidence, position: int) -> dict[str, str]:
@@ -117,9 +139,10 @@ def _is_other_setup(result: Result, signed: Attachment) -> bool:
 def _is_on_build(result: Result, situation: Situation) -> bool:
     """A run with some of the signed tools counts too, since the gate lets a pipeline ship fewer."""
     build = result.build
-    if build is None or build.sha256 == situation.build:
+    if build is None:
         return True
-    return build.tools is not None and situation.offered.issuperset(build.tools)
+    other_prompts = situation.prompts_sha256 and build.prompts_sha256 not in ("", situation.prompts_sha256)
+    return not other_prompts and builds.has_no_other_tools(build, situation)
 
 
 def cause(revision: Revision, result: Result, now: datetime) -> Cause:

@@ -1,15 +1,15 @@
 """Recording a system's results, whatever state its revisions are in, and setting them aside."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from django.db.models import QuerySet
 
-from assessments.models import Assessment, Result, State
-from assessments.services import citations, grading, reopening, ties
+from assessments.models import Assessment, Build, Result, State
+from assessments.services import citations, coverage, grading, reopening, ties
 from assessments.services.drafts import Draft, edit_draft
 from assessments.services.history import log_change
-from assessments.services.locks import system_locked_by
+from assessments.services.locks import locked, system_locked_by
 from assessments.services.validation import required_text
 from checklists.content import Attachment
 from checklists.situation import Situation
@@ -31,12 +31,20 @@ def record_results(member: Member, assessment_id: int, evidence: Evidence, now: 
     if evidence.team_id != member.team_id:
         raise UserError("That evidence is not in your team's library.")
     with system_locked_by(member, assessment_id, Role.LEAD) as (assessment, others):
-        results, new = _store(member, assessment, others, evidence, now)
+        results, new = store_results(member, assessment, others, evidence, now)
         if assessment.working_state == State.DRAFT and not all(result.set_aside_by_id for result in results):
             with edit_draft(member, assessment_id, now) as draft:
-                _cite(draft, citations.attachment_of(evidence, evidence.kind, member.pk))
-        reopening.refresh([assessment_id, *(other.pk for other in others)], now, results=results, new=new)
+                cite_file(draft, citations.attachment_of(evidence, evidence.kind, member.pk))
+        act_on([assessment_id, *(other.pk for other in others)], results, new, now)
         return results
+
+
+def act_on(assessment_ids: Collection[int], results: Sequence[Result], new: Collection[Result], now: datetime) -> None:
+    """Have a system's locked assessments act on results that have just been sent. Owners are told of the `new`."""
+    with locked(assessment_ids) as assessments:
+        for decision in filter(None, (assessment.decision for assessment in assessments)):
+            coverage.end_failed_builds(decision, new, now)
+    reopening.refresh(assessment_ids, now, results=results, new=new)
 
 
 def stored_for(assessment: Assessment, evidence: Evidence) -> QuerySet[Result]:
@@ -45,10 +53,18 @@ def stored_for(assessment: Assessment, evidence: Evidence) -> QuerySet[Result]:
     return assessment.system.results.filter(fingerprint__in=fingerprints).order_by("pk")
 
 
-def _store(
-    member: Member, assessment: Assessment, others: list[Assessment], evidence: Evidence, now: datetime
+def store_results(
+    member: Member,
+    assessment: Assessment,
+    others: list[Assessment],
+    evidence: Evidence,
+    now: datetime,
+    pushed: Mapping[int, tuple[Assessment, Build]] = {},
 ) -> tuple[list[Result], list[Result]]:
-    """The file's results, and those of them that are new."""
+    """Save a file's results, and return them and those of them that are new. The system must be locked.
+
+    `pushed` has the assessment and build of each run that a pipeline has named them for, by its position in the file.
+    """
     results, new = {result.fingerprint: result for result in stored_for(assessment, evidence)}, []
     own, rest = _live(assessment, now), [_live(other, now) for other in others]
     for position, (fingerprint, figures) in enumerate(ties.results_in(evidence.reading)):
@@ -68,7 +84,11 @@ def _store(
         )
         if not isinstance(figures, Drill):
             result.model = figures.model or ""
-            ties.tie_new(result, own, rest)
+            if position in pushed:
+                result.sent_to, build = pushed[position]
+                ties.tie_pushed(result, _live(result.sent_to, now), build)
+            else:
+                ties.tie_new(result, own, rest)
         result.save()
         new.append(result)
     if new:
@@ -88,7 +108,7 @@ def _live(assessment: Assessment, now: datetime) -> list[Situation]:
     ]
 
 
-def _cite(draft: Draft, new: Attachment) -> None:
+def cite_file(draft: Draft, new: Attachment) -> None:
     """Attach the file, unless the draft holds one that says the same."""
     for attachment in draft.content.attached(new.slot):
         same = (

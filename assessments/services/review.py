@@ -9,7 +9,7 @@ from django.db.models import Q
 from assessments.dates import end_of_day
 from assessments.models import STANDING, Assessment, Result, Revision, Signature, State
 from assessments.models.frozen import BadNews
-from assessments.services import bad_news, sealing, validity
+from assessments.services import bad_news, kept_builds, sealing, validity
 from assessments.services.conflicts import etag
 from assessments.services.history import log_revision_change
 from assessments.services.locks import locked_by
@@ -50,24 +50,40 @@ def bad_news_etag(late_news: list[BadNews]) -> str:
 
 
 def approve(
-    member: Member, assessment_id: int, sha256: str, accepted: Collection[str], now: datetime, seen: str = ""
+    member: Member,
+    assessment_id: int,
+    sha256: str,
+    accepted: Collection[str],
+    now: datetime,
+    seen: str = "",
+    *,
+    keep_builds: bool = False,
 ) -> Revision:
     """Sign the submission with that hash. Returns the revision, which is back in draft if it no longer holds.
 
-    `seen` is the `bad_news_etag` of the page that the reviewer read.
+    `seen` is the `bad_news_etag` of the page that the reviewer read. The earlier decision's builds stay covered for
+    some days if every signer says `keep_builds`.
     """
-    return _sign(member, assessment_id, sha256, accepted, seen, now, alone=False)
+    return _sign(member, assessment_id, sha256, accepted, seen, now, alone=False, keep_builds=keep_builds)
 
 
 def sign_alone(
     member: Member, assessment_id: int, sha256: str, accepted: Collection[str], now: datetime, seen: str = ""
 ) -> Revision:
     """Sign one's own revision, which stamps its record as not independently reviewed."""
-    return _sign(member, assessment_id, sha256, accepted, seen, now, alone=True)
+    return _sign(member, assessment_id, sha256, accepted, seen, now, alone=True, keep_builds=False)
 
 
 def _sign(
-    member: Member, assessment_id: int, sha256: str, accepted: Collection[str], seen: str, now: datetime, *, alone: bool
+    member: Member,
+    assessment_id: int,
+    sha256: str,
+    accepted: Collection[str],
+    seen: str,
+    now: datetime,
+    *,
+    alone: bool,
+    keep_builds: bool,
 ) -> Revision:
     with locked_by(member, assessment_id, Role.LEAD if alone else Role.REVIEWER) as assessment:
         signatures = Signature.objects.filter(revision__assessment=assessment, sha256=sha256, void=False)
@@ -103,6 +119,7 @@ def _sign(
             meaning=meaning,
             accepted=[concession.id for concession in frozen.concessions],
             late_news=[news.model_dump(mode="json") for news in late_news],
+            keeps_builds=keep_builds,
             at=now,
         )
         summary = f"{'Self-signed' if alone else 'Approved'} revision {revision.number}: {outcome}"
@@ -167,14 +184,15 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     if source := changed_source(earlier):
         batch = SharedCause(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
     situation = Situation(revision.checklist, revision.frozen.content, now)
-    shown = bad_news.uncovered_results(revision, situation)
+    uncovered = bad_news.load_uncovered(revision, situation)
+    shown = uncovered.results
     revision.known_results.add(*shown)
     if independent:
         signers = set(revision.signatures.filter(void=False).values_list("member", flat=True))
         assessment.newly_set_aside.remove(*(result for result in shown if result.set_aside_by_id not in signers))
-    revokers = {
-        revoked.revoked_by_id for revoked in bad_news.revocations(revision, revision.snapshot) if revoked.revoked_by_id
-    }
+    revokers = {revoked.revoked_by_id for revoked in uncovered.revocations if revoked.revoked_by_id}
+    all_keep = not revision.signatures.filter(void=False, keeps_builds=False).exists()
+    kept = kept_builds.builds_to_keep(revision, now) if all_keep else []
     if earlier and earlier.state in STANDING:
         end_decision(earlier, State.SUPERSEDED, now)
         summary = f"Revision {earlier.number} was superseded by revision {revision.number}"
@@ -193,6 +211,8 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     summary = f"Revision {revision.number} came into force: {outcome}"
     log_revision_change(revision, None, "decision.in_force", summary, now)
     sealing.seal(revision, now)
+    if kept:
+        kept_builds.keep_builds(revision, kept, now)
     transaction.on_commit(lambda: decision_signed.send(Revision, revision_id=revision.pk), robust=True)
 
 

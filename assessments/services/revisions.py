@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from assessments.models import Assessment, Cause, Result, Revision, State, System, get_checklist
-from assessments.services import checklists, citations, pins, validity
+from assessments.services import checklists, citations, coverage, pins, validity
 from assessments.services.causes import PinState
 from assessments.services.drafts import add_pin_rows, evaluate_draft, working_draft
 from assessments.services.history import log_change, log_revision_change
@@ -100,6 +100,7 @@ def next_draft(
     situation = Situation(signed.checklist, signed.frozen.content, now)
     content = carry_over.to_next_revision(situation, independent=signed.independent)
     carry_over.to_checklist(content, signed.checklist, get_checklist(checklist))
+    coverage.start_from_shipped(signed, content)
     pins.update_pins(content)
     for cause in causes:
         carry_over.mark_stale(content, cause.requirements, cause.label)

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 from assessments.dates import end_of_day
 from assessments.models import Result
-from assessments.services import reopening, ties
+from assessments.services import results, ties
 from assessments.services.drafts import Draft, edit_draft
 from assessments.services.locks import system_locked_by
 from checklists import model_ids
@@ -52,7 +52,7 @@ def explain_run(
             dated = f", made on {day(attachment.ran_on)}" if attachment.ran_on else ""
             draft.log("evidence.explained", summary + dated, sha256=attachment.sha256)
         if newly_tied:
-            reopening.refresh([assessment_id, *(other.pk for other in others)], now, results=[result], new=[result])
+            results.act_on([assessment_id, *(other.pk for other in others)], [result], [result], now)
 
 
 def _tie_to_snapshot(result: Result, draft: Draft) -> bool:

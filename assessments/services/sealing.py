@@ -1,4 +1,4 @@
-"""Sealing a decision: the statement that anyone can check with the public key alone."""
+"""Sealing a decision or a routine change: the statement that anyone can check with the public key alone."""
 
 import logging
 from datetime import datetime
@@ -6,12 +6,14 @@ from decimal import Decimal
 
 from django.conf import settings
 
-from assessments.models import Revision, Seal
+from assessments.models import Build, Result, Revision, Seal
 from assessments.models.frozen import Frozen
+from assessments.services import grading
 from fieldkit import seals
 from fieldkit.errors import UserError
 from ledger import keys
 from ledger.models import Head
+from teams.models import Member
 
 logger = logging.getLogger(__name__)
 
@@ -19,12 +21,58 @@ logger = logging.getLogger(__name__)
 def seal(revision: Revision, now: datetime) -> None:
     """Call it in the last signature's transaction, just after the ledger entry that puts the decision in force."""
     statement = seals.Statement[seals.SealedDecision](subject=_subjects(revision), predicate=_decision(revision, now))
+    Seal.objects.create(revision=revision, bundle_json=_sealed(statement))
+
+
+def seal_admission(
+    decision: Revision, build: Build, runs: list[Result], commit: str, pusher: Member, now: datetime
+) -> str:
+    """Return its bundle. Call it just after the ledger entry that admits the build."""
+    frozen = decision.frozen
+    sealed_runs = [
+        {
+            "kind": run.kind,
+            "fingerprint": run.fingerprint,
+            "sha256": run.evidence.sha256,
+            "started_at": run.counts_from,
+            "figures": grading.describe(run),
+        }
+        for run in runs
+    ]
+    admission = seals.SealedAdmission.model_validate(
+        {
+            "team": frozen.team,
+            "system": frozen.system_slug,
+            "model": frozen.model,
+            "snapshot": frozen.snapshot,
+            "revision": frozen.revision,
+            "decision": decision.sha256,
+            "build": build.sha256,
+            "tools": build.tools,
+            "prompts": build.prompts,
+            "runs": sealed_runs,
+            "commit": commit,
+            "pushed_by": pusher.signed_as,
+            "admitted_at": now,
+            "ledger": Head.objects.get(team_id=decision.team_id),
+        },
+        from_attributes=True,
+    )
+    subjects = (
+        seals.Subject.of("build", build.sha256),
+        seals.Subject.of(seals.REVISION, decision.sha256),
+        *(seals.Subject.of(f"evidence/{run.evidence.name}", run.evidence.sha256) for run in runs),
+    )
+    return _sealed(seals.Statement[seals.SealedAdmission](subject=subjects, predicate=admission))
+
+
+def _sealed(statement: seals.Statement[seals.P]) -> str:
     try:
         key = keys.private_key()
     except (keys.SigningKeyError, OSError):
         logger.exception("Cannot use the signing key")
         raise UserError("Nothing was signed: the server cannot use its signing key. Tell whoever runs it.") from None
-    Seal.objects.create(revision=revision, bundle_json=seals.seal(statement, key))
+    return seals.seal(statement, key)
 
 
 def signatures(revision: Revision) -> tuple[seals.SealedSignature, ...]:
@@ -68,6 +116,7 @@ def _decision(revision: Revision, now: datetime) -> seals.SealedDecision:
             "signatures": signatures(revision),
             "supersedes": frozen.supersedes or None,
             "prompts": frozen.content.prompts,
+            "routine_runs": frozen.routine_runs,
             "ledger": Head.objects.get(team_id=assessment.team_id),
         },
         from_attributes=True,

@@ -23,8 +23,10 @@ from checklists import proposal as proposing
 from checklists.custom import departures
 from checklists.progress import squares
 from checklists.proposal import Proposal
+from checklists.routine import demanded_runs
 from checklists.rule import Outcome, Verdict, evaluate
 from checklists.situation import Situation
+from fieldkit.builds import prompts_hash
 from fieldkit.errors import UserError
 from fieldkit.wording import counted
 from outbox.announcements import SharedCause, announce_news
@@ -76,7 +78,7 @@ def submit(
             raise ProposalError(objections)
 
         _drop_unused(revision, situation, verdict)
-        known_results = bad_news.uncovered_results(revision, situation)
+        known_results = bad_news.load_uncovered(revision, situation).results
         setters = (result.set_aside_by_id for result in known_results if result.set_aside_by_id)
         revision.content.editors = sorted({*revision.content.editors, *setters, member.pk})
         _save_as_submitted(revision, freeze(revision, situation, verdict, proposal, member), member)
@@ -172,6 +174,7 @@ def freeze(revision: Revision, situation: Situation, verdict: Verdict, proposal:
         withheld=proposing.withheld(proposal, situation, verdict),
         concessions=proposing.concessions(situation, verdict),
         expiries=proposing.expiries(proposal, verdict),
+        routine_runs=demanded_runs(situation, verdict) if proposal.routine else [],
         bad_news=bad_news.collect(revision, situation, verdict),
         people={person.pk: person.signed_as for person in people},
         submitted_by=member.signed_as,
@@ -225,4 +228,5 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     change = None if actor else SharedCause(why)
     announce_news(now, news_about(revision, Event.RETURNED, text, told, change=change, needs_owner=how != "withdrawn"))
     summary = f"Revision {revision.number} returned to draft. {why}"
-    log_revision_change(revision, actor, f"revision.{how}", summary, now, sha256=sha256)
+    prompts = {"prompts_sha256": prompts_hash(revision.content.prompts)} if revision.content.prompts else {}
+    log_revision_change(revision, actor, f"revision.{how}", summary, now, sha256=sha256, **prompts)

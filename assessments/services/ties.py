@@ -2,16 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.db.models import Q
 
 from assessments.models import Build, Result
+from assessments.services.builds import make_build, save_build
 from checklists.content import Content
 from checklists.model_ids import is_exact, may_be
 from checklists.situation import Situation
-from fieldkit.builds import tools_hash
 from fieldkit.documents import Benchmark, BenchmarkRun, Drill, Injection, InjectionRun, Reading
 from watches.versions import in_force_at
 
@@ -99,10 +99,20 @@ def tie_new(result: Result, own: Sequence[Situation], others: Sequence[Sequence[
             )
     situation, changed_at = home[0], home[0].content.tools_changed_at
     if situation.content.tools or situation.tools_known:
-        result.build = _build(situation.offered)
-    result.build_is_provisional = result.build is None or (len(home) == 1 and not situation.tools_known)
+        result.build = save_build(make_build(situation.offered, situation.content.prompts))
+    result.build_is_provisional = result.build is None or (len(home) == 1 and not situation.build_known)
     result.predates_build = changed_at is not None and result.counts_from < changed_at
     for revision in home:
+        _tie_prices(result, revision.content)
+
+
+def tie_pushed(result: Result, revisions: Sequence[Situation], build: Build) -> None:
+    """Tie a run that was pushed with its build, as a run of the model of these live revisions. Does not save."""
+    named = (_snapshot_named(result, revision.content) for revision in revisions)
+    meant = (snapshot_at(revision.content, result.counts_from) for revision in revisions)
+    result.snapshot = next(filter(None, named), "") or next(filter(None, meant), "")
+    result.build, result.pushed = build, True
+    for revision in revisions:
         _tie_prices(result, revision.content)
 
 
@@ -113,10 +123,11 @@ def tie_rest(result: Result, draft: Situation) -> None:
     before = (result.snapshot, result.prices, result.build_is_provisional)
     result.snapshot = result.snapshot or _snapshot_named(result, draft.content)
     _tie_prices(result, draft.content)
-    if result.build_is_provisional and draft.tools_known and result.snapshot in ("", draft.content.snapshot):
+    if result.build_is_provisional and draft.build_known and result.snapshot in ("", draft.content.snapshot):
         forbidden = {tool.definition.fingerprint for tool in draft.content.tools} - draft.offered
         offered = set(result.build.tools or ()) - forbidden if result.build else draft.offered
-        result.build, result.build_is_provisional = _build(offered), False
+        prompts = (result.build and result.build.prompts) or draft.content.prompts
+        result.build, result.build_is_provisional = save_build(make_build(offered, prompts)), False
     if before != (result.snapshot, result.prices, result.build_is_provisional):
         result.save(update_fields=["snapshot", "prices", "build", "build_is_provisional"])
 
@@ -130,10 +141,3 @@ def prices_at(content: Content, moment: datetime) -> dict[str, str] | None:
     pin = content.pins.get("pricing")
     prices = in_force_at(pin.source, moment).facts.prices if pin else {}
     return {name: str(price) for name, price in prices.items()} or None
-
-
-def _build(tools: Collection[str]) -> Build:
-    build = Build(sha256=tools_hash(tools), tools=sorted(tools))
-    Build.objects.filter(pk=build.pk, tools__isnull=True).update(tools=build.tools)
-    Build.objects.bulk_create([build], ignore_conflicts=True)
-    return build

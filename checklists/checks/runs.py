@@ -1,4 +1,4 @@
-"""What benchmark and injection runs have in common: the right snapshot, the right tools, and not too old."""
+"""What benchmark and injection runs have in common: the right snapshot, the right build, and not too old."""
 
 from dataclasses import replace
 from datetime import UTC, timedelta
@@ -8,9 +8,7 @@ from checklists.content import Attachment
 from checklists.findings import Finding, judged, missing
 from checklists.grades import Grade, why_inconclusive
 from checklists.situation import Situation, ran_at
-from fieldkit.wording import day
-
-TOOLS_CHANGED = "the tool set changed"
+from fieldkit.wording import day, listed
 
 
 def unusable(situation: Situation, slot: str) -> Finding | None:
@@ -45,7 +43,11 @@ def inconclusive(situation: Situation, slot: str) -> Finding | None:
     return None
 
 
-def is_stale_for_tools(situation: Situation, attachment: Attachment) -> bool:
+def build_change(situation: Situation) -> str:
+    return "the tools or prompts changed" if situation.content.prompts else "the tool set changed"
+
+
+def is_stale_for_build(situation: Situation, attachment: Attachment) -> bool:
     return attachment.predates_tools or attachment.tool_set not in ("", situation.build)
 
 
@@ -58,6 +60,8 @@ def about(attachment: Attachment, holds: bool, reason: str, remedy: str = "") ->
     if run and picked:
         scorer = getattr(run, "scorer", None)
         reason += f" Chosen from {len(attachment.runs)} runs{f', scored by {scorer}' if scorer else ''}."
+    if attachment.ran_without:
+        reason += f" It ran without {listed(attachment.ran_without)}."
     measured = not (attachment.entered or attachment.stands_for or picked)
     return judged(holds, reason, measured=measured, evidence=[attachment, attachment.proof], remedy=remedy)
 
@@ -80,11 +84,11 @@ def fresh(situation: Situation, check: Check) -> Finding:
         evidence=[attachment],
         expires=expires,
     )
-    if in_date and is_stale_for_tools(situation, attachment):
+    if in_date and is_stale_for_build(situation, attachment):
         return replace(
             finding,
             status="stale",
-            reason=f"Since this run, {TOOLS_CHANGED}.",
+            reason=f"Since this run, {build_change(situation)}.",
             remedy="Repeat the run, or confirm that it holds",
         )
     return finding

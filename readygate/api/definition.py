@@ -8,7 +8,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.operation import Operation
 
-from readygate.api import assessments, decisions, errors, evidence, gate, sources
+from readygate.api import assessments, builds, decisions, errors, evidence, gate, sources
 
 
 class Api(NinjaAPI):
@@ -24,7 +24,7 @@ api = Api(
     openapi_url=None,  # urls.py routes the document and the docs page
     docs=Swagger(settings={"validatorUrl": None}),  # the validator is on another host
 )
-for module in (gate, decisions, assessments, evidence, sources):
+for module in (gate, builds, decisions, assessments, evidence, sources):
     api.add_router("", module.router)
 for error_class in (Exception, Http404, HttpError, ValidationError, AuthenticationError):  # replacing ninja's own
     api.add_exception_handler(error_class, errors.respond)

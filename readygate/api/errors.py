@@ -1,6 +1,7 @@
 """The API's one error handler: every error becomes JSON of the same shape."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from django.conf import settings
@@ -81,7 +82,7 @@ def _as_api_error(error: Exception) -> ApiError:
         case UserError():
             return ApiError("refused", str(error))
         case ValidationError():
-            return ApiError("invalid", " ".join(map(_describe_fault, error.errors[:MAX_FAULTS_SHOWN])))
+            return ApiError("invalid", describe_faults(error.errors))
         case RequestDataTooBig():
             return ApiError("too_large", f"The body is over {(settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // MB} MB.")
         case HttpError(__cause__=RecursionError()):
@@ -97,7 +98,11 @@ def _as_api_error(error: Exception) -> ApiError:
     return ApiError("server_error", cause)
 
 
-def _describe_fault(fault: dict[str, Any]) -> str:
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    return " ".join(map(_describe_fault, faults[:MAX_FAULTS_SHOWN]))
+
+
+def _describe_fault(fault: Mapping[str, Any]) -> str:
     part, *path = fault["loc"]
     names = path[1:] if part == "body" else path  # the first is the name of the view's argument
     field = ".".join(f"{name!s:.60}" for name in names) or "The body"

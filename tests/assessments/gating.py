@@ -3,6 +3,7 @@
 from assessments.models import Revision
 from assessments.services import bad_news, gate, gate_exceptions, revisions, revocations, validity
 from evidence.readers.registry import read
+from fieldkit.builds import prompt_hash
 from tests import building
 from tests.assessments.story import NOW
 from tests.vendor import MODEL
@@ -11,10 +12,13 @@ SIX_OF_NINE = ("PPF", "PPF", "PPF")
 WIDER = building.AMOUNT | {"maximum": 900_000}
 
 
-def ask(cast, now=NOW, *, model=MODEL, tools=None):
+def ask(cast, now=NOW, *, model=MODEL, tools=None, prompts=None, stage="production"):
     """ "yes", or the reasons for a no."""
     listed = read(building.as_file(tools or building.tools_file()), "tools.json")
-    answer = gate.ask(cast.team.pk, "A pipeline", gate.GateRequest("support-agent", model, "production", listed), now)
+    hashes = {path: prompt_hash(text) for path, text in (prompts or {}).items()}
+    answer = gate.ask(
+        cast.team.pk, "A pipeline", gate.GateRequest("support-agent", model, stage, listed, "", hashes), now
+    )
     return "yes" if answer.allowed else " ".join(answer.reasons)
 
 

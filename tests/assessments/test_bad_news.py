@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from assessments.models import Result
-from assessments.services import attachments, batches, pins, results, review, submissions, tools
+from assessments.services import attachments, bad_news, batches, pins, results, review, submissions, tools
 from fieldkit.errors import UserError
 from teams import membership
 from tests import building
@@ -109,7 +109,9 @@ def test_only_a_poor_nightly_run_keeps_a_decision_out_of_a_batch(cast, signed, g
     change(cast, "pricing", DEARER)
     source, seen = Source.objects.get(kind="pricing"), submissions.content_etag(building.situation(signed, NOW))
     batches.confirm_and_submit(cast.lead, signed.pk, source, "A small rise.", seen, NOW)
-    found = batches.obstacle_to_batch_signing(fresh(signed).decision, fresh(signed).working, source)
+    found = batches.obstacle_to_batch_signing(
+        fresh(signed).decision, fresh(signed).working, source, bad_news.since_submission(fresh(signed).working)
+    )
     assert found[:17] == obstacle
 
 

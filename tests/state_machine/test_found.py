@@ -89,7 +89,7 @@ def test_a_failing_run_behind_an_old_waiver_keeps_a_submission_out_of_batch_sign
 
     renewal = submit_renewal(cast, assessment, NOW)
 
-    obstacle = batches.obstacle_to_batch_signing(signed, renewal, cast.team.sources.get(kind="pricing"))
+    obstacle = batches.obstacle_to_batch_signing(signed, renewal, cast.team.sources.get(kind="pricing"), [])
     assert obstacle == "A check that fails or is waived now rests on other evidence."
 
 
