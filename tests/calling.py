@@ -27,9 +27,9 @@ class Caller:
         raw = body if isinstance(body, bytes) else json.dumps(body)
         return self.client.generic(method, f"/api/v1/{path}", raw, "application/json")
 
-    def upload(self, path, body, name="file.json"):
+    def upload(self, path, body, name="file.json", part="file"):
         raw = (body if isinstance(body, str) else json.dumps(body)).encode()
-        return self.client.post(f"/api/v1/{path}", {"file": SimpleUploadedFile(name, raw)})
+        return self.client.post(f"/api/v1/{path}", {part: SimpleUploadedFile(name, raw)})
 
 
 def error_of(response):

@@ -173,7 +173,7 @@ class TestTheGateStaysOpen:
         revise(cast, signed)
         widen_refunds(cast, signed)
         send(cast, signed, FAILING["injection"])
-        assert (ask(cast), told(cast.lead, "a draft's tools")) == ("yes", 1)
+        assert (ask(cast), told(cast.lead, "a draft's build")) == ("yes", 1)
         assert "Schema differs" in ask(cast, tools=tools_file(WIDER))
 
     def test_when_a_challenger_passes_or_fails_a_drill_of_its_own_fallback(self, cast, signed):

@@ -20,7 +20,6 @@ from tests.assessments.story import EIGHT_OF_NINE, NOW
 from tests.building import benchmark_file, fresh, injection_file
 
 
-
 @pytest.fixture
 def routine(cast):
     return building.decide(cast, now=NOW, prompts=A, routine=True).assessment

@@ -20,6 +20,9 @@ GATE = {"system": "support-agent", "model": MODEL, "tools": []}
 # name: (the scopes that open it, method, path, body). A "file" is uploaded.
 OPERATIONS = {
     "ask_gate": ("gate", "POST", "gate", GATE),
+    "describe_build": ("gate read write", "POST", "builds", {"tools": []}),
+    "get_signed_build": ("read write", "GET", "assessments/{assessment}/build", None),
+    "list_builds": ("read write", "GET", "assessments/{assessment}/builds", None),
     "list_decisions": ("read", "GET", "decisions", None),
     "get_decision": ("read", "GET", "decisions/{decision}", None),
     "get_record": ("read", "GET", "decisions/{decision}/record.pdf", None),
@@ -27,6 +30,7 @@ OPERATIONS = {
     "get_frozen_revision": ("read", "GET", "decisions/{decision}/revision.json", None),
     "list_assessments": ("read write", "GET", "assessments", None),
     "start_assessment": ("write", "POST", "assessments", {"system": "New agent", "model": "another"}),
+    "push_builds": ("write", "PUSH", "push", {"system": "support-agent", "models": [{"id": MODEL, "tools": []}]}),
     "get_assessment": ("read write", "GET", "assessments/{assessment}", None),
     "start_revision": ("write", "POST", "assessments/{assessment}/revisions", None),
     "save_answer": ("write", "PUT", "assessments/{assessment}/answers/fallback", {"value": "x", "overwrite": True}),
@@ -56,6 +60,8 @@ def world(cast):
     def call(caller, name):
         _, method, path, body = OPERATIONS[name]
         path = path.format(**ids)
+        if method == "PUSH":
+            return caller.upload(path, body, part="push")
         return caller.upload(path, body) if method == "FILE" else caller.send(path, body, method)
 
     return SimpleNamespace(call=call)
@@ -102,7 +108,7 @@ def test_another_teams_ids_do_not_exist_and_its_lists_show_nothing_of_ours(cast,
             assert error_of(response) == (404, "not_found"), name
         elif method == "GET":
             assert response.json() == {"items": [], "count": 0, "next": None}, name
-    assert "no assessment" in world.call(caller, "ask_gate").json()["reasons"][0]
+    assert world.call(caller, "ask_gate").json()["decision"] is None
     assert Entry.objects.filter(team_id=cast.team.pk).count() == entries
 
 

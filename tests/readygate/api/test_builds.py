@@ -22,7 +22,8 @@ def push(caller, prompts=B, files=(), model=None, **fields):
     build = {"id": MODEL, "tools": [{"list": tools_file()}], "prompts": prompts} | (model or {})
     parts = [{"system": "support-agent", "models": [build]} | fields, *files]
     first, *results = (
-        SimpleUploadedFile("part.json", part if isinstance(part, bytes) else json.dumps(part).encode()) for part in parts
+        SimpleUploadedFile("part.json", part if isinstance(part, bytes) else json.dumps(part).encode())
+        for part in parts
     )
     return caller.client.post("/api/v1/push", {"push": first, "results": results})
 
@@ -48,7 +49,9 @@ def routine(cast):
 
 def test_a_push_admits_an_edit_and_the_gate_then_says_yes(caller, routine):
     assert not gate(caller, B)["allowed"]
-    answer = push(caller, files=new_runs(), model={"changed_at": (timezone.now() - timedelta(hours=1)).isoformat()}).json()
+    answer = push(
+        caller, files=new_runs(), model={"changed_at": (timezone.now() - timedelta(hours=1)).isoformat()}
+    ).json()
     assert (answer["status"], gate(caller, B)["allowed"]) == ("admitted", True)
     listed = caller.get(f"assessments/{routine.pk}/builds").json()["items"]
     assert [(build["build"], build["how"]) for build in listed] == [(answer["models"][0]["build"], "admitted")]
@@ -69,7 +72,9 @@ def test_the_gate_leaves_out_the_excluded_tools(cast, caller):
 
 
 def test_a_described_build_has_the_fingerprint_of_the_signed_one(caller, routine):
-    described = caller.send("builds", {"tools": [{"list": tools_file(), "server": "shop"}], "prompts": hashes(A)}).json()
+    described = caller.send(
+        "builds", {"tools": [{"list": tools_file(), "server": "shop"}], "prompts": hashes(A)}
+    ).json()
     assert described["build"] == caller.get(f"assessments/{routine.pk}/build").json()["build"]
     assert {tool["server"] for tool in described["tools"]["tools"]} == {"shop"}
 
@@ -78,8 +83,8 @@ def test_a_gate_token_cannot_push(cast):
     assert error_of(push(Caller(cast.lead, "gate"))) == (403, "forbidden")
 
 
-def test_a_push_reaches_only_the_tokens_team(cast, routine, other_cast):
-    assert push(Caller(other_cast.lead), files=new_runs()).json()["status"] == "needs_signature"
+def test_a_push_reaches_only_the_tokens_team(cast, routine):
+    assert push(Caller(cast.outsider), files=new_runs()).json()["status"] == "needs_signature"
     assert routine.system.results.filter(pushed=True).count() == 0
 
 

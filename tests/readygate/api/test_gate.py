@@ -69,7 +69,9 @@ def test_several_files_merge_and_none_can_hide_another(cast, ask):
     assert ask(tools=tools_file())["allowed"]
     assert GateAnswer.objects.values("tools_sha256").distinct().count() == 1
     for one, other in ((altered, second), (second, altered)):
-        assert ask(tools=one, more_tools=[other])["reasons"] == ["Schema differs from the signed one: issue_refund."]
+        assert ask(tools=one, more_tools=[other])["reasons"][0].startswith(
+            "Two different tools are named “issue_refund”"
+        )
     assert "one page" in ask(tools=first, more_tools=[second | {"complete": False}])["reasons"][0]
     assert ask(tools=first, more_tools=[None])["reasons"][0].startswith("Tool file 2 cannot be read")
 
