@@ -4,14 +4,12 @@ No rule names a site, and a class name alone never drops a paragraph: a missed c
 """
 
 import re
-from functools import lru_cache
 
 from watches.extract.elements import HEADINGS, MIN_PROSE_LENGTH, Element, to_text
 
 MAX_BUTTON_LENGTH = 30  # a longer button is a question, or the heading of a collapsed section
 MAX_NOTICE_LENGTH = 600  # of a cookie notice whose id and classes do not mark it as one
 MAX_BOILERPLATE_SHARE = 0.3  # of the page's text
-MAX_NAMES_LENGTH = 500  # of an element's id and classes; the rest is ignored
 
 BODY = {"main", "article"}
 BODY_PARTS = BODY | {"section", "p", "table"}
@@ -28,7 +26,8 @@ LINK_LIST_NAME = re.compile(
     r"|related|skip)(?![a-z])"
 )
 CONSENT_NAME = re.compile(r"cookie|consent|gdpr|(?<![a-z])(?:cky|cmp)-")
-SCREEN_READER_NAME = re.compile(r"(?<!not-)sr-only|visually-?hidden|screen-?reader")
+# Tried on every element. It is faster with a letter, not a look-behind, at the start.
+SCREEN_READER_NAME = re.compile(r"sr-only(?<!not-sr-only)|visually-?hidden|screen-?reader")
 
 
 def find_document(body: Element) -> list[Element | str]:
@@ -41,12 +40,7 @@ def find_document(body: Element) -> list[Element | str]:
 
 
 def _is_named(element: Element, pattern: re.Pattern[str]) -> bool:
-    return bool(element.attributes) and _matches(pattern, element.names[:MAX_NAMES_LENGTH])
-
-
-@lru_cache(maxsize=4096)  # pure, and a page repeats a few class lists many times
-def _matches(pattern: re.Pattern[str], names: str) -> bool:
-    return bool(pattern.search(names.lower()))
+    return bool(pattern.search(element.names))
 
 
 def _drop_widgets(element: Element, total: int) -> None:

@@ -1,7 +1,7 @@
 """A parsed page as a light tree that knows how much text, and of what sort, each element holds."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -12,6 +12,7 @@ from watches.extract.extraction import UnreadableError
 MAX_ELEMENTS = 100_000
 MAX_DEPTH = 400
 TOO_DEEP = f"The page nests its elements more than {MAX_DEPTH} deep."
+MAX_NAMES_LENGTH = 500  # of an element's id and classes; the rest is ignored
 MIN_PROSE_LENGTH = 80  # characters outside links, in one block, that make it a paragraph
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -35,8 +36,9 @@ class Element:
     tag: str
     role: str
     attributes: dict[str, str | None]
-    children: list["Element | str"]
-    inner: list["Element"]  # the children that are elements
+    # Tuples, because the garbage collector skips those that are empty or hold only text, as most do.
+    children: tuple["Element | str", ...] = ()
+    inner: tuple["Element", ...] = ()  # the children that are elements with text
     size: int = 0  # characters, white space aside
     linked: int = 0  # of those, in links and buttons
     loose: int = 0  # of those, unlinked and in no block within this element
@@ -49,10 +51,11 @@ class Element:
 
     @property
     def names(self) -> str:
-        return f"{self.attributes.get('id') or ''} {self.attributes.get('class') or ''}"
+        """Its id and classes, in lower case."""
+        return f"{self.attributes.get('id') or ''} {self.attributes.get('class') or ''}"[:MAX_NAMES_LENGTH].lower()
 
     def empty(self) -> None:
-        self.children, self.inner = [], []
+        self.children = self.inner = ()
 
 
 def build_tree(node: LexborNode) -> Element:
@@ -66,17 +69,19 @@ def _build(node: LexborNode, depth: int, seen: Iterator[int]) -> Element:
     if next(seen) > MAX_ELEMENTS:
         raise UnreadableError(f"The page has more than the limit of {MAX_ELEMENTS:,} elements.")
     tag, attributes = node.tag or "", node.attributes
-    element = Element(tag, attributes.get("role") or tag, attributes, [], [])
+    element = Element(tag, attributes.get("role") or tag, attributes)
     if "data-cfemail" in attributes and (address := _decode_email(attributes["data-cfemail"] or "")):
-        element.children.append(address)
+        element.children = (address,)
         element.size = element.loose = len(address)
         return element
+    children: list[Element | str] = []
+    with_text = []
     for child in node.iter(include_text=True):
         if child.is_element_node:
             inner = _build(child, depth + 1, seen)
-            element.children.append(inner)
+            children.append(inner)
             if inner.size:
-                element.inner.append(inner)
+                with_text.append(inner)
                 element.size += inner.size
                 element.linked += inner.linked
                 element.loose += 0 if inner.tag in BLOCKS else inner.loose
@@ -87,10 +92,11 @@ def _build(node: LexborNode, depth: int, seen: Iterator[int]) -> Element:
                 element.has_table |= inner.has_table
                 element.asks_consent |= inner.asks_consent
         elif text := child.text_content:
-            element.children.append(text := text.replace("\n", " "))
+            children.append(text := text.replace("\n", " "))
             size = 0 if text.isspace() else len(text) - text.count(" ") - text.count("\t")
             element.size += size
             element.loose += size
+    element.children, element.inner = tuple(children), tuple(with_text)
     if tag == "button" or (tag == "a" and "href" in attributes):
         element.linked, element.loose = element.size, 0
     elif tag == "table":
@@ -122,14 +128,14 @@ def child_elements(element: Element) -> Iterator[Element]:
     return (child for child in element.children if isinstance(child, Element))
 
 
-def to_text(parts: list[Element | str], *, in_cell: bool = False) -> str:
+def to_text(parts: Sequence[Element | str], *, in_cell: bool = False) -> str:
     """The text, with a line for each block and each table row."""
     pieces: list[str] = []
     _write(parts, in_cell, pieces)
     return "".join(pieces)
 
 
-def _write(parts: list[Element | str], in_cell: bool, pieces: list[str]) -> None:
+def _write(parts: Sequence[Element | str], in_cell: bool, pieces: list[str]) -> None:
     for part in parts:
         if isinstance(part, str):
             pieces.append(part)

@@ -1,6 +1,6 @@
 """A web page as sections of prose and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from watches.extract.elements import CELLS, HEADINGS, Element, child_elements, to_text
 from watches.extract.rates import MONEY, PageTable, TableRow
@@ -33,7 +33,7 @@ def sections(parts: list[Element | str]) -> list[PageSection]:
     return outline
 
 
-def _flat(parts: list[Element | str]) -> Iterator[Element | str]:
+def _flat(parts: Sequence[Element | str]) -> Iterator[Element | str]:
     """Headings and innermost tables as elements, and all else as text."""
     for part in parts:
         if isinstance(part, str) or part.tag in HEADINGS or _is_innermost_table(part):
