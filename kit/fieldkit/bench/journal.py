@@ -74,7 +74,8 @@ def open_journal(out: Path, expected: dict[str, str]) -> Iterator[BenchJournal]:
             journal = BenchJournal(fingerprint=expected)
         except (ValidationError, OSError):
             raise CannotRunError(f"{out / FILE} cannot be read. Start again with another --out.") from None
-        if changed := [name for name in expected if journal.fingerprint.get(name) != expected[name]]:
+        names = expected | journal.fingerprint
+        if changed := [name for name in names if journal.fingerprint.get(name) != expected.get(name)]:
             raise CannotRunError(
                 f"Since the run in {out} began, this has changed: {', '.join(changed)}. "
                 "Put it back to resume, or start again with another --out."

@@ -50,7 +50,7 @@ class ModelResults:
         self.spend = None if None in costs else sum(filter(None, costs), Decimal(0))
         self.per_pass = self.spend / self.passes if self.spend and self.passes and not self.left else None
 
-    def evidence(self) -> BenchmarkFile:
+    def evidence(self, build: str | None) -> BenchmarkFile:
         """An attempt that was not made is listed as an error of unknown cost, so part of a run never passes."""
         attempts = []
         for task in self._plan.tasks:
@@ -65,6 +65,7 @@ class ModelResults:
                 )
         return BenchmarkFile(
             model=self.model,
+            build=build,
             ran_at=self.entries[0].began,
             complete=False if self.left else None,
             harness=self._harness(),

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fieldkit.bench import dry_run, fixtures, journal, results
+from fieldkit.bench.builds import BuildsUnderTest
 from fieldkit.bench.gateway import Charge, GatewayError, SpendMeter, SpendTotal, read_key
 from fieldkit.bench.journal import AgentStart, BenchJournal
 from fieldkit.bench.judge import Judge
@@ -24,9 +25,10 @@ class RunStoppedError(Exception):
 class Bench:
     def __init__(self, path: Path, signals: DeferredSignals) -> None:
         self.plan = load_plan(BenchPlan, path)
+        self._folder = path.absolute().parent
         self.sources = fixtures.resolve_tasks(self.plan, path.absolute())
         key = read_key(self.plan.gateway)
-        self.shell = Shell(self.plan, path.absolute().parent, key, signals)
+        self.shell = Shell(self.plan, self._folder, key, signals)
         self.meter = self.plan.gateway and SpendMeter(self.plan.gateway, key, signals)
         self._fingerprint = journal.fingerprint(self.plan, self.sources, key)
 
@@ -51,13 +53,16 @@ class Bench:
 
     def run(self, out: Path) -> None:
         """Make the attempts that the folder's journal lacks. May raise `RunStoppedError` or `SignalReceivedError`."""
-        with journal.open_journal(out, self._fingerprint) as progress:
-            AttemptLoop(self, progress, out).finish()
+        builds = BuildsUnderTest(self._folder, self.plan.models)
+        settings = {f"the build of {model}": build for model, build in builds.fingerprints.items()}
+        with journal.open_journal(out, self._fingerprint | settings) as progress:
+            AttemptLoop(self, builds, progress, out).finish()
 
 
 class AttemptLoop:
-    def __init__(self, bench: Bench, progress: BenchJournal, out: Path) -> None:
+    def __init__(self, bench: Bench, builds: BuildsUnderTest, progress: BenchJournal, out: Path) -> None:
         self._bench = bench
+        self._builds = builds
         self._plan = bench.plan
         self._journal = progress
         self._out = out
@@ -104,6 +109,10 @@ class AttemptLoop:
             self._journal.entries.append(entry)
             self._save(model)  # before the agent starts, so that its spend is counted even after a kill
             judgement = judge.attempt(self._plan.agent, model)
+            if self._builds.have_changed():  # with no verdict, the attempt is made again on resuming
+                raise RunStoppedError(
+                    "The build changed during the run. Put it back to resume, or start again with another --out."
+                )
             # The agent chooses file names, which a reason may quote.
             entry.verdict = judgement = judgement._replace(reason=storable(shell.without_key(judgement.reason)))
             self._save(model)
@@ -144,7 +153,7 @@ class AttemptLoop:
 
     def _write(self, result: results.ModelResults) -> Path:
         path = self._out / self._names[result.model]
-        write_file(path, result.evidence().dump())
+        write_file(path, result.evidence(self._builds.fingerprints.get(result.model)).dump())
         return path
 
     def _report(self) -> None:

@@ -16,8 +16,8 @@ import click
 def command(plan: Path, out: Path | None, dry_run: bool) -> int:
     """Benchmark the agent in PLAN, a TOML file. Writes one evidence file for each model.
 
-    It exits with 0 once every attempt has been made, whatever the results; 1 if it stopped at the budget or lost the
-    gateway; 2 for a mistake in the plan or a failed dry run; and 130 if interrupted.
+    It exits with 0 once every attempt has been made, whatever the results; 1 if it stopped at the budget, lost the
+    gateway or saw the build change; 2 for a mistake in the plan or a failed dry run; and 130 if interrupted.
     """
     from fieldkit.bench.runner import Bench, RunStoppedError
     from fieldkit.signals import DeferredSignals, SignalReceivedError
