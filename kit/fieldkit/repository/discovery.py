@@ -34,17 +34,19 @@ class Findings:
     def as_toml(self, system: str, models: Sequence[str]) -> str:
         """A key for which nothing was found is left as a comment. So `tools = []` is always a person's word."""
         keys = [
-            f"prompts = {_toml(self.prompts)}" if self.prompts else '# prompts = ["prompts/*.md"]',
-            '# prompts_command = "./export-prompts"   # prints a JSON object of name to text',
-            f"tools = {_toml(self.tools)}"
-            if self.tools
-            else '# tools = ["tools.json"]                # or [] if it has none',
-            '# tools_command = "python -m agent.tools"  # prints any tool format',
-            f"mcp = {_toml(self.mcp)}" if self.mcp else '# mcp = ".mcp.json"',
-            '# exclude = ["a_tool"]                   # tools that the model is not offered',
+            _line("prompts", self.prompts, '["prompts/*.md"]'),
+            _line("prompts_command", "", '"./export-prompts"  # prints a JSON object of name to text'),
+            _line("tools", self.tools, '["tools.json"]  # or [] if it has none'),
+            _line("tools_command", "", '"python -m agent.tools"  # prints any tool format'),
+            _line("mcp", self.mcp, '".mcp.json"'),
+            _line("exclude", [], '["a_tool"]  # tools that the model is not offered'),
         ]
         tables = ["\n".join(["[[models]]", f"id = {_toml(model)}", *keys]) for model in models]
         return "\n\n".join([f"system = {_toml(system)}", *tables]) + "\n"
+
+
+def _line(key: str, found: str | list[str], example: str) -> str:
+    return f"{key} = {_toml(found)}" if found else f"# {key} = {example}"
 
 
 def _toml(value: str | list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -13,6 +14,7 @@ from fieldkit.repository.files import read_json
 REFERENCE = re.compile(r"\$\{([^}]*)\}")
 VARIABLE = re.compile(r"(?:env:)?([A-Za-z_]\w*)(?::-([^{]*))?", re.ASCII | re.DOTALL)
 KEY_NAME = re.compile(r"(API.?KEY|ACCESS.?KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)$", re.IGNORECASE)
+KEY_IN_ARGUMENT = re.compile(r"key|token|secret|passw|auth|header|://", re.IGNORECASE)
 HTTP_ADDRESS = re.compile(r"https?://[^\s/?#]\S*", re.IGNORECASE)
 HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamableHttp")
 MIN_KEY_LENGTH = 12
@@ -40,9 +42,10 @@ class McpServer:
 
     def without_secrets(self, text: str) -> str:
         """Text from the server or the SDK, with all that may be a key, or a part of one, hidden."""
-        arguments = [word for word in self.command[1:] if not word.startswith("-") or "=" in word]
         values = [self.url, *self.env.values(), *self.headers.values(), *self.variables.values(), *self.keys.values()]
-        values += [word for word in arguments if not (self.folder / word[:200]).exists()]
+        for before, argument in pairwise(self.command):
+            if KEY_IN_ARGUMENT.search(argument) or (before.startswith("-") and KEY_IN_ARGUMENT.search(before)):
+                values.append(argument)
         parts = [part for value in values for part in re.split(r"[\s/:@?&=#,;\"]+", value)]
         secrets = {form for value in (*values, *parts) for form in (value, unquote(value))}
         for secret in sorted(secrets, key=len, reverse=True):
@@ -67,10 +70,10 @@ def read_servers(folder: Path, file_name: str) -> list[McpServer]:
 
 
 def _read_server(name: str, entry: object, folder: Path) -> McpServer:
-    if not name.strip() or not isinstance(entry, dict) or ("command" in entry) == ("url" in entry):
+    if not name.strip() or not isinstance(entry, dict) or bool(entry.get("command")) == bool(entry.get("url")):
         raise ValueError("A server needs a name, and either command or url")
     fields = _Fields(entry)
-    if "command" in entry:
+    if entry.get("command"):
         command = (fields.text("command"), *fields.texts("args"))
         folder /= fields.text("cwd")
         return McpServer(name, folder, command=command, env=fields.table("env"), variables=fields.variables)

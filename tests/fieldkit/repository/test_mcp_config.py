@@ -38,7 +38,8 @@ def test_variables_are_expanded_in_an_address_and_its_headers(read):
         ({"command": "node", "args": ["${UNSET:-${EMPTY}}"]}, "Only ${VAR} and ${VAR:-default} are expanded"),
         ({"command": "node", "args": "shop.js"}, "args should be a list"),
         ({"command": "node", "env": {"PORT": 80}}, "env.PORT should be text in quotes"),
-        ({"args": []}, "A server needs a name, and either command or url"),
+        ({"command": None}, "A server needs a name, and either command or url"),
+        ({"command": ""}, "A server needs a name, and either command or url"),
         ({"url": "shop.example/${SHOP_KEY}"}, "url should be an http or https address"),
         (
             {"url": "https://shop.example", "headers": {"X-Key": "a\n${SHOP_KEY}"}},
@@ -52,6 +53,11 @@ def test_variables_are_expanded_in_an_address_and_its_headers(read):
 )
 def test_a_broken_entry_is_refused_without_quoting_its_values(read, entry, cause):
     assert refusal(lambda: read(entry)) == f".mcp.json: shop: {cause}."
+
+
+def test_a_servers_words_keep_their_cause_and_lose_the_keys_in_its_arguments(read):
+    server = read({"command": "node", "args": ["store.js", "--api-key", "abcd1234", "db://shop:pa%24s@db.example"]})
+    assert server.without_secrets("No store.js, abcd1234 or pa$s") == "No store.js, … or …"
 
 
 def test_a_file_without_servers_is_refused(agent):
