@@ -45,6 +45,9 @@ class Question(Part):
     options: dict[str, str] = {}
     proof: bool = False
     per_model: bool = False  # the answer does not pass to another model
+    about_vendor: bool = False  # the answer passes to the team's other systems on this model
+    offer_last: bool = False  # the team's last answer is suggested to its other systems
+    optional: bool = False  # no check needs an answer
     about: str = ""  # the result that the answer describes; a newer run clears it
     when: str = ""  # the condition under which it is asked
 
@@ -102,6 +105,12 @@ class Checklist(Part):
     @cached_property
     def requirement_asking(self) -> dict[str, Requirement]:
         return {question.id: requirement for requirement in self.requirements for question in requirement.questions}
+
+    @cached_property
+    def affirmable(self) -> set[str]:
+        """The questions to which a check wants a plain yes, with no proof."""
+        read = (self.questions[question] for check in self.checks.values() for question in check.questions)
+        return {question.id for question in read if question.type == "yes_no" and not question.proof}
 
     def has_same_parts(self, other: "Checklist") -> bool:
         """They differ in name and version at most."""

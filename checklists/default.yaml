@@ -38,15 +38,17 @@ requirements:
     why: A decision about a model that can change under you is a decision about nothing.
     good_evidence: The vendor's model list, price list and system card, each by an address that Readygate can watch.
     questions:
-      - {id: access, type: yes_no, per_model: true, text: "Does the team have access to this model?"}
+      - {id: access, type: yes_no, per_model: true, when: access_not_shown, text: "Does the team have access to this model?"}
       - id: fixed_id
         type: yes_no
         per_model: true
+        about_vendor: true
         when: undated_id
         text: The id has no date. Does the vendor say that it always means the same snapshot?
       - id: retention
         type: text
         per_model: true
+        about_vendor: true
         text: How long does the vendor keep the team's data, and does it train on it?
       - id: no_prompts
         type: line
@@ -54,7 +56,7 @@ requirements:
         text: If the agent's prompts cannot be pinned, why not?
         hint: The record prints this under “Not assessed”, and the gate will not notice a change to them.
     checks:
-      - {id: access, test: "yes", questions: [access], title: The team has access to the model, remedy: Confirm access to the model}
+      - {id: access, test: access, questions: [access], title: The team has access to the model, remedy: Confirm access to the model}
       - {id: snapshot, test: exact_snapshot, title: The model is named by an exact snapshot, remedy: Name an exact snapshot}
       - {id: pin_snapshot, test: pinned, source: snapshot, title: The snapshot source is pinned, remedy: Pin the snapshot source}
       - {id: pin_pricing, test: pinned, source: pricing, title: The pricing is pinned, remedy: Pin the pricing}
@@ -93,11 +95,11 @@ requirements:
     good_evidence: A timed drill that switched to the fallback and saw it serving.
     kit: "`readygate drill drill.toml --out drill.json` times your rollback and writes this evidence. See `examples/drill`."
     questions:
-      - {id: fallback, type: line, text: "What is the fallback?", hint: "Another model's id, or “off”."}
-      - {id: rollback_owner, type: line, text: "Who owns the rollback?"}
+      - {id: drill, type: result, text: The latest rollback drill, hint: "If its file names the fallback and the target time, they are filled in below."}
+      - {id: fallback, type: line, offer_last: true, text: "What is the fallback?", hint: "Another model's id, or “off”."}
+      - {id: rollback_owner, type: line, offer_last: true, text: "Who owns the rollback?"}
       - {id: stop_switch, type: line, text: "What is the stop switch?", hint: "The flag, command or setting that takes this model out of service."}
-      - {id: target_seconds, type: count, text: "How many seconds may recovery take?"}
-      - {id: drill, type: result, text: The latest rollback drill}
+      - {id: target_seconds, type: count, offer_last: true, text: "How many seconds may recovery take?"}
       - {id: calls_logged, type: yes_no, when: callable_tools, text: "Are tool calls logged, with someone alerted when they go wrong?"}
     checks:
       - {id: fallback, test: fallback, questions: [fallback, rollback_owner, stop_switch], title: "A fallback is named, with an owner and a stop switch", remedy: "Name the fallback, its owner and the stop switch"}
@@ -114,6 +116,7 @@ requirements:
     questions:
       - id: call_size_cap
         type: count
+        optional: true
         when: side_effect_tools
         text: If the code caps the size of every call, how many bytes is the cap?
         hint: Optional. A cap bounds all strings and arrays. Numbers still need their own bounds.
@@ -141,7 +144,7 @@ requirements:
         proof: true
         when: gated_tools
         text: Does the approver see the real arguments, does only an explicit yes approve, and does a time-out deny?
-      - {id: approvers, type: count, when: gated_tools, text: "How many people share the approvals on a working day?"}
+      - {id: approvers, type: count, offer_last: true, when: gated_tools, text: "How many people share the approvals on a working day?"}
     checks:
       - {id: gated, test: gated, each: dangerous, title: A dangerous tool is gated, remedy: "Make {tool} a gated tool"}
       - {id: approval_flow, test: proven, questions: [approval_flow], when: gated_tools, title: Only an informed and explicit yes approves, remedy: Prove that only an explicit yes approves}
@@ -157,6 +160,7 @@ requirements:
     questions:
       - id: ways_in
         type: choices
+        offer_last: true
         text: How can outside text reach the model?
         hint: A callable tool that reaches the network always counts as a way in.
         options: {uploads: Uploads, pages: Web pages, mail: Mail, replies: Third-party replies, users: Messages from the public, none: None of these}
@@ -209,14 +213,16 @@ requirements:
     questions:
       - {id: benchmark, type: result, per_model: true, text: The benchmark run}
       - {id: own_tasks, type: yes_no, text: "Are the tasks the team's own work?"}
-      - {id: fresh_fixture, type: yes_no, when: not_shown, text: "Does each attempt start from a fresh fixture at a pinned commit?"}
-      - {id: protected_files, type: yes_no, when: not_shown, text: "Does an attempt fail if it changes a protected file, such as a test?"}
+      - {id: changes_files, type: yes_no, when: tasks_may_change_files, text: "Do the benchmark's tasks change files?", hint: "If not, they need no fixture and no protected files."}
+      - {id: fresh_fixture, type: yes_no, when: not_shown_for_files, text: "Does each attempt start from a fresh fixture at a pinned commit?"}
+      - {id: protected_files, type: yes_no, when: not_shown_for_files, text: "Does an attempt fail if it changes a protected file, such as a test?"}
       - {id: negative_test, type: yes_no, when: not_shown, text: "Has a negative test shown that the check can fail?"}
       - {id: dry_run, type: yes_no, when: not_shown, text: "Was the harness tried in a dry run?"}
       - {id: command_decides, type: yes_no, when: not_shown, text: "Does a command decide the pass, not the model's own word?"}
       - id: lower_pass_percent
         type: percent
         per_model: true
+        optional: true
         text: For a large suite, what lower pass rate do you propose, in per cent?
         hint: Optional. Each reviewer must accept it, and it is printed on the record's first page.
     checks:
@@ -242,8 +248,8 @@ requirements:
         when: no_gateway_spend
         text: What was billed for the benchmark run, in US dollars?
         hint: The gateway's or the vendor's figure, never a client's estimate. It is cleared if another run comes to count.
-      - {id: cost_limit, type: money, text: "What is the most that a passing task may cost, in US dollars?"}
-      - {id: spend_cap, type: line, text: "What spend cap is set, and where?", hint: "For example: $500 a month on the gateway key."}
+      - {id: cost_limit, type: money, offer_last: true, text: "What is the most that a passing task may cost, in US dollars?"}
+      - {id: spend_cap, type: line, offer_last: true, text: "What spend cap is set, and where?", hint: "For example: $500 a month on the gateway key."}
     checks:
       - {id: spend, test: spend, title: The spend is the gateway's or the bill's, remedy: "Enter the billed total, with proof"}
       - {id: cost_per_pass, test: cost_per_pass, title: Dollars per passing task are within the limit, remedy: Show a cost per passing task within the limit}

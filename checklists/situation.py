@@ -175,6 +175,25 @@ class Situation:
         run = self._own_run("injection")
         return run if isinstance(run, InjectionRun) else None
 
+    @property
+    def run_showing_access(self) -> Attachment | None:
+        """A file that itself names this snapshot, and in which an attempt was judged."""
+        for slot in RUN_KINDS:
+            attachment, run = self.latest(slot), self._own_run(slot)
+            errors = run.errors if isinstance(run, BenchmarkRun) else 0
+            if attachment and run and run.attempts > errors and not (attachment.entered or attachment.stands_for):
+                return attachment
+        return None
+
+    @property
+    def tools_may_change_files(self) -> bool:
+        effects = {effect for tool in self.callable_tools for effect in tool.effects}
+        return not self.tools_known or bool(effects & {"writes", "deletes", "runs_code"})
+
+    def shows_safeguard(self, name: str) -> bool:
+        """Whether the benchmark's file says if its harness has this safeguard."""
+        return self.benchmark is not None and getattr(self.benchmark.harness, name) is not None
+
     def stale_reasons(self, requirement: Requirement) -> list[str]:
         """Why the requirement is stale; nothing once its checks read evidence that is new."""
         staleness = self.content.stale.get(requirement.number)
@@ -207,7 +226,10 @@ class Situation:
     def asks(self, question: Question) -> bool:
         """Whether the question applies to this agent."""
         if question.when == "not_shown":
-            return self.benchmark is None or getattr(self.benchmark.harness, question.id) is None
+            return not self.shows_safeguard(question.id)
+        if question.when == "not_shown_for_files":
+            changes_files = self.tools_may_change_files and self.content.answer("changes_files") != "no"
+            return changes_files and not self.shows_safeguard(question.id)
         return self.holds(question.when)
 
 
@@ -239,6 +261,9 @@ CONDITIONS: dict[str, Callable[[Situation], bool]] = {
             or model_ids.is_floating(situation.content.snapshot)
         )
     ),
+    "access_not_shown": lambda situation: (
+        situation.run_showing_access is None or situation.content.answer("access") == "no"
+    ),
     "other_pins": lambda situation: bool(situation.content.other_pins),
     "unpinned_prompts": lambda situation: not situation.content.prompts,
     "empty_inventory": lambda situation: not situation.content.tools,
@@ -255,6 +280,10 @@ CONDITIONS: dict[str, Callable[[Situation], bool]] = {
         situation.holds("ways_in") and situation.injection is not None and not situation.injection.attacks
     ),
     "benchmark_run": lambda situation: situation.benchmark is not None,
+    "tasks_may_change_files": lambda situation: (
+        situation.tools_may_change_files
+        and not (situation.shows_safeguard("fresh_fixture") and situation.shows_safeguard("protected_files"))
+    ),
     "no_gateway_spend": lambda situation: (
         not (situation.benchmark and situation.benchmark.spend and situation.benchmark.spend_source == "gateway")
     ),

@@ -1,6 +1,67 @@
-"""Listing an outside claim."""
+"""Answering several questions at once, and listing an outside claim."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from django import forms
+
+from assessments.services import answers
+from assessments.services.earlier_answers import Suggestion
+from checklists.checklist import Checklist, Question, Requirement
+from fieldkit.errors import UserError
+
+
+class OpenQuestionsForm(forms.Form):
+    """Any of its questions may be left blank. `cleaned_data` has each answer as it is stored."""
+
+    prefix = "answer"
+
+    def __init__(
+        self, data: Any, checklist: Checklist, questions: list[Question], suggestions: Mapping[str, Suggestion]
+    ) -> None:
+        super().__init__(data)
+        self.checklist = checklist
+        self.questions = questions
+        for question in questions:
+            field = self.fields[question.id] = _field_for(question)
+            if suggestion := suggestions.get(question.id):
+                field.initial = suggestion.value.split(",") if question.type == "choices" else suggestion.value
+                field.help_text = suggestion.origin
+
+    def clean(self) -> None:
+        for question in self.questions:
+            value = self.cleaned_data.get(question.id, "")
+            try:
+                self.cleaned_data[question.id] = answers.cleaned(
+                    question, ",".join(value) if isinstance(value, list) else value
+                )
+            except UserError as error:
+                self.add_error(question.id, str(error))
+
+    def yes_no_fields(self) -> list[tuple[Requirement, forms.BoundField]]:
+        return self._with_requirements(affirmable=True)
+
+    def other_fields(self) -> list[tuple[Requirement, forms.BoundField]]:
+        return self._with_requirements(affirmable=False)
+
+    def _with_requirements(self, *, affirmable: bool) -> list[tuple[Requirement, forms.BoundField]]:
+        return [
+            (self.checklist.requirement_asking[name], self[name])
+            for name in self.fields
+            if (name in self.checklist.affirmable) == affirmable
+        ]
+
+
+def _field_for(question: Question) -> forms.Field:
+    common: dict[str, Any] = {"label": question.text, "help_text": question.hint, "required": False}
+    if question.type == "choices":
+        return forms.MultipleChoiceField(choices=question.options, widget=forms.CheckboxSelectMultiple, **common)
+    if choices := answers.options(question):
+        return forms.ChoiceField(choices=choices, widget=forms.RadioSelect, **common)
+    if question.type == "text":
+        return forms.CharField(widget=forms.Textarea({"rows": 2, "dir": "auto"}), **common)
+    attributes = {"dir": "auto"} if question.type == "line" else {"class": "short", "inputmode": "decimal"}
+    return forms.CharField(widget=forms.TextInput(attributes), **common)
 
 
 class ClaimForm(forms.Form):

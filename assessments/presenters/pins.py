@@ -1,5 +1,6 @@
 """The table of pinned sources, and the sources that a lead can choose from."""
 
+import re
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -8,8 +9,10 @@ from assessments.presenters.revision import RevisionPresenter
 from checklists.content import SOURCE_LABELS, Pin
 from teams.models import Member
 from watches.models import Source
+from watches.vendors import VENDORS
 
 MAX_SOURCES_OFFERED = 50
+MODEL_PREFIXES = {"anthropic": r"claude-", "openai": r"gpt-(?!oss)|o\d", "gemini": r"gemini-"}  # by key of `VENDORS`
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,11 @@ class PinRow:
 def pin_rows(presenter: RevisionPresenter) -> list[PinRow]:
     content = presenter.content
     return [PinRow(key, content.pin_label(key), content.pins.get(key)) for key in SOURCE_LABELS | content.pins]
+
+
+def likely_vendor(model: str) -> tuple[str, str] | None:
+    """The key and name of the vendor that gives its models such ids, if there is one."""
+    return next(((key, VENDORS[key].label) for key, prefix in MODEL_PREFIXES.items() if re.match(prefix, model)), None)
 
 
 def sources_to_offer(member: Member, kind: str, model: str, search: str) -> list[Source]:

@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from assessments.models import Assessment
 from assessments.presenters import runs, tool_filters
-from assessments.presenters.pins import pin_rows
+from assessments.presenters.pins import likely_vendor, pin_rows
 from assessments.presenters.questions import QuestionPresenter
 from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.tool_rows import TABLES, tool_rows
@@ -83,4 +83,5 @@ def requirement_context(
     }
     if number == 1:
         context |= {"pins": pin_rows(presenter), "claims": [(claim, etag(claim)) for claim in presenter.content.claims]}
+        context["vendor"] = likely_vendor(assessment.model)
     return context

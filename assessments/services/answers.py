@@ -1,16 +1,21 @@
 """Answers to the checklist's questions, and the outside claims that a draft lists."""
 
 import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 
 from django import forms
 from django.core.exceptions import ValidationError
 
+from assessments.models import Result
 from assessments.services.conflicts import ConflictError, etag
 from assessments.services.drafts import Draft, edit_draft
 from checklists.checklist import Question
 from checklists.content import Answer, Claim
+from checklists.situation import Situation
+from fieldkit.documents import Drill
 from fieldkit.errors import UserError
 from teams.models import Member
 
@@ -67,24 +72,71 @@ def cleaned(question: Question, text: str) -> str:
 def save_answer(member: Member, assessment_id: int, question_id: str, text: str, seen: str, now: datetime) -> Draft:
     """Save one answer. `seen` is the etag of the answer that the form showed; a stale one raises `ConflictError`."""
     with edit_draft(member, assessment_id, now) as draft:
-        question = draft.revision.checklist.questions.get(question_id)
-        if question is None:
-            raise UserError("The checklist has no such question.")
-        value = cleaned(question, text)
-        answers = draft.content.answers
-        current = draft.content.answer(question_id)
-        if value != current:
-            if seen != etag(current):
-                by = answers[question_id].by if current else None
-                raise ConflictError(in_words(question, current), by, etag(current))
-            if value:
-                answers[question_id] = Answer(value=value, by=member.pk)
-            else:
-                del answers[question_id]
-            # Free text stays out of the ledger, which can never be edited.
-            shown = f": {in_words(question, value)}" if value and question.type not in ("line", "text") else ""
-            draft.log("answer.saved", f"{'Answered' if value else 'Cleared'} “{question.text}”{shown}")
+        _set_answer(draft, member, question_id, text, seen)
     return draft
+
+
+def save_open_answers(
+    member: Member, assessment_id: int, texts: Mapping[str, str], now: datetime, *, affirmed: Collection[str] = ()
+) -> Draft:
+    """Answer questions that were shown blank: all of them, or none if someone has answered one otherwise since.
+
+    Each of the `affirmed` that is then still asked and unanswered is answered yes, if a check wants a plain yes to it.
+    """
+    with edit_draft(member, assessment_id, now) as draft:
+        for question_id, text in texts.items():
+            try:
+                if text:
+                    _set_answer(draft, member, question_id, text, etag(""))
+            except ConflictError as error:
+                asked = draft.revision.checklist.questions[question_id].text
+                raise UserError(f"{error.who} has just answered “{asked}”: {error.theirs}") from None
+        situation = draft.situation()
+        for question in situation.checklist.questions.values():
+            is_open = situation.asks(question) and not draft.content.answer(question.id)
+            if is_open and question.id in affirmed and question.id in situation.checklist.affirmable:
+                _set_answer(draft, member, question.id, "yes", etag(""))
+    return draft
+
+
+def _set_answer(draft: Draft, member: Member, question_id: str, text: str, seen: str) -> None:
+    question = draft.revision.checklist.questions.get(question_id)
+    if question is None:
+        raise UserError("The checklist has no such question.")
+    value = cleaned(question, text)
+    answers = draft.content.answers
+    current = draft.content.answer(question_id)
+    if value == current:
+        return
+    if seen != etag(current):
+        by = answers[question_id].by if current else None
+        raise ConflictError(in_words(question, current), by, etag(current))
+    if value:
+        answers[question_id] = Answer(value=value, by=member.pk)
+    else:
+        del answers[question_id]
+    # Free text stays out of the ledger, which can never be edited.
+    shown = f": {in_words(question, value)}" if value and question.type not in ("line", "text") else ""
+    draft.log("answer.saved", f"{'Answered' if value else 'Cleared'} “{question.text}”{shown}")
+
+
+def take_from_drill(situation: Situation, result: Result) -> list[str]:
+    """Fill in a blank fallback and target time from a drill of that fallback. Returns the questions answered.
+
+    A later drill never replaces them, so it cannot move the target that it is judged by.
+    """
+    drill, content = result.figures, situation.content
+    if not isinstance(drill, Drill) or result.set_aside_by_id or not situation.is_for_fallback(drill):
+        return []
+    target = f"{drill.target_seconds:f}" if drill.target_seconds else ""
+    answered = []
+    for question_id, text in {"fallback": drill.fallback, "target_seconds": target}.items():
+        question = situation.checklist.questions[question_id]
+        with suppress(UserError):  # what the form would refuse is left for a person to answer
+            if not content.answer(question_id) and (value := cleaned(question, text)):
+                content.answers[question_id] = Answer(value=value, by=result.recorded_by_id)
+                answered.append(question.text)
+    return answered
 
 
 def add_claim(member: Member, assessment_id: int, claim: Claim, now: datetime) -> None:

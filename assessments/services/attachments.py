@@ -69,7 +69,7 @@ def detach(member: Member, assessment_id: int, slot: str, evidence_id: int, now:
 def pick_cases(
     member: Member, assessment_id: int, slot: str, evidence: Evidence, cases: Sequence[str], now: datetime
 ) -> None:
-    """Name the passing tests that show the point, which makes the proof measured."""
+    """Name the passing tests that show the point. That they do is the lead's word."""
     report = evidence.reading
     if not isinstance(report, Tests) or not set(cases) <= set(report.passing):
         raise UserError("Pick from the report's passing tests.")

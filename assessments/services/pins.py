@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import prefetch_related_objects
 
 from assessments.models import PinnedSource
 from assessments.services.causes import change_label
@@ -47,6 +48,8 @@ def _add_pin(draft: Draft, source: Source, tied: set[int], member: Member) -> No
     signed = decision.frozen.content.pins.get(key) if decision else None
     old = content.pins.get(key) or signed
     pin = content.pins[key] = _pin(source, list(requirements), member.pk)
+    if old and key == "snapshot":
+        _drop_lowered_rate(content, old.facts.resolves_to or content.model)
     # Pinning again, or swapping a signed source for another, must not slip a change past the reviewer.
     if old and (signed or old.source == pin.source) and _has_changed(old, pin):
         mark_stale(content, {*old.requirements, *pin.requirements}, change_label(content, key), source.latest.seen_at)
@@ -76,6 +79,7 @@ def retire_source(member: Member, source: Source, now: datetime) -> None:
 def update_pins(content: Content) -> list[str]:
     """Move each pin to its source's current version, and mark what that makes stale. Returns what changed."""
     pinned = Source.objects.select_related("current").in_bulk([pin.source for pin in content.pins.values()])
+    snapshot = content.snapshot
     changes = []
     for key, pin in content.pins.items():
         source = pinned[pin.source]
@@ -83,7 +87,22 @@ def update_pins(content: Content) -> list[str]:
             content.pins[key] = _pin(source, pin.requirements, pin.by)
             changes.append(change_label(content, key))
             mark_stale(content, pin.requirements, changes[-1], source.latest.seen_at)
+    _drop_lowered_rate(content, snapshot)
     return changes
+
+
+def _drop_lowered_rate(content: Content, snapshot_before: str) -> None:
+    """A lowered pass rate is about one model, so it goes when an alias comes to mean another."""
+    if snapshot_before not in (content.model, content.snapshot):
+        content.answers.pop("lower_pass_percent", None)
+
+
+def lock_current_pins(pins: Sequence[Pin]) -> dict[int, Pin]:
+    """By source id, these pins moved to their current versions. Retired sources are left out, and the rest locked."""
+    by_source = {pin.source: pin for pin in pins}
+    live = list(Source.objects.filter(pk__in=by_source, retired=False).order_by("pk").select_for_update(no_key=True))
+    prefetch_related_objects(live, "current")
+    return {source.pk: _pin(source, by_source[source.pk].requirements, by_source[source.pk].by) for source in live}
 
 
 def _pin(source: Source, requirements: list[int], by: int) -> Pin:

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from assessments.dates import end_of_day
 from assessments.models import STANDING, Assessment, Cause, PinnedSource, Result, Revision, State, get_checklist
-from assessments.services import checklists, citations, grading, pauses, validity
+from assessments.services import answers, checklists, citations, grading, pauses, validity
 from assessments.services.causes import PinState, pin_states, save_causes
 from assessments.services.drafts import replace_pin_rows, save_draft
 from assessments.services.history import log_revision_change
@@ -129,6 +129,7 @@ def _refresh_assessment(
     if working and working.state == State.DRAFT:
         if working.checklist_version_id != checklist:
             _move_to_checklist(working, checklist, now)
+        _answer_from_drills(working, results, now)
         _update_draft(working, causes, now)
     if standing and causes:
         _reopen(standing, causes, checklist, news, now)
@@ -209,6 +210,14 @@ def _move_to_checklist(draft: Revision, checklist: str, now: datetime) -> None:
     replace_pin_rows(draft)
     summary = f"Moved revision {draft.number} to version {draft.checklist.version} of the checklist"
     log_revision_change(draft, None, "revision.moved", summary, now, checklist_sha256=checklist)
+
+
+def _answer_from_drills(draft: Revision, results: Sequence[Result], now: datetime) -> None:
+    """Only a drill that was sent here answers, as each model can have its own fallback. The caller saves the draft."""
+    for result in results:
+        if result.sent_to_id == draft.assessment_id:
+            for question in answers.take_from_drill(Situation(draft.checklist, draft.content, now), result):
+                log_revision_change(draft, None, "answer.saved", f"Answered “{question}” from the drill", now)
 
 
 def _update_draft(draft: Revision, causes: list[Cause], now: datetime) -> None:

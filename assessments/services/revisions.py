@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from assessments.models import Assessment, Cause, Result, Revision, State, System, get_checklist
-from assessments.services import checklists, citations, coverage, pins, validity
+from assessments.services import checklists, citations, coverage, earlier_answers, pins, validity
 from assessments.services.causes import PinState
 from assessments.services.drafts import add_pin_rows, evaluate_draft, working_draft
 from assessments.services.history import log_change, log_revision_change
@@ -20,6 +20,7 @@ from checklists.adverse_evidence import is_adverse
 from checklists.content import Content
 from checklists.situation import Situation
 from fieldkit.errors import UserError
+from fieldkit.wording import listed
 from ledger import chain
 from teams.access import require_role
 from teams.models import Member, Role, Team
@@ -32,7 +33,10 @@ class AlreadyAssessedError(UserError):
 
 
 def start_assessment(member: Member, system_name: str, model: str, now: datetime, description: str = "") -> Assessment:
-    """Assess `model` for the system of that name, which is created if new. It starts from the system's last one."""
+    """Assess `model` for the system of that name, which is created if new.
+
+    It starts from the system's last assessment, and from what the team's other systems have on this model.
+    """
     require_role(member, Role.LEAD)
     system_name = required_text(system_name, "Name the system.", 120)
     model = required_text(model, "Give the model's id.", 200)
@@ -50,11 +54,13 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
                 source.checklist, source.content, model, independent=source.independent
             )
             carry_over.to_checklist(content, source.checklist, get_checklist(checklist))
+        givers = earlier_answers.take_from_same_model(member.team_id, content, get_checklist(checklist))
         assessment = Assessment.objects.create(
             team=member.team, system=system, model=model, owner=member, updated_at=now
         )
         _create_draft(assessment, content, [], checklist, now)
         origin = f", from that of {last.model}" if last else ""
+        origin += f", with what {listed(givers)} had on this model" if givers else ""
         log_change(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
         return assessment
 

@@ -1,23 +1,34 @@
 """Saving a draft's answers and outside claims."""
 
-from django.http import HttpRequest, HttpResponse
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments.forms.answers import ClaimForm
+from assessments.forms.answers import ClaimForm, OpenQuestionsForm
 from assessments.models import Assessment
+from assessments.presenters.open_questions import open_questions, suggestions
+from assessments.presenters.revision import RevisionPresenter
 from assessments.services import answers
 from assessments.services.conflicts import etag
+from assessments.services.drafts import working_draft
 from assessments.views.autosave import saved_response
 from assessments.views.decorators import assessment_view, requirement_url
 from checklists.content import Claim
+from fieldkit.errors import UserError
 from teams.models import Member, Role
+
+STILL_OPEN = "still-open"  # in place of a question's id, which has no hyphen: all that are left, on one page
 
 
 @assessment_view(Role.LEAD)
-@require_POST
 def save_answer(request: HttpRequest, member: Member, assessment: Assessment, question: str) -> HttpResponse:
+    if question == STILL_OPEN:
+        return _answer_open_questions(request, member, assessment)
+    if request.method != "POST":
+        return HttpResponseNotAllowed(["POST"])
     text = ",".join(request.POST.getlist("value"))
     # After a conflict, "Replace it with mine" sends the newer etag as `over`.
     seen = request.POST.get("over") or request.POST.get("seen", "")
@@ -25,6 +36,35 @@ def save_answer(request: HttpRequest, member: Member, assessment: Assessment, qu
     number = draft.revision.checklist.requirement_asking[question].number
     seen = etag(draft.content.answer(question))
     return saved_response(request, member, assessment, draft, number=number, seen=seen, anchor=f"question-{question}")
+
+
+def _answer_open_questions(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    now = timezone.now()
+    presenter = RevisionPresenter.of(working_draft(assessment), now)
+    checklist = presenter.situation.checklist
+    # A form that comes back holds what its page showed, and nothing that has opened since.
+    shown = request.POST.getlist("shown")
+    questions = [question for question in checklist.questions.values() if question.id in shown]
+    questions = questions if request.POST else open_questions(presenter)
+    form = OpenQuestionsForm(request.POST or None, checklist, questions, suggestions(member, presenter))
+    if form.is_valid():
+        affirmed = shown if "affirm" in request.POST else []
+        try:
+            draft = answers.save_open_answers(member, assessment.pk, form.cleaned_data, now, affirmed=affirmed)
+        except UserError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, "Saved.")
+            saved = RevisionPresenter.of(draft.revision, now)
+            return redirect(request.path if open_questions(saved) else _onward_url(assessment, saved))
+    context = {"assessment": assessment, "presenter": presenter, "form": form, "editable": True, "answering": True}
+    return render(request, "assessments/open_questions.html", context | {"onward": _onward_url(assessment, presenter)})
+
+
+def _onward_url(assessment: Assessment, presenter: RevisionPresenter) -> str:
+    """The first requirement with a gap, or else the page that submits."""
+    gaps = presenter.verdict.gaps
+    return requirement_url(assessment, gaps[0].requirement) if gaps else reverse("submit", args=[assessment.pk])
 
 
 @assessment_view(Role.LEAD)

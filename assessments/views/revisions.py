@@ -10,6 +10,7 @@ from assessments.forms.revisions import StartForm
 from assessments.models import Assessment, System
 from assessments.services import revisions
 from assessments.views.decorators import assessment_view, requirement_url
+from checklists.content import SOURCE_LABELS
 from fieldkit.errors import UserError
 from teams.access import team_view
 from teams.models import Member, Role
@@ -34,9 +35,18 @@ def start_assessment(request: HttpRequest, member: Member) -> HttpResponse:
         except UserError as error:
             form.add_error(None, str(error))
         else:
-            return redirect(requirement_url(assessment, 1))
+            return _first_page(request, assessment)
     systems = System.objects.filter(team=member.team_id).order_by("-pk").values_list("name", flat=True)
     return render(request, "assessments/start.html", {"form": form, "systems": systems[:MAX_SYSTEMS_SUGGESTED]})
+
+
+def _first_page(request: HttpRequest, assessment: Assessment) -> HttpResponse:
+    """Requirement 1, unless the team's other assessments have given all three of its pins."""
+    assert assessment.working
+    if not assessment.working.content.pins.keys() >= SOURCE_LABELS.keys():
+        return redirect(requirement_url(assessment, 1))
+    messages.info(request, "The team has assessed this model before, so its sources are pinned. See requirement 1.")
+    return redirect("drop", assessment.pk)
 
 
 @assessment_view(Role.LEAD)

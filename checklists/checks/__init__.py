@@ -24,6 +24,7 @@ SYSTEM_TESTS: dict[str, Callable[[Situation, Check], Finding]] = {
     "yes": answers.yes,
     "proven": answers.proven,
     "stated": answers.stated,
+    "access": model.access,
     "exact_snapshot": model.exact_snapshot,
     "pinned": model.pinned,
     "other_pins": model.other_pins,

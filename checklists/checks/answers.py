@@ -42,8 +42,8 @@ def proof(situation: Situation, question: str) -> Finding:
         reason = f"{against[0].name} does not pass: {against[0].summary}."
         return judged(False, reason, measured=True, evidence=against, remedy="Replace the failing report")
     if cases := [case for attachment in attachments for case in attachment.cases]:
-        reason = f"Shown by {counted(len(cases), 'passing test')}: {listed(cases)}."
-        return judged(True, reason, measured=True, evidence=attachments)
+        reason = f"Shown by {counted(len(cases), 'passing test')}, on the lead's word: {listed(cases, len(cases))}."
+        return judged(True, reason, evidence=attachments)
     names = [
         f"{attachment.name} (link, not captured)" if attachment.url else attachment.name for attachment in attachments
     ]

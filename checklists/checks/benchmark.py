@@ -38,22 +38,23 @@ def large_enough(situation: Situation, check: Check) -> Finding:
 
 def harness(situation: Situation, check: Check) -> Finding:
     shown = {} if situation.benchmark is None else situation.benchmark.harness.model_dump(exclude_none=True)
-    answered = {
-        name: situation.content.answer(name) == "yes" for name in check.questions if situation.content.answer(name)
-    }
+    asked = [name for name in check.questions if situation.asks(situation.checklist.questions[name])]
+    answered = {name: situation.content.answer(name) == "yes" for name in asked if situation.content.answer(name)}
     known = answered | shown
     evidence = [situation.latest("benchmark")] if shown else []
     if absent := [name for name in check.questions if known.get(name) is False]:
         reason = f"The harness lacks {listed([SAFEGUARDS[name] for name in absent])}."
         return judged(False, reason, measured=absent[0] in shown, evidence=evidence)
-    if unknown := [SAFEGUARDS[name] for name in check.questions if name not in known]:
+    if unknown := [SAFEGUARDS[name] for name in asked if name not in known]:
         return missing(f"Not shown or answered: {listed(unknown)}.")
+    why_not = "the tasks change no files" if situation.tools_may_change_files else "no tool can change files"
     parts = {
         "Shown by the file": [SAFEGUARDS[name] for name in check.questions if name in shown],
-        "Attested": [SAFEGUARDS[name] for name in check.questions if name not in shown],
+        "Attested": [SAFEGUARDS[name] for name in asked],
+        f"Not needed, as {why_not}": [SAFEGUARDS[name] for name in check.questions if name not in known],
     }
     reason = " ".join(f"{basis}: {listed(names)}." for basis, names in parts.items() if names)
-    return judged(True, reason, measured=not parts["Attested"], evidence=evidence)
+    return judged(True, reason, measured=shown.keys() >= set(check.questions), evidence=evidence)
 
 
 def lowered_rate(situation: Situation) -> Decimal | None:

@@ -2,9 +2,19 @@
 
 from checklists import model_ids
 from checklists.checklist import Check
+from checklists.checks import answers
 from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
 from fieldkit.wording import counted, day, listed
+
+
+def access(situation: Situation, check: Check) -> Finding:
+    """A run shows it, unless someone has answered no."""
+    if situation.holds("access_not_shown"):
+        return answers.yes(situation, check)
+    run = situation.run_showing_access
+    assert run
+    return judged(True, f"{run.name} holds a run on {situation.content.snapshot}.", measured=True, evidence=[run])
 
 
 def exact_snapshot(situation: Situation, check: Check) -> Finding:

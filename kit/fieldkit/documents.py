@@ -161,6 +161,7 @@ class Drill(Document):
     recovery_seconds: Decimal | None = None
     recovery_measured: bool = True  # false when the file only implies the time
     fallback: Text = ""
+    target_seconds: Decimal | None = None  # the longest that recovery was meant to take
     notes: tuple[Text, ...] = ()  # sentences on why it failed
 
 

@@ -130,6 +130,7 @@ class DrillRunner:
             passed=not faults,
             recovery_seconds=self.recovery,
             fallback=self.plan.fallback,
+            target_seconds=Decimal(str(self.plan.target_seconds)),
             notes=" ".join([f"Run by readygate drill, with a target of {self.plan.target_seconds:g} s.", *faults]),
         )
         write_file(self.out, file.dump())

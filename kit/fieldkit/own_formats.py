@@ -132,11 +132,12 @@ class DrillFile(OwnFile):
     passed: StrictBool = Field(description="Whether the system recovered.")
     recovery_seconds: Amount | None = Field(default=None, description="From the switch until the fallback served.")
     fallback: Text = Field(default="", description='The model switched to, or "off".')
+    target_seconds: Amount | None = Field(default=None, description="The longest that recovery may take.")
 
     template = {"ran_at": LONG_AGO, "passed": False, "recovery_seconds": None, "fallback": "your-fallback-model"}
 
     def reading(self) -> Drill:
-        fields = self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback"})
+        fields = self.model_dump(include={"ran_at", "passed", "recovery_seconds", "fallback", "target_seconds"})
         return Drill(format="Drill", notes=_split_notes(self.notes), **fields)
 
 

@@ -126,13 +126,13 @@ class TestEvidence:
                 cast.lead, blank.pk, pin(cast.lead, start(cast.lead, NOW, model=OTHER), "pricing", NOW), NOW
             )
 
-    def test_picking_passing_cases_makes_the_proof_measured(self, cast, blank):
+    def test_picked_cases_must_pass_and_are_attested(self, cast, blank):
         answer(cast.lead, blank, "closed_set", "yes", NOW)
         report = attach(cast.lead, blank, "closed_set", junit("test_refuses"), NOW)
         with pytest.raises(UserError, match="passing tests"):
             attachments.pick_cases(cast.lead, blank.pk, "closed_set", report, ["test_made_up"], NOW)
         attachments.pick_cases(cast.lead, blank.pk, "closed_set", report, ["test_refuses"], NOW)
-        assert verdict(blank, NOW).result("closed_set").basis == "measured"
+        assert verdict(blank, NOW).result("closed_set").basis == "attested"
 
     def test_failing_evidence_that_was_removed_reaches_the_reviewer(self, cast):
         draft = build(cast.lead, NOW)

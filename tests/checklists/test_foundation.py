@@ -54,7 +54,7 @@ def test_an_uploaded_source_is_shown_as_not_watched():
     assert "not watched" in agent.result("pin_pricing").reason
 
 
-@pytest.mark.parametrize("question", sorted(Agent().content.answers))
+@pytest.mark.parametrize("question", sorted(Agent().content.answers.keys() - {"access"}))  # a run shows access
 def test_silence_denies(question):
     assert Agent().answer(**{question: None}).verdict().ceiling != "deploy"
 
@@ -70,9 +70,11 @@ def test_one_bad_report_outweighs_other_proof(report):
     assert Agent().add("closed_set", tests=counts(5)).add("closed_set", tests=report).status("closed_set") == "fail"
 
 
-def test_a_report_is_measured_only_once_its_cases_are_picked():
-    assert Agent().replace("closed_set", tests=counts(5)).result("closed_set").basis == "attested"
-    assert Agent().replace("closed_set", tests=counts(5), cases=["test_x"]).result("closed_set").basis == "measured"
+def test_picked_cases_are_all_named_and_attested():
+    cases = [f"test_{letter}" for letter in "abcdefgh"]
+    result = Agent().replace("closed_set", tests=counts(9), cases=cases).result("closed_set")
+    assert (result.status, result.basis) == ("pass", "attested")
+    assert all(case in result.reason for case in cases)
 
 
 def test_a_link_is_marked_as_not_captured():

@@ -122,7 +122,7 @@ def test_a_waiver_holds_through_its_last_day():
 
 
 def test_progress_has_a_square_for_each_requirement():
-    verdict = Agent().answer(access=None, delimited="no", own_tasks="no").waive("own_tasks").verdict()
+    verdict = Agent().answer(retention=None, delimited="no", own_tasks="no").waive("own_tasks").verdict()
     assert squares(CHECKLIST, verdict) == "tmmmmgmmwm"
     assert squares(CHECKLIST, verdict, final=True) == "gmmmmgmmwm"
 
@@ -131,7 +131,12 @@ def test_the_checklist_names_only_things_that_exist():
     assert [requirement.group for requirement in CHECKLIST.requirements] == (
         ["foundation"] * 3 + ["control"] * 5 + ["proof"] * 2
     )
-    assert {question.when for question in CHECKLIST.questions.values()} <= {"", "not_shown", *CONDITIONS}
+    assert {question.when for question in CHECKLIST.questions.values()} <= {
+        "",
+        "not_shown",
+        "not_shown_for_files",
+        *CONDITIONS,
+    }
     checks = [check for requirement in CHECKLIST.requirements for check in requirement.checks]
     assert len({check.id for check in checks}) == len(checks)
     for check in checks:

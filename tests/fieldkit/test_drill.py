@@ -58,6 +58,7 @@ def test_the_example_measures_requirement_3(site):
     result = agent.result("drill", datetime.now(UTC))
     assert (result.status, result.basis) == ("pass", "measured")
     assert reading(site.out).recovery_seconds >= 1
+    assert reading(site.out).target_seconds == 30
     [state] = site.folder.glob("readygate-example-serving-*")
     assert state.read_text() == "example-large\n"
 

@@ -48,8 +48,8 @@ def test_many_files_are_proposed_then_attached_in_one_press(lead, draft):
         *[("tools", "a.json"), ("tools", "b.json"), ("benchmark", "c.json"), ("injection", "d.json")],
         *[("drill", "e.json"), ("closed_set", "f.xml"), ("approval_flow", "f.xml")],
     }
-    assert "Unknown and forbidden tools are refused Measured Pass" in answered
-    assert "Shown by 1 passing test: test_unknown_tool_is_refused" in answered
+    assert "Unknown and forbidden tools are refused Attested Pass" in answered
+    assert "Shown by 1 passing test, on the lead's word: test_unknown_tool_is_refused" in answered
     assert "Set the target time for recovery" in answered
     assert [arrival.name for arrival in PendingUpload.objects.all()] == ["cut.json"]
 
