@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from fieldkit.documents import Effect, SmallCalls, ToolDefinition
+from fieldkit.wording import counted, figure
 
 Access = Literal["auto", "gated", "forbidden"]
 Privilege = Literal["read", "write", "admin"]
@@ -48,6 +49,7 @@ class Tool(BaseModel):
     sandboxed: bool = False
     confirmed: bool = False
     redefined: bool = False  # a re-import changed it since it was confirmed
+    known_from: str = ""  # until it is confirmed: the system for which the team confirmed the same definition
     identity: Words = ""
     privilege: Privilege | None = None
     hosts: list[Words] | None = None  # None is "not stated"; an empty list allows no host
@@ -65,6 +67,35 @@ class Tool(BaseModel):
     def effects_in_words(self) -> str:
         sandbox = {"runs_code": " in a sandbox"} if self.sandboxed else {}
         return ", ".join(EFFECTS[effect] + sandbox.get(effect, "") for effect in self.effects) or "no effects"
+
+    @property
+    def sandbox_is_enough(self) -> bool:
+        """It needs no approval, because its only danger is code and that is sandboxed."""
+        return self.sandboxed and {"moves_money", "deletes", "contacts"}.isdisjoint(self.effects)
+
+    @property
+    def small_call_arguments(self) -> list[str]:
+        """The paths that a rule for small calls can name: a gated tool's numbers, if a call holds each only once."""
+        arguments = self.definition.arguments if self.access == "gated" else ()
+        return [argument.path for argument in arguments if argument.type == "number" and "[]" not in argument.path]
+
+    @property
+    def small_calls_in_words(self) -> str:
+        """Empty if it has no such rule."""
+        rule = self.small_calls
+        if rule is None:
+            return ""
+        return (
+            f"May run without approval while {rule.argument} is from 0 to {figure(rule.maximum)}, "
+            f"for up to {counted(rule.count, 'call')} and a total of {figure(rule.total)} each UTC day."
+        )
+
+    @property
+    def approvals_per_day(self) -> int:
+        """Its calls beyond the caps on small ones. Each small call is taken to be as large as the rule allows."""
+        rule = self.small_calls
+        alone = min(rule.count, int(rule.total / rule.maximum)) if rule else 0
+        return max((self.calls_per_day or 0) - alone, 0)
 
 
 def _does(*effects: Effect) -> Callable[[Tool], bool]:

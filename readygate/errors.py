@@ -34,7 +34,8 @@ class UserErrorMiddleware(MiddlewareMixin):
             return JsonResponse(
                 {"status": render_to_string("assessments/parts/not_saved.html", context)}, status=status
             )
-        typed = [text for name in TYPED_FIELDS for text in request.POST.getlist(name) if text.strip()]
+        names = [name for name in request.POST if name.rpartition("-")[2] in TYPED_FIELDS]  # after any form's prefix
+        typed = [text for name in names for text in request.POST.getlist(name) if text.strip()]
         if not typed and not conflict:
             messages.error(request, str(error))
             return redirect(back)

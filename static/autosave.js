@@ -20,6 +20,17 @@
     return response.status === 403 ? "Your session or role has changed." : `The server answered ${response.status}.`;
   }
 
+  // In a part with data-keep-entries, a field that is drawn again keeps its value and the focus.
+  function redraw(part, html) {
+    const focused = document.activeElement;
+    const fields = part.matches("[data-keep-entries]") ? part.querySelectorAll("select, input:not([type=hidden])") : [];
+    part.innerHTML = part.dataset.was = html;
+    for (const field of fields) {
+      part.querySelector(`[name="${field.name}"]`)?.replaceWith(field);
+      if (field === focused) field.focus();
+    }
+  }
+
   async function send(form, submitter) {
     const body = new FormData(form, submitter?.isConnected ? submitter : null);
     showStatus(form, "Saving…");
@@ -36,7 +47,7 @@
     form.querySelector("[data-once]")?.remove();
     for (const [id, html] of Object.entries(reply.html)) {
       const part = document.getElementById(id);
-      if (part && part.dataset.was !== html) part.innerHTML = part.dataset.was = html;
+      if (part && part.dataset.was !== html) redraw(part, html);
     }
     for (const [id, shown] of Object.entries(reply.shown)) document.getElementById(id)?.toggleAttribute("hidden", !shown);
   }

@@ -8,8 +8,9 @@ from typing import Any
 from django import forms
 
 from assessments.services.answers import plain_number
+from checklists.checks.bounds import MAX_WORST_CALL_LENGTH
 from checklists.tools import EFFECTS, PRIVILEGES
-from fieldkit.documents import BadFileError, ToolDefinition
+from fieldkit.documents import BadFileError, SmallCalls, ToolDefinition
 from fieldkit.tools.definitions import define
 from fieldkit.tools.limits import is_machine_limit
 
@@ -52,20 +53,41 @@ class HostsForm(forms.Form):
     none = forms.BooleanField(required=False)
 
     def clean(self) -> dict[str, Any]:
-        hosts = list(dict.fromkeys(re.findall(r"[^\s,;]+", self.cleaned_data.get("hosts", ""))))
+        hosts = _hosts(self.cleaned_data.get("hosts", ""))
         if hosts and self.cleaned_data["none"]:
             raise forms.ValidationError("List hosts or tick “no host”, not both.")
-        if len(hosts) > MAX_HOSTS:
-            raise forms.ValidationError(f"An allowlist holds {MAX_HOSTS} hosts at most.")
         return {"hosts": hosts if hosts or self.cleaned_data["none"] else None}
+
+
+def _hosts(text: str) -> list[str]:
+    hosts = list(dict.fromkeys(re.findall(r"[^\s,;]+", text)))
+    if len(hosts) > MAX_HOSTS:
+        raise forms.ValidationError(f"An allowlist holds {MAX_HOSTS} hosts at most.")
+    return hosts
 
 
 class CallsForm(forms.Form):
     calls_per_day = CountField(label="Calls a day", min_value=0, max_value=10**9, required=False)
 
 
+class SmallCallsForm(forms.Form):
+    argument = forms.CharField(strip=False, required=False)
+    maximum = NumberField(label="Largest small call", max_digits=24, decimal_places=12, required=False)
+    count = CountField(label="Calls a day", max_value=10**9, required=False)
+    total = NumberField(label="Total a day", max_digits=24, decimal_places=12, required=False)
+
+    def clean(self) -> dict[str, Any]:
+        """With no number at all, there is no rule."""
+        given = [self.cleaned_data.get(name) is not None for name in ("maximum", "count", "total")]
+        if self.errors or not any(given):
+            return {"small_calls": None}
+        if not all(given):
+            raise forms.ValidationError("Give all three numbers: the largest small call, and both caps for a day.")
+        return {"small_calls": SmallCalls(**self.cleaned_data)}
+
+
 class WorstCallForm(forms.Form):
-    worst_call = forms.CharField(max_length=1_000, required=False)
+    worst_call = forms.CharField(max_length=MAX_WORST_CALL_LENGTH, required=False)
 
 
 class BoundForm(forms.Form):
@@ -124,9 +146,28 @@ PART_FORMS: dict[str, type[forms.Form]] = {
     "identity": IdentityForm,
     "hosts": HostsForm,
     "calls": CallsForm,
+    "small": SmallCallsForm,
     "worst": WorstCallForm,
     "bound": BoundForm,
 }
+
+
+class ServerForm(IdentityForm):
+    """What is said once for all the tools of one server."""
+
+    hosts = forms.CharField(max_length=20_000, required=False)
+    local = forms.BooleanField(required=False)
+
+    def clean(self) -> dict[str, Any]:
+        hosts = _hosts(self.cleaned_data.get("hosts", ""))
+        if hosts and self.cleaned_data["local"]:
+            raise forms.ValidationError("List hosts or say that the server is local, not both.")
+        return self.cleaned_data | {"hosts": hosts or None}
+
+
+class SetupForm(CallsForm):
+    closed = forms.BooleanField(required=False)
+    call_size_cap = CountField(label="Cap on a call", min_value=1, required=False)
 
 
 class NewToolForm(forms.Form):

@@ -3,6 +3,7 @@ from assessments.models.builds import Build, Prompt
 from assessments.models.checklists import Adoption, ChecklistVersion, get_checklist
 from assessments.models.coverage import Admission, CoveredBuild
 from assessments.models.gate import GateAnswer, GateException
+from assessments.models.known_tools import KnownTool
 from assessments.models.results import Result
 from assessments.models.revisions import Cause, PinnedSource, Revision, Seal, Signature
 from assessments.models.states import STANDING, WORKING, State
@@ -21,6 +22,7 @@ __all__ = [
     "CoveredBuild",
     "GateAnswer",
     "GateException",
+    "KnownTool",
     "PinnedSource",
     "Prompt",
     "Result",

@@ -1,4 +1,4 @@
-"""Filtering a tool table by words, state, effect, class and source file."""
+"""Filtering a tool table by words, state, effect, class, server and source file."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ FACETS: dict[str, Callable[[ToolRow], Sequence[str]]] = {
     "show": lambda row: ["open" if row.needs_work else "done"],
     "effect": lambda row: row.tool.effects or ["none"],
     "class": lambda row: [row.access or "none"],
+    "server": lambda row: [row.tool.definition.server or "none"],
     "file": lambda row: [str(row.tool.origin or "none")],
 }
 
@@ -43,12 +44,15 @@ def filter_links(
 ) -> list[tuple[str, list[FilterLink]]]:
     """For each facet, its title and a link for each value that would leave some tool in the table."""
     files = {str(file.evidence): file.name for file in presenter.content.attached("tools")}
+    servers = {row.tool.definition.server: row.tool.definition.server for row in rows if row.tool.definition.server}
     facets = {
         "show": ("State", {"open": "need work", "done": "done"}),
         "effect": ("Effect", SHORT_EFFECTS | {"none": "none"}),
         "class": ("Class", {"auto": "auto", "gated": "gated", "forbidden": "forbidden", "none": "none"}),
         "file": ("File", files | {"none": "typed in"}),
     }
+    if servers:
+        facets["server"] = ("Server", servers | {"none": "none"})
     groups = []
     for name, (title, labels) in facets.items():
         within = filter_rows(rows, query, ignoring=name)

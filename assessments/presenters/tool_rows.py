@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from assessments.presenters.revision import RevisionPresenter
+from assessments.presenters.tool_setup import ToolSetup
 from assessments.services import suggestions
 from assessments.services.conflicts import etag
 from assessments.services.tools import part_etag
@@ -102,6 +103,10 @@ class ToolRow:
     def hidden_fields(self) -> str:
         return format_html(HIDDEN_FIELDS, self.tool.name, self.part, self.etag, self.requirement)
 
+    @property
+    def small_calls_fields(self) -> str:
+        return format_html(HIDDEN_FIELDS, self.tool.name, "small", part_etag(self.tool, "small"), self.requirement)
+
     @cached_property
     def arguments(self) -> list[ArgumentRow]:
         tool_limits = limits(self.presenter.situation, self.tool) if self.requirement == 4 else []
@@ -109,8 +114,7 @@ class ToolRow:
 
     @property
     def access(self) -> str:
-        """Its class, or the suggested one until it is confirmed."""
-        return (self.tool.access if self.tool.confirmed else suggestions.access(self.tool)) or ""
+        return suggestions.class_of(self.tool) or ""
 
     @property
     def needs_work(self) -> bool:
@@ -125,6 +129,7 @@ class ToolRow:
             if self.tool.confirmed:
                 return format_html('<span class="good">{}</span>', "Confirmed")
             words = f"Suggested: {self.access}" if self.access else "No suggestion"
+            words += f", as confirmed for {self.tool.known_from}" if self.tool.known_from else ""
             return format_html('<span class="warn">{}{}</span>', "Redefined. " if self.tool.redefined else "", words)
         if not self.results:
             return format_html('<span class="good">{}</span>', "Gated by choice")
@@ -154,6 +159,9 @@ def tool_rows(presenter: RevisionPresenter, requirement: int, *, editable: bool)
 
 
 def result_cells(rows: list[ToolRow]) -> dict[str, str]:
-    """The parts of a table that a save can change, by element id."""
+    """The parts of a table, and of the form above it, that a save can change, by element id."""
     every: list[ToolRow | ArgumentRow] = [*rows, *(argument for row in rows for argument in row.arguments)]
-    return {f"{row.id}-result": row.cell for row in every}
+    cells = {f"{row.id}-result": row.cell for row in every}
+    if rows:
+        cells["tool-setup"] = ToolSetup(rows[0].presenter).fields_for(rows[0].requirement)
+    return cells

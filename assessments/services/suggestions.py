@@ -26,9 +26,14 @@ def _words(name: str) -> list[str]:
 
 def access(tool: Tool) -> Access | None:
     """Gated if its effects are dangerous, and otherwise the class that it had, or auto. None if nothing is known."""
-    if KINDS["dangerous"](tool) and tool.access != "forbidden":
+    if KINDS["dangerous"](tool) and tool.access != "forbidden" and not (tool.access and tool.sandbox_is_enough):
         return "gated"
     return tool.access or ("auto" if tool.effects else None)
+
+
+def class_of(tool: Tool) -> Access | None:
+    """Its class, or the suggested one until it is confirmed."""
+    return tool.access if tool.confirmed else access(tool)
 
 
 def showing(question: Question, names: Iterable[str]) -> list[str]:

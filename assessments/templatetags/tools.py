@@ -1,13 +1,17 @@
-"""Form controls that every row of a tool table repeats. As template loops they make a long table slow."""
+"""The form that sets up tools, and the controls that every row of a table repeats, which are slow as template loops."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django import template
+from django.template.loader import render_to_string
 from django.utils.html import format_html_join
 
 from assessments.forms.tools import CLASSES
+from assessments.presenters.revision import RevisionPresenter
+from assessments.presenters.tool_setup import ToolSetup
 from checklists.tools import EFFECTS, PRIVILEGES
+from fieldkit.wording import listed
 
 register = template.Library()
 
@@ -25,6 +29,22 @@ CHOICES: dict[str, Mapping[Any, str]] = {
     "class": CLASSES,
     "privilege": PRIVILEGES,
 }
+
+
+@register.simple_tag(takes_context=True)
+def tool_setup(context: template.RequestContext, presenter: RevisionPresenter, requirement: int = 2) -> str:
+    """The form that sets up a draft's tools, which is empty if it has nothing to ask. Only for a lead's pages."""
+    values = {
+        "fields": ToolSetup(presenter).fields_for(requirement),
+        "assessment_id": presenter.revision.assessment_id,
+        "back": context.request.path,
+    }
+    return render_to_string("assessments/requirements/tool_setup.html", values, context.request)
+
+
+@register.filter
+def some_names(names: Sequence[str]) -> str:
+    return listed(names, 8)
 
 
 @register.filter

@@ -8,14 +8,15 @@ from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from assessments.forms.common import cleaned_data_of
-from assessments.forms.tools import PART_FORMS, ManyBoundsForm, NewToolForm
+from assessments.forms.tools import PART_FORMS, ManyBoundsForm, NewToolForm, ServerForm, SetupForm
 from assessments.models import Assessment
 from assessments.presenters.tool_imports import reimport_context
 from assessments.presenters.tool_rows import TABLES
-from assessments.services import tools, uploads
+from assessments.services import tool_servers, tool_setup, tools, uploads
 from assessments.services.conflicts import etag
 from assessments.services.drafts import working_draft
 from assessments.views.autosave import saved_response
@@ -27,7 +28,7 @@ from fieldkit.errors import UserError
 from fieldkit.wording import counted, listed
 from teams.models import Member, Role
 
-REQUIREMENT_OF_PART = {part: number for number, (_, part) in TABLES.items()} | {"bound": 4}
+REQUIREMENT_OF_PART = {part: number for number, (_, part) in TABLES.items()} | {"bound": 4, "small": 5}
 
 
 @assessment_view(Role.LEAD)
@@ -144,6 +145,9 @@ def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> H
             raise UserError("Choose a class for the ticked tools.")
         if part == "class" and "set_effects" not in request.POST:
             del values["effects"], values["sandboxed"]
+        values = {name: value for name, value in values.items() if value is not None and value != ""}
+        if not values:
+            raise UserError("Fill in what to change for the ticked tools.")
         with _saying_nothing_changed():
             tools.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
     messages.success(request, f"{'Removed' if 'remove' in request.POST else 'Saved'} {counted(len(seen), 'tool')}.")
@@ -153,6 +157,9 @@ def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> H
 @assessment_view(Role.LEAD)
 @require_POST
 def accept_suggestions(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    """For the ticked tools or, from the form that sets them up, for all."""
+    if "setup" in request.POST:
+        return _set_up(request, member, assessment)
     seen = _ticked(request)
     with _saying_nothing_changed():
         draft = tools.accept_suggestions(member, assessment.pk, seen, timezone.now())
@@ -160,6 +167,19 @@ def accept_suggestions(request: HttpRequest, member: Member, assessment: Assessm
     unknown = f" Nothing is known of {listed(left)}: choose the effects and class yourself." if left else ""
     messages.success(request, f"Confirmed {counted(len(seen) - len(left), 'tool')}.{unknown}")
     return _back_to_table(request, assessment, 2)
+
+
+def _set_up(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    with _saying_nothing_changed():
+        servers = {
+            server: tool_setup.ServerEntries(**cleaned_data_of(ServerForm(request.POST, prefix=etag(server))))
+            for server in tool_servers.by_server(working_draft(assessment).content.tools)
+        }
+        entries = tool_setup.Entries(servers, **cleaned_data_of(SetupForm(request.POST)))
+        changed = tool_setup.set_up(member, assessment.pk, entries, request.POST["setup"], timezone.now())
+    messages.success(request, f"Set up {counted(len(changed), 'tool')}." if changed else "Saved.")
+    back = request.POST.get("back", "")
+    return redirect(back if url_has_allowed_host_and_scheme(back, None) else requirement_url(assessment, 2))
 
 
 @assessment_view(Role.LEAD)

@@ -12,10 +12,10 @@ from fieldkit.wording import counted, listed
 
 def gated(situation: Situation, tool: Tool) -> Finding:
     if tool.access == "gated":
-        return judged(True, "Gated.")
+        return judged(True, f"Gated. {tool.small_calls_in_words}".strip())
     if tool.access is None:
         return missing("Its class is not set.")
-    if tool.sandboxed and {"moves_money", "deletes", "contacts"}.isdisjoint(tool.effects):
+    if tool.sandbox_is_enough:
         sandbox = yes_with_proof(situation, "sandbox")
         remedy = f"Prove the sandbox of {tool.name}, or gate it"
         return replace(sandbox, reason=f"Not gated, but said to be sandboxed. {sandbox.reason}", remedy=remedy)
@@ -31,7 +31,9 @@ def load(situation: Situation, check: Check) -> Finding:
         return missing(f"No expected calls a day for {listed(uncounted)}.", remedy)
     if not approvers:
         return missing("The number of approvers is not given.", "Say how many people approve")
-    calls, most = sum(tool.calls_per_day or 0 for tool in tools), situation.policy.approvals_per_day
+    calls, most = sum(tool.approvals_per_day for tool in tools), situation.policy.approvals_per_day
     each = f"{calls / approvers:,.1f}".removesuffix(".0")
     reason = f"{counted(calls, 'approval')} a day, {each} for each approver; the limit is {most}."
+    if alone := sum(tool.calls_per_day or 0 for tool in tools) - calls:
+        reason += f" That leaves out {counted(alone, 'small call')}, though the field kit's guard would ask about each."
     return judged(calls <= most * approvers, reason)

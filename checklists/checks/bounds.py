@@ -1,17 +1,19 @@
 """Requirement 4: whether each argument is bounded, by its schema or by a bound that a lead typed in."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 
 from checklists.checks.answers import yes_with_proof
 from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
-from checklists.tools import Tool, TypedBound
+from checklists.tools import EFFECTS, Tool, TypedBound
 from fieldkit.documents import Argument
 from fieldkit.tools.limits import is_machine_limit
 from fieldkit.wording import counted, figure, listed
 
 NOTHING_TYPED = TypedBound()
+MAX_WORST_CALL_LENGTH = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,3 +109,30 @@ def _named(argument: Argument) -> str:
 
 def worst_call(situation: Situation, tool: Tool) -> Finding:
     return judged(True, tool.worst_call) if tool.worst_call else missing("Not described.")
+
+
+def worst_call_from_bounds(tool: Tool) -> str:
+    """A worst call to offer: the tool's side effects, with each number's range and any value for the rest.
+
+    Empty where that would hide the harm: for code, an argument of unknown type, or numbers that have no bound.
+    """
+    harms = [EFFECTS[effect] for effect in tool.effects if effect in ("moves_money", "deletes", "contacts")]
+    harms = harms or [EFFECTS[effect] for effect in tool.effects if effect == "writes"]
+    if not harms or "runs_code" in tool.effects:
+        return ""
+    rows = [_limit(argument, tool, None) for argument in tool.definition.arguments]
+    numbers = [row.argument.path for row in rows if row.argument.type == "number" or row.argument.numeric]
+    ranges, others = [], []
+    for row in rows:
+        path = row.argument.path
+        # An array multiplies the numbers in it.
+        counts = path in numbers or any(number.startswith(f"{path}[") for number in numbers)
+        if row.problem and (counts or row.argument.type == "any"):
+            return ""
+        if counts:
+            ranges.append(f"“{path}” {row.bound}")
+        elif (name := re.split(r"[.\[]", path)[0]) != "*":
+            others.append(f"“{name}”")
+    values = [*ranges, f"any {listed(list(dict.fromkeys(others)))}"] if others else ranges
+    sentence = f"By its bounds, it {listed(harms)}{' with ' if values else ''}{', and '.join(values)}."
+    return sentence if len(sentence) <= MAX_WORST_CALL_LENGTH else ""

@@ -16,7 +16,7 @@ READS = _set("get list search find read retrieve lookup look query describe show
 # Content that is written over is as lost as if it were deleted. These verbs always do that.
 OVERWRITES = _set("edit write rewrite replace patch modify reset revert restore")
 # These do it when they act on one of the things in `CONTENT`.
-MAY_OVERWRITE = _set("update upsert set save put change move rename copy upload merge push apply sync")
+MAY_OVERWRITE = _set("update upsert set save put change move rename copy upload download merge push apply sync")
 CONTENT = _set("file directory folder path destination content text body document page data blob object")
 WRITES = (OVERWRITES | MAY_OVERWRITE) | _set(
     "create add insert append assign close commit book approve enable disable start stop restart deploy mark manage "
