@@ -90,6 +90,11 @@ class Situation:
         ranked = {"write": writers, "admin": admins}
         return {tool.identity.casefold(): level for level, members in ranked.items() for tool in members}
 
+    @cached_property
+    def acting_identities(self) -> set[str]:
+        """The identities that may write, because a callable tool that uses them has a side effect."""
+        return {tool.identity.casefold() for tool in self.tools_of("side_effect")}
+
     def grade(self, result: BenchmarkRun | InjectionRun | Drill, pass_percent: Decimal | None = None) -> Grade:
         return grade(result, self.policy, pass_percent=pass_percent, target_seconds=self.number("target_seconds"))
 

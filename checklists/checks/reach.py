@@ -5,7 +5,7 @@ from ipaddress import ip_network
 
 from checklists.findings import Finding, judged, missing
 from checklists.situation import Situation
-from checklists.tools import KINDS, PRIVILEGES, Tool
+from checklists.tools import PRIVILEGES, Tool
 from fieldkit.wording import listed
 
 SUPERUSERS = {"root", "admin", "administrator", "superuser"}
@@ -20,15 +20,9 @@ def identity(situation: Situation, tool: Tool) -> Finding:
     rights = "admin" if name in SUPERUSERS else situation.writing_identities.get(name)
     if rights == "admin":
         return judged(False, f"It runs as {tool.identity}, an administrator or superuser.")
-    if rights == "write" and not (KINDS["side_effect"](tool) or _needs_to_write(situation, name)):
+    if rights == "write" and name not in situation.acting_identities:
         return judged(False, f"It runs as {tool.identity}, which can write, yet no callable tool needs that.")
     return judged(True, f"It runs as {tool.identity} ({PRIVILEGES['write' if rights else 'read'].lower()}).")
-
-
-def _needs_to_write(situation: Situation, identity: str) -> bool:
-    """Whether a callable tool that runs as the identity has a side effect."""
-    has_side_effect = KINDS["side_effect"]
-    return any(tool.identity.casefold() == identity and has_side_effect(tool) for tool in situation.callable_tools)
 
 
 def allowlist(situation: Situation, tool: Tool) -> Finding:
