@@ -62,6 +62,8 @@ def declare_all(listed: list[Any], declare: Callable[[ToolJson], Iterator[Declar
 
 def built_in(kind: str, name: str, settings: ToolJson) -> Declared:
     """A tool that the vendor defines, and that so has no schema in the file."""
+    if "function" in settings or ("name" in settings and {"parameters", "input_schema"} & settings.keys()):
+        raise BadFileError(f"It has a schema of its own, so its type cannot be “{brief(kind)}”.")
     reach = {key: settings[key] for key in REACH_SETTINGS if settings.get(key) is not None}
     if isinstance(address := settings.get("server_url") or settings.get("url"), str):
         reach["host"] = address.split("://")[-1].partition("/")[0].partition("?")[0].rpartition("@")[2]

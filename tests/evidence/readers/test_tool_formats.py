@@ -83,6 +83,9 @@ def test_a_function_without_parameters_has_no_arguments():
     ("content", "cause"),
     [
         ([FLAT, {"type": "function"}], "Tool 2: name: Field required"),
+        ([FLAT, FLAT | {"type": "Function"}], "Tool 2: .*type cannot be “Function”"),
+        ([FLAT, NESTED | {"type": "function "}], "Tool 2: .*type cannot be"),
+        ([ANTHROPIC, ANTHROPIC | {"type": "Custom"}], "Tool 2: .*type cannot be"),
         ([FLAT, "hammer"], "Tool 2: It should be an object"),
         ([ANTHROPIC, {"name": "b"}], "Tool 2: input_schema"),
         ([ANTHROPIC, NESTED], "Tool 2: .*two vendors"),
