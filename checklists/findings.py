@@ -38,6 +38,10 @@ class CheckResult:
     applies: bool = True
 
     @property
+    def check(self) -> str:
+        return self.id.partition(":")[0]
+
+    @property
     def is_gap(self) -> bool:
         return self.status not in ("pass", "waived")
 

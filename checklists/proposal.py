@@ -5,11 +5,10 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel
 
-from checklists.checks.benchmark import lowered_rate, sample
 from checklists.routine import demanded_runs
 from checklists.rule import Outcome, Verdict
 from checklists.situation import Situation
-from fieldkit.wording import day, figure, listed
+from fieldkit.wording import day, listed
 
 MEANINGS = {
     Outcome.DEPLOY: "Production, with all callable tools.",
@@ -57,17 +56,6 @@ class Expiry:
     @property
     def reason(self) -> str:
         return f"{self.what} expires" if self.requirement else self.what
-
-
-@dataclass(frozen=True)
-class Concession:
-    """A departure from the checklist that each approving reviewer must accept by name."""
-
-    id: str
-    title: str
-    finding: str
-    reason: str = ""
-    expires: date | None = None
 
 
 def longest_days(situation: Situation, outcome: Outcome) -> int | None:
@@ -131,20 +119,6 @@ def expiries(proposal: Proposal, verdict: Verdict) -> list[Expiry]:
             what = "waiver" if result.status == "waived" else EXPIRING[result.id]
             dates.append(Expiry(result.expires, what, result.requirement))
     return sorted(dates, key=lambda expiry: expiry.until)
-
-
-def concessions(situation: Situation, verdict: Verdict) -> list[Concession]:
-    items = []
-    for result in verdict.results:
-        if result.status == "waived":
-            waiver = situation.content.waivers[result.id]
-            title = f"{result.requirement}. {result.title}" + (f": {result.tool}" if result.tool else "")
-            finding = result.reason.rpartition(" Waived until")[0]
-            items.append(Concession(result.id, title, finding, waiver.reason, waiver.expires))
-    if (rate := lowered_rate(situation)) is not None and situation.benchmark:
-        title = f"A pass rate of {figure(rate)}% in place of {figure(situation.policy.pass_percent)}%"
-        items.append(Concession("lower_pass_percent", title, f"{sample(situation.benchmark)}."))
-    return items
 
 
 def no_longer_allowed(outcome: Outcome, kept_out: list[str], verdict: Verdict) -> str:

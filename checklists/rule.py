@@ -106,6 +106,14 @@ def _check_result(
     )
 
 
+def withheld_by(gap: CheckResult, checklist: Checklist, callable_tools: Sequence[Tool]) -> list[str]:
+    """The gap's own tool, or else the tools of the kinds that its requirement withholds."""
+    if gap.tool:
+        return [gap.tool]
+    kinds = [KINDS[kind] for kind in checklist.numbered[gap.requirement].withholds]
+    return [tool.name for tool in callable_tools if any(kind(tool) for kind in kinds)]
+
+
 def decide(checklist: Checklist, callable_tools: Sequence[Tool], results: Sequence[CheckResult]) -> Verdict:
     """Work out the ceiling and the withheld tools. Closing a gap never lowers the ceiling or withholds more."""
     gaps: dict[str, list[CheckResult]] = {"foundation": [], "control": [], "proof": []}
@@ -115,9 +123,7 @@ def decide(checklist: Checklist, callable_tools: Sequence[Tool], results: Sequen
 
     blocking: dict[str, list[CheckResult]] = {tool.name: [] for tool in callable_tools}
     for gap in gaps["control"]:
-        kinds = [KINDS[kind] for kind in checklist.numbered[gap.requirement].withholds]
-        names = [gap.tool] if gap.tool else [t.name for t in callable_tools if any(kind(t) for kind in kinds)]
-        for name in names:
+        for name in withheld_by(gap, checklist, callable_tools):
             blocking[name].append(gap)
 
     # Trial needs one usable tool. If all are withheld, count the gaps of the tool that has fewest.

@@ -6,9 +6,10 @@ from typing import Literal
 import rfc8785
 from pydantic import BaseModel, ConfigDict
 
+from checklists.concessions import Concession
 from checklists.content import Content, Exhibit
 from checklists.findings import CheckResult
-from checklists.proposal import Concession, Expiry, Proposal
+from checklists.proposal import Expiry, Proposal
 from checklists.rule import Outcome, Verdict
 
 

@@ -15,6 +15,7 @@ from assessments.presenters.tool_rows import TABLES, tool_rows
 from assessments.services import assignments, comments, uploads
 from assessments.services.conflicts import etag
 from checklists.checklist import Requirement
+from checklists.concessions import group_waived
 from checklists.findings import CheckResult
 from teams.models import Member, Role
 
@@ -33,7 +34,7 @@ def checks_context(
             gaps[result.title] += 1
             if gaps[result.title] <= MAX_TOOL_GAPS_SHOWN:
                 shown.append(result)
-        elif not result.tool or result.status == "waived":
+        elif not result.tool and result.status != "waived":
             shown.append(result)
     return {
         "assessment": assessment,
@@ -41,6 +42,8 @@ def checks_context(
         "requirement": requirement,
         "editable": presenter.is_draft and member.is_lead,
         "results": [(result, presenter.may_waive(result)) for result in shown],
+        "waived": group_waived(presenter.content, results),
+        "tool_gaps": gaps,
         "more_gaps": [(title, n - MAX_TOOL_GAPS_SHOWN) for title, n in gaps.items() if n > MAX_TOOL_GAPS_SHOWN],
         "passing_tools": Counter(
             result.title for result in results if result.tool and result.status in ("pass", "stale")

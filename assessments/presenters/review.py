@@ -10,10 +10,10 @@ from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.sources import source_changes
 from assessments.services import bad_news, review, submissions, validity
 from assessments.services.differences import differences
+from checklists.concessions import concessions
 from checklists.custom import departures
 from checklists.findings import CheckResult
 from checklists.progress import highlights, progress
-from checklists.proposal import concessions
 from fieldkit.wording import listed
 from teams import invitations
 from teams.models import Member, Role

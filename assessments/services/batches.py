@@ -15,6 +15,7 @@ from checklists import proposal as proposing
 from checklists.content import Content
 from checklists.rule import evaluate
 from checklists.situation import Situation
+from checklists.upgrade import is_same_or_upgraded
 from fieldkit.builds import prompts_hash
 from fieldkit.errors import UserError
 from teams.models import Member, Role
@@ -100,11 +101,8 @@ def _shortfalls(frozen: Frozen) -> set[tuple[str, str]]:
 def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source, late_news: list[BadNews]) -> str:
     """Why a submission needs a page of its own; empty if only this source's change sets it apart from the last."""
     before, after = signed.frozen, submitted.frozen
-    if (before.proposal, before.withheld, before.checklist_sha256) != (
-        after.proposal,
-        after.withheld,
-        after.checklist_sha256,
-    ):
+    same_terms = (before.proposal, before.withheld) == (after.proposal, after.withheld)
+    if not (same_terms and is_same_or_upgraded(signed.checklist, submitted.checklist)):
         return "Its outcome, terms or checklist differ from those signed before."
     if {result.id for result in after.verdict.gaps} - {result.id for result in before.verdict.gaps}:
         return "It has gaps that were not there before."

@@ -10,6 +10,7 @@ from assessments.dates import end_of_day
 from assessments.models import STANDING, Assessment, Result, Revision, Signature, State
 from assessments.models.frozen import BadNews
 from assessments.services import bad_news, kept_builds, sealing, validity
+from assessments.services.acceptances import accepted_before
 from assessments.services.conflicts import etag
 from assessments.services.history import log_revision_change
 from assessments.services.locks import locked_by
@@ -97,6 +98,7 @@ def _sign(
             )
         if not alone and member.pk in barred_ids(revision):
             raise UserError("You submitted this revision or changed part of it, so you cannot approve it.")
+        accepted = {*accepted, *accepted_before(member, revision)}
         if unaccepted := [concession.title for concession in frozen.concessions if concession.id not in accepted]:
             raise UserError(f"To approve, accept each waiver: {listed(unaccepted)}.")
 

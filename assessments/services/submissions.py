@@ -20,6 +20,7 @@ from assessments.services.locks import locked_by
 from assessments.services.notices import changed_source, news_about, owners_and_signers
 from assessments.services.pins import update_pins
 from checklists import proposal as proposing
+from checklists.concessions import concessions
 from checklists.custom import departures
 from checklists.progress import squares
 from checklists.proposal import Proposal
@@ -172,7 +173,7 @@ def freeze(revision: Revision, situation: Situation, verdict: Verdict, proposal:
         ceiling=verdict.ceiling,
         proposal=proposal,
         withheld=proposing.withheld(proposal, situation, verdict),
-        concessions=proposing.concessions(situation, verdict),
+        concessions=concessions(situation, verdict),
         expiries=proposing.expiries(proposal, verdict),
         routine_runs=demanded_runs(situation, verdict) if proposal.routine else [],
         bad_news=bad_news.collect(revision, situation, verdict),

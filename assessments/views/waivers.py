@@ -25,18 +25,25 @@ def waive(request: HttpRequest, member: Member, assessment: Assessment) -> HttpR
         raise Http404
     back = requirement_url(assessment, result.requirement, "checks")
     days = presenter.situation.policy.waiver_days
-    form = WaiverForm(request.POST or None, initial={"expires": presenter.situation.today + timedelta(min(30, days))})
+    alike = [gap for gap in presenter.verdict.gaps if gap.check == result.check and presenter.may_waive(gap)]
+    initial = {
+        "expires": presenter.situation.today + timedelta(min(30, days)),
+        "tools": [gap.id for gap in alike] if "all" in request.GET else [result.id],
+    }
+    form = WaiverForm(request.POST or None, alike if result.tool else [], initial)
     if form.is_valid():
+        data = form.cleaned_data
+        result_ids = data.get("tools", [result.id])
         try:
-            waivers.waive(member, assessment.pk, result.id, now=timezone.now(), **form.cleaned_data)
+            waivers.waive_together(member, assessment.pk, result_ids, data["reason"], data["expires"], timezone.now())
         except UserError as error:
             form.add_error(None, str(error))
         else:
             return redirect(back)
+    terms = f"A waiver lasts {days} days at most. Each reviewer must accept it, and it is on the record's first page."
     context = {
-        "title": f"Waive: {result.title}" + (f" ({result.tool})" if result.tool else ""),
-        "lede": f"{result.reason} A waiver lasts {days} days at most. Each reviewer must accept it, and it stands on "
-        "the record's first page.",
+        "title": f"Waive: {result.title}",
+        "lede": terms if "tools" in form.fields else f"{result.reason} {terms}",
         "button": "Add the waiver",
         "back": back,
     }
@@ -46,7 +53,6 @@ def waive(request: HttpRequest, member: Member, assessment: Assessment) -> HttpR
 @assessment_view(Role.LEAD)
 @require_POST
 def withdraw_waiver(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    check = request.POST.get("check", "")
-    waiver = working_draft(assessment).content.waivers.get(check)
-    waivers.withdraw_waiver(member, assessment.pk, check, timezone.now())
+    waiver = working_draft(assessment).content.waivers.get(request.POST.get("check", ""))
+    waivers.withdraw_waivers(member, assessment.pk, request.POST.getlist("check"), timezone.now())
     return redirect(requirement_url(assessment, waiver.requirement, "checks") if waiver else assessment)

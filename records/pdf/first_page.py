@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from checklists.proposal import Concession
+from checklists.concessions import Concession
 from records.pdf.record_data import RecordData
 
 

@@ -39,7 +39,7 @@ def states(made):
 
 
 def test_a_lead_confirms_and_a_reviewer_signs_each_from_one_page(cast, client_of, reopened):
-    (made, url), lead, reviewer = reopened, client_of(cast.lead), client_of(cast.reviewer)
+    (made, url), lead, reviewer = reopened, client_of(cast.lead), client_of(cast.join("New to it", "reviewer"))
     assert "Its change re-opened 4 decisions" in lead.get(url.removesuffix("reopened/")).text
     page = lead.get(url)
     assert "$0.50 a passing task, now an estimated $0.55 (limit $0.52)" in page.text

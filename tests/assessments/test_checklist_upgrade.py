@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pypdfium2
 import pytest
+from django.utils import timezone
 
 from assessments.models import Adoption
 from assessments.services import checklists, reopening, revisions, submissions
@@ -14,6 +15,7 @@ from fieldkit.errors import UserError
 from records.pdf import store
 from tests import building
 from tests.assessments.story import DEARER, NOW, change, logged, states
+from tests.assessments.test_batches import ticks
 from tests.building import fresh
 
 OWN = built_in_text(1).replace("drill_days: 90", "drill_days: 60").replace("version: 1", "version: 2")
@@ -90,6 +92,17 @@ def test_an_old_decision_that_reopens_is_signed_again_with_the_reason_in_its_rec
         "in_force",
         f"Not pinned: {NOT_YET_PINNED}",
     )
+
+
+def test_a_harmless_change_is_cleared_from_an_old_decision_in_a_batch(cast, client_of):
+    with before_the_upgrade():
+        assessment = building.decide(cast).assessment
+    change(cast, "pricing", DEARER, timezone.now())
+    url = f"/sources/{cast.team.sources.get(kind='pricing').pk}/reopened/"
+    lead, reviewer = client_of(cast.lead), client_of(cast.reviewer)
+    lead.post(url, {"ticked": ticks(lead.get(url)), "reason": "Still within our limits."})
+    reviewer.post(url, {"ticked": ticks(reviewer.get(url)), "sign": "yes", "password": cast.password})
+    assert states(assessment) == ["superseded", "in_force"]
 
 
 @pytest.mark.slow

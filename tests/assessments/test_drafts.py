@@ -180,7 +180,7 @@ class TestWaivers:
     def test_close_a_gap_until_withdrawn(self, cast, blank):
         waive(cast.lead, blank, "pass_rate", NOW, days=90)
         assert "pass_rate" not in gaps(blank)
-        closing.withdraw_waiver(cast.lead, blank.pk, "pass_rate", NOW)
+        closing.withdraw_waivers(cast.lead, blank.pk, ["pass_rate"], NOW)
         assert "pass_rate" in gaps(blank)
 
 

@@ -2,7 +2,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from checklists.proposal import Proposal, concessions, expiries, no_longer_allowed, objections, settled
+from checklists.concessions import concessions
+from checklists.proposal import Proposal, expiries, no_longer_allowed, objections, settled
 from checklists.rule import Outcome
 from tests.building import TERMS, TOOLS
 from tests.checklists.agent import NOW, TODAY, Agent
