@@ -3,9 +3,12 @@
 import json
 import os
 import resource
+import secrets
 import shutil
 import statistics
 import subprocess
+import sys
+import tempfile
 import threading
 import time
 from functools import partial
@@ -21,11 +24,14 @@ from boundary import files
 from ledger import keys
 from records.packs import export
 from tests import building
+from tests.fieldkit.repository.agent import Agent
 from tests.running import READYGATE
 from tests.vendor import MODEL, system_card
 
 RUNS = 5
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+MCP_SERVER = EXAMPLES.parent / "tests/fieldkit/guard/server.py"  # it starts in no time
+PROMPT = "Answer from the order's own records, and refund only what the policy allows.\n" * 50
 # Its agent does nothing, so the time is the harness's own.
 PLAN = f"""
 models = ["idle"]
@@ -62,6 +68,50 @@ def _write_inputs(folder, member):
         (folder / name).write_bytes(content)
 
 
+def _write_agent(folder, system, prompts, tool_list, **keys):
+    """A repository with that many prompts of 4 kB, each unlike any other, and that tool list."""
+    agent = Agent(folder)
+    for number in range(prompts):
+        agent.write(f"prompts/{number}.md", PROMPT + secrets.token_hex())
+    agent.write("tools.json", tool_list)
+    agent.configure(system=system, **{"id": MODEL, "prompts": ["prompts/*.md"], "tools": ["tools.json"]} | keys)
+    agent.commit(timezone.now().isoformat())
+    return agent
+
+
+def _gate_cases(folder, env):
+    tools = building.tools_file()
+    listed = [tool | {"inputSchema": tool["input_schema"]} for tool in tools["tools"]]
+    files = _write_agent(folder / "files", "in-force", 20, tools)
+    servers = _write_agent(folder / "servers", "in-force", 20, listed, tools=[], mcp=".mcp.json")
+    servers.write(".mcp.json", {"mcpServers": {"shop": {"command": sys.executable, "args": [str(MCP_SERVER), "."]}}})
+    gate = partial(subprocess.run, [READYGATE, "gate"], env=env, check=True, capture_output=True)
+    return {
+        "readygate gate, from the file": partial(gate, cwd=files.folder),
+        "readygate gate, from an MCP server": partial(gate, cwd=servers.folder),
+    }
+
+
+def _push_cases(folder, env):
+    """500 tools, 200 prompts and a new run of 10,000 attempts: for a new system, and then with every prompt edited."""
+    tools = building.tools_file(names=[f"act_{number}" for number in range(500)])
+    systems = [f"pushed-{secrets.token_hex(4)}" for _ in range(RUNS)]
+
+    def pushes(name):
+        agents = [_write_agent(folder / f"{system}-{name}", system, 200, tools) for system in systems]
+        for agent in agents:
+            agent.write("run.json", building.benchmark_file(timezone.now(), grid=["P" * 10] * 1000))
+
+        def push():
+            command = [READYGATE, "push", "run.json", "--replace", "--json"]
+            done = subprocess.run(command, cwd=agents.pop().folder, env=env, capture_output=True)
+            assert json.loads(done.stdout or "{}").get("status") == "needs_signature", done.stderr
+
+        return push
+
+    return {f"readygate push, {name}": pushes(name) for name in ("first", "next")}
+
+
 def cases(application, member, secret):
     """By name, a function that runs the command once."""
     folder = settings.DATA_DIR / "inputs"
@@ -90,7 +140,9 @@ def cases(application, member, secret):
         shutil.rmtree(folder / "results", ignore_errors=True)  # or `bench` would resume
         subprocess.run([READYGATE, *line], cwd=folder, env=env, check=True, capture_output=True)
 
-    return {f"readygate {name}": partial(run, line) for name, line in lines.items()}
+    agents = Path(tempfile.mkdtemp(dir=settings.DATA_DIR))
+    plain = {f"readygate {name}": partial(run, line) for name, line in lines.items()}
+    return plain | _gate_cases(agents, env) | _push_cases(agents, env)
 
 
 def measure(run):

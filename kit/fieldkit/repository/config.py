@@ -55,7 +55,7 @@ def require_config() -> Config:
 
 def load_config(path: Path) -> Config:
     try:
-        return _read_config(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+        return _read_config(tomllib.loads(path.read_text("utf-8-sig")), path.parent.resolve())
     except OSError as error:
         raise BuildError(f"{FILE_NAME}: {error.strerror}.") from None
     except UnicodeDecodeError:
