@@ -139,7 +139,7 @@ def end_failed_builds(decision: Revision, results: Collection[Result], now: date
 
 
 def withdraw_build(member: Member, assessment_id: int, covered_id: int, reason: str, now: datetime) -> None:
-    """Stop covering an admitted or kept build, and any other with its prompts and signed tools. Owners are told."""
+    """Stop covering an admitted or kept build, and any other with its prompts. Owners are told."""
     with locked_by(member, assessment_id, Role.REVIEWER) as assessment:
         reason = required_text(reason, "Say why you withdraw it, so that the lead knows what to mend.", MAX_REASON)
         decision = assessment.decision
@@ -147,11 +147,7 @@ def withdraw_build(member: Member, assessment_id: int, covered_id: int, reason: 
         if chosen is None or decision is None or decision.state not in STANDING:
             raise UserError("That build is no longer covered, so there is nothing to withdraw.")
         # A later signature may have kept it since the page was drawn, in another row.
-        alike = [
-            covered
-            for covered in live_builds(decision, now).filter(prompts_sha256=chosen.prompts_sha256)
-            if covered.tools_signed_in_id == chosen.tools_signed_in_id or covered.build_id == chosen.build_id
-        ]
+        alike = list(live_builds(decision, now).filter(prompts_sha256=chosen.prompts_sha256))
         if not alike:
             raise UserError("That build is no longer admitted or kept, so there is nothing to withdraw.")
         why = f"Withdrawn by {member.name}: {reason}"

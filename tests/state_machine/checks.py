@@ -12,7 +12,7 @@ from evidence.readers.registry import read
 from records.packs import registers
 from tests.building import as_file
 from tests.state_machine.model import STAGES
-from tests.state_machine.world import ASSESSED, BUILDS, NEXT, READER, reached, tools_file
+from tests.state_machine.world import ASSESSED, BUILDS, NEXT, PROMPTS, READER, hashes, reached, tools_file
 
 OPEN_STAGES = {"open": STAGES["deploy"], "trial only": STAGES["trial"], "closed": set(), "paused": set()}
 
@@ -22,11 +22,14 @@ def _tools(build):
     return read(as_file(tools_file(build)), "tools.json")
 
 
-def _ask(world, name, stage, build):
-    answer = gate.ask(world.team.pk, "CI", gate.GateRequest("support-agent", name, stage, _tools(build)), world.now)
-    expected = world.system.allows(name, stage, build, world.now)
-    assert answer.allowed == expected, f"{name}, {stage}, {sorted(build)}: {answer.reasons or 'yes'}"
-    world.answers.append((answer, build))
+def _ask(world, name, stage, build, prompts, *, is_least=False):
+    request = gate.GateRequest("support-agent", name, stage, _tools(build), prompts=hashes(prompts))
+    answer = gate.ask(world.team.pk, "CI", request, world.now)
+    expected = world.system.allows(name, stage, build, prompts, world.now)
+    assert answer.allowed == expected, f"{name}, {stage}, {sorted(build)}, {prompts}: {answer.reasons or 'yes'}"
+    world.answers.append((answer, is_least))
+    if answer.covered_build:
+        reached["yes for a kept build" if answer.covered_build.kept_until else "yes for an admitted build"] += 1
     return answer
 
 
@@ -40,10 +43,14 @@ def gate_and_list_agree_with_the_model(world):
     for name in (*ASSESSED, NEXT):
         one = world.system.answering(name)
         # The least that could be refused. If it is allowed, more is asked.
-        answer = _ask(world, name, "trial", READER)
+        signed = one.decision.prompts if one else ""
+        answer = _ask(world, name, "trial", READER, signed, is_least=True)
         if answer.allowed:
-            _ask(world, name, "production", READER)
-            _ask(world, name, "trial", builds[len(world.answers) % len(builds)])
+            _ask(world, name, "production", READER, signed, is_least=True)
+            turn = len(world.answers)
+            _ask(world, name, "trial", builds[turn % len(builds)], list(PROMPTS)[turn // len(builds) % len(PROMPTS)])
+            for covered in one.decision.covered[-3:]:
+                _ask(world, name, "production", covered.tools, covered.prompts)
         if one:
             _count(world, name, one, answer)
 
@@ -89,7 +96,7 @@ def timeline_and_pack_agree_with_every_answer(world):
     }
 
     logged = _rows(registers.gate_answers(GateAnswer.objects.all()))
-    for (answer, build), row in zip(world.answers, logged, strict=True):
+    for (answer, is_least), row in zip(world.answers, logged, strict=True):
         assert (_moment(row["at"]), row["model"], row["allowed"] == "yes") == (answer.at, answer.model, answer.allowed)
         during = [
             p
@@ -98,7 +105,7 @@ def timeline_and_pack_agree_with_every_answer(world):
         ]
         assert len(during) == bool(answer.revision_id)
         is_open = any(answer.stage in OPEN_STAGES[period.gate] for period in during)
-        if answer.allowed or build == READER:  # otherwise the tools may be why
+        if answer.allowed or is_least:  # otherwise the build may be why
             assert is_open == answer.allowed, f"{answer.model} at {answer.at}: {during}"
         if row["exception"]:
             exception = exceptions[int(row["exception"])]

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 UNREAD = timedelta(hours=72)
 REVIEW = timedelta(days=14)
+KEPT = timedelta(days=14)
 LIFETIMES = {"drill": timedelta(90), "benchmark": timedelta(180), "injection": timedelta(180)}
 STAGES = {"deploy": {"production", "trial"}, "contain": {"production", "trial"}, "trial": {"trial"}, "wait": set()}
 NEEDS = {"deploy": {"drill", "benchmark", "injection"}, "contain": {"drill", "benchmark"}, "trial": {"drill"}}
@@ -40,6 +41,8 @@ class Result:
     name: str  # a run's model, or the fallback that a drill names
     snapshot: str = ""
     build: frozenset = frozenset()
+    prompts: str = ""
+    pushed: bool = False
     set_aside_by: str = ""
 
     @property
@@ -52,6 +55,21 @@ class GateException:
     start: datetime
     end: datetime
     covers: set
+
+
+@dataclass(eq=False)
+class Covered:
+    """A build that was admitted, or kept from an earlier decision."""
+
+    prompts: str
+    tools: frozenset
+    signed_in: "Revision"
+    stages: set
+    kept_until: datetime | None = None
+    ended: bool = False
+
+    def is_live(self, now):
+        return not self.ended and (self.kept_until is None or now < self.kept_until)
 
 
 @dataclass(eq=False)
@@ -69,6 +87,10 @@ class Revision:
     passed: set  # the kinds whose check passed
     waived: set
     fresh: set  # the kinds whose age passed
+    prompts: str = ""  # none if they are not pinned
+    routine: bool = False
+    covered: list = field(default_factory=list)
+    keepers: set = field(default_factory=set)  # the signers who kept the earlier builds
     authors: set = field(default_factory=set)
     signers: set = field(default_factory=set)
     failures: dict = field(default_factory=dict)  # when each arrived
@@ -81,9 +103,30 @@ class Revision:
         return result.name in ("", self.fallback) if result.kind == "drill" else result.snapshot == self.snapshot
 
     def is_failed_by(self, result):
-        on_build = result.kind == "drill" or result.build <= self.build
+        other_prompts = self.prompts and result.prompts not in ("", self.prompts)
+        on_build = result.kind == "drill" or (result.build <= self.build and not other_prompts)
         counts = self.is_about(result) and on_build and result.kind in self.passed
         return result.grade == "failing" and counts and result.start >= self.cited[result.kind].start
+
+    @property
+    def allowed(self):
+        return frozenset(tool for tool in self.build if tool[0] not in self.withheld)
+
+    @property
+    def last_day(self):
+        return min([*self.until, *((self.cited[kind].start + LIFETIMES[kind]).date() for kind in self.fresh)])
+
+    def covers(self, stage, tools, prompts, now):
+        if tools <= self.allowed and self.prompts in ("", prompts):
+            return True
+        live = [one for one in self.covered if one.is_live(now) and stage in one.stages]
+        return any(tools <= one.tools and one.prompts in ("", prompts) for one in live)
+
+    def restricts(self, earlier):
+        largest = dict(self.build)
+        return any(
+            name in self.withheld or (amount and largest.get(name, amount) < amount) for name, amount in earlier.allowed
+        )
 
 
 @dataclass(eq=False)
@@ -91,6 +134,8 @@ class Assessment:
     model: str
     sources: dict  # by kind
     build: frozenset  # the next revision's
+    prompts: str = ""  # the next revision's
+    refused: set = field(default_factory=set)  # the prompts that someone has rejected, withdrawn or revoked
     working_snapshot: str = ""  # a draft follows its source only when the worker runs
     review: Revision | None = None
     decision: Revision | None = None
@@ -126,6 +171,28 @@ class Assessment:
         excepted = any(one.start <= now < one.end and against <= one.covers for one in decision.exceptions)
         return STAGES[decision.outcome] if excepted or not against else set()
 
+    def builds_to_keep(self, now):
+        old, new = self.standing, self.review
+        stages = self.stages(now) & STAGES[new.outcome]
+        if not stages or old.snapshot != new.snapshot:
+            return []
+        builds = [Covered(old.prompts, old.allowed, old, stages), *(one for one in old.covered if one.is_live(now))]
+        if any(new.restricts(one.signed_in) for one in builds):
+            return []
+        against = self.against(now)
+        excepted = [one.end for one in old.exceptions if one.start <= now < one.end and against <= one.covers]
+        until = min(now + KEPT, max(excepted) if against else end_of(old.last_day))
+        return [
+            Covered(
+                one.prompts or new.prompts,
+                one.tools,
+                one.signed_in,
+                one.stages & stages,
+                min(until, one.kept_until or until),
+            )
+            for one in builds
+        ]
+
     def may_have_exception(self, now):
         decision = self.standing
         if not (decision and decision.independent and STAGES[decision.outcome] and self.against(now)):
@@ -158,11 +225,21 @@ class System:
         others = [one for one in self.assessments.values() if one.decision and one.decision.snapshot == model]
         return max(others, key=lambda one: one.decision.signed_at, default=None)
 
-    def allows(self, model, stage, tools, now):
+    def allows(self, model, stage, tools, prompts, now):
         one = self.answering(model)
         if one is None or stage not in one.stages(now):
             return False
-        return tools <= one.decision.build and not any(name in one.decision.withheld for name, _ in tools)
+        return one.decision.covers(stage, tools, prompts, now)
+
+    def may_admit(self, one, stage, tools, prompts, now):
+        decision = one.standing
+        if not (stage in one.stages(now) and decision.routine and tools <= decision.allowed and prompts):
+            return False
+        runs = [run for run in self.results if run.prompts == prompts and decision.is_about(run)]
+        new = [run for run in runs if run.build == tools and run.start >= decision.cited[run.kind].start]
+        clean = {run.kind for run in new if run.grade == "clean" and not run.set_aside_by}
+        is_spoilt = prompts in one.refused or any(run.grade in ("short", "failing") for run in runs)
+        return clean == {"benchmark", "injection"} and not is_spoilt
 
     def record(self, result, sent_to, now):
         if result not in self.results:
@@ -172,19 +249,31 @@ class System:
                 for revision in filter(None, [one.standing, one.review]):
                     if revision.is_failed_by(result):
                         revision.failures[result] = now
+                if (
+                    one.standing
+                    and result.kind != "drill"
+                    and result.grade == "failing"
+                    and one.standing.is_about(result)
+                ):
+                    for covered in one.standing.covered:
+                        if covered.prompts in ("", result.prompts) and result.build <= covered.signed_in.build:
+                            covered.ended = True
 
     def _tie(self, run, sent_to):
         if run.kind == "drill":
             return
         named = self.assessments.get(run.name)
         run.snapshot = named.sources["snapshot"].said(run.start) if named else run.name
+        if run.pushed:
+            return
         homes = (
             one
             for one in [sent_to, *self.assessments.values()]
             if run.name in (one.model, one.working_snapshot, one.decision and one.decision.snapshot)
         )
         home = next(homes, sent_to)
-        run.build = home.decision.build if home.review and home.decision else home.build
+        holder = home.decision if home.review and home.decision else home
+        run.build, run.prompts = holder.build, holder.prompts
 
     def set_aside(self, result, who):
         result.set_aside_by = who
@@ -215,7 +304,7 @@ class System:
             assert not cited.set_aside_by, f"a {kind} that was set aside passed"
         for result in self.results:
             counts = not result.set_aside_by or (kind, result.grade) == ("drill", "failing")
-            on_build = kind == "drill" or result.build == revision.build
+            on_build = kind == "drill" or (result.build == revision.build and revision.prompts in ("", result.prompts))
             if result.kind == kind and counts and on_build and revision.is_about(result) and BADNESS[result.grade]:
                 assert cited, f"no {kind} counts"
                 assert cited.rank >= result.rank, f"{cited} counts in place of the newer {result}"
@@ -226,12 +315,14 @@ class System:
     def may_sign(self, one, who, now):
         return who in self.reviewers - one.review.authors and not (one.review_is_over(now) or one.pauses(now))
 
-    def sign(self, one, who, now, *, alone=False):
+    def sign(self, one, who, now, *, alone=False, keep=False):
         review = one.review
         review.signers.add(who)
+        review.keepers = review.keepers | {who} if keep and not alone else review.keepers - {who}
         if not alone and len(review.signers) < review.quorum:
             return
         if one.standing:
+            review.covered = one.builds_to_keep(now) if review.signers <= review.keepers else []
             one.standing.ended_at = now
         one.decision, one.review, review.signed_at, review.independent = review, None, now, not alone
         if not alone:
@@ -250,5 +341,6 @@ class System:
             if other.review and (other is one or other.review.snapshot == snapshot):
                 other.review = None
             if other.standing and other.standing.snapshot == snapshot:
+                other.refused |= {other.standing.prompts, *(covered.prompts for covered in other.standing.covered)}
                 other.standing.ended_at = now
                 other.objections.add(reason)

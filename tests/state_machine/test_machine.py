@@ -18,11 +18,23 @@ import pytest
 from django.db import transaction
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
-from hypothesis.strategies import booleans, integers, none, one_of, sampled_from
+from hypothesis.strategies import booleans, integers, none, one_of, sampled_from, tuples
 
 from teams.models import Role
 from tests.state_machine import checks
-from tests.state_machine.world import ASSESSED, BACKUP, BUILDS, FIGURES, NEXT, PEOPLE, SAYINGS, SMALL, World, reached
+from tests.state_machine.world import (
+    ASSESSED,
+    BACKUP,
+    BUILDS,
+    FIGURES,
+    NEXT,
+    PEOPLE,
+    PROMPTS,
+    SAYINGS,
+    SMALL,
+    World,
+    reached,
+)
 from tests.vendor import ALIAS, MODEL
 
 EXAMPLES = int(os.environ.get("MACHINE_EXAMPLES", "6"))
@@ -40,6 +52,10 @@ ages = sampled_from([timedelta(seconds=1), timedelta(hours=2), timedelta(days=3)
 runs = sampled_from([(kind, figures) for kind in ("benchmark", "injection") for figures in FIGURES[kind]])
 outcomes = sampled_from(["deploy", "deploy", "deploy", "contain", "trial", "wait"])
 remedies = sampled_from(["mend", "mend", "waive", "confirm"])
+builds = sampled_from(["original", "original", "raised", "fewer"])
+edits = sampled_from(["B", "C", "A"])
+pushed_runs = tuples(*(sampled_from(["clean", "clean", None, *FIGURES[kind]]) for kind in ("benchmark", "injection")))
+push_options = sampled_from([{}, {}, {"preview": True}, {"replace": True}, {"stage": "trial"}])
 recent = integers(0, 8)  # counts back from the last result
 
 
@@ -58,9 +74,11 @@ class Machine(RuleBasedStateMachine):
         checks.gate_and_list_agree_with_the_model(self.world)
         checks.timeline_and_pack_agree_with_every_answer(self.world)
 
-    @initialize(signed=booleans(), quorum=sampled_from([1, 2]))
-    def begin(self, signed, quorum):
+    @initialize(signed=booleans(), quorum=sampled_from([1, 2]), edit=sampled_from(["B", None]))
+    def begin(self, signed, quorum, edit):
         """The alias and the small model are signed. The alias's snapshot may have a decision of its own."""
+        if edit:
+            self.ship_an_edit(ALIAS, edit, None)
         if signed:
             self.world.submit(MODEL, "lead")
             self.world.sign(MODEL, "first")
@@ -129,7 +147,36 @@ class Machine(RuleBasedStateMachine):
     def read_one(self, kind):
         self.world.read(self.vendor, [kind])
 
+    # Pushes
+
+    @rule(name=names, build=builds, prompts=sampled_from(list(PROMPTS)), runs=pushed_runs, how=push_options)
+    def push(self, name, build, prompts, runs, how):
+        self.world.push(name, build, prompts, runs, **how)
+
+    @rule(name=names, prompts=edits, then=one_of(none(), pushed_runs))
+    def ship_an_edit(self, name, prompts, then):
+        decision = self.world.system.assessments[name].decision
+        build = next((key for key, tools in BUILDS.items() if decision and tools == decision.allowed), "fewer")
+        self.world.push(name, build, prompts, ("clean", "clean"))
+        if then:
+            self.all_agree()
+            self.world.push(name, build, prompts, then)
+
+    @rule(name=names, build=builds, prompts=edits)
+    def push_and_renew(self, name, build, prompts):
+        self.world.push(name, build, prompts, ("clean", "clean"), replace=True)
+        self.renew(name, "confirm")
+
+    @rule(who=reviewers, index=recent)
+    def withdraw_builds(self, who, index):
+        for name in ASSESSED:
+            self.world.withdraw_build(name, who, index)
+
     # Drafts
+
+    @rule(name=names, who=leads, prompts=edits)
+    def change_prompts(self, name, who, prompts):
+        self.world.change_prompts(name, who, prompts)
 
     @rule(name=names, who=leads, build=sampled_from(list(BUILDS)), confirm=booleans())
     def change_tools(self, name, who, build, confirm):
@@ -147,16 +194,16 @@ class Machine(RuleBasedStateMachine):
 
     # Review
 
-    @rule(name=names, who=leads, at_most=outcomes, days=sampled_from([30, 2]), confirm=booleans())
-    def submit(self, name, who, at_most, days, confirm):
+    @rule(name=names, who=leads, at_most=outcomes, days=sampled_from([30, 2]), confirm=booleans(), term=booleans())
+    def submit(self, name, who, at_most, days, confirm, term):
         if confirm:
             self.world.confirm(name)
-        self.world.submit(name, who, at_most, days)
+        self.world.submit(name, who, at_most, days, term)
 
-    @rule(who=reviewers)
-    def sign(self, who):
+    @rule(who=reviewers, keep=booleans())
+    def sign(self, who, keep):
         for name in ASSESSED:
-            self.world.sign(name, who)
+            self.world.sign(name, who, keep=keep)
 
     @rule(name=names, who=reviewers)
     def reject(self, name, who):
@@ -267,4 +314,5 @@ def test_the_gate_and_its_reports_agree_with_the_method_in_any_history(cast, ven
         run_state_machine_as_test(seed(SEED)(lambda: Machine(world, vendor)), settings=limits)
     finally:
         print(*(f"{count:7,} {state}" for state, count in sorted(reached.items())), sep="\n")
-    assert reached["yes after a re-signing"], "the histories were too shallow to show much"
+    for state in ("yes after a re-signing", "yes for an admitted build"):
+        assert reached[state], "the histories were too shallow to show much"

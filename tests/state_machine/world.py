@@ -1,14 +1,18 @@
 """One system with three assessments. Each action is done to the product and to the model, and the two are compared."""
 
+import hashlib
 import json
 from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 from assessments.models import Result
 from assessments.services import (
     bad_news,
+    coverage,
     gate_exceptions,
+    push,
     reopening,
     results,
     review,
@@ -19,11 +23,13 @@ from assessments.services import (
 )
 from assessments.services.locks import find_assessment
 from checklists.rule import Outcome
+from fieldkit.builds import prompt_hash, prompts_hash
 from fieldkit.errors import UserError
 from outbox.models import Message
 from teams import membership
 from teams.models import Member, Role
 from tests import building
+from tests.assessments import pushing
 from tests.assessments.story import NOW
 from tests.state_machine import model
 from tests.vendor import ALIAS, MODEL, Reply, models, pricing, system_card
@@ -45,6 +51,7 @@ BUILDS = {
     "raised": READER | {("issue_refund", 90_000), ("fetch_url", None)},
     "fewer": READER | {("issue_refund", 50_000)},
 }
+PROMPTS = {"": {}, "A": pushing.A, "B": pushing.B, "C": pushing.C}
 # What each kind of source can say. The first is where it starts.
 SAYINGS = {"snapshot": (MODEL, NEXT), "pricing": (50, 60, 500), "system-card": ("8.5%", "12%")}
 # By kind and name: the grade that the method gives, and the file's figures.
@@ -83,6 +90,14 @@ def tools_file(build):
     return building.tools_file(building.AMOUNT | {"maximum": amounts.get("issue_refund")}, sorted(amounts))
 
 
+def hashes(prompts):
+    return {path: prompt_hash(text) for path, text in PROMPTS[prompts].items()}
+
+
+def prompts_of(content):
+    return next(prompts for prompts in PROMPTS if hashes(prompts) == content.prompts)
+
+
 class World:
     """An action that does not apply to the present state does nothing."""
 
@@ -99,6 +114,8 @@ class World:
             self.ids[name] = building.build(self.member("lead"), NOW, model=name, vendor=vendor, **none).pk
             sources = {kind: model.Source(NOW, [(NOW, self.saying(kind, name))]) for kind in SAYINGS}
             self.system.assessments[name] = model.Assessment(name, sources, BUILDS["original"])
+        for name in (ALIAS, MODEL):  # the small model pins none
+            self.change_prompts(name, "lead", "A")
         self.name_fallback(SMALL, "lead", BACKUP)
         for name in (ALIAS, SMALL):
             self.mend(name, timedelta(1))
@@ -122,12 +139,21 @@ class World:
         for name in ASSESSED:
             real, one = self.pair(name)
             one.working_snapshot = real.working.content.snapshot if real.working else ""
+            self.follow_draft(real, one)
             if one.review and real.working_state != "in_review":
                 assert one.review_is_over(self.now), f"{name} left review for no reason: {real.working.returned}"
                 one.review = None
                 reached["review returned"] += 1
             assert bool(one.review) == (real.working_state == "in_review")
             assert not (has_run and one.review and one.review_is_over(self.now)), f"{name} is still in review"
+
+    def follow_draft(self, real, one):
+        """A new draft may start from an admitted build."""
+        prompts = prompts_of(real.working.content) if real.working else one.decision.prompts
+        if real.working and prompts != one.prompts:
+            assert any(covered.prompts == prompts and not covered.kept_until for covered in one.decision.covered)
+            reached["draft from an admitted build"] += 1
+        one.prompts = prompts
 
     # Sources and time
 
@@ -215,12 +241,74 @@ class World:
                 self.system.assessments[name].editors.add("lead")
             self.follow_worker(has_run=True)
 
+    # Pushes
+
+    def push(self, name, build, prompts, runs, *, stage="production", preview=False, replace=False):
+        """`runs` has the figures of a benchmark and of an injection run, or None for either."""
+        one, tools, member = self.system.assessments[name], BUILDS[build], self.member("lead")
+        if (self.system.answering(name) or one) is not one:
+            return
+        self.follow_worker()
+        start, files, sent = self.tick(), [], []
+        for kind, figures in zip(("benchmark", "injection"), runs, strict=True):
+            if figures:
+                grade, details = FIGURES[kind][figures]
+                files.append(json.dumps(getattr(building, f"{kind}_file")(start, name, **details)))
+                result = model.Result(kind, grade, start, name, build=tools, prompts=prompts, pushed=True)
+                sent.append(self.sent.setdefault(files[-1], result))
+                self.by_file[hashlib.sha256(files[-1].encode()).hexdigest()] = result
+        now = self.tick()
+        pushed = pushing.model_of(member, PROMPTS[prompts], now, model=name, tools=tools_file(tools))
+        [outcome] = pushing.send(member, [pushed], files, now, stage=stage, preview=preview, replace=replace)
+        for result in sent:
+            self.system.record(result, one, now)
+        reached[f"push: {outcome.status}"] += 1
+        may_admit = self.system.may_admit(one, stage, tools, prompts, now)
+        if outcome.status == push.Status.ADMITTED:
+            assert may_admit, "it should not have been admitted"
+            if not preview:
+                one.decision.covered.append(
+                    model.Covered(prompts, tools, one.decision, model.STAGES[one.decision.outcome])
+                )
+        allowed = self.system.allows(name, stage, tools, prompts, now)
+        if not (preview and outcome.status == push.Status.ADMITTED):
+            assert allowed == (outcome.status in (push.Status.COVERED, push.Status.ADMITTED)), outcome
+            assert allowed or not (may_admit and runs == ("clean", "clean") and not one.against(now)), outcome
+        self.follow_push(name, tools, prompts, may_edit=not (preview or (one.review and not one.review_is_over(now))))
+        self.follow_worker(has_run=bool(sent))
+
+    def follow_push(self, name, tools, prompts, *, may_edit):
+        real, one = self.pair(name)
+        if real.working_state != "draft":
+            return
+        pushed = {tool.fingerprint for tool in pushing.read_lists([("", tools_file(tools))]).tools}
+        if tools != one.build and {tool.definition.fingerprint for tool in real.working.content.tools} == pushed:
+            assert may_edit
+            self.confirm_tools(self.member("lead"), real, tools - one.build)
+            one.build = tools
+        if prompts != one.prompts and prompts_of(real.working.content) == prompts and may_edit:
+            one.prompts = prompts
+
+    def withdraw_build(self, name, who, index):
+        real, one = self.pair(name)
+        live = list(coverage.live_builds(real.decision, self.tick()).order_by("pk")) if one.standing else []
+        if live and who in self.system.reviewers:
+            chosen, reason = live[index % len(live)], f"Not routine at {self.now}."
+            coverage.withdraw_build(self.member(who), real.pk, chosen.pk, reason, self.now)
+            prompts = next(prompts for prompts in PROMPTS if prompts_hash(hashes(prompts)) == chosen.prompts_sha256)
+            for covered in one.decision.covered:
+                covered.ended = covered.ended or covered.prompts == prompts
+            one.refused.add(prompts)
+            one.objections.add(reason)
+            reached["build withdrawn"] += 1
+
     # Drafts
 
     def draft(self, name):
         """The assessment with a draft, which is started if need be. None while it is in review."""
         revisions.start_revision(self.member("lead"), self.ids[name], self.tick())
         real = find_assessment(self.ids[name])
+        self.follow_draft(real, self.system.assessments[name])
         return real if real.working_state == "draft" else None
 
     def change_tools(self, name, who, build):
@@ -228,10 +316,20 @@ class World:
         if (real := self.draft(name)) and one.build != BUILDS[build]:
             member = self.member(who)
             building.import_tools(member, real, tools_file(BUILDS[build]), self.now, drop=["fetch_url"])
-            for tool, _ in sorted(BUILDS[build] - one.build):
-                for part, values in building.TOOLS[tool].items():
-                    building.edit_tool(member, real, tool, part, self.now, **values)
+            self.confirm_tools(member, real, BUILDS[build] - one.build)
             one.build = BUILDS[build]
+            one.editors.add(who)
+
+    def confirm_tools(self, member, real, tools):
+        for tool, _ in sorted(tools):
+            for part, values in building.TOOLS[tool].items():
+                building.edit_tool(member, real, tool, part, self.now, **values)
+
+    def change_prompts(self, name, who, prompts):
+        who, one = self.leads(who), self.system.assessments[name]
+        if (real := self.draft(name)) and one.prompts != prompts:
+            building.pin_prompts(self.member(who), real, PROMPTS[prompts], self.now)
+            one.prompts = prompts
             one.editors.add(who)
 
     def name_fallback(self, name, who, fallback):
@@ -260,7 +358,7 @@ class World:
 
     # Review
 
-    def submit(self, name, who, at_most="deploy", days=30):
+    def submit(self, name, who, at_most="deploy", days=30, routine=True):
         real, who, one = self.draft(name), self.leads(who), self.system.assessments[name]
         if real is None:
             return
@@ -268,7 +366,7 @@ class World:
         pins = real.working.pinned_sources.select_related("source")
         is_behind = any(pin.version_id != pin.source.current_id for pin in pins)
         try:
-            frozen = building.submit(self.member(who), real, outcome.value, self.now, days=days).frozen
+            frozen = building.submit(self.member(who), real, outcome.value, self.now, days=days, routine=routine).frozen
         except UserError:
             if one.pauses(self.now) or is_behind:
                 return
@@ -288,11 +386,15 @@ class World:
             fallback=frozen.content.answer("fallback"),
             build=one.build,
             withheld=set(frozen.withheld),
+            prompts=one.prompts,
+            routine=bool(frozen.routine_runs),
             cited=cited,
             passed={kind for kind, check in CHECKS.items() if status[check] == "pass"},
             waived={kind for kind, check in CHECKS.items() if status[check] == "waived"},
             fresh={kind for kind, check in AGE_CHECKS.items() if status[check] == "pass"},
         )
+        is_offered = bool(one.prompts) and outcome.value != "wait" and {"benchmark", "injection"} <= revision.passed
+        assert revision.routine == (routine and is_offered)
         self.system.submit(one, revision)
         if outcome.value in ("deploy", "contain"):
             price = one.sources["pricing"]
@@ -300,7 +402,7 @@ class World:
                 "cost passed at old prices"
             )
 
-    def sign(self, name, who, *, alone=False):
+    def sign(self, name, who, *, alone=False, keep=True):
         real, one = self.pair(name)
         if not one.review or who in one.review.signers or who not in (PEOPLE if alone else self.system.reviewers):
             return
@@ -308,7 +410,8 @@ class World:
         if alone and not member.is_lead:
             return
         late, accepted = bad_news.since_submission(revision), [waiver.id for waiver in revision.frozen.concessions]
-        signing, is_barred = review.sign_alone if alone else review.approve, member.pk in review.barred_ids(revision)
+        signing = review.sign_alone if alone else partial(review.approve, keep_builds=keep)
+        is_barred = member.pk in review.barred_ids(revision)
         try:
             after = signing(member, real.pk, revision.sha256, accepted, now, review.bad_news_etag(late))
         except UserError:
@@ -324,7 +427,7 @@ class World:
         else:
             assert self.system.may_sign(one, who, now), f"{who} should not have been able to sign"
             self.check_shown(one, revision.frozen, late)
-        self.system.sign(one, who, now, alone=alone)
+        self.system.sign(one, who, now, alone=alone, keep=keep)
         assert (after.state == "in_force") == (one.review is None)
         reached["self-signature" if alone else "signature"] += 1
 
@@ -349,6 +452,7 @@ class World:
         if one.review and who in self.system.reviewers:
             reason = f"Not convinced at {self.tick()}."
             review.reject(self.member(who), real.pk, real.working.sha256, reason, self.now)
+            one.refused.add(one.review.prompts)
             one.review = None
             one.objections.add(reason)
 
