@@ -1,17 +1,20 @@
 """Setting up an agent's tools in one press, and what later imports start from."""
 
+from datetime import timedelta
 from decimal import Decimal
 from importlib import import_module
 
 import pytest
 from django.apps import apps
 from django.urls import reverse
+from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from assessments.models import KnownTool
 from assessments.services.conflicts import etag
 from assessments.services.tools import part_etag
 from tests import building
+from tests.assessments import pushing
 from tests.assessments.clerk import OWN, SERVED, SERVER, TEXT, import_lists, own, served, tool, tool_gaps
 from tests.building import edit_tool, working_content
 
@@ -242,3 +245,13 @@ def test_changing_several_tools_changes_only_the_fields_that_were_filled_in(lead
     lead.post(reverse("tools-edit", args=[ready.pk]), blank | posted)
     mail = tool(ready, "send_email")
     assert (mail.identity, mail.privilege) == expected
+
+
+def test_a_pushed_rewording_with_its_runs_is_ready_to_submit_after_one_press(cast, lead):
+    now = timezone.now()
+    assessment = building.decide(cast, now=now - timedelta(hours=2), prompts=building.PROMPTS).assessment
+    runs = [make(now - timedelta(hours=1)) for make in (building.benchmark_file, building.injection_file)]
+    pushing.push_one(cast, building.PROMPTS, runs, now, tools=pushing.reworded())
+    assert building.verdict(assessment).ceiling == "wait"
+    press(lead, assessment)
+    assert building.verdict(assessment).gaps == []
