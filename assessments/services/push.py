@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 
 from django.utils.text import slugify
 
@@ -63,7 +64,7 @@ class ModelOutcome:
     reasons: list[str] = field(default_factory=list)  # why the gate would say no, and what to do
     needs: list[str] = field(default_factory=list)  # the kinds of run that a routine change lacks
     notes: list[str] = field(default_factory=list)
-    wants_draft: bool = False
+    wants_draft: bool = False  # only a signature can settle it, so the draft should hold this build
 
 
 def worst(outcomes: Sequence[ModelOutcome]) -> Status:
@@ -191,7 +192,7 @@ def _settle(
     revision = assessment.decision or assessment.working
     assert revision
     situation = Situation(revision.checklist, revision.frozen.content if revision.sha256 else revision.content, now)
-    if outcome.status in (Status.NEEDS_SIGNATURE, Status.BLOCKED) and outcome.wants_draft:
+    if outcome.wants_draft:
         _note_failures(outcome, revision, situation)
     outcome.notes += [_describe(result, model, situation) for result in dict.fromkeys(recorded.by_model[model.id])]
     if pushed.preview:
@@ -214,40 +215,39 @@ def _settle(
 def _under_decision(
     member: Member, pushed: Push, model: PushedModel, decision: Revision, now: datetime
 ) -> ModelOutcome:
-    frozen, build = decision.frozen, model.build
+    """The build's status under the decision, apart from failing runs. Admits it if it is a routine change."""
+    outcome = partial(ModelOutcome, model, decision.assessment)
     state = validity.load_standing(decision, now).gate
-    covering = coverage.find_coverage(decision, pushed.stage, model.tools, build.prompts, now)
-    is_routine = bool(frozen.routine_runs and build.prompts) and not coverage.objections_to_tools(decision, model.tools)
-    outcome = ModelOutcome(model, decision.assessment, Status.NEEDS_SIGNATURE, list(covering.objections))
-    outcome.wants_draft = bool(covering.objections)
+    covering = coverage.find_coverage(decision, pushed.stage, model.tools, model.build.prompts, now)
+    objections = covering.objections
+    has_term = bool(decision.frozen.routine_runs and model.build.prompts)
+    is_routine = has_term and not coverage.objections_to_tools(decision, model.tools)
     if pushed.stage not in state.stages:
-        outcome.status, outcome.reasons = Status.BLOCKED, [*state.reasons, *covering.objections]
-        if is_routine and (state.stages or state.is_paused):  # it can be admitted at the other stage, or later
-            outcome.wants_draft = False
-        return outcome
+        can_be_admitted = is_routine and bool(state.stages or state.is_paused)  # at the other stage, or later
+        wants_draft = bool(objections) and not can_be_admitted
+        return outcome(Status.BLOCKED, [*state.reasons, *objections], wants_draft=wants_draft)
 
-    kept_until = covering.covered_build and covering.covered_build.kept_until
-    if not covering.objections:
-        outcome.status = Status.COVERED
-        outcome.notes += coverage.notes(decision, covering.covered_build)
-    if is_routine and (covering.objections or kept_until):
-        change = admissions.consider(decision, build, now)
-        if not (change.needs or change.obstacle):
-            if not pushed.preview:
-                admissions.admit(member, decision, build, change.runs, pushed.commit, now)
-            return ModelOutcome(model, decision.assessment, Status.ADMITTED)
-        if covering.objections and change.needs:
-            outcome.status, outcome.needs, outcome.wants_draft = Status.NEEDS_RESULTS, [*change.needs], False
-        if covering.objections:
-            outcome.reasons += filter(None, [*change.needs.values(), change.obstacle])
-    elif covering.objections:
-        unshipped = {tool.definition.fingerprint for tool in frozen.content.tools} - builds.allowed_tools(decision)
-        if offered := [tool.name for tool in model.tools.tools if tool.fingerprint in unshipped]:
-            outcome.status = Status.BLOCKED
-            outcome.reasons.append(f"List {listed(offered, 50)} under exclude, and do not offer them to the model.")
-            is_signed = set(build.tools) <= unshipped | builds.allowed_tools(decision)
-            outcome.wants_draft = not is_signed or frozen.content.prompts not in ({}, build.prompts)
-    return outcome
+    is_kept = covering.covered_build and covering.covered_build.kept_until
+    change = admissions.consider(decision, model.build, now) if is_routine and (objections or is_kept) else None
+    if change and not (change.needs or change.obstacle):
+        if not pushed.preview:
+            admissions.admit(member, decision, model.build, change.runs, pushed.commit, now)
+        return outcome(Status.ADMITTED)
+    if not objections:
+        return outcome(Status.COVERED, notes=coverage.notes(decision, covering.covered_build))
+    if change and change.needs:
+        return outcome(Status.NEEDS_RESULTS, [*objections, *change.needs.values()], needs=[*change.needs])
+    if change:
+        return outcome(Status.NEEDS_SIGNATURE, [*objections, change.obstacle], wants_draft=True)
+
+    signed = {tool.definition.fingerprint for tool in decision.frozen.content.tools}
+    disallowed = signed - builds.allowed_tools(decision)
+    if names := [tool.name for tool in model.tools.tools if tool.fingerprint in disallowed]:
+        remedy = f"List {listed(names, 50)} under exclude, and do not offer them to the model."
+        has_signed_prompts = decision.frozen.content.prompts in ({}, model.build.prompts)
+        more_differs = not (signed.issuperset(model.build.tools) and has_signed_prompts)
+        return outcome(Status.BLOCKED, [*objections, remedy], wants_draft=more_differs)
+    return outcome(Status.NEEDS_SIGNATURE, list(objections), wants_draft=True)
 
 
 def _note_failures(outcome: ModelOutcome, revision: Revision, situation: Situation) -> None:
