@@ -8,7 +8,9 @@ from django import forms
 from assessments.forms.common import DateInput
 from assessments.presenters.revision import RevisionPresenter
 from assessments.services import submissions
-from checklists.proposal import DATE_NAMES, TERMS, Proposal, longest_days
+from assessments.services.coverage import describe_term
+from checklists.proposal import DATE_NAMES, TERMS, Proposal, longest_days, offers_routine
+from checklists.routine import demanded_runs
 from checklists.rule import Outcome
 from teams.models import Member
 
@@ -17,6 +19,18 @@ DEFAULT_WAIT_DAYS = 30
 
 def _date_field(outcome: Outcome) -> str:
     return DATE_NAMES[outcome].replace(" ", "_")
+
+
+def _routine_field(runs: list[str]) -> forms.Field:
+    """Not `required`, since a Wait hides it. The service refuses any other proposal without it."""
+    return forms.TypedChoiceField(
+        label="Do prompt edits hold without a new signature?",
+        choices=[(True, f"Yes. {describe_term(runs)}"), (False, f"No. {describe_term([])}")],
+        coerce=lambda choice: choice == "True",
+        empty_value=None,
+        required=False,
+        widget=forms.RadioSelect,
+    )
 
 
 class ProposalForm(forms.Form):
@@ -50,6 +64,9 @@ class ProposalForm(forms.Form):
                 else "",
             )
             self._add_term(_date_field(outcome), date, outcome)
+        for outcome in Outcome:
+            if offers_routine(outcome, situation, verdict):
+                self._add_term("routine", _routine_field(demanded_runs(situation, verdict)), outcome)
         self.gaps = sorted({gap.requirement for gap in verdict.gaps})
         for number in self.gaps:
             label = f"Who will close the gaps in {number}. {situation.checklist.numbered[number].title}?"
@@ -77,6 +94,7 @@ class ProposalForm(forms.Form):
             return {"outcome": ceiling}
         last = Proposal.model_validate_json(presenter.revision.proposal_json)
         initial: dict[str, Any] = {"rationale": last.rationale, "also_withheld": last.also_withheld, **last.terms}
+        initial["routine"] = last.routine
         initial |= {f"owner_{number}": owner for number, owner in last.gap_owners.items()}
         if last.until > presenter.situation.today + timedelta(presenter.situation.policy.reminder_days):
             initial[_date_field(last.outcome)] = last.until
@@ -99,6 +117,7 @@ class ProposalForm(forms.Form):
             terms={name: data[name] for name in TERMS.get(data["outcome"], {})},
             gap_owners={number: data[f"owner_{number}"] for number in self.gaps},
             also_withheld=data["also_withheld"],
+            routine=data.get("routine"),
         )
 
     def add_objections(self, objections: dict[str, str]) -> None:
