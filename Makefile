@@ -29,7 +29,7 @@ test: lint
 bench: setup
 	$(WITH_PANGO) $(BIN)/python -m benchmarks.pages
 	$(WITH_PANGO) $(BIN)/python -m tests.stack python -m benchmarks.pages
-	for name in rendering exporting reopening results reading guard backups starting; do $(WITH_PANGO) $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in rendering exporting reopening results builds reading guard backups starting; do $(WITH_PANGO) $(BIN)/python -m benchmarks.$$name || exit; done
 
 setup:
 	@scripts/setup test

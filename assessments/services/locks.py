@@ -1,8 +1,8 @@
 """Loading assessments, and locking them for a change.
 
-To avoid deadlocks, locks are always taken in this order: assessments by id; then sources by id, members or the team;
-then the team's ledger head. Rows that others refer to are locked with `no_key`, because PostgreSQL checks foreign keys
-at commit, while the ledger head is still locked.
+To avoid deadlocks, locks are always taken in this order: assessments by id; then sources by id, known tools by
+fingerprint, members or the team; then the team's ledger head. Rows that others refer to are locked with `no_key`,
+because PostgreSQL checks foreign keys at commit, while the ledger head is still locked.
 """
 
 from collections.abc import Collection, Iterator

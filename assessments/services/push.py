@@ -100,13 +100,13 @@ def push(member: Member, pushed: Push, now: datetime) -> list[ModelOutcome]:
     started = [] if pushed.preview or refusals else [model for model in pushed.models if model.id not in assessments]
     ids = {model_id: assessment.pk for model_id, assessment in assessments.items()}
     ids |= {model.id: _start_assessment(member, pushed.system, model.id, now).pk for model in started}
+    for model in pushed.models:
+        builds.save_build(model.build)  # before any lock is held, since systems can share a build
 
     of_system = Assessment.objects.filter(system__team=member.team_id, system__slug=pushed.system)
     with locked(list(of_system.values_list("pk", flat=True))) as system:
         if not {assessment.pk for assessment in system}.issuperset(ids.values()):
             raise UserError("An assessment was discarded during the push. Push again.")
-        for model in pushed.models:
-            builds.save_build(model.build)
         recorded = _record(member, system, ids, matched, now)
         outcomes = [
             _settle(member, pushed, model, ids.get(model.id), recorded, now, is_new=model in started)

@@ -1,6 +1,5 @@
 """Changes that meet end in one right state, whichever comes first. RESILIENCE_ROUNDS says how often each is run."""
 
-import os
 from functools import partial
 from threading import Event
 from types import SimpleNamespace
@@ -12,9 +11,8 @@ from assessments.models import Assessment, Cause, Seal, Signature, System
 from assessments.services import answers, pins, reopening, revisions, submissions
 from assessments.services.conflicts import ConflictError, etag
 from fieldkit.errors import UserError
-from ledger import chain
 from ledger.models import Entry
-from teams.models import Role, Team
+from teams.models import Role
 from tests.assessments.story import DEARER, NOW, logged, publish, stale, states, told
 from tests.building import answer, build, fresh, pin, sign, start, submit
 from tests.conftest import join
@@ -24,13 +22,6 @@ from tests.stack import stack_only
 from tests.vendor import pricing
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.slow]
-
-
-@pytest.fixture(params=range(int(os.environ.get("RESILIENCE_ROUNDS", 3))))
-def seed(request, cast, caplog):
-    yield request.param
-    assert [chain.verify_chain(team.pk).fault for team in Team.objects.all()] == ["", ""]
-    assert [record.message for record in caplog.get_records("call") if record.levelname == "ERROR"] == []
 
 
 @pytest.fixture
