@@ -38,7 +38,7 @@ requirements:
     why: A decision about a model that can change under you is a decision about nothing.
     good_evidence: The vendor's model list, price list and system card, each by an address that Readygate can watch.
     questions:
-      - {id: access, type: yes_no, per_model: true, when: access_not_shown, text: "Does the team have access to this model?"}
+      - {id: access, type: yes_no, per_model: true, when: access_not_shown, text: "Does the team have access to this model?", hint: A benchmark or injection run on this snapshot answers this for you.}
       - id: fixed_id
         type: yes_no
         per_model: true

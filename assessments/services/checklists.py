@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import CharField, Max, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
-from assessments.models import Adoption, ChecklistVersion, Revision, State, get_checklist
+from assessments.models import Adoption, Assessment, ChecklistVersion, Revision, State, get_checklist
 from checklists import custom, upgrade
 from checklists.checklist import LATEST_BUILT_IN, default, default_text, parse
 from fieldkit.errors import UserError
@@ -49,9 +49,8 @@ def drafts_behind() -> QuerySet[Revision]:
     """The drafts that have yet to move to their team's current version."""
     adopted = Adoption.objects.filter(team=OuterRef("team")).order_by("-pk").values("version")[:1]
     current = Coalesce(Subquery(adopted), Value(_default_version().sha256), output_field=CharField())
-    return Revision.objects.filter(assessment__working_state=State.DRAFT, state=State.DRAFT).exclude(
-        checklist_version=current
-    )
+    drafts = Assessment.objects.filter(working_state=State.DRAFT).values("working")  # far fewer rows than revisions
+    return Revision.objects.filter(pk__in=drafts).exclude(checklist_version=current)
 
 
 def upgrade_adopted(now: datetime) -> None:
