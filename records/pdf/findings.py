@@ -11,7 +11,6 @@ from checklists.checks.cost import cost
 from checklists.content import Confirmation, Exhibit
 from checklists.findings import CheckResult
 from checklists.progress import Progress, progress
-from checklists.situation import Situation
 from records.pdf.record_data import RecordData
 
 
@@ -43,7 +42,7 @@ class ListedExhibit:
 
 def build_charts(data: RecordData) -> dict[str, Any]:
     """The charts that there is evidence for."""
-    situation = Situation(data.checklist, data.frozen.content, data.frozen.submitted_at)
+    situation = data.situation
     spent = cost(situation)
     by_name = {
         "injection": charts.injection_chart(situation),

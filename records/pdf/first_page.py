@@ -1,11 +1,14 @@
-"""The decision as page signature states it, shortened to fit."""
+"""The decision as page one states it, shortened to fit."""
 
 import sys
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from assessments.services.coverage import describe_term
 from checklists.concessions import Concession
+from checklists.rule import Outcome
+from checklists.situation import PROMPT_CHANGES
 from records.pdf.record_data import RecordData
 
 
@@ -21,7 +24,7 @@ class PageLimits(NamedTuple):
 
 
 NO_LIMITS = PageLimits(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
-# Tried in turn until page signature fits.
+# Tried in turn until page one fits.
 PAGE_LIMITS = (
     PageLimits(rows=8, tools=40, prose=1200, name=400, highlights=True),
     PageLimits(rows=8, tools=40, prose=1200, name=400),
@@ -29,8 +32,10 @@ PAGE_LIMITS = (
     PageLimits(rows=3, tools=12, prose=170, name=200),
     PageLimits(rows=2, tools=6, prose=90, name=200, scores=False),
     PageLimits(rows=1, tools=2, prose=40, name=80, scores=False),
-    PageLimits(rows=0, tools=1, prose=12, name=27, scores=False),  # for the widest characters that there are
+    PageLimits(rows=0, tools=1, prose=12, name=27, scores=False),
+    PageLimits(rows=0, tools=1, prose=12, name=12, scores=False),  # for the widest characters that there are
 )
+MIN_SNAPSHOT_BYTES = 27
 
 
 class SignatureLine(NamedTuple):
@@ -49,6 +54,7 @@ class DecisionSummary:
     snapshot: str
     rationale: str
     terms: list[tuple[str, str]]
+    routine_term: str  # empty where no prompts are pinned, or nothing is proposed to ship
     gap_owners: list[tuple[str, str]]
     withheld: list[str]
     more_withheld: int
@@ -58,6 +64,7 @@ class DecisionSummary:
     submitted_by: str
     signatures: list[SignatureLine]
     more_signatures: int
+    not_assessed: list[str]
 
 
 def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
@@ -67,6 +74,7 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
     withheld = frozen.withheld[: limits.tools]
     signatures = data.signatures[: limits.rows + 2]
     terms = [] if data.stage == "draft" else proposal.terms_in_words
+    ships = data.stage != "draft" and proposal.outcome != Outcome.WAIT
 
     def prose(text: str) -> str:
         return truncate(text, limits.prose)
@@ -79,9 +87,10 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
         system=name(frozen.system),
         description=truncate(frozen.system_description, limits.prose // 2),
         model=name(frozen.model),
-        snapshot=name(frozen.snapshot),
+        snapshot=truncate(frozen.snapshot, max(limits.name, MIN_SNAPSHOT_BYTES)),
         rationale=prose(proposal.rationale),
         terms=[(label, prose(text)) for label, text in terms],
+        routine_term=describe_term(frozen.routine_runs) if ships and frozen.content.prompts else "",
         gap_owners=[
             (f"{number}. {data.checklist.numbered[number].title}", prose(owner))
             for number, owner in sorted(proposal.gap_owners.items())
@@ -100,6 +109,11 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
             for signature in signatures
         ],
         more_signatures=len(data.signatures) - len(signatures),
+        # Only the lead's reason for pinning no prompts is cut, and never the topic that it follows.
+        not_assessed=[
+            topic if topic in data.checklist.not_assessed else truncate(topic, len(PROMPT_CHANGES) + limits.prose)
+            for topic in data.situation.not_assessed
+        ],
     )
 
 

@@ -12,6 +12,7 @@ from assessments.services.submissions import freeze
 from checklists.checklist import Checklist
 from checklists.proposal import Proposal
 from checklists.rule import evaluate
+from checklists.situation import Situation
 from fieldkit import seals
 from ledger import keys
 from teams.models import Member
@@ -34,6 +35,10 @@ class RecordData:
     self_signed: bool = False
     seal: Sealed | None = None
     late_news: Sequence[BadNews] = ()  # what came up during the review
+
+    @property
+    def situation(self) -> Situation:
+        return Situation(self.checklist, self.frozen.content, self.frozen.submitted_at)
 
 
 def signed(revision: Revision) -> RecordData:

@@ -17,6 +17,7 @@ from checklists.progress import highlights
 from checklists.proposal import MEANINGS
 from checklists.tools import PRIVILEGES
 from fieldkit import seals
+from fieldkit.builds import prompts_hash
 from ledger import keys
 from records.pdf import crosswalk, findings
 from records.pdf.first_page import NO_LIMITS, PAGE_LIMITS, summarise
@@ -102,6 +103,8 @@ def _context(data: RecordData) -> dict[str, Any]:
         "tools": [
             (tool, withheld.get(tool.name), tool.privilege and PRIVILEGES[tool.privilege]) for tool in content.tools
         ],
+        "prompts": sorted(content.prompts.items()),
+        "prompts_sha256": prompts_hash(content.prompts),
         "pins": [(content.pin_label(key), pin) for key, pin in content.pins.items()],
         "main_pins": [(label, content.pins.get(key)) for key, label in SOURCE_LABELS.items()],
         "bad_news": [*bad_news.as_frozen(frozen, data.checklist), *data.late_news],

@@ -148,11 +148,14 @@ def test_huge_lists_are_counted_on_page_one_and_given_whole_after_it(cast):
     assert all(f"{number:03}" in in_full.partition("Withheld tools")[0] for number in range(588))
 
 
-def test_page_one_stays_one_page_in_the_widest_text_with_many_signers(cast):
+@pytest.mark.parametrize("prompts", [None, building.PROMPTS])
+def test_page_one_stays_one_page_in_the_widest_text_with_many_signers(cast, prompts):
     wide = "﷽" * 120
     terms = dict.fromkeys(building.TERMS, wide)
-    assessment = building.build(cast.lead, system=wide)
-    revision = building.submit(cast.lead, assessment, "trial", rationale=wide, terms=terms)
+    assessment = building.build(cast.lead, system=wide, prompts=prompts)
+    if not prompts:
+        building.answer(cast.lead, assessment, "no_prompts", wide)
+    revision = building.submit(cast.lead, assessment, "trial", rationale=wide, terms=terms, routine=True)
     sheet = record_data.signed(building.sign(cast.reviewer, revision))
     signature = sheet.signatures[0].model_copy(update={"signer": wide})
 
