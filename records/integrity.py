@@ -1,4 +1,4 @@
-"""Finding damage to the ledger, signed revisions and stored files: all at once, or daily in short slices."""
+"""Finding damage to the ledger, seals, prompts and stored files: all at once, or daily in short slices."""
 
 import errno
 import hashlib
@@ -15,10 +15,11 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
-from assessments.models import Revision
+from assessments.models import CoveredBuild, Prompt, Revision
 from boundary import files
 from evidence.models import Evidence
 from fieldkit import seals
+from fieldkit.builds import build_hash, prompt_hash
 from ledger import chain, keys
 from outbox.announcements import News, announce_news
 from outbox.events import Event
@@ -93,9 +94,17 @@ def _check_revisions(after: int) -> RowFaults:
     rows = _in_batches(signed, after, *names, "sha256", "frozen_json", "seal__bundle_json")
     public_keys = lru_cache(_public_keys)
     for pk, team_id, system, model, number, sha256, frozen_json, bundle_json in rows:
-        trouble = _seal_problem(public_keys, sha256, frozen_json, bundle_json)
+        frozen = frozen_json.encode()
+        if hashlib.sha256(frozen).hexdigest() != sha256:
+            trouble = "was changed after it was signed."
+        else:
+            trouble = _seal_problem(bundle_json, public_keys, partial(_open_decision, frozen))
         text = f"Revision {number} of {system} on {model} {trouble}"
         yield pk, Fault(team_id, f"revision:{pk}", text) if trouble else None
+
+
+def _open_decision(frozen: bytes, bundle: bytes, keys_pem: bytes) -> None:
+    seals.open_decision(bundle, frozen, keys_pem)
 
 
 def _public_keys() -> bytes:
@@ -104,19 +113,45 @@ def _public_keys() -> bytes:
     return keys.public_keys_pem()
 
 
-def _seal_problem(public_keys: Callable[[], bytes], sha256: str, frozen_json: str, bundle_json: str | None) -> str:
-    frozen = frozen_json.encode()
-    if hashlib.sha256(frozen).hexdigest() != sha256:
-        return "was changed after it was signed."
+def _seal_problem(
+    bundle_json: str | None, public_keys: Callable[[], bytes], check: Callable[[bytes, bytes], None]
+) -> str:
+    """`check` is given the bundle and the keys, and raises `NotVerified`."""
     if bundle_json is None:
         return "has lost its seal."
     try:
-        seals.open_decision(bundle_json.encode(), frozen, public_keys())
+        check(bundle_json.encode(), public_keys())
     except seals.NotVerified as error:
         return f"is not verified. {error}"
     except keys.SigningKeyError:
         return "is not verified. The server's signing key is lost or damaged."
     return ""
+
+
+def _check_admissions(after: int) -> RowFaults:
+    names = ("decision__team", "decision__assessment__system__name", "decision__assessment__model", "build")
+    read_by_gate = ("decision__sha256", "build__tools", "prompts_sha256")
+    admitted = CoveredBuild.objects.filter(kept_until=None)
+    rows = _in_batches(admitted, after, *names, *read_by_gate, "admission__bundle_json")
+    public_keys = lru_cache(_public_keys)
+    for pk, team_id, system, model, build, decision, tools, prompts_sha256, bundle_json in rows:
+        stored = {build, build_hash(tools or (), prompts_sha256)}
+        trouble = _seal_problem(bundle_json, public_keys, partial(_open_admission, decision, stored))
+        text = f"The admission of build {build[:12]} for {system} on {model} {trouble}"
+        yield pk, Fault(team_id, f"admission:{pk}", text) if trouble else None
+
+
+def _open_admission(decision: str, stored_builds: set[str], bundle: bytes, keys_pem: bytes) -> None:
+    """`stored_builds` holds the build's fingerprint as it is stored, and as it follows from its stored parts."""
+    sealed = seals.open_bundle(bundle, keys_pem, seals.SealedAdmission).predicate
+    if (decision, stored_builds) != (sealed.decision, {sealed.build}):
+        raise seals.NotVerified("The build or the decision is not the one that the seal names.")
+
+
+def _check_prompts(after: int) -> RowFaults:
+    for pk, team_id, sha256, text in _in_batches(Prompt.objects.all(), after, "team", "sha256", "text"):
+        fault = Fault(team_id, f"prompt:{pk}", describe_file_problem("A prompt", sha256, "was changed"))
+        yield pk, None if prompt_hash(text) == sha256 else fault
 
 
 def file_problem(sha256: str, use: Callable[[IO[bytes]], None] = lambda file: None) -> str:
@@ -146,7 +181,12 @@ def _check_files(column: FileColumn, after: int) -> RowFaults:
         yield pk, Fault(team_id, f"file:{sha256}", text) if trouble else None
 
 
-DATABASE_CHECKS = {"chains": _check_chains, "revisions": _check_revisions}
+DATABASE_CHECKS = {
+    "chains": _check_chains,
+    "revisions": _check_revisions,
+    "admissions": _check_admissions,
+    "prompts": _check_prompts,
+}
 CHECKS: dict[str, Callable[[int], RowFaults]] = {
     **DATABASE_CHECKS,
     **{name: partial(_check_files, column) for name, column in FILE_COLUMNS.items()},

@@ -7,11 +7,12 @@ from datetime import date, datetime, timedelta
 from hashlib import sha256
 from pathlib import PurePosixPath
 
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.template.loader import render_to_string
 
 from assessments.dates import end_of_day
-from assessments.models import Assessment, ChecklistVersion, GateAnswer, Revision
+from assessments.models import Admission, Assessment, ChecklistVersion, CoveredBuild, GateAnswer, Revision
 from assessments.services import bad_news
 from boundary.filenames import MAX_EXTENSION_LENGTH, clean_filename
 from fieldkit import seals
@@ -62,6 +63,10 @@ def _folder(decision: Revision) -> str:
     return f"decisions/{assessment}/r{decision.number}"
 
 
+def _evidence_path(hashed: str, name: str) -> str:
+    return f"evidence/{hashed}/{_path_part(name)}"
+
+
 def _load_decisions(decisions: QuerySet[Revision]) -> Iterator[Revision]:
     loaded = decisions.select_related("record", "seal").defer("content_json").prefetch_related("signatures")
     return loaded.order_by("pk").iterator(50)
@@ -79,9 +84,16 @@ def _stored_files(decision: Revision) -> dict[str, str]:
     exhibits += [news.exhibit for news in shown if news.exhibit and news.exhibit.sha256]
     return {
         **{pin.raw_sha256: f"sources/{pin.raw_sha256}/{_path_part(key)}" for key, pin in content.pins.items()},
-        **{exhibit.sha256: f"evidence/{exhibit.sha256}/{_path_part(exhibit.name)}" for exhibit in exhibits},
+        **{exhibit.sha256: _evidence_path(exhibit.sha256, exhibit.name) for exhibit in exhibits},
         record.sha256: f"{_folder(decision)}/{pack_layout.RECORD}",
     }
+
+
+def _run_files(decisions: QuerySet[Revision]) -> dict[str, str]:
+    """As `_stored_files`, for the runs that admitted builds under these decisions."""
+    runs = Admission.results.through.objects.filter(admission__covered__decision__in=decisions).order_by("pk")
+    files = runs.values_list("result__evidence__sha256", "result__evidence__name")
+    return {hashed: _evidence_path(hashed, name) for hashed, name in files}
 
 
 def export_pack(member: Member, scope: PackScope, now: datetime) -> Iterator[bytes]:
@@ -92,7 +104,8 @@ def export_pack(member: Member, scope: PackScope, now: datetime) -> Iterator[byt
     if len(ids) > MAX_DECISIONS:
         raise UserError(f"A pack holds {MAX_DECISIONS:,} decisions at most. Choose fewer dates.")
     decisions = Revision.objects.filter(pk__in=ids)
-    stored: dict[str, str] = {}
+    covered = CoveredBuild.objects.filter(decision__in=decisions)
+    stored = _run_files(decisions)
     subjects: set[str] = set()
     try:
         for decision in _load_decisions(decisions):
@@ -101,6 +114,8 @@ def export_pack(member: Member, scope: PackScope, now: datetime) -> Iterator[byt
             stored |= _stored_files(decision)
             subjects |= {f"source:{pin.source}" for pin in decision.frozen.content.pins.values()}
             subjects.add(f"assessment:{decision.assessment_id}")
+        if unsealed := covered.filter(kept_until=None, admission=None).first():
+            raise DamagedPackError(f"The admission of build {unsealed.build_id[:12]} has lost its seal.")
         for hashed, name in stored.items():
             for _ in stored_chunks(name, hashed):  # reading to the end checks the hash
                 pass
@@ -109,19 +124,23 @@ def export_pack(member: Member, scope: PackScope, now: datetime) -> Iterator[byt
 
     team = member.team
     summary = f"Exported an audit pack: {scope.description}"
-    export_entry = chain.append_entry(team.pk, member.signed_as, "pack.exported", f"team:{team.pk}", summary, now)
+    with transaction.atomic():  # the entry locks the ledger, so these are exactly the builds that precede it
+        export_entry = chain.append_entry(team.pk, member.signed_as, "pack.exported", f"team:{team.pk}", summary, now)
+        covered_ids = set(covered.values_list("pk", flat=True))
+    stored = _run_files(decisions) | stored  # with those of any build that was admitted during the checks
     # Select by id in a subquery. Otherwise SQLite scans the team's whole ledger to avoid a sort.
     wanted = Entry.objects.filter(scope.entries | Q(subject__in=subjects), team_id=team.pk).values("pk")
     entries = Entry.objects.filter(pk__in=wanted, sequence__lte=export_entry.sequence)
     about = pack_layout.Pack(
         team=team.name, scope=scope.description, decisions=len(ids), exported_by=member.signed_as, exported_at=now
     )
-    return stream_pack(_pack_files(about, decisions, stored, scope.answers, entries), about)
+    return stream_pack(_pack_files(about, decisions, covered_ids, stored, scope.answers, entries), about)
 
 
 def _pack_files(
     about: pack_layout.Pack,
     decisions: QuerySet[Revision],
+    covered_ids: set[int],
     stored: dict[str, str],
     answers: QuerySet[GateAnswer],
     entries: QuerySet[Entry],
@@ -129,20 +148,38 @@ def _pack_files(
     yield PackFile("README.txt", [render_to_string("records/pack_readme.txt", {"about": about}).encode()])
     all_answers = GateAnswer.objects.filter(revision__in=decisions)
     answer_counts = dict(all_answers.values_list("revision").annotate(Count("pk")))
-    register = []
+    register, folders = [], {}
     for decision in _load_decisions(decisions):
-        folder = _folder(decision)
+        folder = folders[decision.pk] = _folder(decision)
         register.append(registers.register_row(decision, answer_counts.get(decision.pk, 0), folder))
         yield PackFile(f"{folder}/{seals.REVISION}", [decision.frozen_json.encode()])
         yield PackFile(f"{folder}/{seals.BUNDLE}", [decision.seal.bundle_json.encode()])
     yield PackFile("register.csv", registers.as_csv(registers.REGISTER_HEADER, register))
+    yield from _build_files(decisions, covered_ids, folders)
     for checklist in ChecklistVersion.objects.filter(pk__in=decisions.values("checklist_version")):
         yield PackFile(f"checklists/{checklist.sha256}.yaml", [checklist.text.encode()])
     for hashed, name in stored.items():
         yield PackFile(name, stored_chunks(name, hashed), compress=False)
     lines = (chain.hashed_fields(entry) | {"hash": entry.hash} for entry in entries.order_by("sequence").iterator())
-    yield PackFile("ledger.jsonl", (json.dumps(line, ensure_ascii=False).encode() + b"\n" for line in lines))
+    yield PackFile(pack_layout.LEDGER, (json.dumps(line, ensure_ascii=False).encode() + b"\n" for line in lines))
     yield PackFile("gate/answers.csv", registers.gate_answers(answers))
     yield PackFile("gate/exceptions.csv", registers.exceptions(decisions, about.exported_at))
     assessments = Assessment.objects.filter(pk__in=decisions.values("assessment"))
     yield PackFile("gate/periods.csv", registers.gate_periods(assessments, about.exported_at))
+
+
+def _build_files(decisions: QuerySet[Revision], covered_ids: set[int], folders: dict[int, str]) -> Iterator[PackFile]:
+    """Each admission's bundle, and the register of admitted and kept builds. `folders` are by decision id."""
+    builds = CoveredBuild.objects.filter(decision__in=decisions).order_by("decision", "pk")
+    loaded = builds.select_related("admission", "decision__assessment__system")
+    register = []
+    for covered in loaded.defer("decision__content_json", "decision__frozen_json").iterator(200):
+        if covered.pk not in covered_ids:
+            continue
+        seal = ""
+        if admission := getattr(covered, "admission", None):
+            name = f"{covered.pk}-{covered.build_id[:12]}.sigstore.json"
+            seal = f"{folders[covered.decision_id]}/{pack_layout.ADMISSIONS}/{name}"
+            yield PackFile(seal, [admission.bundle_json.encode()])
+        register.append(registers.build_row(covered, admission.commit if admission else "", seal))
+    yield PackFile("builds.csv", registers.as_csv(registers.BUILDS_HEADER, register))

@@ -5,9 +5,11 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
-from django.db.models import QuerySet
+from django.db.models import Case, CharField, QuerySet, Value, When
+from django.db.models.functions import Coalesce
 
-from assessments.models import Assessment, GateAnswer, Revision
+from assessments.dates import end_of_day
+from assessments.models import Assessment, CoveredBuild, GateAnswer, Revision
 from assessments.services import timeline
 
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -64,11 +66,45 @@ def register_row(decision: Revision, gate_answers: int, folder: str) -> CsvRow:
     ]
 
 
+BUILDS_HEADER = "system,model,revision,build,prompts_sha256,how,stages,since,until,ended_at,why,commit,seal"
+
+
+def build_row(covered: CoveredBuild, commit: str, seal: str) -> CsvRow:
+    decision = covered.decision
+    assert decision.valid_until
+    until = min(filter(None, [covered.kept_until, end_of_day(decision.valid_until)]))
+    ended_at, why = covered.ended_at, covered.ended_because
+    if not ended_at and decision.ended_at and decision.ended_at < until:
+        ended_at, why = decision.ended_at, f"Its decision was {decision.state}."
+    return [
+        decision.assessment.system.slug,
+        decision.assessment.model,
+        decision.number,
+        covered.build_id,
+        covered.prompts_sha256,
+        "kept" if covered.kept_until else "admitted",
+        " ".join(covered.stages),
+        covered.since,
+        until,
+        ended_at,
+        why,
+        commit,
+        seal,
+    ]
+
+
 def gate_answers(answers: QuerySet[GateAnswer]) -> Iterator[bytes]:
     fields = ("at", "system", "model", "stage", "allowed", "commit", "asked_by", "tools_sha256", "revision__number")
-    rows = answers.order_by("at", "pk").values_list(*fields, "exception", "reasons").iterator()
-    header = "at,system,model,stage,allowed,commit,asked_by,tools_sha256,revision,exception,reasons"
-    return as_csv(header, ([*row[:-1], " ".join(row[-1])] for row in rows))
+    covering = Coalesce(
+        "covered_build__build", Case(When(allowed=True, then=Value("signed"))), output_field=CharField()
+    )
+    rows = answers.order_by("at", "pk").values_list(*fields, "exception", "reasons", "prompts_sha256", covering)
+    header = (
+        "at,system,model,stage,allowed,commit,asked_by,tools_sha256,revision,exception,reasons,prompts_sha256,build"
+    )
+    return as_csv(
+        header, ([*row, " ".join(reasons), prompts, build] for *row, reasons, prompts, build in rows.iterator())
+    )
 
 
 def exceptions(decisions: QuerySet[Revision], now: datetime) -> Iterator[bytes]:

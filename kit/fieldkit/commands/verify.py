@@ -1,4 +1,4 @@
-"""`readygate verify`: check a record or an audit pack, offline."""
+"""`readygate verify`: check a record, an admission or an audit pack, offline."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.argument("file", type=FILE)
 @click.option("--key", required=True, type=FILE, metavar="PEM", help="The server's /signing-key.pem, saved as a file.")
 def command(file: Path, key: Path) -> None:
-    """Check a record's PDF, its bundle, or an audit pack, offline.
+    """Check a record's PDF or bundle, an admission's bundle, or an audit pack, offline.
 
     Exits with 0 only if all of it holds.
     """

@@ -15,6 +15,8 @@ from fieldkit import seals
 SUMS = "SHA256SUMS"
 SUMS_SEAL = "SHA256SUMS.sigstore.json"
 RECORD = "record.pdf"
+ADMISSIONS = "admissions"  # a folder of bundles, beside a decision's record
+LEDGER = "ledger.jsonl"
 COMMENT_START = b"Readygate seal "
 COMMENT_BYTES = len(COMMENT_START) + 128
 

@@ -4,17 +4,23 @@ import hashlib
 import os
 import zipfile
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import BinaryIO, cast
 
 from fieldkit import seals
-from fieldkit.seals import NotVerified
+from fieldkit.seals import NotVerified, SealedDecision, Statement
 from fieldkit.verify import pack_layout
+from fieldkit.verify.admissions import check_against_decision, check_build
+from fieldkit.verify.pack_ledger import AdmissionEntry, read_admission_entries
 from fieldkit.verify.records import MAX_RECORD_BYTES, read_record
 
 MAX_SUMS_BYTES = 64 * 1024 * 1024
 MAX_EXPANSION = 20  # an altered ZIP is unpacked only to name the changed file, and only up to this ratio
 BLOCK_BYTES = 2**20
+ADMISSIONS_HOLD = (
+    "Each admission's seal holds ({:,}) and keeps to its decision's term. "
+    "Their runs and ledger entries are here, and the ledger shows no other under these decisions."
+)
 
 
 def verify_pack(file: BinaryIO, keys_pem: bytes) -> list[str]:
@@ -29,20 +35,17 @@ def verify_pack(file: BinaryIO, keys_pem: bytes) -> list[str]:
                 _check_files(pack, sums)
             if not intact:
                 raise NotVerified("The ZIP was changed after it was exported, if only by being packed again.")
-            records = [
-                name for name in sums if name.startswith("decisions/") and name.endswith(f"/{pack_layout.RECORD}")
-            ]
-            for name in records:
-                _check_record(pack, name, sums, keys_pem)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+            records, admitted = _check_decisions(pack, sums, keys_pem)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, ValueError, OSError) as error:
         raise NotVerified(f"The ZIP is damaged or cut short: {error}.") from None
-    if not records or len(records) != pack_facts.decisions:
+    if not records or records != pack_facts.decisions:
         raise NotVerified("There is nothing to verify: the pack does not hold the decisions that its seal counts.")
     return [
         f"Audit pack of {pack_facts.team}: {pack_facts.scope}.",
         f"Exported by {pack_facts.exported_by} on {pack_facts.exported_at:%Y-%m-%d at %H:%M} UTC.",
         f"All {len(sums):,} files match the sealed {pack_layout.SUMS}, and none is missing or added.",
-        f"Each record's seal holds ({len(records):,}), and all the evidence and pinned copies that they name are here.",
+        f"Each record's seal holds ({records:,}), and all the evidence and pinned copies that they name are here.",
+        *([ADMISSIONS_HOLD.format(admitted)] if admitted else []),
     ]
 
 
@@ -90,12 +93,60 @@ def _check_files(pack: zipfile.ZipFile, sums: dict[str, str]) -> None:
             raise NotVerified(f"{name!r} was changed after the pack was exported.")
 
 
-def _check_record(pack: zipfile.ZipFile, name: str, sums: dict[str, str], keys_pem: bytes) -> None:
+def _check_decisions(pack: zipfile.ZipFile, sums: dict[str, str], keys_pem: bytes) -> tuple[int, int]:
+    """Check each record and the admissions beside it, and return the number of each."""
+    records, admissions = [], defaultdict(list)
+    for name in sums:
+        match name.split("/"):
+            case ["decisions", *folder, pack_layout.RECORD]:
+                records.append((tuple(folder), name))
+            case ["decisions", *folder, pack_layout.ADMISSIONS, _]:
+                admissions[tuple(folder)].append(name)
+    with pack.open(pack_layout.LEDGER) as lines:
+        entries = read_admission_entries(lines)
+    hashes = set(sums.values())
+    decisions, sealed = set(), set()
+    for place, record in records:
+        statement = _check_record(pack, record, hashes, keys_pem)
+        decisions.add(statement.subject[0].digest.sha256)
+        for name in admissions.pop(place, []):
+            try:
+                sealed.add(_check_admission(_read(pack, name, MAX_RECORD_BYTES), statement, hashes, entries, keys_pem))
+            except NotVerified as error:
+                raise NotVerified(f"The admission {name!r} does not hold. {error}") from None
+    if admissions:
+        raise NotVerified(f"The admission {admissions.popitem()[1][0]!r} has no decision beside it.")
+    if missing := [entry for entry in entries - sealed if entry.decision in decisions]:
+        entry = min(missing, key=lambda entry: entry.ledger.sequence)
+        raise NotVerified(
+            f"Ledger entry {entry.ledger.sequence} admits build {entry.build[:12]}, and the pack lacks that admission."
+        )
+    return len(records), len(sealed)
+
+
+def _check_record(pack: zipfile.ZipFile, name: str, hashes: set[str], keys_pem: bytes) -> Statement[SealedDecision]:
     folder = name.removesuffix(pack_layout.RECORD)
     statement = read_record(_read(pack, name, MAX_RECORD_BYTES), keys_pem)
     if statement != read_record(_read(pack, folder + seals.BUNDLE, MAX_RECORD_BYTES), keys_pem):
         raise NotVerified(f"{name!r} and the bundle beside it are of different decisions.")
     named = {subject.digest.sha256: subject.name for subject in statement.subject}
     named |= {pin.raw_sha256: pin.name for pin in statement.predicate.pins.values()}
-    if absent := named.keys() - sums.values():
+    if absent := set(named) - hashes:
         raise NotVerified(f"The pack lacks {named[absent.pop()]!r}, which {name!r} relies on.")
+    return statement
+
+
+def _check_admission(
+    bundle: bytes, decision: Statement[SealedDecision], hashes: set[str], entries: set[AdmissionEntry], keys_pem: bytes
+) -> AdmissionEntry:
+    """Return its entry in the ledger. `hashes` are those of the pack's files."""
+    admission = seals.open_bundle(bundle, keys_pem, seals.SealedAdmission).predicate
+    check_build(admission)
+    check_against_decision(admission, decision)
+    for run in admission.runs:
+        if run.sha256 not in hashes:
+            raise NotVerified(f"The file of its {run.kind} run is missing or changed: none has the hash {run.sha256}.")
+    entry = AdmissionEntry(admission.ledger, admission.decision, admission.build)
+    if entry not in entries:
+        raise NotVerified(f"Ledger entry {admission.ledger.sequence} is missing, or is not the one that it names.")
+    return entry

@@ -1,10 +1,11 @@
-"""`readygate verify`: the report on a record or an audit pack."""
+"""`readygate verify`: the report on a record, an admission or an audit pack."""
 
 from datetime import UTC
 from pathlib import Path
 
 from fieldkit import seals
-from fieldkit.seals import SealedDecision, Statement
+from fieldkit.seals import NotVerified, SealedAdmission, SealedDecision, Statement
+from fieldkit.verify.admissions import check_build
 from fieldkit.verify.packs import verify_pack
 from fieldkit.verify.records import MAX_RECORD_BYTES, read_record
 
@@ -15,7 +16,13 @@ def verify(path: Path, keys_pem: bytes) -> list[str]:
     with path.open("rb") as file:
         if file.peek(2).startswith(b"PK"):
             return verify_pack(file, keys_pem)
-        return _describe_decision(read_record(file.read(MAX_RECORD_BYTES + 1), keys_pem))
+        content = file.read(MAX_RECORD_BYTES + 1)
+    try:
+        admission = seals.open_bundle(content, keys_pem, SealedAdmission).predicate
+    except NotVerified:  # it is a record, or `read_record` says what is wrong with it
+        return _describe_decision(read_record(content, keys_pem))
+    check_build(admission)
+    return _describe_admission(admission)
 
 
 def _describe_decision(statement: Statement[SealedDecision]) -> list[str]:
@@ -32,4 +39,18 @@ def _describe_decision(statement: Statement[SealedDecision]) -> list[str]:
         f"  Withheld tools: {', '.join(withheld) or 'none'}",
         f"  Valid until the end of {decision.valid_until} UTC, at the latest ({decision.valid_reason})",
         f"This shows what was signed, not that it still stands. For that, see {decision.url}",
+    ]
+
+
+def _describe_admission(admission: SealedAdmission) -> list[str]:
+    commit = f", at commit {admission.commit}" if admission.commit else ""
+    return [
+        f"Verified: a prompt edit admitted for {admission.system} on {admission.snapshot}",
+        f"  Team: {admission.team}",
+        f"  Under revision {admission.revision}: {admission.decision}",
+        f"  Build: {admission.build}",
+        f"  Pushed by {admission.pushed_by}, {admission.admitted_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC{commit}",
+        *(f"  {run.kind.capitalize()}: {run.figures}" for run in admission.runs),
+        "This shows what was admitted, not that it is still covered. To check it against its decision, runs and "
+        "ledger entry, verify the decision's audit pack.",
     ]
