@@ -117,6 +117,7 @@ requirements:
       - id: call_size_cap
         type: count
         optional: true
+        offer_last: true
         when: side_effect_tools
         text: If the code caps the size of every call, how many bytes is the cap?
         hint: Optional. A cap bounds all strings and arrays. Numbers still need their own bounds.

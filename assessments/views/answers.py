@@ -45,8 +45,9 @@ def _answer_open_questions(request: HttpRequest, member: Member, assessment: Ass
     # A form that comes back holds what its page showed, and nothing that has opened since.
     shown = request.POST.getlist("shown")
     questions = [question for question in checklist.questions.values() if question.id in shown]
-    questions = questions if request.POST else open_questions(presenter)
-    form = OpenQuestionsForm(request.POST or None, checklist, questions, suggestions(member, presenter))
+    suggested = suggestions(member, presenter)
+    questions = questions if request.POST else open_questions(presenter, suggested)
+    form = OpenQuestionsForm(request.POST or None, checklist, questions, suggested)
     if form.is_valid():
         affirmed = shown if "affirm" in request.POST else []
         try:

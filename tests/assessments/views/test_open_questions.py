@@ -91,6 +91,13 @@ def test_the_teams_last_answers_are_suggested_and_not_saved(cast, client_of):
     assert said(draft) == {}
 
 
+def test_an_optional_question_is_shown_only_with_the_teams_last_answer(cast, client_of, blank):
+    client = client_of(cast.lead)
+    assert "call_size_cap" not in shown(client, blank)
+    building.answer(cast.lead, building.start(cast.lead, system="Other"), "call_size_cap", "4096")
+    assert page(client, blank).css_first("[name=answer-call_size_cap]").attributes["value"] == "4096"
+
+
 def test_no_way_in_is_never_suggested(cast, client_of, blank):
     building.answer(cast.lead, blank, "ways_in", "none")
     assert page(client_of(cast.lead), building.start(cast.lead, system="Second")).css("input[checked]") == []
