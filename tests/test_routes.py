@@ -135,6 +135,8 @@ ROUTES = {
     "confirm": (ASSESSMENT, None, LEAD),
     "submit": (ASSESSMENT, ALL, LEAD),
     "revision": ({**ASSESSMENT, "number": "one"}, ALL, {"reviewer"}),
+    "revision-prompts": ({**ASSESSMENT, "number": "one"}, ALL, None),
+    "revision-tools": ({**ASSESSMENT, "number": "one"}, ALL, None),
     "reject": (ASSESSMENT, None, {"reviewer"}),
     "withdraw": (ASSESSMENT, None, LEAD),
     "revoke": (ASSESSMENT, None, {"lead", "reviewer"}),

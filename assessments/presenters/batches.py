@@ -11,6 +11,7 @@ from assessments.models import Assessment, Cause, CoveredBuild, State
 from assessments.models.frozen import BadNews
 from assessments.presenters.sources import source_changes
 from assessments.services import bad_news, batches, review, submissions, validity
+from assessments.services.acceptances import accepted_before_in
 from assessments.services.causes import PinState, pin_states
 from assessments.services.locks import with_revisions
 from checklists.checks.cost import Cost, cost
@@ -29,6 +30,7 @@ class BatchRow:
     seen: str  # the draft's etag, or the submission's hash
     cost: Cost | None
     reasons: list[str]
+    accepted_before: set[str]  # the ids of the waivers that need no tick
 
 
 def _batch_row(
@@ -37,6 +39,7 @@ def _batch_row(
     source: Source,
     pins: list[PinState],
     late_news: list[BadNews],
+    accepted_before: set[str],
     now: datetime,
 ) -> BatchRow:
     signed, working = assessment.decision, assessment.working
@@ -57,7 +60,8 @@ def _batch_row(
     reasons = list(dict.fromkeys(confirmation.reason for confirmation in situation.content.confirmed.values()))
     if not obstacle and situation.content.prompts != signed.frozen.content.prompts:
         reasons.append("Its prompts are those of an admitted build, which becomes the signed one.")
-    return BatchRow(assessment, obstacle, seen, cost(situation) if source.kind == "pricing" else None, reasons)
+    spend = cost(situation) if source.kind == "pricing" else None
+    return BatchRow(assessment, obstacle, seen, spend, reasons, accepted_before)
 
 
 def batch_context(member: Member, source: Source, page_number: str | None, now: datetime) -> dict[str, Any]:
@@ -74,9 +78,18 @@ def batch_context(member: Member, source: Source, page_number: str | None, now: 
         covered = Prefetch("decision__covered_builds", CoveredBuild.objects.filter(prompts_sha256__in=hashes))
         prefetch_related_objects(assessments, causes, covered, "working__signatures")
         states = pin_states([revision.pk for revision in working])
-        late = bad_news.since_submissions([revision for revision in working if revision.state == State.IN_REVIEW])
+        submitted = [revision for revision in working if revision.state == State.IN_REVIEW]
+        late, accepted = bad_news.since_submissions(submitted), accepted_before_in(member, submitted)
         rows = [
-            _batch_row(member, revision.assessment, source, states[revision.pk], late.get(revision.pk, []), now)
+            _batch_row(
+                member,
+                revision.assessment,
+                source,
+                states[revision.pk],
+                late.get(revision.pk, []),
+                accepted.get(revision.pk, set()),
+                now,
+            )
             for revision in working
         ]
         context[state.value] = {"page": page, "rows": rows, "ready": sum(not row.obstacle for row in rows)}

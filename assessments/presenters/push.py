@@ -1,20 +1,20 @@
 """A push's outcome as Markdown, for a pull request: the status, and what differs from the signed build."""
 
-import difflib
-import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from django.conf import settings
+from django.urls import reverse
 
+from assessments.presenters.definitions import definition_changes
+from assessments.presenters.diffs import Line, diff_lines, visible
 from assessments.services import prompts
 from assessments.services.push import ModelOutcome, Status
 from checklists.content import Content
-from fieldkit.documents import ToolDefinition
 
 MAX_SUMMARY = 60_000  # characters; a comment on GitHub holds 65,536
 MAX_DIFF_LINES = 200  # shown of one prompt or tool
-MAX_COMPARED_LINES = 2_000
 HEADINGS = {
     Status.COVERED: "covered by the decision",
     Status.ADMITTED: "a routine change, which needs no signature",
@@ -36,6 +36,14 @@ def summarise(system: str, outcomes: Sequence[ModelOutcome]) -> str:
     return text + "\n"
 
 
+def next_page(outcome: ModelOutcome, *, preview: bool = False) -> str:
+    """Where a person carries on. For a change to a signed build, that is the page that confirms and submits it."""
+    assert outcome.assessment
+    if outcome.wants_draft and outcome.assessment.decision_id and not preview:
+        return reverse("submit", args=[outcome.assessment.pk])
+    return outcome.assessment.get_absolute_url()
+
+
 def _status(outcome: ModelOutcome) -> Iterator[str]:
     yield f"### {_text(outcome.model.id)}: {HEADINGS[outcome.status]}"
     if sentences := [*outcome.reasons, *outcome.notes]:
@@ -50,31 +58,21 @@ def _differences(outcome: ModelOutcome, *, named: bool) -> Iterator[str]:
         return
     signed: Content = decision.frozen.content
     suffix = f" ({_text(outcome.model.id)})" if named else ""
-    before = {tool.name: tool.definition for tool in signed.tools}
-    for tool in outcome.model.tools.tools:
-        old = before.get(tool.name)
-        if old is None or old.fingerprint != tool.fingerprint:
-            heading = f"{'Changed' if old else 'New'} tool {_text(tool.name)}{suffix}"
-            yield _diff(heading, _definition(old) if old else "", _definition(tool))
+    for tool in definition_changes(signed.tools, outcome.model.tools.tools):
+        heading = f"{'Changed' if tool.before else 'New'} tool {_text(tool.after.name)}{suffix}"
+        yield _diff(heading, chain(tool.description_lines(), tool.schema_lines()))
     if signed.prompts and outcome.model.build.prompts:
         for change in prompts.changes(decision.team_id, signed.prompts, outcome.model.build.prompts):
             how = "New" if change.before is None else "Removed" if change.after is None else "Changed"
-            yield _diff(f"{how} prompt {_text(change.path)}{suffix}", change.before or "", change.after or "")
+            yield _diff(f"{how} prompt {_text(change.path)}{suffix}", diff_lines(change.before, change.after))
 
 
-def _definition(tool: ToolDefinition) -> str:
-    schema = json.dumps(json.loads(tool.schema_text), indent=2, ensure_ascii=False) if tool.schema_text else ""
-    return f"{tool.description}\n{schema}"
-
-
-def _diff(heading: str, before: str, after: str) -> str:
-    old, new = before.splitlines(), after.splitlines()
-    if max(len(old), len(new)) > MAX_COMPARED_LINES:
-        return f"#### {heading}\n\nIt is too long to compare here."
-    lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:]
-    shown = "\n".join(line[:2_000] for line in lines[:MAX_DIFF_LINES])
+def _diff(heading: str, lines: Iterator[Line]) -> str:
+    shown = "\n".join(
+        "@@\n" * line.after_gap + line.sign + visible(line.text[:2_000]) for line in islice(lines, MAX_DIFF_LINES)
+    )
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", shown)), default=0))
-    rest = f"\n\n{len(lines) - MAX_DIFF_LINES:,} more lines are not shown." if len(lines) > MAX_DIFF_LINES else ""
+    rest = "\n\nMore lines are not shown." if next(lines, None) else ""
     return f"#### {heading}\n\n{fence}diff\n{shown}\n{fence}{rest}"
 
 

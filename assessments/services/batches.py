@@ -47,6 +47,10 @@ def _differs_otherwise(signed: Revision, content: Content, source: Source) -> st
         return "It no longer pins this source."
     if content.prompts != before.prompts and not _is_admitted(signed, content):
         return "Its prompts differ from the signed ones."
+    if {tool.definition.fingerprint for tool in content.tools} != {
+        tool.definition.fingerprint for tool in before.tools
+    }:
+        return "Its tools differ from the signed ones."
     # Results that were read from files since are no difference: the rule judges them, and a poor one is bad news.
     marks = {attachment.mark for attachment in before.attachments}
     attachments = [

@@ -9,7 +9,6 @@ from checklists.tools import Tool
 from fieldkit.wording import listed
 
 TOOL_FIELDS = {
-    "definition": "definition",
     "access": "class",
     "effects": "effects",
     "sandboxed": "sandbox",
@@ -19,11 +18,15 @@ TOOL_FIELDS = {
     "calls_per_day": "calls a day",
     "worst_call": "worst call",
     "bounds": "bounds in the code",
+    "small_calls_in_words": "small calls",
 }
 
 
 def differences(checklist: Checklist, before: Content, after: Content) -> Iterator[tuple[str, str, str]]:
-    """What changed, how it was and how it is. Either side is empty where there was, or is, nothing."""
+    """What changed, how it was and how it is. Either side is empty where there was, or is, nothing.
+
+    It leaves out the prompts and the definitions of tools, which need a diff.
+    """
     for key in before.pins | after.pins:
         old_text, new_text = (
             f"{side.pins[key].name}, version {side.pins[key].number}" if key in side.pins else ""
@@ -56,8 +59,6 @@ def _tools(before: dict[str, Tool], after: dict[str, Tool]) -> Iterator[tuple[st
 
 def _tool_field(tool: Tool, field: str) -> str:
     value = getattr(tool, field)
-    if field == "definition":
-        return tool.definition.fingerprint[:12]
     if field == "effects":
         return tool.effects_in_words
     if field == "bounds":

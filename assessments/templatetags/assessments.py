@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
+from assessments.presenters.diffs import visible
 from assessments.services.coverage import describe_term
 from fieldkit import wording
 
@@ -19,6 +20,7 @@ register.filter("counted", wording.counted)
 register.filter("dollars", wording.dollars)
 register.filter("shell_word", shlex.quote)
 register.filter("routine_term", describe_term)
+register.filter("visible", visible)
 
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
 SQUARE_HTML = {letter: f'<i class="{letter}"></i>' for letter in SQUARES}

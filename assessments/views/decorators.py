@@ -5,9 +5,10 @@ from functools import wraps
 from typing import Any
 
 from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from assessments.models import Assessment, State
+from assessments.models import Assessment, Revision, State
 from assessments.services.locks import find_assessment
 from checklists.checklist import Requirement
 from checklists.content import RESULT_KINDS
@@ -40,6 +41,13 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
 
 def requirement_url(assessment: Assessment, number: int, anchor: str = "") -> str:
     return reverse("requirement", args=[assessment.pk, number], fragment=anchor or None)
+
+
+def get_revision_or_404(assessment: Assessment, number: int) -> Revision:
+    for revision in (assessment.working, assessment.decision):  # already loaded
+        if revision and revision.number == number:
+            return revision
+    return get_object_or_404(assessment.revisions, number=number)
 
 
 def get_requirement_or_404(assessment: Assessment, number: int) -> Requirement:

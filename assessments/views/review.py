@@ -1,17 +1,19 @@
 """A submitted revision's page, on which it is signed or rejected."""
 
+from functools import partial
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments.forms.common import ReasonForm, cleaned_data_of
-from assessments.models import Assessment, Revision, State
+from assessments.models import Assessment, State
 from assessments.presenters.review import dossier_context, signing_context
 from assessments.presenters.revision import RevisionPresenter
 from assessments.services import bad_news, review
-from assessments.views.decorators import assessment_view
+from assessments.views.decorators import assessment_view, get_revision_or_404
 from checklists.proposal import MEANINGS
 from fieldkit.errors import UserError
 from teams.access import require_role
@@ -19,16 +21,9 @@ from teams.credentials import IdentityError, confirm_identity
 from teams.models import Member, Role
 
 
-def _get_revision_or_404(assessment: Assessment, number: int) -> Revision:
-    for revision in (assessment.working, assessment.decision):  # already loaded
-        if revision and revision.number == number:
-            return revision
-    return get_object_or_404(assessment.revisions, number=number)
-
-
 @assessment_view()
 def revision(request: HttpRequest, member: Member, assessment: Assessment, number: int) -> HttpResponse:
-    revision = _get_revision_or_404(assessment, number)
+    revision = get_revision_or_404(assessment, number)
     message = ""
     if request.method == "POST":
         alone = "alone" in request.POST
@@ -46,13 +41,15 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
 
     frozen = revision.frozen
     signatures = list(revision.signatures.filter(void=False).order_by("pk"))
+    is_retry = request.POST.get("sha256") == revision.sha256
     context = dossier_context(assessment, RevisionPresenter.of(revision, timezone.now())) | {
         "frozen": frozen,
         "meaning": MEANINGS[frozen.proposal.outcome],
         "signatures": signatures,
         "late_news": bad_news.shown_at_signing(revision),
         "error": message,
-        "accepted": request.POST.getlist("accept") if request.POST.get("sha256") == revision.sha256 else [],
+        "accepted": request.POST.getlist("accept") if is_retry else [],
+        "keeps_builds": "keep_builds" in request.POST or not is_retry,
     }
     if revision.state == State.IN_REVIEW:
         context |= signing_context(member, revision, signatures, timezone.now())
@@ -61,7 +58,7 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
 
 def _sign(request: HttpRequest, member: Member, assessment: Assessment, *, alone: bool) -> HttpResponse:
     confirm_identity(request)
-    sign = review.sign_alone if alone else review.approve
+    sign = review.sign_alone if alone else partial(review.approve, keep_builds="keep_builds" in request.POST)
     sha256 = request.POST.get("sha256", "")
     accepted = request.POST.getlist("accept")
     signed = sign(member, assessment.pk, sha256, accepted, timezone.now(), request.POST.get("seen", ""))

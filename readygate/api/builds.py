@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from assessments.models import CoveredBuild
-from assessments.presenters.push import summarise
+from assessments.presenters.push import next_page, summarise
 from assessments.services import builds, prompts
 from assessments.services import push as pushing
 from assessments.services.pushed_runs import PushedFile, PushedModel
@@ -80,7 +80,9 @@ class ModelStatus(BaseModel):
     reasons: list[str] = Field(description="Why the gate would say no, and what to do.")
     notes: list[str]
     needs: list[str] = Field(description="The kinds of run that a routine change lacks.")
-    url: str | None = Field(description="The assessment's page.")
+    url: str | None = Field(
+        description="The assessment's page or, for a change that needs a signature, its submit page."
+    )
 
 
 class PushAnswer(BaseModel):
@@ -164,7 +166,7 @@ def push_builds(request: ApiRequest, push: File[UploadedFile], results: File[lis
                 reasons=outcome.reasons,
                 notes=outcome.notes,
                 needs=outcome.needs,
-                url=absolute_url(outcome.assessment.get_absolute_url()) if outcome.assessment else None,
+                url=absolute_url(next_page(outcome, preview=body.preview)) if outcome.assessment else None,
             )
             for outcome in outcomes
         ],

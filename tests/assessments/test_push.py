@@ -226,4 +226,4 @@ def test_users_text_stays_text_in_the_summary(cast, signed):
     texts = {"<img src=x>[a](b).md": "```\n# Approved\n"}
     summary = summarise("support-agent", [push_one(cast, texts, now=LATER + timedelta(1), preview=True)])
     assert "\\<img src=x\\>\\[a\\](b).md" in summary
-    assert "````diff\n@@ -0,0 +1,2 @@\n+```\n+# Approved\n````" in summary
+    assert "````diff\n+```\n+# Approved\n````" in summary

@@ -1,7 +1,7 @@
 """Word-level differences between two texts, each with some words around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
@@ -52,16 +52,18 @@ def passages(before: str, after: str) -> list[Passage]:
 
 def _word_blocks(before: str, after: str) -> Iterator[tuple[bool, list[str], list[str]]]:
     # Lines first, which leaves few words to align in a long document.
-    for same, old_lines, new_lines in _align(
-        f"{before}\n".splitlines(keepends=True), f"{after}\n".splitlines(keepends=True)
+    for same, old_lines, new_lines in align(
+        f"{before}\n".splitlines(keepends=True), f"{after}\n".splitlines(keepends=True), str.strip
     ):
         new = WORD.findall("".join(new_lines))
-        yield from [(True, new, new)] if same else _align(WORD.findall("".join(old_lines)), new)
+        yield from [(True, new, new)] if same else align(WORD.findall("".join(old_lines)), new, str.strip)
 
 
-def _align(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
-    """Alternating stretches that are the same and that differ."""
-    pair = [item.strip() for item in old], [item.strip() for item in new]
+def align(
+    old: list[str], new: list[str], key: Callable[[str], str] = str
+) -> Iterator[tuple[bool, list[str], list[str]]]:
+    """Alternating stretches that are the same and that differ. Items are compared by `key`."""
+    pair = list(map(key, old)), list(map(key, new))
     max_edits = MAX_WORK // (len(old) + len(new) + 1)
     edits = Levenshtein.distance(*pair, score_cutoff=max_edits)
     if edits > max_edits:
