@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 
+MAX_TOOLS = 2_000
 MAX_PROMPTS = 1_000
 MAX_PROMPT_PATH = 500  # characters
 MAX_PROMPT_BYTES = 2 * 2**20

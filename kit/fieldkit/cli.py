@@ -10,6 +10,7 @@ import click
 
 from fieldkit import __version__
 from fieldkit.errors import UserError
+from fieldkit.signals import SignalReceivedError
 from fieldkit.terminal import fit_to_print
 
 SERVER_COMMANDS = {"backup", "beat", "diff", "manage", "migrate", "read", "restore", "serve", "web", "worker"}
@@ -80,5 +81,5 @@ def main() -> None:
     except UserError as error:
         click.echo(fit_to_print(f"Error: {error}"), err=True)
         sys.exit(error.exit_code)
-    except click.Abort:
+    except (click.Abort, SignalReceivedError):
         sys.exit(130)

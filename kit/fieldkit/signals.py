@@ -1,6 +1,7 @@
 """Stopping cleanly on Ctrl-C."""
 
 import signal
+import sys
 import time
 from typing import Self
 
@@ -17,8 +18,9 @@ class DeferredSignals:
     arrived = False
 
     def __enter__(self) -> Self:
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-        wanted = [number for number in numbers if number != signal.SIGHUP or not _under_nohup()]
+        wanted = [signal.SIGINT, signal.SIGTERM]
+        if sys.platform != "win32":
+            wanted += [signal.SIGQUIT] if _under_nohup() else [signal.SIGQUIT, signal.SIGHUP]
         self._old_handlers = {number: signal.signal(number, self._handle) for number in wanted}
         return self
 

@@ -9,12 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from http.client import HTTPException
 from typing import Any
-from urllib.parse import urlsplit
 
 from fieldkit.errors import UserError
+from fieldkit.http_opener import opener_for
 
 MAX_REPLY_BYTES = 16 * 2**20
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~-]*)?", re.IGNORECASE | re.ASCII)
 
 
@@ -71,7 +70,7 @@ class Server:
 
         def exchange() -> None:
             try:
-                with self._opener().open(request, timeout=self.timeout) as response:
+                with opener_for(self.url).open(request, timeout=self.timeout) as response:
                     outcomes.append((response.status, response.read(MAX_REPLY_BYTES)))
             except (OSError, HTTPException, ValueError, OverflowError) as error:
                 outcomes.append(error)
@@ -87,16 +86,6 @@ class Server:
                 cause = getattr(error, "reason", error)
                 raise NoAnswerError(f"Could not reach {self.url}: {getattr(cause, 'strerror', None) or cause!s:.200}.")
         raise NoAnswerError(f"{self.url} did not answer within {self.timeout:g} s.")
-
-    def _opener(self) -> urllib.request.OpenerDirector:
-        """With no handler for redirects or errors, each status comes back as it is."""
-        address = urlsplit(self.url)
-        opener = urllib.request.OpenerDirector()
-        opener.add_handler(urllib.request.ProxyHandler({} if address.hostname in LOOPBACK else None))
-        opener.add_handler(urllib.request.UnknownHandler())
-        opener.add_handler(urllib.request.HTTPHandler())
-        opener.add_handler(urllib.request.HTTPSHandler())
-        return opener
 
     def _reply(self, status: int, raw: bytes) -> Reply:
         if 300 <= status < 400:

@@ -25,14 +25,13 @@ def command(url: str | None, model: str | None, timeout: int, server: tuple[str,
     from fieldkit.repository.build import BuildReader, merge_lists
     from fieldkit.repository.config import FILE_NAME, BuildError, require_config
     from fieldkit.repository.mcp_config import HTTP_ADDRESS, McpServer
+    from fieldkit.repository.mcp_servers import list_servers
 
     if [url is not None, model is not None, bool(server)].count(True) > 1:
         raise click.UsageError("Give only one of --url, --model and a server's command.")
     if url is not None and not HTTP_ADDRESS.fullmatch(url):
         raise click.UsageError("--url should be an http or https address.")
     if url or server:
-        from fieldkit.repository.mcp_servers import list_servers
-
         lists = list_servers([McpServer("", Path.cwd(), command=server, url=url or "")], timeout)
     else:
         config = require_config()

@@ -15,14 +15,15 @@ import anyio
 from mcp import Client, ClientSession, StdioServerParameters, stdio_client, types
 from mcp.shared.exceptions import ConnectionClosedError
 
+from fieldkit.builds import MAX_TOOLS
 from fieldkit.errors import UserError
 from fieldkit.guard import supervisor
 from fieldkit.guard.arguments import shorten
 from fieldkit.guard.dispatcher import NoResultError, Tool
 from fieldkit.guard.log import Log
 from fieldkit.guard.results import Media, Output
-from fieldkit.mcp_client import first_error, list_tools
 
+EMPTY_CURSOR_SINCE = "2026-07-28"  # before this version of the protocol, servers end a list with an empty cursor
 MAX_STDERR_LINE_LENGTH = 8192
 MEDIA_TYPE = re.compile(r"(image|audio)/[a-z0-9.+-]{1,30}")
 BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+={0,2}\s*+")
@@ -41,7 +42,7 @@ class Upstream:
 
     async def unchanged(self) -> set[str]:
         """The names of the tools still defined as at the start. Never cached: a server need not announce a change."""
-        listed = await list_tools(self._session)
+        listed = await _list_tools(self._session)
         counts = Counter(tool.name for tool in listed)
         current = {tool.name: _definition(tool) for tool in listed}
         return {
@@ -67,7 +68,7 @@ async def start_server(command: Sequence[str], seconds: float) -> AsyncIterator[
             transport = stdio_client(parameters, stack.enter_context(_relayed_stderr()))
             try:
                 client = await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
-                upstream = Upstream(client.session, await list_tools(client.session))
+                upstream = Upstream(client.session, await _list_tools(client.session))
             except Exception as error:
                 raise NotStartedError(f"The tool server did not list its tools: {first_cause(error)}") from None
             starting.deadline = float("inf")
@@ -78,7 +79,7 @@ async def start_server(command: Sequence[str], seconds: float) -> AsyncIterator[
 
 def first_cause(error: BaseException) -> str:
     """The message of the error, or of the first in a group."""
-    return shorten(str(first_error(error)), 300)
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else shorten(str(error), 300)
 
 
 def _relayed_stderr() -> TextIO:
@@ -92,6 +93,23 @@ def _relayed_stderr() -> TextIO:
 
     threading.Thread(target=relay, daemon=True).start()
     return os.fdopen(writing, "w")
+
+
+async def _list_tools(session: ClientSession) -> list[types.Tool]:
+    """The tools on every page. Raises `ValueError` if the list does not end."""
+    last_cursors = (None,) if str(session.protocol_version) >= EMPTY_CURSOR_SINCE else (None, "")
+    tools: list[types.Tool] = []
+    cursors: set[str | None] = set()
+    cursor = None
+    while cursor not in cursors and len(cursors) <= MAX_TOOLS:
+        cursors.add(cursor)
+        request = types.ListToolsRequest(params=types.PaginatedRequestParams(cursor=cursor))
+        page = await session.send_request(request, types.ListToolsResult)
+        if len(tools := tools + page.tools) > MAX_TOOLS:
+            break
+        if (cursor := page.next_cursor) in last_cursors:
+            return tools
+    raise ValueError(f"its list does not end, or has more than {MAX_TOOLS:,} tools.")
 
 
 def _definition(tool: types.Tool) -> tuple[str, dict[str, Any]]:

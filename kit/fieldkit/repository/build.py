@@ -78,13 +78,10 @@ class BuildReader:
 
     def _list_servers(self, name: str) -> list[ToolList]:
         from fieldkit.repository.mcp_config import read_servers
+        from fieldkit.repository.mcp_servers import list_servers
 
         if name not in self._server_lists:
-            servers = read_servers(self._folder, name)
-
-            from fieldkit.repository.mcp_servers import list_servers  # the MCP SDK is slow to import
-
-            self._server_lists[name] = list_servers(servers, self._seconds)
+            self._server_lists[name] = list_servers(read_servers(self._folder, name), self._seconds)
         return self._server_lists[name]
 
 

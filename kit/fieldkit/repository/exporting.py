@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from fieldkit.repository.config import BuildError
 from fieldkit.repository.files import parse_json
+from fieldkit.signals import DeferredSignals
 
 MAX_OUTPUT_BYTES = 64 * 2**20
 STDERR_TAIL_BYTES = 2**16
@@ -24,7 +25,7 @@ def run_export(key: str, command: str, folder: Path, seconds: float) -> Any:
     """The JSON that the shell command prints. Raises `BuildError` if it fails, prints too much or takes too long."""
     label = f"{key} ({command:.100})"
     # Files, not pipes: a process that the command leaves running would hold a pipe open.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr, DeferredSignals() as signals:
         process = subprocess.Popen(
             command,
             shell=True,
@@ -37,6 +38,7 @@ def run_export(key: str, command: str, folder: Path, seconds: float) -> Any:
         deadline = time.monotonic() + seconds
         try:
             while process.poll() is None:
+                signals.check()
                 if time.monotonic() > deadline:
                     raise BuildError(f"{label} did not finish within {seconds:g} s.")
                 if any(os.fstat(file.fileno()).st_size > MAX_OUTPUT_BYTES for file in (stdout, stderr)):
@@ -44,7 +46,8 @@ def run_export(key: str, command: str, folder: Path, seconds: float) -> Any:
                 time.sleep(POLL_SECONDS)
         finally:
             if process.poll() is None:
-                _kill(process)
+                kill_tree(process)
+        signals.check()
         if process.returncode:
             cause = last_error(stderr)
             raise BuildError(f"{label} exited with {process.returncode}{f': {cause:.300}' if cause else '.'}")
@@ -64,7 +67,7 @@ def last_error(stderr: IO[Any]) -> str:
     return (errors or lines or [""])[-1].strip()
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def kill_tree(process: subprocess.Popen[bytes]) -> None:
     from fieldkit.supervisor import kill_descendants  # slow to import, and rarely needed
 
     kill_descendants(process.pid)

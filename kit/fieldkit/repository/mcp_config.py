@@ -41,7 +41,7 @@ class McpServer:
         return {name: value for name, value in values.items() if len(value) >= MIN_KEY_LENGTH}
 
     def without_secrets(self, text: str) -> str:
-        """Text from the server or the SDK, with all that may be a key, or a part of one, hidden."""
+        """Text from the server or the network, with all that may be a key, or a part of one, hidden."""
         values = [self.url, *self.env.values(), *self.headers.values(), *self.variables.values(), *self.keys.values()]
         for before, argument in pairwise(self.command):
             if KEY_IN_ARGUMENT.search(argument) or (before.startswith("-") and KEY_IN_ARGUMENT.search(before)):

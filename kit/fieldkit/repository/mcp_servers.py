@@ -1,114 +1,107 @@
 """Starting or calling MCP servers, all at once, and listing their tools."""
 
-import asyncio
 import json
-import logging
 import tempfile
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
-from typing import Any, TextIO
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import IO, Any
 
-import anyio
-import httpx2
-from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError
-from pydantic import ValidationError
-
-from fieldkit.mcp_client import first_error, list_tools
 from fieldkit.repository.config import BuildError
-from fieldkit.repository.exporting import child_environment, last_error
-from fieldkit.repository.files import MAX_JSON_BYTES
+from fieldkit.repository.exporting import last_error
 from fieldkit.repository.mcp_config import McpServer
-
-SENT_FIELDS = {"name", "description", "input_schema", "annotations"}
+from fieldkit.repository.mcp_protocol import Client, ListingError, Message, StoppedError, Transport
+from fieldkit.repository.mcp_stdio import GRACE_SECONDS, StdioTransport
+from fieldkit.signals import POLL_SECONDS, DeferredSignals
 
 
 def list_servers(servers: Sequence[McpServer], seconds: float) -> list[tuple[str, Any]]:
-    """Each server's name and whole `tools/list`. Once all have ended, the first failure is raised as `BuildError`."""
-    logging.getLogger("mcp").addHandler(logging.NullHandler())  # the SDK's warnings quote addresses and replies
-    listings = [_Listing(server, seconds) for server in servers]
+    """Each server's name and whole `tools/list`.
 
-    async def list_all() -> list[BaseException | None]:
-        return await asyncio.gather(*(listing.run() for listing in listings), return_exceptions=True)
+    Once all have been stopped, the first failure is raised as `BuildError`, or a signal as `SignalReceivedError`.
+    """
+    with ExitStack() as files:
+        listings = [_Listing(server, seconds, files.enter_context(tempfile.TemporaryFile())) for server in servers]
+        with DeferredSignals() as signals:
+            try:
+                for listing in listings:
+                    listing.open()
+                _run_together([listing.run for listing in listings], seconds, signals.check)
+                outcomes = [listing.outcome for listing in listings]  # now, since closing makes a slow one fail
+            finally:
+                _run_together([listing.close for listing in listings], 3 * GRACE_SECONDS, lambda: None)
+        signals.check()
+        for listing, outcome in zip(listings, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                raise listing.explain(outcome) from None
+    return [(listing.name, {"tools": tools}) for listing, tools in zip(listings, outcomes, strict=True)]
 
-    for error in filter(None, asyncio.run(list_all())):
-        raise error
-    return [(listing.name, {"tools": listing.tools}) for listing in listings]
+
+def _run_together(jobs: Sequence[Callable[[], None]], seconds: float, check: Callable[[], None]) -> None:
+    """Threads give one overall deadline: a socket's timeout covers neither DNS nor a reply that trickles in."""
+    deadline = time.monotonic() + seconds
+    threads = [threading.Thread(target=job, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive() and time.monotonic() < deadline:
+            check()
+            thread.join(POLL_SECONDS)
 
 
 class _Listing:
-    def __init__(self, server: McpServer, seconds: float) -> None:
+    def __init__(self, server: McpServer, seconds: float, stderr: IO[bytes]) -> None:
         self._server = server
         self._seconds = seconds
-        self._label = f"The MCP server {server.name}".strip()
-        self._http_status = 200  # of the last POST
+        self._stderr = stderr
+        self._transport: Transport | None = None
         self.name = server.name
-        self.tools: list[dict[str, Any]] | None = None
+        self.outcome: list[Message] | Exception = TimeoutError()
 
-    async def run(self) -> None:
-        with tempfile.TemporaryFile("w+") as stderr:
-            try:
-                with anyio.fail_after(self._seconds):
-                    await self._list(stderr)
-            except Exception as error:
-                if self.tools is None:  # otherwise only closing failed
-                    raise BuildError(f"{self._label} {self._explain(first_error(error), stderr)}") from None
-        listed = json.dumps([self.name, self.tools], ensure_ascii=False)
-        for name, key in self._server.keys.items():
-            if key in listed:
-                raise BuildError(f"{self._label} puts the value of {name} in its tool list, so the list is not used.")
+    def open(self) -> None:
+        try:
+            if self._server.url:
+                from fieldkit.repository.mcp_http import HttpTransport  # slow to import, and most servers are local
 
-    async def _list(self, stderr: TextIO) -> None:
-        server = self._server
-        async with AsyncExitStack() as stack:
-            if server.url:
-                http = httpx2.AsyncClient(headers=server.headers, timeout=None, event_hooks={"response": [self._note]})
-                await stack.enter_async_context(http)
-                transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=MAX_JSON_BYTES)
+                self._transport = HttpTransport(self._server, self._seconds)
             else:
-                program, *arguments = server.command
-                env = child_environment() | server.env
-                parameters = StdioServerParameters(command=program, args=arguments, env=env, cwd=server.folder)
-                transport = stdio_client(parameters, stderr)
-            client = await stack.enter_async_context(Client(transport, cache=None))
-            try:
-                tools = await list_tools(client.session)
-            except MCPError as error:
-                if error.code != types.METHOD_NOT_FOUND or client.server_capabilities.tools is not None:
-                    raise
-                tools = []  # it offers only resources or prompts
-            self.name = server.name or (client.server_info.name if client.server_info else "")
-            self.tools = [_as_json(tool) for tool in tools]
+                self._transport = StdioTransport(self._server, self._stderr)
+        except ListingError as error:
+            self.outcome = error
 
-    async def _note(self, response: httpx2.Response) -> None:
-        """Keep the status, which the SDK's errors leave out."""
-        if response.request.method == "POST":
-            self._http_status = response.status_code
+    def run(self) -> None:
+        if not self._transport:
+            return
+        try:
+            own_name, tools = Client(self._transport).list_tools()
+            self.name = self.name or own_name
+            listed = json.dumps([self.name, tools], ensure_ascii=False)
+            for name, key in self._server.keys.items():
+                if key in listed:
+                    raise ListingError(f"puts the value of {name} in its tool list, so the list is not used")
+            self.outcome = tools
+        except Exception as error:
+            self.outcome = error
 
-    def _explain(self, error: BaseException, stderr: TextIO) -> str:
+    def close(self) -> None:
+        if self._transport:
+            self._transport.close()
+
+    def explain(self, error: Exception) -> BuildError:
         def quote(text: object) -> str:
             return f"{self._server.without_secrets(str(text)).rstrip('.'):.300}"
 
-        printed = f" It printed: {quote(line)}" if (line := last_error(stderr)) else ""
         match error:
             case TimeoutError():
-                return f"did not list its tools within {self._seconds:g} s.{printed}"
-            case httpx2.TransportError():
-                return f"could not be reached: {quote(error) or type(error).__name__}."
-            case _ if self._http_status >= 300:
-                return f"replied with HTTP {self._http_status}."
-            case OSError():
-                return f"could not be started: {quote(error.filename or self._server.command[0])}: {error.strerror}."
-            case ConnectionClosedError():
-                return f"stopped before it listed its tools.{printed}"
-            case ValidationError():  # its message quotes a part of the reply, which may be a part of a key
-                fault = error.errors()[0]
-                return f"sent an invalid reply: {quote('.'.join(map(str, fault['loc'])))}: {fault['msg']}."
-            case MCPError(code=types.PARSE_ERROR):
-                return "sent a reply that is not MCP."
-        return f"did not list its tools: {quote(error)}."
-
-
-def _as_json(tool: types.Tool) -> dict[str, Any]:
-    return tool.model_dump(mode="json", by_alias=True, exclude_none=True, include=SENT_FIELDS)
+                cause = f"did not list its tools within {self._seconds:g} s."
+            case ListingError():
+                cause = f"{error.problem}: {quote(error.detail)}." if error.detail else f"{error.problem}."
+            case RecursionError():
+                cause = "sent a reply that is nested too deeply."
+            case _:
+                cause = f"did not list its tools: {quote(error)}."
+        if isinstance(error, TimeoutError | StoppedError) and (line := last_error(self._stderr)):
+            cause += f" It printed: {quote(line)}"
+        label = f"The MCP server {self._server.name}".strip()
+        return BuildError(f"{label} {cause}")

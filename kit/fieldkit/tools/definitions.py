@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from fieldkit.builds import MAX_TOOLS
 from fieldkit.documents import BadFileError, Effect, ToolDefinition, Tools
 from fieldkit.files.fields import MAX_NAME
 from fieldkit.tools.bounds import SchemaAnalysis
 from fieldkit.tools.effects import in_order, suggest
 
-MAX_TOOLS = 2_000
 MAX_NESTING = 200
 MAX_STEPS_PER_FILE = 200_000
 

@@ -1,6 +1,7 @@
 """`mcp_server.py [OPTIONS] TOOL…` is an MCP server made with the official SDK. It lists two tools a page."""
 
 import argparse
+import json
 import os
 import socket
 import time
@@ -20,10 +21,13 @@ parser.add_argument("--key", help="Over HTTP, require this bearer token.")
 parser.add_argument("--describe", default="", help="Describe each tool by this variable's value.")
 parser.add_argument("--cursor", help="Give this as every page's cursor, but for the page that it asks for.")
 parser.add_argument("--meet", nargs=2, help="Create the first file, and wait for the second.")
+parser.add_argument("--tools-in", type=Path, help="List the tools.json in this folder, on one page.")
 options = parser.parse_args()
 
 
 async def list_tools(context, page):
+    if options.tools_in:
+        return types.ListToolsResult(tools=json.loads((options.tools_in / "tools.json").read_text()))
     cursor = page.cursor if page else None
     start = 0 if cursor is None else int(cursor or 2)
     following = str(start + 2) if options.cursor is None else options.cursor
@@ -39,7 +43,7 @@ async def list_tools(context, page):
     return types.ListToolsResult(tools=tools, next_cursor=following if start + 2 < len(options.tools) else None)
 
 
-server = Server("own-name", on_list_tools=list_tools if options.tools else None)
+server = Server("own-name", on_list_tools=list_tools if options.tools or options.tools_in else None)
 
 
 async def serve_stdio():
