@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 import time
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from django.utils import timezone
 from boundary import files
 from ledger import keys
 from records.packs import export
+from teams.models import Member
 from tests import building
 from tests.fieldkit.repository.agent import Agent
 from tests.running import READYGATE
@@ -68,11 +70,16 @@ def _write_inputs(folder, member):
         (folder / name).write_bytes(content)
 
 
+def _new_prompts(count):
+    """Prompts of 4 kB by path, each unlike any other."""
+    return {f"prompts/{number}.md": PROMPT + secrets.token_hex() for number in range(count)}
+
+
 def _write_agent(folder, system, prompts, tool_list, **keys):
-    """A repository with that many prompts of 4 kB, each unlike any other, and that tool list."""
+    """A repository with that many new prompts, and that tool list."""
     agent = Agent(folder)
-    for number in range(prompts):
-        agent.write(f"prompts/{number}.md", PROMPT + secrets.token_hex())
+    for path, text in _new_prompts(prompts).items():
+        agent.write(path, text)
     agent.write("tools.json", tool_list)
     agent.configure(system=system, **{"id": MODEL, "prompts": ["prompts/*.md"], "tools": ["tools.json"]} | keys)
     agent.commit(timezone.now().isoformat())
@@ -89,27 +96,46 @@ def _gate_cases(folder, env):
     return {
         "readygate gate, from the file": partial(gate, cwd=files.folder),
         "readygate gate, from an MCP server": partial(gate, cwd=servers.folder),
+        # The case above includes this, the server's own start and exit.
+        "readygate gate's MCP server, alone": partial(
+            subprocess.run, [sys.executable, MCP_SERVER, "."], stdin=subprocess.DEVNULL, check=True
+        ),
     }
 
 
-def _push_cases(folder, env):
-    """500 tools, 200 prompts and a new run of 10,000 attempts: for a new system, and then with every prompt edited."""
-    tools = building.tools_file(names=[f"act_{number}" for number in range(500)])
-    systems = [f"pushed-{secrets.token_hex(4)}" for _ in range(RUNS)]
+def _sign_routine(lead, tools):
+    """The name of a new system whose Deploy has these tools, 200 prompts and the routine term."""
+    system = f"routine-{secrets.token_hex(4)}"
+    assessment = company.with_many_tools(lead, tools, system=system, prompts=_new_prompts(200))
+    reviewer = Member.objects.get(user__email="reviewer@example.com")
+    building.sign(reviewer, building.submit(lead, assessment, routine=True))
+    return system
 
-    def pushes(name):
-        agents = [_write_agent(folder / f"{system}-{name}", system, 200, tools) for system in systems]
-        for agent in agents:
-            agent.write("run.json", building.benchmark_file(timezone.now(), grid=["P" * 10] * 1000))
+
+def _push_cases(folder, env, lead):
+    """500 tools, 200 new prompts and a new run of 10,000 attempts: for a new system, a draft and a signed Deploy."""
+    tools = building.tools_file(names=[*building.TOOLS, *(f"act_{number}" for number in range(497))])
+    unsigned = [f"pushed-{secrets.token_hex(4)}" for _ in range(RUNS)]
+
+    def pushes(name, systems, status, *files):
+        agents = [_write_agent(folder / f"{name}-{n}", system, 200, tools) for n, system in enumerate(systems)]
+        for n, agent in enumerate(agents):
+            started = timezone.now() + timedelta(seconds=n)  # equal runs that start in the same second are one run
+            agent.write("run.json", building.benchmark_file(started, grid=["P" * 10] * 1000))
+            agent.write("injection.json", building.injection_file(started))
 
         def push():
-            command = [READYGATE, "push", "run.json", "--replace", "--json"]
-            done = subprocess.run(command, cwd=agents.pop().folder, env=env, capture_output=True)
-            assert json.loads(done.stdout or "{}").get("status") == "needs_signature", done.stderr
+            command = [READYGATE, "push", "run.json", *files, "--replace", "--json"]
+            done = subprocess.run(command, cwd=agents.pop(0).folder, env=env, capture_output=True)
+            assert json.loads(done.stdout or "{}").get("status") == status, done.stderr or done.stdout[:200]
 
         return push
 
-    return {f"readygate push, {name}": pushes(name) for name in ("first", "next")}
+    return {
+        "readygate push, first": pushes("first", unsigned, "needs_signature"),
+        "readygate push, next": pushes("next", unsigned, "needs_signature"),
+        "readygate push, admitted": pushes("edit", [_sign_routine(lead, tools)] * RUNS, "admitted", "injection.json"),
+    }
 
 
 def cases(application, member, secret):
@@ -142,7 +168,7 @@ def cases(application, member, secret):
 
     agents = Path(tempfile.mkdtemp(dir=settings.DATA_DIR))
     plain = {f"readygate {name}": partial(run, line) for name, line in lines.items()}
-    return plain | _gate_cases(agents, env) | _push_cases(agents, env)
+    return plain | _gate_cases(agents, env) | _push_cases(agents, env, member)
 
 
 def measure(run):

@@ -34,18 +34,18 @@ def unreadable_source():
     return Source.objects.get(name="Unreadable")
 
 
-def _with_many_tools(cast, vendor):
-    assessment = building.build(cast.lead, system="Many tools", vendor=vendor, tools=MANY_TOOLS)
-    names = [tool["name"] for tool in MANY_TOOLS["tools"][3:]]
+def with_many_tools(lead, tool_list, **options):
+    """A draft that is ready to submit. The list starts with `building.TOOLS`, and `options` go to `building.build`."""
+    assessment = building.build(lead, tools=tool_list, **options)
+    names = [tool["name"] for tool in tool_list["tools"][3:]]
     for kind, some in (("search_orders", names[::2]), ("issue_refund", names[1::2])):
         for part, values in building.TOOLS[kind].items():
             content = building.fresh(assessment).working.content
             seen = {name: tools.part_etag(content.tool(name), part) for name in some}
             values = {"calls_per_day": 0} if part == "calls" else values
-            tools.edit_tools(cast.lead, assessment.pk, part, values, seen, timezone.now())
-    building.confirm(cast.lead, assessment)
-    building.sign(cast.reviewer, building.submit(cast.lead, assessment))
-    revisions.start_revision(cast.lead, assessment.pk, timezone.now())
+            tools.edit_tools(lead, assessment.pk, part, values, seen, timezone.now())
+    building.confirm(lead, assessment)
+    return assessment
 
 
 def found():
@@ -58,7 +58,9 @@ def found():
         building.decide(cast, system="In force", vendor=vendor, days=90)
         building.submit(cast.lead, building.build(cast.lead, system="In review", vendor=vendor))
         building.build(cast.lead, system="Draft", vendor=vendor)
-        _with_many_tools(cast, vendor)
+        many = with_many_tools(cast.lead, MANY_TOOLS, system="Many tools", vendor=vendor)
+        building.sign(cast.reviewer, building.submit(cast.lead, many))
+        revisions.start_revision(cast.lead, many.pk, timezone.now())
         card = sources.add_address(cast.lead, "other", "Unreadable", changing.url("/system-card.html"), MODEL, now)
         changing.serve("/system-card.html", "<html><body></body></html>")
         polling.check(card.pk, now)
