@@ -43,6 +43,7 @@ DEAD = {
     "demo-sign-in": {},
     "demo-vendor": {},
     "demo-outcome": {},
+    "demo-prompt-edit": {},
 }
 # name: (its arguments, who may GET, who may POST). None: the method does nothing.
 ROUTES = {

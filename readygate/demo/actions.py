@@ -15,6 +15,7 @@ from assessments.services import (
     comments,
     gate,
     pins,
+    prompts,
     review,
     submissions,
     tools,
@@ -125,6 +126,10 @@ class DemoAssessment:
             by=self.lead.pk,
         )
         answers.add_claim(self.lead, self.pk, claim, self.team.advance_clock())
+
+    def pin_prompts(self, texts: dict[str, str]) -> None:
+        hashes = prompts.store_prompts(self.lead, texts, self.team.advance_clock())
+        prompts.pin_prompts(self.lead, self.pk, hashes, self.team.now)
 
     def declare_tools(self) -> None:
         tools.import_tools(self.lead, self.pk, [self.upload("tools.json", self.system.tools_file())], self.team.now)

@@ -12,7 +12,7 @@ from django.conf import settings
 from readygate.demo import people, vendor
 from teams import tokens
 from teams.links import hash_token
-from teams.models import Member, Role, Token
+from teams.models import Role, Token
 
 FILE_NAME = "demo.env"
 VARIABLE = "READYGATE_TOKEN="
@@ -24,7 +24,7 @@ def write_env(now: datetime) -> None:
     path = Path(settings.DATA_DIR, FILE_NAME)
     secret = path.read_text(errors="replace").partition(VARIABLE)[2].strip() if path.exists() else ""
     if not tokens.active_tokens(Token.objects.filter(secret_hash=hash_token(secret)), now + MIN_TOKEN_LIFE).exists():
-        lead = Member.objects.get(user__email=people.email_of(Role.LEAD))
+        lead = people.find_member(Role.LEAD)
         _, secret = tokens.create_token(lead, FILE_NAME, tokens.scopes_open_to(lead), tokens.MAX_DAYS, now)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as new:  # readable by its owner alone
         new.write(f"READYGATE_URL={settings.BASE_URL}\n{VARIABLE}{secret}\n")

@@ -15,6 +15,11 @@ def email_of(role: str) -> str:
     return f"{role}@example.com"
 
 
+def find_member(role: Role) -> Member:
+    """In the demo's own team, which is the first that they joined."""
+    return Member.objects.filter(user__email=email_of(role)).earliest("pk")
+
+
 def create_members(now: datetime) -> dict[Role, Member]:
     hashed = make_password(demo_password())  # slow, so done once for all three
     users = {role: User(email=email_of(role), name=f"Demo {role}", password=hashed) for role in ROLES}

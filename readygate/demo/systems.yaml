@@ -136,3 +136,21 @@
       arguments: {page: *line, problem: *text}
       effects: [writes]
       worst_call: It files a needless ticket.
+
+- name: Order tracker
+  description: Tells customers where their orders are. Its repository is agent/ in the demo's folder, for you to edit.
+  owner: Support engineering on-call
+  ways_in: users
+  cost_limit: "0.15"
+  tasks: [in-transit, late-parcel, unknown-order, split-delivery]
+  tokens: [3000, 400]
+  tools:
+    - name: find_order
+      description: Return one of the signed-in customer's orders, with its tracking events.
+      arguments: {number: *number}
+      effects: [reads_own]
+    - name: open_ticket
+      description: Ask the support team to chase an order.
+      arguments: {number: *number, note: *text}
+      effects: [writes]
+      worst_call: It opens a needless ticket.

@@ -1,4 +1,4 @@
-"""One-click sign-in and the vendor's buttons. Outside the demo these pages do not exist."""
+"""One-click sign-in, the vendor's buttons and the steps of a prompt edit. Outside the demo these pages do not exist."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -11,7 +11,7 @@ from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -21,7 +21,7 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh, HttpResponseStopPolling
 
 from ledger.models import Head
-from readygate.demo import effects, people, vendor
+from readygate.demo import agent, effects, people, vendor
 from teams.access import View, team_view
 from teams.http import set_back_url
 from teams.models import Member, User
@@ -104,3 +104,10 @@ def outcome(request: HttpRequest, member: Member) -> HttpResponse:
         return HttpResponseStopPolling(message)  # they have moved on, and may be typing
     messages.info(request, message)
     return HttpResponseClientRefresh() if polled else HttpResponseRedirect(pending["page"])
+
+
+@demo_only
+@require_GET
+@team_view()
+def prompt_edit(request: HttpRequest, member: Member) -> HttpResponse:
+    return render(request, "demo/prompt_edit.html", {"assessment": agent.find_assessment(), "steps": agent.steps()})

@@ -11,7 +11,6 @@ from fieldkit.errors import UserError
 from ledger import chain
 from ledger.models import Entry
 from readygate.demo import seed, story, vendor
-from readygate.demo.vendor_server import served_vendor
 from teams import tokens
 from teams.credentials import demo_password
 from teams.models import Team, User
@@ -20,13 +19,6 @@ from watches.models import Source
 pytestmark = pytest.mark.slow
 
 POLL = {"HX-Request": "true", "HX-Current-URL": "http://testserver/sources/"}
-
-
-@pytest.fixture
-def vendor_url(db, settings, tmp_path):
-    with served_vendor(tmp_path) as address:
-        settings.DEMO, settings.DATA_DIR, settings.FETCH_ALLOW = True, tmp_path, [address]
-        yield f"http://{address}"
 
 
 @pytest.fixture
@@ -79,6 +71,7 @@ def test_an_interrupted_start_leaves_nothing_and_the_next_builds_every_state_onc
         ("Code reviewer", "deploy", "reopened", "draft"),
         ("Support agent", None, "", "in_review"),
         ("Docs search", None, "", "draft"),
+        ("Order tracker", "deploy", "in_force", ""),
     }
     assert list(GateAnswer.objects.order_by("at").values_list("system", "allowed")) == [
         ("code-reviewer", True),
@@ -160,4 +153,5 @@ def test_outside_the_demo_its_pages_do_not_exist(cast, client, client_of):
     assert client.post("/demo/sign-in/", {"role": "lead"}).status_code == 404
     assert client_of(cast.admin).post("/demo/vendor/", {"edit": "price"}).status_code == 404
     assert client_of(cast.admin).get("/demo/outcome/").status_code == 404
+    assert client_of(cast.admin).get("/demo/prompt-edit/").status_code == 404
     assert "Sign in as" not in client.get("/login/").text
