@@ -48,6 +48,7 @@ def main():
         "the gate, signed build": ask(0),
         "the gate, admitted build": ask(1),
         "the assessment": lambda: lead.request(assessment.get_absolute_url()),
+        "its builds": lambda: lead.request(f"{assessment.get_absolute_url()}revisions/1/builds/"),
         "API: list builds": lambda: lead.request(f"/api/v1/assessments/{assessment.pk}/builds"),
     }
     for builds, results in SIZES:

@@ -9,13 +9,15 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from assessments.models import Assessment, GateAnswer, Revision
-from assessments.services import gate, reopening, revisions, tools
+from assessments.services import gate, push, reopening, revisions, tools
+from assessments.services.pushed_runs import PushedFile
 from evidence.models import Evidence
 from ledger import chain
 from ledger.models import Entry, Head
 from records.pdf import store
 from teams.models import Notice
 from tests import building
+from tests.assessments import pushing
 from tests.vendor import MODEL, Vendor, pricing
 from watches import polling, sources
 from watches.models import Source, Version
@@ -48,6 +50,14 @@ def with_many_tools(lead, tool_list, **options):
     return assessment
 
 
+def _with_an_admitted_build(cast, vendor):
+    building.decide(cast, system="Routine", vendor=vendor, prompts=pushing.A, routine=True)
+    now = timezone.now()
+    runs = [building.benchmark_file(now), building.injection_file(now)]
+    files = [PushedFile(building.upload(cast.lead, "run", run), "") for run in runs]
+    push.push(cast.lead, push.Push("routine", [pushing.model_of(cast.lead, pushing.B, now)], files), timezone.now())
+
+
 def found():
     cast, now = world.new_team(), timezone.now()
     with Vendor() as vendor, Vendor() as changing:
@@ -61,6 +71,7 @@ def found():
         many = with_many_tools(cast.lead, MANY_TOOLS, system="Many tools", vendor=vendor)
         building.sign(cast.reviewer, building.submit(cast.lead, many))
         revisions.start_revision(cast.lead, many.pk, timezone.now())
+        _with_an_admitted_build(cast, vendor)
         card = sources.add_address(cast.lead, "other", "Unreadable", changing.url("/system-card.html"), MODEL, now)
         changing.serve("/system-card.html", "<html><body></body></html>")
         polling.check(card.pk, now)

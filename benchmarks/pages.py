@@ -26,6 +26,7 @@ SLOW_SECONDS, FEWEST_SLOW_CALLS = 1, 3
 FLOOR = "floor: an empty page behind login"
 # The routes that show a signed or submitted revision, and not the draft.
 SUBJECTS = {"revision": "In review", "record": "In force", "record-bundle": "In force", "gate": "Re-opened"}
+SUBJECTS |= dict.fromkeys(["revision-prompts", "builds", "build"], "Routine") | {"revision-tools": "Many tools"}
 
 
 def _pages(lead):
@@ -35,6 +36,7 @@ def _pages(lead):
     ids = {
         "system": draft.system_id,
         "evidence": content.attached("closed_set")[0].evidence,
+        "covered": company.named("Routine").decision.covered_builds.get().pk,
         "version": source.version,
         "member": lead.member.pk,
         "notice": Notice.objects.filter(member=lead.member).earliest("pk").pk,
@@ -51,7 +53,7 @@ def _pages(lead):
     for query in ("q=force", "show=mine", "show=reopened", "outcome=deploy", "page=7"):
         yield f"decisions ?{query}", f"/?{query}"
     yield "ledger ?q=signed", "/ledger/?q=signed"
-    for system in ("In force", "Re-opened", "Many tools", "Long history"):
+    for system in ("In force", "Re-opened", "Many tools", "Long history", "Routine"):
         yield f"assessment, {system.lower()}", company.named(system).get_absolute_url()
     many, long = (company.named(system).get_absolute_url() for system in ("Many tools", "Long history"))
     for number in range(2, 11):

@@ -16,6 +16,7 @@ from outbox import channels
 from teams import invitations, tokens
 from teams.models import Notice
 from tests import building
+from tests.assessments import pushing
 from tests.valid_posts import valid_post
 
 ROLES = ("admin", "lead", "reviewer", "auditor")
@@ -119,6 +120,8 @@ ROUTES = {
     "pin": ({**ASSESSMENT, "kind": "kind"}, LEAD, LEAD),
     "pin-new": ({**ASSESSMENT, "kind": "kind"}, LEAD, LEAD),
     "unpin": (ASSESSMENT, None, LEAD),
+    "prompts-pin": (ASSESSMENT, None, LEAD),
+    "prompts-unpin": (ASSESSMENT, None, LEAD),
     "claim-add": (ASSESSMENT, LEAD, LEAD),
     "claim-remove": (ASSESSMENT, None, LEAD),
     "tools-upload": (ASSESSMENT, None, LEAD),
@@ -138,6 +141,9 @@ ROUTES = {
     "revision": ({**ASSESSMENT, "number": "one"}, ALL, {"reviewer"}),
     "revision-prompts": ({**ASSESSMENT, "number": "one"}, ALL, None),
     "revision-tools": ({**ASSESSMENT, "number": "one"}, ALL, None),
+    "builds": ({**ASSESSMENT, "number": "one"}, ALL, None),
+    "build": ({**ASSESSMENT, "covered_id": "covered"}, ALL, None),
+    "build-withdraw": ({**ASSESSMENT, "covered_id": "covered"}, None, {"reviewer"}),
     "reject": (ASSESSMENT, None, {"reviewer"}),
     "withdraw": (ASSESSMENT, None, LEAD),
     "revoke": (ASSESSMENT, None, {"lead", "reviewer"}),
@@ -165,9 +171,10 @@ def route_names(patterns, namespace=""):
 
 @pytest.fixture
 def world(cast, vendor):
-    """A signed decision with its next draft, and one of everything else that has an id."""
+    """A signed decision with an admitted build and its next draft, and one of everything else that has an id."""
     now = timezone.now()
-    assessment = building.decide(cast, vendor=vendor).assessment
+    assessment = building.decide(cast, vendor=vendor, prompts=pushing.A, routine=True).assessment
+    pushing.push_one(cast, pushing.B, [building.benchmark_file(now), building.injection_file(now)], timezone.now())
     content = revisions.start_revision(cast.lead, assessment.pk, now).content
     source = content.pins["pricing"]
     cast.team.sources.update(outage_sha256=source.raw_sha256)
@@ -176,6 +183,7 @@ def world(cast, vendor):
         "system": assessment.system_id,
         "evidence": content.attached("closed_set")[0].evidence,
         "recorded": assessment.system.results.first().pk,
+        "covered": building.fresh(assessment).decision.covered_builds.get().pk,
         "source": source.source,
         "version": source.version,
         "token": tokens.create_token(cast.admin, "Pipeline", ["read"], 30, now)[0].pk,
@@ -271,7 +279,14 @@ def test_another_teams_ids_do_not_exist_and_its_pages_show_nothing_of_ours(cast,
             response = send(world.url(name, cast.lead))
             if set(arguments.values()) - NOT_IDS:
                 assert response.status_code == 404 or (allowed is None and response.status_code == 405), name
-            for secret in (building.SYSTEM, "closed_set.xml", "Example pricing", "new@example.com", "lead@example.com"):
+            for secret in (
+                building.SYSTEM,
+                "closed_set.xml",
+                "worker.md",
+                "Example pricing",
+                "new@example.com",
+                "lead@example.com",
+            ):
                 assert secret.encode() not in response.getvalue(), name
     assert Entry.objects.filter(team_id=cast.team.pk).count() == entries
 

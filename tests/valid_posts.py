@@ -151,6 +151,10 @@ def _draft_post(name, url, world, cast, client):
             return Post({"claim": etag(claim)})
         case "evidence-add" | "drop" | "attach":
             return Post({"files": file("more.xml", building.junit("test_more"))}, 200, '"errors": []')
+        case "prompts-pin":
+            return Post({"files": file("router.md", "You route each question.")}, 200, '"errors": []')
+        case "prompts-unpin":
+            return Post({"path": "prompts/worker.md"})
         case "evidence-settle":
             client.post(world.url("drop", cast.lead), {"files": file("cut.json", "{")})
             return Post({"arrival": PendingUpload.objects.get().pk, "delete": ""}, 200, '"errors": []')
@@ -220,6 +224,8 @@ def _decision_post(name, url, world, cast, client, vendor):
             revision = building.submit(cast.lead, assessment)
             data = {"sha256": revision.sha256, "password": cast.password} | REASON
             return Post(data, url=revision.get_absolute_url() if name == "revision" else "")
+        case "build-withdraw":
+            return Post(REASON)
         case "revoke":
             return Post({"sha256": assessment.decision.sha256} | REASON)
         case "revise":

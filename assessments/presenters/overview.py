@@ -7,16 +7,19 @@ from django.db.models import Q
 
 from assessments.models import STANDING, Assessment
 from assessments.presenters import charts
+from assessments.presenters.builds import builds_context, listed_builds
 from assessments.presenters.history import ledger_entries, without_repeats
 from assessments.presenters.results import ResultRow, result_rows, results_for
 from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.sources import source_changes
+from assessments.presenters.trends import trends
 from assessments.services import assignments, batches, revocations, uploads, validity
 from checklists.checks.cost import cost
 from checklists.proposal import MEANINGS
 from teams.models import Member, Role
 from watches.models import Version
 
+MAX_BUILDS_SHOWN = 5
 MAX_ENTRIES_READ = 24
 MAX_ENTRIES_SHOWN = 6
 MAX_RESULTS_GRADED = 20
@@ -50,6 +53,13 @@ def overview_context(member: Member, assessment: Assessment, now: datetime) -> d
         signed = RevisionPresenter.of(decision, now)
         context |= _standing_context(signed, now)
         context["rows"] = _results_since_signing(assessment, signed)
+        context["trends"] = trends(signed) if context["rows"] else []
+        # Only a later revision can have kept a build, and only one that pins prompts can have admitted any.
+        recent = (
+            list(listed_builds(decision)[:MAX_BUILDS_SHOWN]) if decision.number > 1 or signed.content.prompts else []
+        )
+        if recent or signed.content.prompts:
+            context |= builds_context(member, decision, recent, now)
         if member.holds(Role.LEAD, Role.REVIEWER):
             context["same_snapshot"] = revocations.on_same_snapshot(decision)
     return context

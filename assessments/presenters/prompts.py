@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
 from urllib.parse import urlencode
 
@@ -21,6 +21,22 @@ PAGE_SIZE = 20
 MAX_PROMPTS_INLINE = 10
 MAX_CHARACTERS_COMPARED = 2 * MAX_PROMPT_BYTES  # for one page
 LINES_PER_PAGE = 1_000
+
+Pair = tuple[str | None, str | None]  # a prompt's hash before and after; None where it does not exist
+
+
+def load_excerpts(team_id: int, pairs: Sequence[Pair], max_characters: int) -> dict[Pair, Excerpt]:
+    """The start of each pair's diff, for as many of them as `max_characters` of text allows."""
+    stored = Prompt.objects.filter(team=team_id, sha256__in={sha256 for pair in pairs for sha256 in pair if sha256})
+    lengths = dict(stored.values_list("sha256", Length("text")))
+    compared = []
+    for pair in pairs:
+        size = sum(lengths[sha256] for sha256 in pair if sha256)
+        if size <= max_characters:
+            compared.append(pair)
+            max_characters -= size
+    texts = prompts.load_texts(team_id, (sha256 for pair in compared for sha256 in pair if sha256))
+    return {(old, new): excerpt(diff_lines(old and texts[old], new and texts[new])) for old, new in compared}
 
 
 @dataclass(frozen=True)
@@ -57,29 +73,17 @@ class PromptComparison:
             return "Removed"
         return "Unchanged" if self.before[path] == self.after[path] else "Changed"
 
+    def pair(self, path: str) -> Pair:
+        return self.before.get(path), self.after.get(path)
+
+    def row(self, path: str, excerpts: Mapping[Pair, Excerpt]) -> PromptRow:
+        url = f"{self.url}?{urlencode({'path': path})}"
+        return PromptRow(path, self.status(path), url, excerpts.get(self.pair(path)))
+
     def rows(self, paths: Sequence[str]) -> list[PromptRow]:
-        compared = self._few_enough([path for path in paths if self.status(path) != "Unchanged"])
-        before, after = ({path: side[path] for path in compared if path in side} for side in (self.before, self.after))
-        excerpts = {
-            change.path: excerpt(diff_lines(change.before, change.after))
-            for change in prompts.changes(self.team_id, before, after)
-        }
-        return [
-            PromptRow(path, self.status(path), f"{self.url}?{urlencode({'path': path})}", excerpts.get(path))
-            for path in paths
-        ]
-
-    def _hashes(self, path: str) -> list[str]:
-        return [side[path] for side in (self.before, self.after) if path in side]
-
-    def _few_enough(self, paths: list[str]) -> list[str]:
-        """The first of these, up to the amount of text that one page compares."""
-        hashes = {sha256 for path in paths for sha256 in self._hashes(path)}
-        lengths = dict(
-            Prompt.objects.filter(team=self.team_id, sha256__in=hashes).values_list("sha256", Length("text"))
-        )
-        totals = accumulate(sum(lengths[sha256] for sha256 in self._hashes(path)) for path in paths)
-        return [path for path, total in zip(paths, totals, strict=True) if total <= MAX_CHARACTERS_COMPARED]
+        pairs = [self.pair(path) for path in paths if self.status(path) != "Unchanged"]
+        excerpts = load_excerpts(self.team_id, pairs, MAX_CHARACTERS_COMPARED)
+        return [self.row(path, excerpts) for path in paths]
 
     def page_context(self, query: QueryDict) -> dict[str, Any]:
         """For `parts/prompt_pages.html`: a page of the prompts with those that differ first, or the one at `path`."""
@@ -90,7 +94,7 @@ class PromptComparison:
         return {"prompts": self, "page": page, "prompt_rows": self.rows(list(page))}
 
     def _one_prompt(self, path: str, page_number: str) -> dict[str, Any]:
-        hashes = self._hashes(path)
+        hashes = list(filter(None, self.pair(path)))
         if not hashes:
             raise Http404
         texts = prompts.load_texts(self.team_id, hashes)

@@ -7,10 +7,12 @@ from itertools import chain, islice
 from django.conf import settings
 from django.urls import reverse
 
+from assessments.models import State
 from assessments.presenters.definitions import definition_changes
 from assessments.presenters.diffs import Line, diff_lines, visible
 from assessments.services import prompts
 from assessments.services.push import ModelOutcome, Status
+from assessments.services.pushed_drafts import holds_build
 from checklists.content import Content
 
 MAX_SUMMARY = 60_000  # characters; a comment on GitHub holds 65,536
@@ -36,11 +38,13 @@ def summarise(system: str, outcomes: Sequence[ModelOutcome]) -> str:
     return text + "\n"
 
 
-def next_page(outcome: ModelOutcome, *, preview: bool = False) -> str:
+def next_page(outcome: ModelOutcome) -> str:
     """Where a person carries on. For a change to a signed build, that is the page that confirms and submits it."""
     assert outcome.assessment
-    if outcome.wants_draft and outcome.assessment.decision_id and not preview:
-        return reverse("submit", args=[outcome.assessment.pk])
+    if outcome.wants_draft and outcome.assessment.decision_id:
+        draft = outcome.assessment.revisions.filter(state=State.DRAFT).first()
+        if draft and holds_build(draft, outcome.model):
+            return reverse("submit", args=[outcome.assessment.pk])
     return outcome.assessment.get_absolute_url()
 
 
@@ -49,7 +53,7 @@ def _status(outcome: ModelOutcome) -> Iterator[str]:
     if sentences := [*outcome.reasons, *outcome.notes]:
         yield "\n".join(f"- {_text(sentence)}" for sentence in sentences)
     if outcome.assessment:
-        yield f"[Open the assessment]({settings.BASE_URL}{outcome.assessment.get_absolute_url()})"
+        yield f"[Open the assessment]({settings.BASE_URL}{next_page(outcome)})"
 
 
 def _differences(outcome: ModelOutcome, *, named: bool) -> Iterator[str]:

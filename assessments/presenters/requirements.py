@@ -12,7 +12,7 @@ from assessments.presenters.pins import likely_vendor, pin_rows
 from assessments.presenters.questions import QuestionPresenter
 from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.tool_rows import TABLES, tool_rows
-from assessments.services import assignments, comments, uploads
+from assessments.services import assignments, comments, prompt_files, uploads
 from assessments.services.conflicts import etag
 from checklists.checklist import Requirement
 from checklists.concessions import group_waived
@@ -86,5 +86,7 @@ def requirement_context(
     }
     if number == 1:
         context |= {"pins": pin_rows(presenter), "claims": [(claim, etag(claim)) for claim in presenter.content.claims]}
+        context["prompt_paths"] = sorted(presenter.content.prompts)
+        context["prompt_folder"] = prompt_files.usual_folder(presenter.content.prompts)
         context["vendor"] = likely_vendor(assessment.model)
     return context

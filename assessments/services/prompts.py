@@ -29,6 +29,7 @@ from teams.models import Member, Role
 
 class KeyInPromptError(UserError):
     def __init__(self, path: str, key_matches: list[str]) -> None:
+        self.path, self.key_matches = path, key_matches
         super().__init__(
             f"The prompt {path} may hold an API key ({'; '.join(key_matches)}), and prompts cannot be deleted later. "
             "Take it out or, if it is no secret, add the file in the browser and say so."
@@ -100,7 +101,8 @@ def pin_prompts(
         _check_count(len(after))
         draft.content.prompts = dict(sorted(after.items()))
         draft.content.answers.pop("no_prompts", None)
-        summary = f"Pinned {counted(len(after), 'prompt')}. {describe_changes(before, after)}"
+        pinned = f"Pinned {counted(len(after), 'prompt')}" if after else "Unpinned the prompts"
+        summary = f"{pinned}. {describe_changes(before, after)}"
         draft.log("prompts.pinned", summary, prompts_sha256=prompts_hash(after))
 
 

@@ -3,18 +3,18 @@
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import BinaryIO, cast
+from typing import IO, BinaryIO, cast
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 
 from assessments.models import Assessment, Revision
-from assessments.services import answers, attachments, citations, suggestions, tools, validity
+from assessments.services import answers, attachments, citations, prompt_files, suggestions, tools, validity
 from assessments.services.conflicts import ConflictError, etag
 from assessments.services.drafts import working_draft
 from boundary import files
@@ -29,6 +29,7 @@ from teams.models import Member
 MAX_CASES_PROPOSED = 5
 FILE_PER_ATTEMPT_FORMATS = ("AgentDojo", "Harbor")
 ANY_RESULT = "results"  # in place of a question: whichever kind of result the file holds
+PROMPT = "prompts"  # in place of a question: the file is one of the agent's prompts
 
 
 def is_single_attempt(evidence: Evidence) -> bool:
@@ -125,6 +126,7 @@ class DroppedFile:
     """One dropped file, or several per-attempt files that are counted as one run."""
 
     checklist: Checklist
+    pinned_prompts: Collection[str]
     arrivals: list[PendingUpload] = field(default_factory=list)
     gives_way_to: str = ""  # the name of the result that would count in its place, were all attached
 
@@ -157,7 +159,23 @@ class DroppedFile:
             return [Destination("tools", 2, "The tool inventory", proposed=True)]
         if kind in questions and questions[kind].type == "result":
             return [Destination(kind, asking[kind].number, questions[kind].text, proposed=True)]
-        return [self._as_proof(question) for question in questions.values() if question.proof]
+        return [*self._as_prompt(), *(self._as_proof(question) for question in questions.values() if question.proof)]
+
+    def _as_prompt(self) -> list[Destination]:
+        """Empty unless it is text that is no other evidence."""
+        if self.file.kind != "plain":
+            return []
+        try:
+            with files.open_stored(self.file.sha256) as stored:
+                text = prompt_files.read_text(self.file.name, stored)
+        except UserError:
+            return []
+        likely = prompt_files.looks_like_prompt(self.file.name, text, self.pinned_prompts)
+        return [Destination(PROMPT, 1, "One of the agent's prompts", proposed=likely)]
+
+    @property
+    def may_be_prompt(self) -> bool:
+        return any(place.slot == PROMPT for place in self.places)
 
     def _as_proof(self, question: Question) -> Destination:
         reading, cases = self.file.reading, []
@@ -200,7 +218,7 @@ def dropped_files(member: Member, assessment: Assessment) -> list[DroppedFile]:
     for upload in pending_uploads_of(member, assessment).filter(slot="").select_related("evidence"):
         if file := upload.evidence:
             key = (file.kind, file.reading.format) if is_single_attempt(file) else file.pk
-            groups.setdefault(key, DroppedFile(draft.checklist)).arrivals.append(upload)
+            groups.setdefault(key, DroppedFile(draft.checklist, draft.content.prompts)).arrivals.append(upload)
     _mark_displaced([dropped for dropped in groups.values() if dropped.file.kind in RESULT_KINDS], draft, member)
     return sorted(
         groups.values(), key=lambda dropped: min((place.requirement for place in dropped.proposed), default=99)
@@ -223,7 +241,11 @@ def _mark_displaced(results: list[DroppedFile], draft: Revision, member: Member)
 
 
 def attach_all(
-    member: Member, assessment: Assessment, chosen: Mapping[int, Mapping[str, Sequence[str]]], now: datetime
+    member: Member,
+    assessment: Assessment,
+    chosen: Mapping[int, Mapping[str, Sequence[str]]],
+    now: datetime,
+    prompt_folder: str = "",
 ) -> list[Evidence]:
     """Put dropped files where `chosen` says: by a file's id, each slot with the tests that show its point.
 
@@ -232,8 +254,11 @@ def attach_all(
     """
     shown = [dropped for dropped in dropped_files(member, assessment) if dropped.id in chosen]
     tool_files = [dropped for dropped in shown if dropped.file.kind == "tools" and "tools" in chosen[dropped.id]]
+    # Prompts go first, since pinning one makes the runs that are already attached stale.
+    prompts = [dropped for dropped in shown if PROMPT in chosen[dropped.id] and dropped.may_be_prompt]
+    unpinned = _pin_prompts(member, assessment, prompts, prompt_folder, now)
     for dropped in shown:
-        if dropped not in tool_files:
+        if dropped not in tool_files + unpinned:
             try:
                 _attach_dropped(member, assessment, dropped, chosen[dropped.id], now)
             except UserError as error:
@@ -252,6 +277,26 @@ def attach_all(
     return []
 
 
+def _pin_prompts(
+    member: Member, assessment: Assessment, prompts: list[DroppedFile], folder: str, now: datetime
+) -> list[DroppedFile]:
+    """Returns those that were refused."""
+
+    def opened() -> Iterator[tuple[str, IO[bytes]]]:
+        for dropped in prompts:
+            with files.open_stored(dropped.file.sha256) as stored:
+                yield dropped.file.name, stored
+
+    try:
+        # Each was searched for keys when it was dropped, and held back until its owner said that it has no secret.
+        refusals = prompt_files.pin_files(member, assessment.pk, folder, opened(), now, no_secret=True)
+    except UserError as error:
+        refusals = dict.fromkeys(range(len(prompts)), str(error))
+    for position, refusal in refusals.items():
+        _uploads_of([prompts[position]]).update(refusal=refusal)
+    return [prompts[position] for position in refusals]
+
+
 def _uploads_of(some: Sequence[DroppedFile]) -> QuerySet[PendingUpload]:
     return PendingUpload.objects.filter(pk__in=[upload.pk for dropped in some for upload in dropped.arrivals])
 
@@ -260,7 +305,7 @@ def _attach_dropped(
     member: Member, assessment: Assessment, dropped: DroppedFile, slots: Mapping[str, Sequence[str]], now: datetime
 ) -> None:
     for place in dropped.places:
-        if place.slot not in slots:
+        if place.slot not in slots or place.slot == PROMPT:
             continue
         evidence = zip_attempts(member, dropped.files, now)
         attachments.attach(member, assessment.pk, place.slot, evidence, now)

@@ -31,7 +31,8 @@ def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> H
                 return redirect("gate", assessment.pk)
         except UserError as error:
             message = str(error)
-    page = Paginator(assessment.gate_answers.order_by("-at", "-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+    answers = assessment.gate_answers.prefetch_related("covered_build").order_by("-at", "-pk")
+    page = Paginator(answers, PAGE_SIZE).get_page(request.GET.get("page"))
     context = gate_context(member, assessment, now) | {"form": form, "error": message, "page": page}
     return render(request, "assessments/gate.html", context, status=400 if message else 200)
 

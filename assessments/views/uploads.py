@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from assessments.models import Assessment
 from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.uploads import answered_checks, check_etag
-from assessments.services import uploads
+from assessments.services import prompt_files, uploads
 from assessments.services.drafts import working_draft
 from assessments.views.decorators import assessment_view
 from boundary.ids import is_id
@@ -45,6 +45,8 @@ def drop(request: HttpRequest, member: Member, assessment: Assessment) -> HttpRe
         "editable": True,
         "dropping": True,
         "dropped": dropped,
+        "may_be_prompts": any(upload.may_be_prompt for upload in dropped),
+        "prompt_folder": prompt_files.usual_folder(presenter.content.prompts),
         "rivals": [kind for kind, count in runs.items() if count > 1 or presenter.content.attached(kind)],
         "arrivals": uploads.pending_uploads_of(member, assessment).filter(evidence=None),
         "answered": None if before is None else answered_checks(presenter, set(before)),
@@ -63,7 +65,7 @@ def attach_dropped(request: HttpRequest, member: Member, assessment: Assessment)
         for pk in posted.getlist("shown")
         if is_id(pk)
     }
-    to_compare = uploads.attach_all(member, assessment, chosen, now)
+    to_compare = uploads.attach_all(member, assessment, chosen, now, posted.get("folder", ""))
     if chosen:
         request.session[f"before-{assessment.subject}"] = before
     if to_compare:

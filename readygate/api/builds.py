@@ -166,7 +166,7 @@ def push_builds(request: ApiRequest, push: File[UploadedFile], results: File[lis
                 reasons=outcome.reasons,
                 notes=outcome.notes,
                 needs=outcome.needs,
-                url=absolute_url(next_page(outcome, preview=body.preview)) if outcome.assessment else None,
+                url=absolute_url(next_page(outcome)) if outcome.assessment else None,
             )
             for outcome in outcomes
         ],

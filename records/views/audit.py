@@ -74,6 +74,7 @@ def gate_log(request: HttpRequest, member: Member) -> HttpResponse:
     show = request.GET.get("show", "")
     filters = {"yes": Q(allowed=True), "no": Q(allowed=False), "exception": Q(exception__isnull=False)}
     answers = GateAnswer.objects.filter(filters.get(show, Q()), team=member.team_id).order_by("-at", "-pk")
+    answers = answers.prefetch_related("covered_build")
     # `__in=[False]` compares the column, so that SQLite can use its index. `=False` would compile to NOT.
     unasked = Assessment.objects.filter(team=member.team_id, gate_queried__in=[False], decision_state__in=STANDING)
     unasked = unasked.exclude(outcome=Outcome.WAIT).select_related("system").order_by("-pk")

@@ -4,7 +4,10 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from django.template.loader import render_to_string
 from django.test import Client
+from django.utils import timezone
 
+from tests import building
+from tests.assessments import pushing
 from tests.test_routes import ROLES, ROUTES, world  # noqa: F401
 
 PHONE = {"width": 390, "height": 844}
@@ -56,6 +59,22 @@ def test_every_page_is_accessible_and_fits_a_phone(cast, client_of, world, live_
         )
         found[address] = faults(page, live_server.url + address)
     assert {address: wrong for address, wrong in found.items() if wrong} == {}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_diffs_and_a_builds_controls_are_accessible_and_fit_a_phone(cast, client_of, world, live_server, page):  # noqa: F811
+    assessment, now = world.assessment, timezone.now()
+    wider = building.tools_file(building.AMOUNT | {"maximum": 900_000})
+    runs = [building.benchmark_file(now, grid=["PPPP"] * 3), building.injection_file(now, attempts=300)]
+    pushing.push_one(cast, pushing.A | {"prompts/" + "long" * 40: "word" * 200}, runs, now, tools=wider)
+    pushing.confirm_tools(cast, assessment, now)
+    review = building.submit(cast.lead, assessment).get_absolute_url()
+    cookies = client_of(cast.reviewer).cookies.items()
+    page.context.add_cookies([{"name": name, "value": item.value, "url": live_server.url} for name, item in cookies])
+    page.set_viewport_size(PHONE)
+    one_prompt = world.url("build", cast.reviewer) + "&path=prompts/worker.md"
+    addresses = [review, assessment.get_absolute_url(), one_prompt]
+    assert [fault for address in addresses for fault in faults(page, live_server.url + address)] == []
 
 
 @pytest.mark.django_db(transaction=True)

@@ -77,6 +77,11 @@ def test_a_reworded_tool_takes_the_lead_two_presses_and_the_reviewer_no_tick(cas
     assert (fresh(draft).decision.number, fresh(draft).decision.outcome) == (2, "deploy")
 
 
+def test_a_push_does_not_link_to_the_submit_page_of_another_build(cast, signed):
+    push(cast, C)
+    assert next_page(push(cast, A, tools=reworded())) == signed.get_absolute_url()
+
+
 def sign(client, page, password, *, untick=False):
     form = LexborHTMLParser(page.text).css_first("#sign form")
     fields = form.css("input[type=hidden]" if untick else "input[type=hidden], input[checked]")
