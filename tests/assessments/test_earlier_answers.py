@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from assessments.services import answers, pins, reopening, revocations
 from checklists.content import Claim
 from tests import building
+from tests.assessments.pushing import push_one
 from tests.assessments.story import DEARER, NOW, after, change, publish, stale
 from tests.building import drill_file, fresh, working_content
 from tests.vendor import ALIAS, MODEL, models
@@ -123,3 +124,10 @@ def test_a_drill_answers_nothing_for_the_systems_other_model(cast):
     drill(cast, challenger, fallback=MODEL, target_seconds=60)
     reopening.sweep(NOW)
     assert fresh(incumbent).working.content.answers == {}
+
+
+def test_a_first_push_takes_the_teams_pins_and_the_drills_answers(cast):
+    building.build(cast.lead, NOW, system="Earlier")
+    push_one(cast, building.PROMPTS, [drill_file(NOW) | {"fallback": SMALL, "target_seconds": 60}])
+    content = working_content(cast.team.assessments.latest("pk"))
+    assert (len(content.pins), content.answer("fallback"), content.answer("target_seconds")) == (3, SMALL, "60")
