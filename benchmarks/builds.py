@@ -1,4 +1,4 @@
-"""What admitted builds cost, with one and with 1,000 beside 10,000 results: `python -m benchmarks.builds`."""
+"""What admitted builds cost, from one up to 1,000 beside 10,000 results: `python -m benchmarks.builds`."""
 
 import itertools
 import time
@@ -18,7 +18,7 @@ from tests import building
 from tests.assessments import pushing
 from tests.vendor import MODEL
 
-SIZES = ((1, 10), (1_000, 10_000))  # admitted builds, and results
+SIZES = ((1, 10), (30, 300), (1_000, 10_000))  # admitted builds, and results; 30 fill every page
 
 
 def prompts(edit):

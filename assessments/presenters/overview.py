@@ -3,8 +3,6 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
-
 from assessments.models import STANDING, Assessment
 from assessments.presenters import charts
 from assessments.presenters.builds import builds_context, listed_builds
@@ -67,11 +65,15 @@ def overview_context(member: Member, assessment: Assessment, now: datetime) -> d
 
 def _results_since_signing(assessment: Assessment, signed: RevisionPresenter) -> list[ResultRow]:
     """Short and failing results come first."""
-    since_signing = Q(recorded_at__gte=signed.revision.signed_at)
-    if not assessment.system.results.filter(since_signing).exists():
+    signed_at = signed.revision.signed_at
+    assert signed_at
+    # Both queries go by id, which is the order of arrival and has an index.
+    last_arrival = assessment.system.results.values_list("recorded_at", flat=True).last()
+    if last_arrival is None or last_arrival < signed_at:
         return []  # the usual case, and much cheaper to ask than the query below
-    results = results_for(assessment, signed.situation).filter(since_signing).exclude(known_to=signed.revision)
-    rows = [row for row in result_rows(list(results[:MAX_RESULTS_GRADED]), [signed]) if row.grade]
+    latest = results_for(assessment, signed.situation).exclude(known_to=signed.revision).order_by("-pk")
+    results = [result for result in latest[:MAX_RESULTS_GRADED] if result.recorded_at >= signed_at]
+    rows = [row for row in result_rows(results, [signed]) if row.grade]
     return sorted(rows, key=lambda row: not (row.grade and row.grade.is_bad))[:MAX_RESULTS_SHOWN]
 
 

@@ -123,3 +123,10 @@ def test_more_builds_are_paged_and_take_no_more_queries(cast, lead, signed, monk
     assert counts[0] == counts[1]
     assert builds[0] not in shown(lead, signed)
     assert builds[0] in words(lead.get(pages[1], {"page": 2}), ".builds")
+
+
+def test_the_overview_lists_only_the_results_that_came_after_signing(cast, lead, signed):
+    assert lead.get(signed.get_absolute_url()).context["rows"] == []
+    push(cast, B, successes=150)
+    rows = lead.get(signed.get_absolute_url()).context["rows"]
+    assert [row.figures for row in rows] == ["150 of 200 attacks worked", "9 of 9 attempts passed"]
