@@ -9,6 +9,7 @@ from django.utils import timezone
 from assessments.models import Signature
 from assessments.services import reopening
 from tests import building
+from tests.assessments.pushing import reworded
 from tests.building import fresh
 from tests.vendor import pricing
 from watches.polling import check
@@ -71,3 +72,16 @@ def test_a_draft_that_was_edited_is_not_swept_along(cast, client_of, reopened):
     building.confirm(cast.lead, made["A"])
     revision = building.submit(cast.lead, made["A"])
     assert not any(revision.sha256 in tick for tick in ticks(client_of(cast.reviewer).get(url)))
+
+
+def test_a_draft_with_a_reworded_tool_is_not_swept_along(cast, client_of, reopened):
+    made, url = reopened
+    building.import_tools(cast.lead, made["A"], reworded())
+    assert "Its tools differ from the signed ones." in client_of(cast.lead).get(url).text
+
+
+def test_a_waiver_that_the_reviewer_accepted_before_has_no_tick(cast, client_of, reopened):
+    (made, url), lead = reopened, client_of(cast.lead)
+    lead.post(url, {"ticked": ticks(lead.get(url)), "reason": "Harmless."})
+    page = client_of(cast.reviewer).get(url).text
+    assert ("You accepted this waiver before" in page, f"accept-{made['Waived'].pk}" in page) == (True, False)

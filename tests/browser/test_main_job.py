@@ -253,14 +253,14 @@ def test_assess_sign_export_and_reopen(site, new_page):
     expect(lead.get_by_role("row", name="Output")).to_have_text(re.compile(r"50.00\s*60.00\s*\+20%"))
     confirm(lead)
     press(lead, "Submit for review")
-    approve(reviewer, server, "Deploy", waivers=1)
+    approve(reviewer, server, "Deploy", waivers=0)  # they accepted it before
 
     vendor.serve("/system-card.html", system_card("In our tests the model followed injected instructions often."))
     reopen(lead, assessment, "System card", stale=[1, 6, 7, 8])
     expect(lead.locator("ins").first).to_contain_text("often")
     confirm(lead)
     press(lead, "Submit for review")
-    approve(reviewer, server, "Deploy", waivers=1)
+    approve(reviewer, server, "Deploy")
 
     vendor.serve("/models.json", models(NEXT_MODEL, listed=(MODEL, NEXT_MODEL)))
     reopen(lead, assessment, "Snapshot", stale=[1, 6, 9, 10])
