@@ -18,6 +18,8 @@ IDENTITY = re.compile(
 BOOKKEEPING = {"_id", "hugging_face_id", "request_id", "security_repo_status", "security_status", "storage_version"}
 # These servers give the time of the request as `created`.
 CREATED_IS_NOW = ("vllm", "sglang", "llamacpp")
+# A line of a model's identity that takes it out of service, though it stays in the list.
+RETIRED = re.compile(r"(target )?(model_?)?(lifecycle|status)([._]?status)?: (retired|inactive)", re.IGNORECASE)
 REPLY_KEYS = {"choices", "content", "output", "usage", "done", "candidates", "usageMetadata", "usage_metadata"}
 
 
@@ -44,7 +46,8 @@ def read_listing(document: Any, model: str, now: datetime) -> Extraction | None:
             return _listed(name, record, by_name.get(_alias_target(record), {}))
     for record in by_name.values():
         if record.get("canonical_slug") == model and ":" not in _name(record):
-            return replace(_listed(model, record, {}), facts=SourceFacts(listed=True))
+            found = _listed(model, record, {})
+            return replace(found, facts=SourceFacts(listed=found.facts.listed))
     doubt = (
         f"{model} is not on this page of the model list, and the list has more pages. "
         "Use the address of the one model, or ask for a longer page."
@@ -97,9 +100,8 @@ def _listed(model: str, record: Record, target: Record) -> Extraction:
     doubt = ""
     if _is_repository(record) and not record.get("sha"):
         doubt = f"The list does not give the revision of {model}. Use the address of the one model."
-    return Extraction(
-        DocumentForm.MODELS, "\n".join(lines), SourceFacts(listed=True, resolves_to=_resolved(model, record)), doubt
-    )
+    facts = SourceFacts(listed=not any(map(RETIRED.fullmatch, lines)), resolves_to=_resolved(model, record))
+    return Extraction(DocumentForm.MODELS, "\n".join(lines), facts, doubt)
 
 
 def _resolved(model: str, record: Record) -> str | None:
