@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from boundary import files
 from boundary.ids import is_id
+from boundary.search import contains
 from evidence import grids, pending_uploads, widget
 from evidence.models import Evidence, PendingUpload
 from fieldkit import own_formats
@@ -36,7 +37,7 @@ def _search(member: Member, words: str, kind: str) -> QuerySet[Evidence]:
     evidence = Evidence.objects.filter(team=member.team).select_related("added_by__user").defer("reading_json")
     for word in storable(words[:200]).split():
         evidence = evidence.filter(
-            Q(name__icontains=word) | Q(summary__icontains=word) | Q(url__icontains=word) | Q(sha256__startswith=word)
+            contains("name", word) | contains("summary", word) | contains("url", word) | Q(sha256__startswith=word)
         )
     return (evidence.filter(kind=kind) if kind in KINDS else evidence).order_by("-pk")
 

@@ -8,6 +8,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from boundary.ids import is_id
+from boundary.search import contains
+from fieldkit import wording
 from ledger.models import Entry
 
 HASH = re.compile("[0-9a-fA-F]{6,64}")  # or the start of one
@@ -28,6 +30,12 @@ class DayForm(forms.Form):
 class RangeForm(forms.Form):
     first = _audit_date_field("From")
     last = _audit_date_field("To")
+
+    def clean_last(self) -> date:
+        last: date = self.cleaned_data["last"]
+        if last > (today := timezone.now().date()):
+            raise forms.ValidationError(f"That day has not come yet. In UTC, today is {wording.day(today)}.")
+        return last
 
     def clean(self) -> None:
         if not self.errors and self.cleaned_data["first"] > self.cleaned_data["last"]:
@@ -69,7 +77,7 @@ class LedgerFilterForm(forms.Form):
 
 
 def _mentioning(word: str) -> Q:
-    match = Q(summary__icontains=word) | Q(actor__icontains=word) | Q(data__title__icontains=word) | Q(subject=word)
+    match = contains("summary", word) | contains("actor", word) | contains("data__title", word) | Q(subject=word)
     if is_id(word):
         match |= Q(sequence=word)
     if HASH.fullmatch(word):

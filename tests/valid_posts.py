@@ -109,18 +109,18 @@ def _source_post(name, url, cast, client, vendor):
         case "source-check":
             return Post()
         case "source-edit":
-            return Post({"name": "Renamed"})
+            return Post({"name": "Renamed", "seen": etag(source.name)})
         case "source-key":
-            return Post({"api_key": "a-key-for-the-vendor", "key_style": "bearer"})
+            return Post({"api_key": "a-key-for-the-vendor", "key_style": "bearer", "seen": source.key_etag})
         case "source-upload":
             uploaded = building.pin(cast.lead, building.start(cast.lead, system="Other"), "pricing")
-            return Post({"file": file("pricing.json", story.DEARER)}, url=reverse(name, args=[uploaded.pk]))
+            return Post({"file": file("pricing.json", story.DEARER), "seen": 1}, url=reverse(name, args=[uploaded.pk]))
         case "source-accept":
             card = cast.team.sources.get(kind="system-card")
             vendor.serve("/system-card.html", "<html><body><p>This model has been withdrawn.</p></body></html>")
             polling.check(card.pk, timezone.now())
             card.refresh_from_db()
-            return Post({"sha256": card.outage_sha256}, url=reverse(name, args=[card.pk]))
+            return Post({"seen": card.outage_sha256}, url=reverse(name, args=[card.pk]))
         case "pin":
             return Post({"source": source.pk})
         case "unpin":

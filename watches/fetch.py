@@ -49,6 +49,8 @@ def fetch(
     reason = f"The server answered {response.status_line}."
     if response.status == 401 or (response.status == 403 and key):
         reason += " It refused the API key." if key else " It may need an API key."
+    elif response.status == 429:
+        reason += " It is limiting requests."
     raise FetchError(reason, response, _retry_after(response, now))
 
 

@@ -66,7 +66,7 @@ class Source(models.Model):
     reread_at = models.DateTimeField(default=timezone.now)
     outage_since = models.DateTimeField(null=True)
     outage_reason = models.TextField(blank=True)
-    outage_sha256 = models.CharField(max_length=64, blank=True)  # what came back, if anything did
+    outage_sha256 = models.CharField(max_length=64, blank=True)  # the last reply, if a copy of it is kept
 
     class Meta:
         constraints = [
@@ -99,6 +99,15 @@ class Source(models.Model):
     def fetch_is_failing(self) -> bool:
         """The last fetch gave no document: an error status, or no answer."""
         return self.failures > 0
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self.url) and not self.retired
+
+    @property
+    def key_etag(self) -> str:
+        """Changes whenever its API key is given, replaced or forgotten."""
+        return self.key.given_at.isoformat() if self.key else "none"
 
     def end_outage(self) -> None:
         self.outage_since, self.outage_reason, self.outage_sha256, self.failures = None, "", "", 0

@@ -1,5 +1,6 @@
 """Checking sources and recording the outcome: a new version, an outage, or no change. `checker` does the comparing."""
 
+import hashlib
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -135,9 +136,7 @@ class _Poll:
         self.results.update(dict.fromkeys(read, "same"))
 
     def _record(self, source: Source, observation: Observation) -> PollResult | None:
-        # One copy for each reason, or a challenge page with a nonce in it would add a file on every check.
-        needs_copy = observation.change is not None or observation.error != source.outage_reason
-        raw_sha256 = files.store([observation.raw]).sha256 if needs_copy and observation.raw is not None else ""
+        raw_sha256 = _copy_of_reply(source, observation)
         with transaction.atomic():
             locked = versions.lock(source.pk)
             if self._is_stale(source, locked.current_id, locked.checked_at):
@@ -156,6 +155,20 @@ class _Poll:
                 return "same"
             versions.record(locked, raw_sha256, observation.change, SYSTEM, "fetched", self.now)
             return "changed"
+
+
+def _copy_of_reply(source: Source, observation: Observation) -> str:
+    """The hash of a stored copy of this very reply, or "" if none is kept.
+
+    An outage stores one for each reason and each check that someone asks for, since a challenge page with a nonce in
+    it would otherwise add a file on every check.
+    """
+    if observation.raw is None or not (observation.change or observation.error):
+        return ""
+    was_asked_for = source.reread_at > source.checked_at  # an outage sets them equal, and `check_soon` moves the first
+    if observation.change or observation.error != source.outage_reason or was_asked_for:
+        return files.store([observation.raw]).sha256
+    return source.outage_sha256 if hashlib.sha256(observation.raw).hexdigest() == source.outage_sha256 else ""
 
 
 def _was_requested_again(source: Source, due_at: datetime) -> bool:
@@ -183,8 +196,7 @@ def _record_read(source: Source, now: datetime) -> None:
 
 def _record_outage(source: Source, reason: str, raw_sha256: str, now: datetime) -> None:
     begins = source.outage_since is None
-    if reason != source.outage_reason:
-        source.outage_reason, source.outage_sha256 = reason, raw_sha256
+    source.outage_reason, source.outage_sha256 = reason, raw_sha256
     source.outage_since = source.outage_since or now
     source.reread_at = now  # a 304 must not end the outage
     source.save()

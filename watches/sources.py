@@ -19,10 +19,11 @@ from watches import keys, polling, versions
 from watches.extract.extraction import Extraction, SourceScope
 from watches.extract.extractors import FEEDS, MAX_BYTES, extract_valid
 from watches.fetch import fetch_once
-from watches.models import Preview, Source, Version
+from watches.models import ApiKey, Preview, Source, Version
 from watches.schedule import next_check
 
 EDITORS = (Role.LEAD, Role.ADMIN)
+KEY_CHANGED = "Someone changed the key after you opened the page. Look at it again first."
 
 
 def add_address(member: Member, kind: str, name: str, url: str, model: str, now: datetime) -> Source:
@@ -109,8 +110,7 @@ def objection_to_accepting(source: Source, content: Extraction) -> str:
     """Why what came back in an outage cannot be a version, and what to do instead. Empty if it can."""
     instead = "If the document has moved or gone, pin another source in its place."
     if source.fetch_is_failing:
-        key = "If the API key has lapsed, replace it." if source.key else "If it now needs an API key, give it one."
-        return f"An error cannot be accepted as a version. {key} {instead}"
+        return f"An error cannot be accepted as a version. {instead}"
     if content.doubt and source.kind in FEEDS:
         return f"This shows no {source.kind} for the model, so it cannot be accepted as a version. {instead}"
     return ""
@@ -118,7 +118,10 @@ def objection_to_accepting(source: Source, content: Extraction) -> str:
 
 @transaction.atomic
 def rename(member: Member, source: Source, name: str, now: datetime) -> None:
+    """`source.name` is the name that the member saw."""
     require_role(member, *EDITORS)
+    if (current := versions.lock(source.pk).name) != source.name:
+        raise UserError(f"Someone renamed it to “{current}” while you were editing.")
     Source.objects.filter(pk=source.pk).update(name=name)
     versions.log(source, member.signed_as, "renamed", f"Renamed the source “{source.name}” to “{name}”", now)
 
@@ -139,15 +142,25 @@ def set_key(member: Member, source: Source, style: str, secret: str, now: dateti
     key = keys.new_key(member, source.key.address if source.key else source.url, style, secret, now)
     fetch_once(source.url, key, now)
     with transaction.atomic():
+        _require_same_key(source)
         saved = keys.save_key(member, key, now)
         Source.objects.filter(pk=source.pk).update(key=saved)
         saved.sources.update(due_at=now, reread_at=now, not_before=None)
 
 
+@transaction.atomic
 def forget_key(member: Member, source: Source, now: datetime) -> None:
     require_role(member, *EDITORS)
+    _require_same_key(source)
     if source.key:
         keys.delete_key(member, source.key, now)
+
+
+def _require_same_key(source: Source) -> None:
+    """Lock the source's key, unless it has changed since `source` was loaded."""
+    list(ApiKey.objects.select_for_update().filter(pk=source.key_id or 0))
+    if versions.lock(source.pk).key_etag != source.key_etag:
+        raise UserError(KEY_CHANGED)
 
 
 def scope_for(kind: str, model: str) -> SourceScope:

@@ -60,5 +60,5 @@ def visit_host(host: str, claim: str) -> None:
 def check_soon(source: Source, now: datetime) -> None:
     """Queue a full fetch of the source, unless its server's Retry-After has still to pass."""
     allowed = Q(not_before=None) | Q(not_before__lte=now)
-    if Source.objects.filter(allowed, pk=source.pk).exclude(url="").update(due_at=now, reread_at=now):
+    if Source.objects.filter(allowed, pk=source.pk, retired=False).exclude(url="").update(due_at=now, reread_at=now):
         transaction.on_commit(check_due.delay, robust=True)

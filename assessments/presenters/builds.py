@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 from django.urls import reverse
 
-from assessments.dates import in_utc
+from assessments.dates import in_reader_zone
 from assessments.models import STANDING, Admission, Build, CoveredBuild, Result, Revision
 from assessments.presenters.prompts import PromptComparison, PromptRow, load_excerpts
 from assessments.services import builds, coverage, grading
@@ -53,7 +53,7 @@ def _ended_because(decision: Revision, covered: CoveredBuild, now: datetime) -> 
     if covered.ended_at:
         return covered.ended_because
     if covered.kept_until and covered.kept_until <= now:
-        return f"It was kept only until {in_utc(covered.kept_until)}."
+        return f"It was kept only until {in_reader_zone(covered.kept_until)}."
     return (
         "" if decision.state in STANDING else f"Revision {decision.number} was {decision.get_state_display().lower()}."
     )

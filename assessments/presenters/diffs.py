@@ -38,12 +38,6 @@ class Excerpt:
     has_more: bool
 
 
-def visible(text: str) -> str:
-    """The text with each character that would not show, such as a zero-width space, written as its code point."""
-    unseen = (character for character in set(text) - {"\n", "\t"} if not character.isprintable())
-    return text.translate({ord(character): f"⟨U+{ord(character):04X}⟩" for character in unseen})
-
-
 def diff_lines(before: str | None, after: str | None, context: int = CONTEXT_LINES) -> Iterator[Line]:
     """The lines that differ, with `context` lines around them. None stands for a text that does not exist."""
     ending = "\n" if all(text is None or text.endswith("\n") for text in (before, after)) else ""

@@ -4,12 +4,19 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
+from django.db.models import Prefetch, QuerySet
 
-from assessments.models import Assessment
+from assessments.models import Assessment, GateAnswer, Revision
 from assessments.services import gate_exceptions, timeline, validity
 from teams.models import Member
 
 MAX_PERIODS_SHOWN = 50
+
+
+def listed_answers(answers: QuerySet[GateAnswer]) -> QuerySet[GateAnswer]:
+    """Newest first, with what `parts/gate_answers.html` shows of each."""
+    revision = Prefetch("revision", Revision.objects.only("assessment", "number"))
+    return answers.prefetch_related("covered_build", revision).order_by("-at", "-pk")
 
 
 def gate_context(member: Member, assessment: Assessment, now: datetime) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from assessments.presenters.builds import builds_context, listed_builds
 from assessments.presenters.history import ledger_entries, without_repeats
 from assessments.presenters.results import ResultRow, result_rows, results_for
 from assessments.presenters.revision import RevisionPresenter
-from assessments.presenters.sources import source_changes
+from assessments.presenters.sources import pin_health, source_changes
 from assessments.presenters.trends import trends
 from assessments.services import assignments, batches, revocations, uploads, validity
 from checklists.checks.cost import cost
@@ -88,10 +88,7 @@ def _standing_context(signed: RevisionPresenter, now: datetime) -> dict[str, Any
         "gate": gate,
         "shared": [pin.source_id for pin in moved if batches.reopened_by(pin.source_id)[1:].exists()],
         "changes": source_changes({content.pin_label(pin.key): (pin.version_id, pin.current_id) for pin in moved}),
-        "watched": [
-            (content.pin_label(pin.key), content.pins[pin.key], pin in moved, pin.is_unread(now))
-            for pin in standing.pins
-        ],
+        "watched": [(content.pin_label(pin.key), content.pins[pin.key], pin_health(pin, now)) for pin in standing.pins],
     }
     for pin in moved:
         if pin.key == "pricing":

@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from django.db.models import Q
-
 from assessments.presenters.revision import RevisionPresenter
+from boundary.search import contains
 from checklists.content import SOURCE_LABELS, Pin
 from teams.models import Member
 from watches.models import Source
@@ -38,7 +37,7 @@ def sources_to_offer(member: Member, kind: str, model: str, search: str) -> list
         Source.objects.filter(team=member.team_id, kind=kind, retired=False).select_related("current").order_by("-pk")
     )
     if search:
-        sources = sources.filter(Q(name__icontains=search) | Q(url__icontains=search))
+        sources = sources.filter(contains("name", search) | contains("url", search))
     fitting = list(sources.filter(model__in=["", model])[:MAX_SOURCES_OFFERED])
     others = sources.exclude(url__in=["", *(source.url for source in fitting)]).exclude(model__in=["", model])
     shareable = {source.url: source for source in others[:MAX_SOURCES_OFFERED] if not source.is_for_one_model}

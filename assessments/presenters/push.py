@@ -9,10 +9,11 @@ from django.urls import reverse
 
 from assessments.models import State
 from assessments.presenters.definitions import definition_changes
-from assessments.presenters.diffs import Line, diff_lines, visible
+from assessments.presenters.diffs import Line, diff_lines
 from assessments.services import prompts
 from assessments.services.push import ModelOutcome, Status
 from assessments.services.pushed_drafts import holds_build
+from boundary.invisible import visible
 from checklists.content import Content
 
 MAX_SUMMARY = 60_000  # characters; a comment on GitHub holds 65,536

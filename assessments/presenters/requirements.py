@@ -8,11 +8,13 @@ from django.http import QueryDict
 
 from assessments.models import Assessment
 from assessments.presenters import runs, tool_filters
+from assessments.presenters.comments import comments_page
 from assessments.presenters.pins import likely_vendor, pin_rows
 from assessments.presenters.questions import QuestionPresenter
 from assessments.presenters.revision import RevisionPresenter
+from assessments.presenters.sources import health_by_key
 from assessments.presenters.tool_rows import TABLES, tool_rows
-from assessments.services import assignments, comments, prompt_files, uploads
+from assessments.services import assignments, prompt_files, uploads
 from assessments.services.conflicts import etag
 from checklists.checklist import Requirement
 from checklists.concessions import group_waived
@@ -71,7 +73,7 @@ def requirement_context(
         "following": presenter.situation.checklist.numbered.get(number + 1),
         "stale": [entry for entry in presenter.stale if entry[0] == requirement],
         "confirmed": presenter.content.confirmed.get(number),
-        "comments": comments.thread(assessment.pk, number),
+        "comments": comments_page(assessment, number, query.get("comments")),
         "assignee": assignments.assignees(assessment).get(number),
         "leads": assignments.leads(member.team_id) if may_assign else [],
         "table": f"assessments/requirements/table_{number}.html" if number in TABLES else "",
@@ -85,7 +87,11 @@ def requirement_context(
         "arrivals": [upload for upload in pending if upload.slot and not upload.evidence_id],
     }
     if number == 1:
-        context |= {"pins": pin_rows(presenter), "claims": [(claim, etag(claim)) for claim in presenter.content.claims]}
+        context |= {
+            "pins": pin_rows(presenter),
+            "health": health_by_key(presenter.revision, now),
+            "claims": [(claim, etag(claim)) for claim in presenter.content.claims],
+        }
         context["prompt_paths"] = sorted(presenter.content.prompts)
         context["prompt_folder"] = prompt_files.usual_folder(presenter.content.prompts)
         context["vendor"] = likely_vendor(assessment.model)

@@ -28,6 +28,7 @@ class PinState(NamedTuple):
     url: str
     read_at: datetime
     outage_since: datetime | None
+    outage_reason: str
 
     @property
     def has_changed(self) -> bool:
@@ -55,7 +56,7 @@ class Pause:
 def pin_states(revision_ids: Collection[int]) -> dict[int, list[PinState]]:
     """By revision id. A superseded or revoked revision has none."""
     own = ("pk", "revision", "key", "source", "version", "noted_version", "noted_outage", "max_unread")
-    of_source = ("source__current", "source__url", "source__read_at", "source__outage_since")
+    of_source = ("source__current", "source__url", "source__read_at", "source__outage_since", "source__outage_reason")
     pins = defaultdict(list)
     for row in PinnedSource.objects.filter(revision__in=revision_ids).order_by("pk").values_list(*own, *of_source):
         pin = PinState(*row)

@@ -23,9 +23,8 @@ def add_comment(member: Member, assessment: Assessment, requirement: int, text: 
     require_team(member, assessment)
     text = required_text(text, "Write the comment first.")
     with transaction.atomic():
-        told = {assessment.owner_id, *(comment.author_id for comment in thread(assessment.pk, requirement))} - {
-            member.pk
-        }
+        commenters = thread(assessment.pk, requirement).order_by().values_list("author", flat=True).distinct()
+        told = {assessment.owner_id, *commenters} - {member.pk}
         assessment.comments.create(requirement=requirement, author=member, text=text, at=now)
         news = f"{member.name} commented on requirement {requirement} of {assessment.title}."
         notify_members(told, news, reverse("requirement", args=[assessment.pk, requirement], fragment="comments"))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import Q
-from django.utils.text import slugify
 
 from assessments.models import Assessment, GateAnswer
 from assessments.services import coverage, validity
@@ -13,6 +12,7 @@ from assessments.services.locks import locked
 from assessments.services.validity import Stage as Stage
 from fieldkit.builds import prompts_hash, tools_hash
 from fieldkit.documents import Tools
+from fieldkit.slugs import slugify
 from fieldkit.wording import listed
 
 
@@ -54,7 +54,7 @@ def _answering(assessments: list[Assessment], model: str) -> Assessment | None:
 
 
 def _not_found(team_id: int, request: GateRequest) -> str:
-    slug = slugify(request.system, allow_unicode=True)
+    slug = slugify(request.system)
     known = Assessment.objects.filter(system__team=team_id, system__slug=slug).order_by("-pk")
     models = list(known.values_list("model", flat=True)[:5])
     hint = f" The system {slug} has {listed(models)}." if models else ""

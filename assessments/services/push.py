@@ -6,8 +6,6 @@ from datetime import datetime
 from enum import StrEnum
 from functools import partial
 
-from django.utils.text import slugify
-
 from assessments.models import Assessment, Result, Revision, State, System
 from assessments.services import (
     admissions,
@@ -28,6 +26,7 @@ from checklists.checks.benchmark import lowered_rate
 from checklists.grades import Grade
 from checklists.situation import Situation
 from fieldkit.errors import UserError
+from fieldkit.slugs import slugify
 from fieldkit.wording import listed
 from teams.access import require_role
 from teams.models import Member, Role
@@ -78,10 +77,8 @@ def push(member: Member, pushed: Push, now: datetime) -> list[ModelOutcome]:
     nothing is admitted or drafted.
     """
     require_role(member, Role.LEAD)
-    if slugify(pushed.system, allow_unicode=True) != pushed.system:
-        raise UserError(
-            f"Name the system by its slug, such as {slugify(pushed.system, allow_unicode=True) or 'agent'}."
-        )
+    if slugify(pushed.system) != pushed.system:
+        raise UserError(f"Name the system by its slug, such as {slugify(pushed.system) or 'agent'}.")
     assessments = {
         model.id: assessment
         for model in pushed.models
@@ -122,8 +119,10 @@ def push(member: Member, pushed: Push, now: datetime) -> list[ModelOutcome]:
 def _start_assessment(member: Member, slug: str, model_id: str, now: datetime) -> Assessment:
     system = System.objects.filter(team=member.team_id, slug=slug).first()
     name = system.name if system else slug.replace("-", " ").capitalize()
-    if not system and (slugify(name, allow_unicode=True) != slug or len(slug) > 120):
+    if not system and (slugify(name) != slug or len(slug) > 120):
         name = slug
+    if not system and (namesake := revisions.find_system(member.team_id, name)) and namesake.slug != slug:
+        raise UserError(f"The system {namesake.name} has the slug {namesake.slug}. Name it by that.")
     try:
         return revisions.start_assessment(member, name, model_id, now)
     except revisions.AlreadyAssessedError as error:

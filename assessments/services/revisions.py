@@ -1,11 +1,9 @@
 """Starting assessments and revisions, and discarding those that were never submitted."""
 
-import itertools
 from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.utils.text import slugify
 
 from assessments.models import Assessment, Cause, Result, Revision, State, System, get_checklist
 from assessments.services import checklists, citations, coverage, earlier_answers, pins, validity
@@ -15,11 +13,13 @@ from assessments.services.history import log_change, log_revision_change
 from assessments.services.locks import locked_by
 from assessments.services.ties import is_about
 from assessments.services.validation import required_text
+from boundary.search import contains
 from checklists import carry_over
 from checklists.adverse_evidence import is_adverse
 from checklists.content import Content
 from checklists.situation import Situation
 from fieldkit.errors import UserError
+from fieldkit.slugs import slugify
 from fieldkit.wording import listed
 from ledger import chain
 from teams.access import require_role
@@ -70,14 +70,18 @@ def _lock_systems(team_id: int) -> None:
     Team.objects.select_for_update(no_key=True).get(pk=team_id)
 
 
+def find_system(team_id: int, name: str) -> System | None:
+    """By its name in any case. A stored slug never changes, so it need not be the one that the name gives now."""
+    alike = System.objects.filter(contains("name", name), team=team_id).order_by("pk")
+    return next((system for system in alike if system.name.casefold() == name.casefold()), None)
+
+
 def _get_or_create_system(member: Member, name: str, description: str) -> System:
+    if system := find_system(member.team_id, name):
+        return system
     systems = System.objects.filter(team=member.team)
-    stem = slugify(name, allow_unicode=True)[:120] or "system"
-    alike = systems.filter(slug__startswith=stem)  # lazy: usually the exact slug matches first
-    for system in itertools.chain(systems.filter(slug=stem), alike):
-        if system.name.casefold() == name.casefold():
-            return system
-    taken = {system.slug for system in alike}
+    stem = slugify(slugify(name)[:120]) or "system"  # the cut may leave a hyphen at its end
+    taken = set(systems.filter(slug__startswith=stem).values_list("slug", flat=True))
     slug = next(slug for slug in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if slug not in taken)
     return systems.create(team=member.team, name=name, slug=slug, description=description)
 

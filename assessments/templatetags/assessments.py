@@ -10,8 +10,9 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
-from assessments.presenters.diffs import visible
+from assessments.dates import local_times
 from assessments.services.coverage import describe_term
+from boundary.invisible import visible
 from fieldkit import wording
 
 register = template.Library()
@@ -21,6 +22,7 @@ register.filter("dollars", wording.dollars)
 register.filter("shell_word", shlex.quote)
 register.filter("routine_term", describe_term)
 register.filter("visible", visible)
+register.filter("local_times", local_times, is_safe=True)
 
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
 SQUARE_HTML = {letter: f'<i class="{letter}"></i>' for letter in SQUARES}

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from assessments.forms.gate_exceptions import ExceptionRequestForm
 from assessments.models import Assessment
-from assessments.presenters.gate import gate_context
+from assessments.presenters.gate import gate_context, listed_answers
 from assessments.services import gate_exceptions
 from assessments.views.decorators import assessment_view
 from fieldkit.errors import UserError
@@ -31,8 +31,7 @@ def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> H
                 return redirect("gate", assessment.pk)
         except UserError as error:
             message = str(error)
-    answers = assessment.gate_answers.prefetch_related("covered_build").order_by("-at", "-pk")
-    page = Paginator(answers, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(listed_answers(assessment.gate_answers.all()), PAGE_SIZE).get_page(request.GET.get("page"))
     context = gate_context(member, assessment, now) | {"form": form, "error": message, "page": page}
     return render(request, "assessments/gate.html", context, status=400 if message else 200)
 

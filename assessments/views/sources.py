@@ -1,51 +1,57 @@
 """A source's page, with the decisions that rely on it, and renaming or retiring the source."""
 
+from typing import Any
+
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments import queries
+from assessments.forms.common import cleaned_data_of
 from assessments.forms.sources import SourceNameForm
 from assessments.models import PinnedSource
 from assessments.services import batches, pins
+from assessments.services.conflicts import etag
 from fieldkit.errors import UserError
-from teams.access import require_role, team_view
-from teams.http import set_back_url
+from teams.access import team_view
 from teams.models import Member
 from watches import sources
-from watches.models import Source
-from watches.views.sources import source_context
+from watches.views.sources import source_context, source_to_change
 
 PAGE_SIZE = 10
 
 
 @team_view()
 def source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    return render(request, "assessments/source.html", _context(request, member, pk))
+
+
+def _context(request: HttpRequest, member: Member, pk: int) -> dict[str, Any]:
     context = source_context(request, member, pk)
-    page = Paginator(PinnedSource.objects.filter(source=pk).order_by("-pk"), PAGE_SIZE).get_page(
-        request.GET.get("relying")
-    )
-    context |= {
-        "relying_page": page,
-        "relying": queries.assessments_with_pins(page),
+    pinning = PinnedSource.objects.filter(source=pk).values("revision__assessment")
+    relying = queries.search_assessments(member.team_id, queries.Search()).filter(pk__in=pinning).order_by("-pk")
+    return context | {
+        "relying": Paginator(relying, PAGE_SIZE).get_page(request.GET.get("relying")),
         "reopened": batches.reopened_by(pk).count(),
+        "seen": etag(context["source"].name),
     }
-    return render(request, "assessments/source.html", context)
 
 
 @require_POST
 @team_view()
 def edit_source(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    source = get_object_or_404(Source, team=member.team_id, pk=pk)
-    require_role(member, *sources.EDITORS)
-    set_back_url(request, source.get_absolute_url())
-    form = SourceNameForm(request.POST)
+    source = source_to_change(request, member, pk)
     if "retire" in request.POST:
         pins.retire_source(member, source, timezone.now())
-    elif form.is_valid():
-        sources.rename(member, source, form.cleaned_data["name"], timezone.now())
-    else:
-        raise UserError("Give it a name of at most 200 characters.")
+        return redirect(source)
+    is_stale = request.POST.get("seen") != etag(source.name)
+    try:
+        if is_stale:
+            raise UserError(f"Someone renamed it to “{source.name}” while you were editing.")
+        sources.rename(member, source, cleaned_data_of(SourceNameForm(request.POST))["name"], timezone.now())
+    except UserError as error:
+        context = _context(request, member, pk) | {"refusal": error, "typed_name": request.POST.get("name")}
+        return render(request, "assessments/source.html", context, status=409 if is_stale else 400)
     return redirect(source)

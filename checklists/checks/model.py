@@ -56,7 +56,11 @@ def _pin(situation: Situation, key: str) -> Finding:
         return Finding("fail", reason, "measured", raw, f"Mend or replace the source {pin.name}")
     if pin.facts.listed is False:
         return Finding(
-            "fail", f"{pin.name} does not list {situation.content.model}, or calls it retired.", "measured", raw, "Assess a listed model"
+            "fail",
+            f"{pin.name} does not list {situation.content.model}, or calls it retired.",
+            "measured",
+            raw,
+            "Assess a listed model",
         )
     if pin.model not in ("", situation.content.model, situation.content.snapshot):
         reason = f"{pin.name} is about {pin.model}, not {situation.content.snapshot}."

@@ -8,12 +8,12 @@ from random import Random
 from typing import Any
 
 import yaml
-from django.utils.text import slugify
 from pydantic import BaseModel
 
 from checklists.tools import Access
 from fieldkit.documents import Effect
 from fieldkit.own_formats import AttemptEntry, BenchmarkFile, HarnessFlags
+from fieldkit.slugs import slugify
 from readygate.demo.vendor import LIST_PRICES, MILLION
 
 MADE_UP = "Made up for Readygate's demo."

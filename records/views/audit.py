@@ -9,15 +9,16 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from assessments.dates import end_of_day
 from assessments.models import STANDING, Assessment, GateAnswer, Revision
+from assessments.presenters.gate import listed_answers
 from assessments.services import timeline
 from boundary.filenames import clean_filename
 from checklists.rule import Outcome
 from fieldkit.errors import UserError
+from fieldkit.slugs import slugify
 from records.forms import DayForm, RangeForm
 from records.packs import export
 from teams.access import team_view
@@ -31,7 +32,7 @@ MAX_NAME_BYTES = 124  # of a pack's own file name
 
 def _download(member: Member, scope: export.PackScope) -> StreamingHttpResponse:
     response = StreamingHttpResponse(export.export_pack(member, scope, timezone.now()), content_type="application/zip")
-    name = clean_filename(f"audit-pack-{slugify(scope.description, allow_unicode=True)}.zip", max_bytes=MAX_NAME_BYTES)
+    name = clean_filename(f"audit-pack-{slugify(scope.description)}.zip", max_bytes=MAX_NAME_BYTES)
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
 
@@ -73,8 +74,7 @@ def decision_pack(request: HttpRequest, member: Member, pk: int, number: int) ->
 def gate_log(request: HttpRequest, member: Member) -> HttpResponse:
     show = request.GET.get("show", "")
     filters = {"yes": Q(allowed=True), "no": Q(allowed=False), "exception": Q(exception__isnull=False)}
-    answers = GateAnswer.objects.filter(filters.get(show, Q()), team=member.team_id).order_by("-at", "-pk")
-    answers = answers.prefetch_related("covered_build")
+    answers = listed_answers(GateAnswer.objects.filter(filters.get(show, Q()), team=member.team_id))
     # `__in=[False]` compares the column, so that SQLite can use its index. `=False` would compile to NOT.
     unasked = Assessment.objects.filter(team=member.team_id, gate_queried__in=[False], decision_state__in=STANDING)
     unasked = unasked.exclude(outcome=Outcome.WAIT).select_related("system").order_by("-pk")

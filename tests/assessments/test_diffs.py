@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assessments.presenters.definitions import DefinitionChange
-from assessments.presenters.diffs import diff_lines, excerpt, visible
+from assessments.presenters.diffs import diff_lines, excerpt
+from boundary.invisible import visible
 from fieldkit.tools.lists import read_lists
 from tests import building
 

@@ -14,6 +14,11 @@ from watches.sources import add_address, add_for_model
 KEY = "made-up-key-0123456789"
 
 
+def post_key(client, source, form):
+    seen = Source.objects.get(pk=source.pk).key_etag
+    return client.post(f"/sources/{source.pk}/key/", form | {"seen": seen}, follow=True)
+
+
 @pytest.fixture
 def lead(cast, client_of):
     return client_of(cast.lead)
@@ -95,13 +100,13 @@ def test_a_key_moved_in_the_database_is_not_sent(cast, keyed, vendor):
 def test_a_lost_encryption_key_is_an_outage_that_entering_the_key_again_ends(keyed, lead, recheck, settings):
     settings.ENCRYPTION_KEY = "another key, as long as the first one was"
     assert (recheck(keyed, models()), "Enter it again" in keyed.outage_reason) == ("unreadable", True)
-    lead.post(f"/sources/{keyed.pk}/key/", {"api_key": KEY, "key_style": "bearer"})
+    post_key(lead, keyed, {"api_key": KEY, "key_style": "bearer"})
     assert recheck(keyed, models()) == "same"
 
 
 def test_a_rotated_key_is_tried_and_then_serves_every_source_that_shared_the_old(cast, keyed, lead, vendor, recheck):
     def give(key):
-        return lead.post(f"/sources/{keyed.pk}/key/", {"api_key": key, "key_style": "bearer"}, follow=True).text
+        return post_key(lead, keyed, {"api_key": key, "key_style": "bearer"}).text
 
     sibling = add_for_model(cast.lead, keyed, ALIAS, timezone.now())
     vendor.serve("/models.json", Reply("", 401), models())
@@ -115,14 +120,14 @@ def test_a_rotated_key_is_tried_and_then_serves_every_source_that_shared_the_old
 
 def test_a_forgotten_key_is_no_longer_sent_by_any_source(cast, keyed, lead, vendor, recheck):
     sibling = add_for_model(cast.lead, keyed, ALIAS, timezone.now())
-    lead.post(f"/sources/{keyed.pk}/key/", {"forget": ""})
+    post_key(lead, keyed, {"forget": ""})
     recheck(sibling, models())
     assert vendor.heard[-1]["Authorization"] is None
 
 
 def test_the_ledger_records_each_change_of_a_key(keyed, lead):
-    lead.post(f"/sources/{keyed.pk}/key/", {"api_key": "the-next-key", "key_style": "bearer"})
-    lead.post(f"/sources/{keyed.pk}/key/", {"forget": ""})
+    post_key(lead, keyed, {"api_key": "the-next-key", "key_style": "bearer"})
+    post_key(lead, keyed, {"forget": ""})
     logged = Entry.objects.filter(action__startswith="api_key").order_by("sequence").values_list("action", flat=True)
     assert list(logged) == ["api_key.given", "api_key.replaced", "api_key.forgotten"]
 

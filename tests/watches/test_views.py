@@ -74,7 +74,7 @@ def uploaded(cast, client_of):
 
 
 def upload_version(client, source):
-    form = {"file": SimpleUploadedFile("b.html", b"<p>Two</p>")}
+    form = {"file": SimpleUploadedFile("b.html", b"<p>Two</p>"), "seen": 1}
     return client.post(reverse("source-upload", args=[source.pk]), form, follow=True)
 
 
@@ -103,11 +103,11 @@ def test_an_outage_shows_what_came_back(cast, client_of, card, recheck):
 def test_a_lead_accepts_what_came_back_in_an_outage(cast, client_of, card, recheck):
     recheck(card, "Moved to the archive")
     url = reverse("source-accept", args=[card.pk])
-    assert "Accepted as version 2." in client_of(cast.lead).post(url, {"sha256": card.outage_sha256}, follow=True).text
+    assert "Accepted as version 2." in client_of(cast.lead).post(url, {"seen": card.outage_sha256}, follow=True).text
 
 
 def test_a_refusal_to_accept_is_shown_on_the_sources_page(cast, client_of, card):
-    response = client_of(cast.lead).post(reverse("source-accept", args=[card.pk]), {"sha256": "old"}, follow=True)
+    response = client_of(cast.lead).post(reverse("source-accept", args=[card.pk]), {"seen": "old"}, follow=True)
     assert response.redirect_chain == [(card.get_absolute_url(), 302)]
     assert "checked again since you looked" in response.text
 

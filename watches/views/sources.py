@@ -4,7 +4,7 @@ from urllib.parse import unquote, urlsplit
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import F, Q
+from django.db.models import F
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from boundary import files
+from boundary.search import contains
 from fieldkit.errors import UserError
 from teams.access import require_role, team_view
 from teams.http import set_back_url
@@ -30,13 +31,23 @@ def _source(member: Member, pk: int) -> Source:
     return get_object_or_404(member.team.sources.select_related("current", "key", "owner__user"), pk=pk)
 
 
+def source_to_change(request: HttpRequest, member: Member, pk: int) -> Source:
+    """For a view that writes. A `UserError` then leads back to the source's page."""
+    source = _source(member, pk)
+    require_role(member, *sources.EDITORS)
+    set_back_url(request, source.get_absolute_url())
+    if source.retired:
+        raise UserError("This source is retired, so nothing was done.")
+    return source
+
+
 @require_safe
 @team_view()
 def source_list(request: HttpRequest, member: Member) -> HttpResponse:
     words = request.GET.get("q", "")[:200].strip()
     listed = member.team.sources.filter(retired=False)
     for word in words.split():
-        listed = listed.filter(Q(name__icontains=word) | Q(url__icontains=word) | Q(model__icontains=word))
+        listed = listed.filter(contains("name", word) | contains("url", word) | contains("model", word))
     listed = listed.select_related("current").order_by(F("outage_since").asc(nulls_last=True), "name", "pk")
     page = Paginator(listed, 25).get_page(request.GET.get("page"))
     context = {"page": page, "words": words, "may_edit": member.holds(*sources.EDITORS)}
@@ -66,18 +77,17 @@ def source_context(request: HttpRequest, member: Member, pk: int) -> dict[str, A
         "objection": outage_content and sources.objection_to_accepting(source, outage_content),
         "page": Paginator(history.reverse(), 20).get_page(request.GET.get("page")),
         "form": VersionUploadForm(),
-        "key_form": KeyForm(initial={"key_style": source.key.style} if source.key else None),
+        "key_form": KeyForm(initial={"key_style": request.GET.get("key_style") or (source.key and source.key.style)}),
         "is_due": _is_due(source),
         "is_held_back": source.not_before and source.not_before > timezone.now(),
-        "may_edit": member.holds(*sources.EDITORS),
+        "may_edit": member.holds(*sources.EDITORS) and not source.retired,
     }
 
 
 @require_POST
 @team_view()
 def check_now(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    source = _source(member, pk)
-    require_role(member, *sources.EDITORS)
+    source = source_to_change(request, member, pk)
     check_soon(source, timezone.now())
     return redirect(f"{source.get_absolute_url()}?checked")
 
@@ -89,17 +99,18 @@ def check_progress(request: HttpRequest, member: Member, pk: int) -> HttpRespons
 
 
 def _is_due(source: Source) -> bool:
-    return bool(source.url) and source.due_at <= timezone.now()
+    return source.is_watched and source.due_at <= timezone.now()
 
 
 @require_POST
 @team_view()
 def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    source = _source(member, pk)
+    source = source_to_change(request, member, pk)
     now = timezone.now()
-    require_role(member, *sources.EDITORS)
     form = KeyForm(request.POST)
     try:
+        if request.POST.get("seen") != source.key_etag:
+            raise UserError(sources.KEY_CHANGED)
         if "forget" in request.POST:
             sources.forget_key(member, source, now)
             messages.success(request, "The key is forgotten.")
@@ -107,18 +118,20 @@ def change_key(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
             sources.set_key(member, source, form.cleaned_data["key_style"], form.cleaned_data["api_key"], now)
             messages.success(request, "The key is saved. The sources that use it are being checked.")
         else:
-            messages.error(request, f"The key was not saved. {next(iter(form.errors.values()))[0]}")
+            raise UserError(str(next(iter(form.errors.values()))[0]))
     except UserError as error:
-        messages.error(request, f"The key was not saved. {error}")
+        messages.error(request, f"The key was not {'forgotten' if 'forget' in request.POST else 'saved'}. {error}")
+        return redirect(reverse("source", args=[pk], query={"key_style": request.POST.get("key_style", "")}))
     return redirect(source)
 
 
 @require_POST
 @team_view()
 def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    source = _source(member, pk)
-    require_role(member, *sources.EDITORS)
+    source = source_to_change(request, member, pk)
     form = VersionUploadForm(request.POST, request.FILES)
+    if request.POST.get("seen") != str(source.latest.number):
+        form.add_error(None, f"Version {source.latest.number} came after you opened the page. Look at it first.")
     if form.is_valid():
         file = form.cleaned_data["file"]
         try:
@@ -135,9 +148,8 @@ def upload(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @require_POST
 @team_view()
 def accept(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    source = _source(member, pk)
-    set_back_url(request, source.get_absolute_url())
-    version = sources.accept_outage(member, source, request.POST.get("sha256", ""), timezone.now())
+    source = source_to_change(request, member, pk)
+    version = sources.accept_outage(member, source, request.POST.get("seen", ""), timezone.now())
     messages.success(request, f"Accepted as version {version.number}.")
     return redirect(source)
 

@@ -16,11 +16,12 @@ def command(system: str | None, models: tuple[str, ...]) -> None:
     """
     from fieldkit.repository.config import FILE_NAME, PLACEHOLDER_MODEL, BuildError
     from fieldkit.repository.discovery import Findings
+    from fieldkit.slugs import slugify
     from fieldkit.terminal import fit_to_print
     from fieldkit.wording import listed
 
     folder = Path.cwd()
-    system = system or "-".join(re.findall("[a-z0-9]+", folder.name.lower())) or "agent"
+    system = system or slugify(re.sub("[_.]", " ", folder.name)) or "agent"
     found = Findings(folder)
     content = found.as_toml(system, list(dict.fromkeys(models)) or [PLACEHOLDER_MODEL]).encode(errors="replace")
     try:
