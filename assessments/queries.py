@@ -100,7 +100,8 @@ def assessments_with_pins(pins: Iterable[PinnedSource]) -> QuerySet[Assessment]:
 # page's queries take to run. `COUNT(*) = 0` stands for NOT EXISTS, which PostgreSQL would answer by reading every row
 # that the member ever had. `assessments_hotfix` is the table of `GateException`.
 
-# A revision that this reviewer was asked to sign and may sign, or someone else's request for an exception.
+# A revision that this reviewer may sign, if they were asked or nobody who was is left to sign it; or someone else's
+# request for an exception.
 NEEDS_REVIEWER = """
     working_state = 'in_review'
     AND (SELECT COUNT(*) FROM assessments_revision_barred WHERE revision_id = working_id AND member_id = me.id) = 0
@@ -111,7 +112,10 @@ NEEDS_REVIEWER = """
         EXISTS (SELECT 1 FROM assessments_revision_requested WHERE revision_id = working_id AND member_id = me.id)
         OR NOT EXISTS (
             SELECT 1 FROM assessments_revision_requested JOIN teams_member asked ON asked.id = member_id
-            WHERE revision_id = working_id AND asked.is_reviewer
+            WHERE revision_id = working_id AND asked.is_reviewer AND (
+                SELECT COUNT(*) FROM assessments_signature
+                WHERE revision_id = working_id AND member_id = asked.id AND NOT void
+            ) = 0
         )
     )
     OR decision_state IN ('in_force', 'reopened')

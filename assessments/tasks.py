@@ -7,7 +7,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from assessments.services import admissions, reminders, reopening, review, uploads
+from assessments.services import admissions, handover, reminders, reopening, review, uploads
 from evidence import pending_uploads
 from outbox.tasks import send_due
 from teams.models import Member
@@ -43,5 +43,6 @@ def sweep_soon(**details: Any) -> None:
 
 
 @receiver(reviewer_removed)
-def void_signatures(member: Member, now: datetime, **details: Any) -> None:
+def hand_over_reviews(member: Member, now: datetime, **details: Any) -> None:
     review.void_signatures(member, now)
+    handover.pass_on_reviews(member)

@@ -1,7 +1,15 @@
-// What every page needs: the reader's time zone, focus on an error summary, and one submission for a double click.
+// What every page needs: the reader's time zone, the team in the address, focus on an error summary, and one submission for a double click.
 document.cookie = `zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
 document.documentElement.classList.add("scripted");
 document.querySelector("[data-focus]")?.focus();
+
+// The address names the page's team, so that a reload stays in it and a script's request carries it as the referrer.
+if (document.body.dataset.team) {
+  const address = new URL(location.href);
+  const named = address.searchParams.get("in_team");
+  address.searchParams.set("in_team", document.body.dataset.team);
+  if (named !== document.body.dataset.team) history.replaceState(null, "", address);
+}
 
 document.addEventListener("submit", (event) => {
   const form = event.target;

@@ -5,21 +5,41 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any
 
+from django.contrib.auth.signals import user_logged_in
 from django.core.exceptions import PermissionDenied
+from django.dispatch import receiver
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 
+from teams.addresses import take_named_team
 from teams.models import Member, Role, User
 
 View = Callable[..., HttpResponseBase]
 
-TEAM_PARAMETER = "in_team"  # names the team that a request is for: in every form, and in some links
+SIGNED_IN_AT = "signed_in_at"  # a session key. A session that lacks it is older than any deactivation
+_ACTING = "readygate.member"  # a key of `request.META`
+
+
+@receiver(user_logged_in)
+def note_sign_in(request: HttpRequest, **details: Any) -> None:
+    request.session[SIGNED_IN_AT] = timezone.now().timestamp()
+
+
+def memberships_of(request: HttpRequest) -> list[Member]:
+    """The person's active memberships, less any that were deactivated at some time since this session began."""
+    user = getattr(request, "user", None)  # an error page can render before the authentication middleware has run
+    if not (user and user.is_authenticated):
+        return []
+    since = request.session.get(SIGNED_IN_AT, 0)
+    members: list[Member] = user.active_memberships
+    return [member for member in members if not member.deactivated_at or member.deactivated_at.timestamp() < since]
 
 
 def member_of(request: HttpRequest) -> Member | None:
-    user = getattr(request, "user", None)  # an error page can render before the authentication middleware has run
-    return user.member if user and user.is_authenticated else None
+    """The member that `team_view` chose, or on any other page the one last used."""
+    acting: Member | None = request.META.get(_ACTING)
+    return acting or next(iter(memberships_of(request)), None)
 
 
 def signed_in(request: HttpRequest) -> User:
@@ -43,7 +63,7 @@ def team_view(*roles: Role) -> Callable[[View], View]:
 
     def decorate(view: View) -> View:
         def call_as(member: Member, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponseBase:
-            signed_in(request).member = member
+            request.META[_ACTING] = member
             if roles:
                 require_role(member, *roles)
             return view(request, member, **kwargs)
@@ -56,13 +76,12 @@ def team_view(*roles: Role) -> Callable[[View], View]:
             except Http404:
                 if request.method != "GET" or not kwargs:
                     raise
-                others = [other for other in Member.of(member.user_id) if other != member]
-                for other in others:
+                for other in [other for other in memberships_of(request) if other != member]:
                     with suppress(Http404):
                         response = call_as(other, request, kwargs)
                         _switch_team(request, other)
                         return response
-                signed_in(request).member = member
+                request.META[_ACTING] = member
                 raise
 
         return wrapper
@@ -71,17 +90,18 @@ def team_view(*roles: Role) -> Callable[[View], View]:
 
 
 def _requested_member(request: HttpRequest) -> Member:
-    """The membership that the form or link names, or else the one last used."""
-    member = member_of(request)
-    if member is None:
-        raise PermissionDenied("Your account is not active in any team. Ask an admin to let you in.")
-    team_id = (request.POST if request.method == "POST" else request.GET).get(TEAM_PARAMETER)
-    if team_id in (None, str(member.team_id)):
-        return member
-    for other in Member.of(member.user_id):
-        if team_id == str(other.team_id):
-            _switch_team(request, other)
-            return other
+    """The membership that the request names, or else the one last used."""
+    active = signed_in(request).active_memberships
+    if not active:
+        raise PermissionDenied("Your account is not active in any team. Open an invitation, or ask an admin for one.")
+    team_id = take_named_team(request, active[0])
+    for member in memberships_of(request):
+        if team_id in (None, str(member.team_id)):
+            if member != member_of(request):
+                _switch_team(request, member)
+            return member
+    if any(team_id in (None, str(member.team_id)) for member in active):
+        raise PermissionDenied("You signed in before your access to that team was ended. Sign out, and sign in again.")
     raise PermissionDenied("That is for a team that you are not in, or are no longer in. Nothing was done.")
 
 

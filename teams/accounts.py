@@ -3,21 +3,29 @@
 from datetime import datetime
 
 from django.contrib.auth.hashers import make_password
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core.mail import send_mail
 from django.db import transaction
 from django.template.loader import render_to_string
+from django.utils import timezone
 
 from boundary.ids import is_id
 from ledger.chain import append_entry
+from teams.invitations import open_invitations
 from teams.links import DeadLinkError, build_link
 from teams.membership import OPERATOR
-from teams.models import Member, User
+from teams.models import User
+
+
+class _RecoveryTokens(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
+        return super()._make_hash_value(user, timestamp) + user.sign_out_mark
 
 
 def record_change(user: User, actor: str, action: str, summary: str, now: datetime) -> None:
-    """Enter a change to an account in the ledger of each team that it is active in."""
-    for member in user.memberships.filter(is_active=True).order_by("team_id"):  # a fixed lock order avoids deadlock
+    """Enter a change to an account in the ledger of each team that it is active in, or else that it was in."""
+    members = user.memberships.order_by("team_id")  # a fixed lock order avoids deadlock
+    for member in members.filter(is_active=True) or members:
         append_entry(member.team_id, actor, action, f"member:{member.pk}", summary, now)
 
 
@@ -45,10 +53,15 @@ def make_recovery_link(user: User, now: datetime) -> str:
     return _build_recovery_link(user)
 
 
+def may_recover(user: User, now: datetime) -> bool:
+    """Whether signing in would be of use: they are in a team, or are invited to one."""
+    return user.is_active and bool(user.active_memberships or open_invitations(now).filter(email=user.email).exists())
+
+
 def mail_recovery_link(email: str) -> None:
-    """Mail a link to an active member, or say that they use single sign-on. Any other address gets nothing."""
+    """Mail a link to someone who `may_recover`, or say that they use single sign-on. Any other address gets nothing."""
     user = User.objects.filter(email=email).first()
-    if user and user.member:
+    if user and may_recover(user, timezone.now()):
         link = _build_recovery_link(user) if user.uses_password else None
         body = render_to_string("teams/reset_mail.txt", {"link": link})
         send_mail("Getting back in to Readygate", body, None, [user.email])
@@ -57,11 +70,12 @@ def mail_recovery_link(email: str) -> None:
 def find_user_by_link(token: str) -> User:
     """The person whose recovery link this is. Raises `DeadLinkError` if it no longer works."""
     user_id, _, proof = token.partition(".")
-    member = Member.acting(int(user_id)) if is_id(user_id) else None
-    if not (member and member.user.uses_password and default_token_generator.check_token(member.user, proof)):
+    user = User.objects.filter(pk=user_id).first() if is_id(user_id) else None
+    is_genuine = user and user.uses_password and _RecoveryTokens().check_token(user, proof)
+    if not (user and is_genuine and may_recover(user, timezone.now())):
         raise DeadLinkError("A recovery link works once, for an hour. The sign-in page says how to get a new one.")
-    return member.user
+    return user
 
 
 def _build_recovery_link(user: User) -> str:
-    return build_link("teams:recover", token=f"{user.pk}.{default_token_generator.make_token(user)}")
+    return build_link("teams:recover", token=f"{user.pk}.{_RecoveryTokens().make_token(user)}")

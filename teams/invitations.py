@@ -23,8 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def open_invitations(now: datetime) -> QuerySet[Invitation]:
-    # An admin who is removed must not be able to come back through a link that they made earlier.
-    return Invitation.objects.filter(expires_at__gt=now, invited_by__is_admin=True, invited_by__is_active=True)
+    return Invitation.objects.filter(expires_at__gt=now)
 
 
 def invited_emails(team_id: int, role: Role, now: datetime) -> list[str]:
@@ -100,7 +99,6 @@ def accept(invitation: Invitation, user: User, now: datetime) -> Member:
     account = find_account(invitation)
     if user.email != invitation.email or (account and account != user):
         raise UserError(f"Sign in as {invitation.email} to accept this invitation.")
-    invitation.delete()
     member = add_member(invitation.team, user, [Role(role) for role in invitation.roles], user.signed_as, now)
     member.enter(now)
     text = f"{user.name} joined as {describe_roles(invitation.roles)}."

@@ -27,12 +27,15 @@ class Backend(AuthenticationBackend):  # type: ignore[misc]
     """Sessions store this class's dotted path, so moving or renaming it signs everyone out."""
 
     def get_user(self, user_id: int) -> User | None:
-        """Load the person, their membership, team and unread count in one query, as every page needs all four."""
-        member = Member.acting(user_id)
-        if member is None:
+        """Load the person, their memberships, teams and unread counts in one query, as every page needs all four."""
+        members = Member.of(user_id)
+        if not members:
             return User.objects.filter(pk=user_id, is_active=True).first()
-        member.user.member = member
-        return member.user
+        user = members[0].user
+        user.active_memberships = members
+        for member in members:
+            member.user = user  # one object, so that a change made through any member reaches `request.user`
+        return user
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]

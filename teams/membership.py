@@ -5,13 +5,15 @@ from datetime import datetime
 
 from django.db import transaction
 from django.urls import reverse
+from django.utils import timezone
 
 from fieldkit.errors import UserError
-from ledger.chain import append_entry
+from fieldkit.wording import listed
+from ledger.chain import SYSTEM, append_entry
 from teams import tokens
 from teams.access import require_role
-from teams.models import Member, Role, Team, User
-from teams.notices import notify_members
+from teams.models import Invitation, Member, Role, Team, User
+from teams.notices import Roster, notify_members
 from teams.signals import reviewer_removed
 
 FOUNDER_ROLES = (Role.ADMIN, Role.LEAD, Role.REVIEWER)  # so that one person can sign a first decision
@@ -55,6 +57,7 @@ def add_member(team: Team, user: User, roles: Collection[Role], actor: str, now:
     if len(teams) >= MAX_TEAMS_PER_USER:
         raise UserError(f"{user.email} is in {MAX_TEAMS_PER_USER} teams, the most that one person may be.")
     member, _ = Member.objects.update_or_create(team=team, user=user, defaults=_role_fields(roles))
+    _drop_invitation_to(member)
     _record_change(member, actor, "member.added", f"Added {user.signed_as} as {describe_roles(roles)}", now)
     return member
 
@@ -94,11 +97,12 @@ def describe_member(member: Member) -> str:
 
 @transaction.atomic
 def deactivate(admin: Member, member: Member, now: datetime) -> None:
-    """End a member's access, roles and tokens at once. Their past work is kept."""
+    """End a member's access, roles, sessions and tokens at once. Their past work is kept."""
     lock_team(admin)
     member.refresh_from_db()
     if member.is_active:
         _require_another_admin(member)
+        _end_sessions(member)
         _update_member(member, {"is_active": False} | {f"is_{role}": False for role in Role}, now)
         for token in tokens.active_tokens(member.tokens.all(), now):  # or reactivating the member would revive them
             tokens.revoke(admin, token, now)
@@ -139,11 +143,41 @@ def _role_fields(roles: Collection[Role]) -> dict[str, bool]:
 
 
 def _update_member(member: Member, fields: dict[str, bool], now: datetime) -> None:
-    was_reviewer = member.is_reviewer
+    was_reviewer, was_admin = member.is_reviewer, member.is_admin
     Member.objects.filter(pk=member.pk).update(**fields)
     member.refresh_from_db()
+    _drop_invitation_to(member)
     if was_reviewer and not member.is_reviewer:
         reviewer_removed.send(Member, member=member, now=now)
+    if was_admin and not member.is_admin:
+        _revoke_invitations_by(member, now)
+
+
+def _end_sessions(member: Member) -> None:
+    """Shut the person's present sessions out of this team for good. If it is their only team, sign them out."""
+    moment = timezone.now()  # by the clock that dates sessions
+    Member.objects.filter(pk=member.pk).update(deactivated_at=moment)
+    if not member.user.memberships.filter(is_active=True).exclude(pk=member.pk).exists():
+        User.objects.filter(pk=member.user_id).update(signed_out_at=moment)
+
+
+def _drop_invitation_to(member: Member) -> None:
+    """An invitation that is left over would let a member back in after a deactivation."""
+    Invitation.objects.filter(team=member.team_id, email=member.user.email).delete()
+
+
+def _revoke_invitations_by(former_admin: Member, now: datetime) -> None:
+    """Or they could come back through a link that they made. The admins are told whom to invite again."""
+    made = Invitation.objects.filter(invited_by=former_admin)
+    emails = dict(made.filter(expires_at__gt=now).order_by("email").values_list("pk", "email"))
+    made.delete()
+    team_id, why = former_admin.team_id, f"{former_admin.name} is no longer an admin"
+    for pk, email in emails.items():
+        summary = f"Revoked the invitation to {email}: {why}"
+        append_entry(team_id, SYSTEM, "invitation.revoked", f"invitation:{pk}", summary, now, email=email)
+    if emails:
+        text = f"{why}, so their invitations no longer work: {listed(list(emails.values()), 20)}."
+        notify_members(Roster(team_id).admins, text, reverse("teams:team"))
 
 
 def _require_another_admin(member: Member) -> None:

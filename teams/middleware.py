@@ -1,4 +1,4 @@
-"""Middleware for sessions, required login, cache headers and the reader's time zone."""
+"""Middleware for sessions, required login, the team in addresses, cache headers and the reader's time zone."""
 
 from collections.abc import Callable
 from functools import cache
@@ -11,6 +11,9 @@ from django.contrib.sessions import middleware as sessions
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
+
+from teams.access import member_of
+from teams.addresses import html_with_team, with_team
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -32,6 +35,21 @@ class LoginRequiredMiddleware(auth.LoginRequiredMiddleware):
             advice = "You are signed out. Sign in from another tab, then try again."
             return HttpResponse(advice, status=401, content_type="text/plain")
         return super().handle_no_permission(request, view_func)
+
+
+def name_team(get_response: Handler) -> Handler:
+    """For someone with several teams, add the page's team to its links, forms and redirect."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        is_page = not response.streaming and response.get("Content-Type", "").startswith("text/html")
+        if is_page and (member := member_of(request)) and member.has_had_other_teams:
+            response.content = html_with_team(response.content.decode(), member.team_id)
+            if "Location" in response:
+                response["Location"] = with_team(response["Location"], member.team_id)
+        return response
+
+    return respond
 
 
 def no_store(get_response: Handler) -> Handler:

@@ -32,6 +32,7 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     sso_issuer = models.TextField(default="")
     sso_subject = models.TextField(default="")
+    signed_out_at = models.DateTimeField(null=True)  # when they last lost their only team
 
     USERNAME_FIELD = "email"
     objects = BaseUserManager["User"]()
@@ -60,8 +61,16 @@ class User(AbstractBaseUser):
         return settings.PASSWORDS and not self.uses_sso
 
     @cached_property
-    def member(self) -> "Member | None":
-        return Member.acting(self.pk)
+    def active_memberships(self) -> "list[Member]":
+        return Member.of(self.pk)
+
+    @property
+    def sign_out_mark(self) -> str:
+        """Part of what sessions and recovery links are checked against, so that a new `signed_out_at` ends them."""
+        return f":{self.signed_out_at.timestamp()}" if self.signed_out_at else ""
+
+    def get_session_auth_hash(self) -> str:
+        return super().get_session_auth_hash() + self.sign_out_mark
 
 
 class Team(models.Model):
@@ -83,8 +92,13 @@ class Member(models.Model):
     is_auditor = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
     entered_at = models.DateTimeField(default=timezone.now)  # a person's current team is the one entered last
+    deactivated_at = models.DateTimeField(null=True)  # kept on reactivation, to shut out sessions from before it
 
-    unread: int  # set by `of`
+    # Set by `of`. The last two count deactivated memberships too.
+    unread: int
+    first_team_id: int
+    has_had_other_teams: bool
+
     token_name = ""  # set by `tokens.authenticate` when an API token acts for the member
 
     class Meta:
@@ -95,8 +109,11 @@ class Member(models.Model):
         """A person's active memberships, the last entered first, each with its team and count of unread notices."""
         rows = cls.objects.select_related("team", "user").annotate(unread=RawSQL(COUNT_UNREAD, ()))
         # Every page runs this, for a row or two. Python filters and sorts them faster than the ORM can build the SQL.
-        members = [member for member in rows.filter(user_id=user_id) if member.is_active and member.user.is_active]
-        return sorted(members, key=lambda member: (member.entered_at, -member.pk), reverse=True)
+        members = sorted(rows.filter(user_id=user_id), key=lambda member: member.pk)
+        for member in members:
+            member.first_team_id, member.has_had_other_teams = members[0].team_id, len(members) > 1
+        active = [member for member in members if member.is_active and member.user.is_active]
+        return sorted(active, key=lambda member: member.entered_at, reverse=True)
 
     @classmethod
     def acting(cls, user_id: int) -> "Member | None":

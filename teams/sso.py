@@ -24,7 +24,7 @@ def admit(login: ProviderLogin, now: datetime) -> User:
             "ask whoever runs the server to unlink the old one."
         )
     offers = list(invitations.open_invitations(now).filter(email=email).order_by("-pk"))
-    if not offers and not (user and user.member):
+    if not offers and not (user and user.active_memberships):
         raise SignOnError(f"{email} is not active in any team here. Ask an admin for an invitation.")
     if user:
         return user

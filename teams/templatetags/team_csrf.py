@@ -1,7 +1,8 @@
 from django import template
 from django.utils.html import format_html_join
 
-from teams.access import TEAM_PARAMETER, member_of
+from teams.access import member_of
+from teams.addresses import TEAM_PARAMETER
 
 register = template.Library()
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from teams import accounts
-from teams.access import team_view
+from teams.access import memberships_of, team_view
 from teams.credentials import IdentityError, confirm_identity
 from teams.forms import DisplayNameForm, NewPasswordForm
 from teams.models import Member
@@ -47,5 +47,5 @@ def password(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def _account_page(request: HttpRequest, member: Member, name_form: Form, password_form: Form) -> HttpResponse:
-    context = {"name_form": name_form, "password_form": password_form, "memberships": Member.of(member.user_id)}
+    context = {"name_form": name_form, "password_form": password_form, "memberships": memberships_of(request)}
     return render(request, "teams/account.html", context)

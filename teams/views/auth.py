@@ -12,10 +12,12 @@ from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 
 from fieldkit.errors import UserError
 from teams import accounts, invitations, rate_limits, setup, tasks, two_step
+from teams.addresses import with_team
 from teams.forms import FirstStartForm, JoinForm, LoginForm, NewPasswordForm, ResetForm
 from teams.links import DeadLinkError
 from teams.login import is_known_browser
@@ -123,7 +125,7 @@ def _welcome(request: HttpRequest, member: Member) -> HttpResponse:
     if member.user != request.user:
         return _sign_in(request, member.user, greeting)
     messages.success(request, greeting)
-    return redirect("decisions")
+    return redirect(with_team(reverse("decisions"), member.team_id))
 
 
 def _sign_in(request: HttpRequest, user: User, greeting: str) -> HttpResponse:

@@ -12,7 +12,8 @@ from django.views.decorators.http import require_POST
 
 from fieldkit.errors import UserError
 from teams import invitations, membership
-from teams.access import require_role, team_view
+from teams.access import memberships_of, require_role, team_view
+from teams.addresses import with_team
 from teams.forms import InvitationForm, NewTeamForm, RolesForm, TeamForm
 from teams.http import set_back_url
 from teams.models import Member, Role
@@ -32,7 +33,7 @@ def _team_page(request: HttpRequest, member: Member, **invalid_forms: Form) -> H
     members = team.members.select_related("user").order_by("-is_active", "user__name", "pk")
     context = {
         "page": Paginator(members, PAGE_SIZE).get_page(request.GET.get("page")),
-        "memberships": Member.of(member.user_id),
+        "memberships": memberships_of(request),
         "reviewers": members.filter(is_active=True, is_reviewer=True).count(),
         "invitations": invitations.open_invitations(timezone.now()).filter(team=team).order_by("email"),
         "invitation_form": InvitationForm(),
@@ -53,7 +54,7 @@ def found_team(request: HttpRequest, member: Member) -> HttpResponse:
             form.add_error(None, str(error))
         else:
             messages.success(request, f"You are now in {founder.team.name}. Invite its people here.")
-            return redirect("teams:team")
+            return redirect(with_team(reverse("teams:team"), founder.team_id))
     return render(request, "teams/found.html", {"form": form})
 
 
@@ -122,6 +123,8 @@ def deactivate(request: HttpRequest, member: Member, member_id: int) -> HttpResp
     set_back_url(request, reverse("teams:team"))
     membership.deactivate(member, person, timezone.now())
     messages.success(request, f"{person.name} is deactivated.")
+    if person == member and (others := [other for other in memberships_of(request) if other != member]):
+        return redirect(with_team(reverse("decisions"), others[0].team_id))
     return redirect("teams:team")
 
 

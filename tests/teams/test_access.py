@@ -59,7 +59,7 @@ def test_a_link_takes_the_roles_of_the_team_that_it_leads_to(cast, client_of):
 
 def test_a_form_lands_in_the_team_that_it_was_drawn_for(cast, second, client_of):
     client = client_of(cast.admin)
-    form = LexborHTMLParser(client.get("/team/").text).css_first("form[action='/team/invitations/']")
+    form = LexborHTMLParser(client.get("/team/").text).css_first("form[action^='/team/invitations/?']")
     hidden = {field.attributes["name"]: field.attributes["value"] for field in form.css("input[type=hidden]")}
     client.get(f"/?in_team={cast.team.pk}")  # in another tab
     client.post("/team/invitations/", hidden | NEWCOMER)

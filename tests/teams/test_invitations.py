@@ -160,7 +160,7 @@ def test_an_existing_account_must_sign_in_and_is_never_taken_over(cast, client_o
         invitations.accept(
             Invitation.objects.get(), membership.new_user("lead@example.com", "Other", "x"), timezone.now()
         )
-    assert client_of(cast.lead).post(link, PERSON).url == "/"
+    assert client_of(Member.objects.get(pk=cast.lead.pk)).post(link, PERSON).url == f"/?in_team={cast.team.pk}"
     back = Member.objects.get(pk=cast.lead.pk)
     assert (back.is_active, back.roles, back.name) == (True, ["reviewer"], "Lead")
     assert back.user.check_password(cast.password)

@@ -53,9 +53,7 @@ def test_a_stale_page_does_not_undo_a_deactivation_until_it_is_sent_again(cast, 
 def test_deactivation_ends_access_at_once(cast, client_of):
     lead = client_of(cast.lead)
     client_of(cast.admin).post(f"/team/members/{cast.lead.pk}/deactivate/")
-    refused = lead.get("/inbox/")
-    assert refused.status_code == 403
-    assert "Sign out" in refused.text
+    assert lead.get("/inbox/").url == "/login/?next=/inbox/"
     assert Entry.objects.get().action == "member.deactivated"
 
 

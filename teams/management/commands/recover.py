@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from teams import sso, two_step
-from teams.accounts import make_recovery_link
+from teams.accounts import make_recovery_link, may_recover
 from teams.management.base import MigratedCommand
 from teams.membership import OPERATOR, make_admin
 from teams.models import Member, User
@@ -32,7 +32,7 @@ class Command(MigratedCommand):
             raise CommandError(f"No member has the address {email}.")
         if options["admin"]:
             make_admin(_choose_membership(user, options["team"]), now)
-        elif not user.member:
+        elif not may_recover(user, now):
             raise CommandError(f"{email} is deactivated. An admin can reactivate them, or you can add --admin.")
         if options["remove_two_step"]:
             two_step.turn_off(user, OPERATOR, now)
