@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date, datetime
 
-from checklists.checklist import Checklist, built_in
+from checklists.checklist import ADVICE, Checklist, built_in
 from checklists.content import NOT_YET_PINNED, Answer, Content, Staleness
 from checklists.situation import Situation
 from checklists.upgrade import renamed_questions
@@ -37,11 +37,39 @@ def to_another_model(checklist: Checklist, content: Content, model: str, *, inde
 
 
 def to_checklist(content: Content, before: Checklist, after: Checklist) -> None:
-    """Fit what was said under one checklist to another that may be based on a newer built-in version."""
-    if before.built_in >= after.built_in:
-        return
+    """Fit what was said under one checklist to another.
+
+    The answers and proof of a question that is gone stay until submission, in case the question comes back.
+    """
+    if before.built_in < after.built_in:
+        _to_newer_built_in(content, before, after)
+    for kind in content.pins.keys() & after.stale_when.keys():
+        content.pins[kind].requirements = list(after.stale_when[kind])
+    # A waiver was given for one check as it then was, and does not pass to another that takes its id.
+    unchanged = {check for check in before.checks if _meaning(before, check) == _meaning(after, check)}
+    unchanged |= built_in(before.built_in).checks.keys()
+    content.waivers = {key: waiver for key, waiver in content.waivers.items() if key.partition(":")[0] in unchanged}
+
+
+def _meaning(checklist: Checklist, check_id: str) -> list[object]:
+    return [
+        (requirement.number, check.model_dump(exclude=ADVICE))
+        for requirement in checklist.requirements
+        for check in requirement.checks
+        if check.id == check_id
+    ]
+
+
+def _to_newer_built_in(content: Content, before: Checklist, after: Checklist) -> None:
     new_ids = renamed_questions(before)
-    content.answers = {new_ids.get(question, question): answer for question, answer in content.answers.items()}
+    # What was said to an own question that is gone must not answer a new built-in one with its id.
+    reused = built_in(after.built_in).questions.keys() - before.questions.keys()
+    content.attachments = [attachment for attachment in content.attachments if attachment.slot not in reused]
+    content.answers = {
+        new_ids.get(question, question): answer
+        for question, answer in content.answers.items()
+        if question not in reused
+    }
     for attachment in [*content.attachments, *(removal.attachment for removal in content.removed)]:
         attachment.slot = new_ids.get(attachment.slot, attachment.slot)
     if not content.prompts and "no_prompts" not in built_in(before.built_in).questions:

@@ -1,13 +1,15 @@
 """A team's own checklist: the default with other policy numbers, other advice, and questions of its own."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Iterable, Iterator
+from decimal import Decimal, InvalidOperation
 
 import yaml
 from pydantic import ValidationError
 
 from checklists.checklist import ADVICE, Check, Checklist, Policy, Question, Requirement, built_in
+from checklists.concessions import LOWERED_RATE
 from checklists.situation import CONDITIONS
+from checklists.upgrade import renamed_questions, upgraded
 from checklists.yaml_positions import InvalidChecklistError as InvalidChecklistError
 from checklists.yaml_positions import Place, composed, node_at, not_yaml
 from fieldkit.files.validation import PLAIN_MESSAGES
@@ -15,6 +17,8 @@ from fieldkit.wording import figure, listed
 
 MAX_BYTES = 200_000
 CONTENTS = {"questions", "checks"}
+SHOWN_TEXT = {"title", "text", "remedy"}  # the fields of a question or check that cannot be blank
+OFFERING = {"about_vendor", "offer_last", "optional"}  # they change when a question is put, and not what it asks
 # The tests that a team's own checks can use, with the types of question that each reads.
 OWN_TESTS = {
     "yes": {"yes_no"},
@@ -41,25 +45,25 @@ def validated(text: str, earlier: Iterable[Checklist] = ()) -> Checklist:
     except (yaml.YAMLError, ValueError) as error:
         raise not_yaml(error) from None
     else:
-        faults = list(_faults(checklist, earlier))
+        faults = [*_number_faults(checklist.policy, root), *_faults(checklist, earlier)]
     if faults:
         raise InvalidChecklistError((node_at(root, place).start_mark.line + 1, fault) for place, fault in faults)
     return checklist
 
 
-def with_values(text: str, values: Mapping[Place, object]) -> str:
-    """The file with these single values replaced, and its comments and layout kept."""
-    root = composed(text)
-    for node, value in sorted(
-        ((node_at(root, place), v) for place, v in values.items()), key=lambda p: -p[0].start_mark.index
-    ):
-        written = (
-            yaml.safe_dump(value, default_style='"', allow_unicode=True, width=10**6).strip()
-            if isinstance(value, str)
-            else str(value)
-        )
-        text = text[: node.start_mark.index] + written + text[node.end_mark.index :]
-    return text
+def _number_faults(policy: Policy, root: yaml.Node) -> Iterator[Fault]:
+    """YAML reads 030 as 24, 1:30 as 90 and yes as 1."""
+    for name, value in policy:
+        try:
+            is_as_written = Decimal(str(node_at(root, ("policy", name)).value)) == value
+        except InvalidOperation:
+            is_as_written = False
+        if not is_as_written:
+            yield ("policy", name), f"{name} would be read as {value}. Write a plain number, with no leading zero."
+
+
+def _is_blank(text: str) -> bool:
+    return not any(character.isprintable() and not character.isspace() for character in text)
 
 
 def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Fault]:
@@ -67,6 +71,11 @@ def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Faul
     if [listed_requirement.number for listed_requirement in checklist.requirements] != list(default.numbered):
         yield ("requirements",), "Keep the ten requirements, in order. Put your own questions under them."
         return
+    if _is_blank(checklist.name):
+        yield ("name",), "name cannot be blank."
+    for index, topic in enumerate(checklist.not_assessed):
+        if _is_blank(topic):
+            yield ("not_assessed", index), "A topic cannot be blank."
     for kind, numbers in default.stale_when.items():
         if not set(numbers) <= set(checklist.stale_when.get(kind, ())) <= set(default.numbered):
             yield ("stale_when", kind), f"{kind} must list {listed([str(n) for n in numbers])}, and only numbers to 10."
@@ -74,13 +83,13 @@ def _faults(checklist: Checklist, earlier: Iterable[Checklist]) -> Iterator[Faul
         yield ("stale_when", kind), f"{kind} is no kind of source."
     for topic in set(default.not_assessed) - set(checklist.not_assessed):
         yield ("not_assessed",), f"Keep “{topic}” in this list."
-    taken: dict[str, set[str]] = {"questions": {"tools"}, "checks": set()}
-    asked_before = {
-        question.id: question
-        for version in earlier
-        for question in version.questions.values()
-        if question.id not in built_in(version.built_in).questions
-    }
+    taken = {"questions": {"tools"}, "checks": {LOWERED_RATE}}
+    # Drafts hold their answers under the ids that the questions have once upgraded.
+    asked_before = {question.id: question for version in earlier for question in upgraded(version).questions.values()}
+    for old_id, new_id in renamed_questions(checklist).items():
+        asked_before.pop(old_id, None)
+        if new_id in asked_before:
+            asked_before[old_id] = asked_before[new_id].model_copy(update={"id": old_id})
     for index, (requirement, original) in enumerate(zip(checklist.requirements, default.requirements, strict=True)):
         for place, fault in _requirement_faults(requirement, original, taken, asked_before):
             yield ("requirements", index, *place), fault
@@ -109,6 +118,7 @@ def _requirement_faults(
                 faults = list(_own_question_faults(part, asked_before.get(part.id)))
             else:
                 faults = list(_own_check_faults(part, requirement))
+            faults += [f"{name} cannot be blank." for name, text in part if name in SHOWN_TEXT and _is_blank(text)]
             yield from (((contents, index), fault) for fault in faults)
             taken[contents].add(part.id)
         for missing in standard.keys() - {part.id for part in getattr(requirement, contents)}:
@@ -128,9 +138,13 @@ def _own_question_faults(question: Question, before: Question | None) -> Iterato
         "," in key for key in question.options
     ):
         yield "A choice needs options, with no comma in a key. No other type takes any."
+    if any(
+        _is_blank(key) or key != " ".join(key.split()) or _is_blank(label) for key, label in question.options.items()
+    ):
+        yield "An option needs a label, and a key on one line with no spaces around it."
     if question.proof and question.type != "yes_no":
         yield "Only a yes_no question takes proof."
-    if before and _altered(question, before):
+    if before and set(_altered(question, before)) - OFFERING:
         yield f"An earlier version asked {question.id} differently, and its answers would stand for this. Use a new id."
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterable
 from typing import TypeVar
 
-import yaml
-
 from checklists.checklist import ADVICE, Check, Checklist, Part, Question, Requirement, built_in, default
 
 P = TypeVar("P", Question, Check)
@@ -29,11 +27,6 @@ def upgraded(own: Checklist) -> Checklist:
         not_assessed=(*latest.not_assessed, *own_topics),
         requirements=tuple(_upgraded_requirement(own, number) for number in latest.numbered),
     )
-
-
-def as_text(checklist: Checklist) -> str:
-    fields = checklist.model_dump(mode="json", exclude_defaults=True)
-    return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=10**6)
 
 
 def is_same_or_upgraded(before: Checklist, after: Checklist) -> bool:

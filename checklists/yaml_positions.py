@@ -1,5 +1,6 @@
 """YAML that a person wrote: refusing what is unsafe or ambiguous in it, and finding the line that a value is on."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import yaml
@@ -8,6 +9,7 @@ from fieldkit.errors import UserError
 
 MAX_DEPTH = 12
 MAX_FAULTS = 30
+NO_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")  # control codes and surrogates
 
 Place = tuple[str | int, ...]
 
@@ -33,29 +35,31 @@ def composed(text: str) -> yaml.Node:
             line = event.start_mark.line + 1 if event.start_mark else 1
             if isinstance(event, yaml.AliasEvent) or depth > MAX_DEPTH:
                 raise InvalidChecklistError([(line, "Write it out in full: aliases and deep nesting are not read.")])
-            if isinstance(event, yaml.ScalarEvent) and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in event.value):
+            if isinstance(event, yaml.ScalarEvent) and NO_CHARACTER.search(event.value):
                 raise InvalidChecklistError([(line, "This holds an escape that is no character.")])
         root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise not_yaml(error) from None
     if root is None:
         raise InvalidChecklistError([(1, "The file is empty.")])
-    if repeated := list(_repeated_keys(root)):
-        raise InvalidChecklistError(repeated)
+    if faults := list(_key_faults(root)):
+        raise InvalidChecklistError(faults)
     return root
 
 
-def _repeated_keys(node: yaml.Node) -> Iterator[tuple[int, str]]:
+def _key_faults(node: yaml.Node) -> Iterator[tuple[int, str]]:
     if isinstance(node, yaml.MappingNode):
         seen = set()
         for key, value in node.value:
             if str(key.value) in seen:
                 yield key.start_mark.line + 1, f"{key.value} is given twice."
+            elif key.tag == "tag:yaml.org,2002:merge":
+                yield key.start_mark.line + 1, "Write it out in full: merge keys are not read."
             seen.add(str(key.value))
-            yield from _repeated_keys(value)
+            yield from _key_faults(value)
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            yield from _repeated_keys(item)
+            yield from _key_faults(item)
 
 
 def node_at(node: yaml.Node, place: Place) -> yaml.Node:

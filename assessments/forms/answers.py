@@ -12,9 +12,7 @@ from fieldkit.errors import UserError
 
 
 class OpenQuestionsForm(forms.Form):
-    """Any of its questions may be left blank. `cleaned_data` has each answer as it is stored."""
-
-    prefix = "answer"
+    """Any of its questions may be left blank. `cleaned_data` has each answer as it is stored, by question id."""
 
     def __init__(
         self, data: Any, checklist: Checklist, questions: list[Question], suggestions: Mapping[str, Suggestion]
@@ -23,20 +21,20 @@ class OpenQuestionsForm(forms.Form):
         self.checklist = checklist
         self.questions = questions
         for question in questions:
-            field = self.fields[question.id] = _field_for(question)
+            field = self.fields[_field_name(question)] = _field_for(question)
             if suggestion := suggestions.get(question.id):
                 field.initial = suggestion.value.split(",") if question.type == "choices" else suggestion.value
                 field.help_text = suggestion.origin
 
     def clean(self) -> None:
         for question in self.questions:
-            value = self.cleaned_data.get(question.id, "")
+            value = self.cleaned_data.pop(_field_name(question), "")
             try:
                 self.cleaned_data[question.id] = answers.cleaned(
                     question, ",".join(value) if isinstance(value, list) else value
                 )
             except UserError as error:
-                self.add_error(question.id, str(error))
+                self.add_error(_field_name(question), str(error))
 
     def yes_no_fields(self) -> list[tuple[Requirement, forms.BoundField]]:
         return self._with_requirements(affirmable=True)
@@ -46,10 +44,15 @@ class OpenQuestionsForm(forms.Form):
 
     def _with_requirements(self, *, affirmable: bool) -> list[tuple[Requirement, forms.BoundField]]:
         return [
-            (self.checklist.requirement_asking[name], self[name])
-            for name in self.fields
-            if (name in self.checklist.affirmable) == affirmable
+            (self.checklist.requirement_asking[question.id], self[_field_name(question)])
+            for question in self.questions
+            if (question.id in self.checklist.affirmable) == affirmable
         ]
+
+
+def _field_name(question: Question) -> str:
+    """Not the bare id: in a template, a field called `errors` would hide `form.errors`."""
+    return f"answer-{question.id}"
 
 
 def _field_for(question: Question) -> forms.Field:

@@ -1,5 +1,6 @@
 """Changing the team's checklist: its thresholds, or the whole file."""
 
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -7,6 +8,7 @@ from django import forms
 
 from checklists import custom
 from checklists.checklist import Policy, default
+from fieldkit.wording import figure
 
 
 class ThresholdForm(forms.Form):
@@ -20,9 +22,25 @@ class ThresholdForm(forms.Form):
                 "help_text": f"Default: {getattr(default().policy, name)}",
             }
             if field.annotation is Decimal:
-                self.fields[name] = forms.DecimalField(decimal_places=2, **options)
+                self.fields[name] = forms.DecimalField(max_digits=28, **options)
             else:
                 self.fields[name] = forms.IntegerField(**options)
+
+    def catch_up(self, shown: Policy) -> list[str]:
+        """Take in the thresholds that have changed since the page showed these, and return a sentence on each.
+
+        Where this admin changed the same one, their number stays in the form.
+        """
+        self.data = data = dict(self.data.items())
+        sentences = []
+        for name, before in shown:
+            if (present := self.initial[name]) != before:
+                field = self.fields[name]
+                sentences.append(f"{field.label}: now {figure(Decimal(present))}, and was {figure(Decimal(before))}.")
+                with suppress(forms.ValidationError):
+                    if field.to_python(data.get(name)) == before:
+                        data[name] = present
+        return sentences
 
 
 class ChecklistUploadForm(forms.Form):

@@ -12,32 +12,30 @@ from django.core.exceptions import ValidationError
 from assessments.models import Result
 from assessments.services.conflicts import ConflictError, etag
 from assessments.services.drafts import Draft, edit_draft
-from checklists.checklist import Question
+from checklists.answer_words import in_words as in_words
+from checklists.answer_words import options as options
+from checklists.checklist import Question, default
 from checklists.content import Answer, Claim
 from checklists.situation import Situation
 from fieldkit.documents import Drill
 from fieldkit.errors import UserError
 from teams.models import Member
 
-YES_NO = {"yes": "Yes", "no": "No"}
 MAX_CLAIMS = 50
 WITH_THOUSANDS_SEPARATORS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 FIELDS: dict[str, forms.Field] = {
     "line": forms.CharField(max_length=500),
     "text": forms.CharField(max_length=10_000),
+    "count": forms.IntegerField(min_value=0, max_value=10**12),
+    "money": forms.DecimalField(min_value=Decimal(0), max_digits=18, decimal_places=6),
+    "percent": forms.DecimalField(min_value=Decimal(0), max_value=Decimal(100), decimal_places=6),
+}
+# The built-in checks divide by these numbers, or use them as limits.
+BUILT_IN_FIELDS = FIELDS | {
     "count": forms.IntegerField(min_value=1, max_value=10**12),
     "money": forms.DecimalField(min_value=Decimal("0.000001"), max_digits=18, decimal_places=6),
     "percent": forms.DecimalField(min_value=Decimal(1), max_value=Decimal(100), decimal_places=2),
 }
-
-
-def options(question: Question) -> dict[str, str]:
-    return YES_NO if question.type == "yes_no" else question.options
-
-
-def in_words(question: Question, value: str) -> str:
-    labels = options(question)
-    return ", ".join(labels.get(part, part) for part in value.split(",")) if labels else value
 
 
 def plain_number(text: str) -> str:
@@ -62,15 +60,21 @@ def cleaned(question: Question, text: str) -> str:
         return ",".join(option for option in labels if option in picked)
     if question.type not in FIELDS:
         raise UserError("This question takes a file, not an answer.")
+    field = (BUILT_IN_FIELDS if question.id in default().questions else FIELDS)[question.type]
     try:
-        value = FIELDS[question.type].clean(text if question.type in ("line", "text") else plain_number(text))
+        value = field.clean(text if question.type in ("line", "text") else plain_number(text))
     except ValidationError as error:
         raise UserError(" ".join(error.messages)) from None
-    return f"{value:f}" if isinstance(value, Decimal) else str(value)
+    return f"{abs(value):f}" if isinstance(value, Decimal) else str(value)  # abs, for “-0”
 
 
-def save_answer(member: Member, assessment_id: int, question_id: str, text: str, seen: str, now: datetime) -> Draft:
-    """Save one answer. `seen` is the etag of the answer that the form showed; a stale one raises `ConflictError`."""
+def save_answer(
+    member: Member, assessment_id: int, question_id: str, text: str, seen: str | None, now: datetime
+) -> Draft:
+    """Save one answer. `seen` is the etag of the answer that the form showed; a stale one raises `ConflictError`.
+
+    With None it replaces whatever is there.
+    """
     with edit_draft(member, assessment_id, now) as draft:
         _set_answer(draft, member, question_id, text, seen)
     return draft
@@ -99,7 +103,7 @@ def save_open_answers(
     return draft
 
 
-def _set_answer(draft: Draft, member: Member, question_id: str, text: str, seen: str) -> None:
+def _set_answer(draft: Draft, member: Member, question_id: str, text: str, seen: str | None) -> None:
     question = draft.revision.checklist.questions.get(question_id)
     if question is None:
         raise UserError("The checklist has no such question.")
@@ -108,7 +112,7 @@ def _set_answer(draft: Draft, member: Member, question_id: str, text: str, seen:
     current = draft.content.answer(question_id)
     if value == current:
         return
-    if seen != etag(current):
+    if seen not in (None, etag(current)):
         by = answers[question_id].by if current else None
         raise ConflictError(in_words(question, current), by, etag(current))
     if value:

@@ -1,9 +1,7 @@
 """Which checklist a team's drafts use, and adopting a new version. A version never changes once adopted."""
 
 import hashlib
-from collections.abc import Mapping
 from datetime import datetime
-from decimal import Decimal
 from functools import cache
 
 from django.db import transaction
@@ -11,8 +9,8 @@ from django.db.models import CharField, Max, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from assessments.models import Adoption, Assessment, ChecklistVersion, Revision, State, get_checklist
-from checklists import custom, upgrade
-from checklists.checklist import LATEST_BUILT_IN, default, default_text, parse
+from checklists import custom, upgrade, writing
+from checklists.checklist import LATEST_BUILT_IN, Checklist, Policy, default, default_text, parse
 from fieldkit.errors import UserError
 from ledger import chain
 from teams.membership import lock_team
@@ -62,17 +60,25 @@ def upgrade_adopted(now: datetime) -> None:
     ):
         with transaction.atomic():
             team = Team.objects.select_for_update(no_key=True).get(pk=team_id)
-            own = parse(current_version(team_id).text)
-            if upgrade.is_outdated(own):
+            text = current_version(team_id).text
+            if upgrade.is_outdated(parse(text)):
                 why = f"It takes in version {LATEST_BUILT_IN} of the built-in checklist."
-                _adopt(team, chain.SYSTEM, upgrade.as_text(upgrade.upgraded(own)), own.name, own.version + 1, why, now)
+                _adopt(team, chain.SYSTEM, upgrade.upgraded(parse(text)), text, why, now)
 
 
-def with_thresholds(team_id: int, thresholds: Mapping[str, int | Decimal]) -> str:
-    """The team's checklist file with these policy numbers."""
-    return custom.with_values(
-        current_version(team_id).text, {("policy", name): value for name, value in thresholds.items()}
-    )
+def policy_seen(team_id: int, seen: str) -> Policy:
+    """The thresholds of the version with this hash: one that the team adopted, or else the default."""
+    is_adopted = Adoption.objects.filter(team=team_id, version=seen).exists()
+    return (get_checklist(seen) if is_adopted else default()).policy
+
+
+@transaction.atomic
+def change_thresholds(admin: Member, policy: Policy, seen: str, now: datetime) -> Adoption:
+    """Adopt the team's checklist with these thresholds. `seen` is the hash of the one that the admin started from."""
+    team = lock_team(admin)
+    text = _seen_version(team, seen).text
+    checklist = Checklist(**parse(text).model_dump(exclude={"policy"}), policy=policy)
+    return _adopt_changed(team, admin, checklist, text, now)
 
 
 @transaction.atomic
@@ -83,32 +89,43 @@ def adopt(admin: Member, text: str, seen: str, now: datetime) -> Adoption:
     Drafts move to it; submitted and signed revisions keep theirs. Raises `InvalidChecklistError` for a faulty file.
     """
     team = lock_team(admin)
-    before = current_version(team.pk)
-    if seen != before.sha256:
-        raise UserError("Another admin has just changed the checklist. Look at it, then try again.")
-    previous = parse(before.text)
+    previous = parse(_seen_version(team, seen).text)
     earlier = list(team.adoptions.order_by("pk"))
     checklist = custom.validated(text, [get_checklist(adoption.version_id) for adoption in earlier])
-    if upgrade.is_outdated(checklist):
-        checklist = upgrade.upgraded(checklist)
-        text = upgrade.as_text(checklist)
-    if checklist.has_same_parts(previous):
-        raise UserError("That is the checklist as it already is.")
     # A version that only took in new built-in parts holds nothing that an older file could undo.
     by_admins = [adoption for adoption in earlier if adoption.adopted_by != chain.SYSTEM]
-    if by_admins and checklist.version < get_checklist(by_admins[-1].version_id).version:
+    is_older = by_admins and checklist.version < get_checklist(by_admins[-1].version_id).version
+    if is_older and not upgrade.upgraded(checklist).has_same_parts(previous):
         raise UserError(
             f"This file is version {checklist.version}, and would undo the changes up to version {previous.version}. "
             f"Download the checklist again, or to go back on purpose write “version: {previous.version}” in this one."
         )
-    name = team.name if checklist.name == default().name else checklist.name
+    return _adopt_changed(team, admin, checklist, text, now)
+
+
+def _seen_version(team: Team, seen: str) -> ChecklistVersion:
+    version = current_version(team.pk)
+    if seen != version.sha256:
+        raise UserError("Another admin has just changed the checklist. Look at it, then try again.")
+    return version
+
+
+def _adopt_changed(team: Team, admin: Member, checklist: Checklist, layout: str, now: datetime) -> Adoption:
+    checklist = upgrade.upgraded(checklist)
+    if checklist.has_same_parts(parse(current_version(team.pk).text)):
+        raise UserError("That is the checklist as it already is.")
     departures = " ".join(custom.departures(checklist)) or "It decides as the default does."
-    return _adopt(team, admin.signed_as, text, name, previous.version + 1, departures, now)
+    return _adopt(team, admin.signed_as, checklist, layout, departures, now)
 
 
-def _adopt(team: Team, actor: str, text: str, name: str, number: int, remark: str, now: datetime) -> Adoption:
-    """Store the file under this name and version number, and write the ledger entry. The team must be locked."""
-    version = _unsaved_version(custom.with_values(text, {("name",): name, ("version",): number}))
+def _adopt(team: Team, actor: str, checklist: Checklist, layout: str, remark: str, now: datetime) -> Adoption:
+    """Store it as the next version, laid out like the file `layout`, and log that. The team must be locked."""
+    name = team.name if checklist.name == default().name else checklist.name
+    number = parse(current_version(team.pk).text).version + 1
+    version = _unsaved_version(
+        writing.as_edit_of(layout, checklist.model_copy(update={"name": name, "version": number}))
+    )
+    parse(version.text)  # never store a file that cannot be read
     adoption = team.adoptions.create(version_id=_save_version(version), adopted_by=actor, at=now)
     summary = f"Adopted version {number} of the checklist. {remark}"
     chain.append_entry(team.pk, actor, "checklist.adopted", f"team:{team.pk}", summary, now, sha256=version.sha256)

@@ -30,7 +30,12 @@ def checklist(request: HttpRequest, member: Member) -> HttpResponse:
     upload = ChecklistUploadForm(request.POST, request.FILES) if uploading else ChecklistUploadForm()
     if request.method == "POST":
         require_role(member, Role.ADMIN)
-        if _adopt(request, member, upload if uploading else thresholds):
+        seen = request.POST.get("seen", "")
+        if not uploading and seen != version.sha256:
+            theirs = thresholds.catch_up(checklists.policy_seen(member.team_id, seen))
+            conflict = "Another admin has just changed the checklist. The form now has their changes and yours."
+            thresholds.add_error(None, forms.ValidationError([conflict, *theirs]))
+        elif _adopt(request, member, upload if uploading else thresholds, seen):
             messages.success(request, "The new version applies to drafts. Submitted and signed revisions keep theirs.")
             return redirect("checklist")
     adoptions = member.team.adoptions.order_by("-pk")
@@ -48,13 +53,15 @@ def checklist(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "assessments/checklist.html", context)
 
 
-def _adopt(request: HttpRequest, member: Member, form: forms.Form) -> bool:
+def _adopt(request: HttpRequest, member: Member, form: forms.Form, seen: str) -> bool:
     """Adopt the checklist that the form gives. If that fails, put the errors on the form and return False."""
     if not form.is_valid():
         return False
-    text = form.cleaned_data.get("file") or checklists.with_thresholds(member.team_id, form.cleaned_data)
     try:
-        checklists.adopt(member, text, request.POST.get("seen", ""), timezone.now())
+        if isinstance(form, ThresholdForm):
+            checklists.change_thresholds(member, Policy(**form.cleaned_data), seen, timezone.now())
+        else:
+            checklists.adopt(member, form.cleaned_data["file"], seen, timezone.now())
     except custom.InvalidChecklistError as error:
         form.add_error(None, forms.ValidationError(error.lines))
     except UserError as error:

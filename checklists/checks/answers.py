@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from checklists.answer_words import in_words
 from checklists.checklist import Check
 from checklists.findings import UNANSWERED, Finding, judged, missing
 from checklists.situation import Situation
@@ -16,8 +17,13 @@ def yes(situation: Situation, check: Check) -> Finding:
 
 
 def stated(situation: Situation, check: Check) -> Finding:
-    answers = [situation.content.answer(question) for question in check.questions]
-    return judged(True, " · ".join(answers)) if all(answers) else UNANSWERED
+    questions = [situation.checklist.questions[question] for question in check.questions]
+    answers = [in_words(question, situation.content.answer(question.id)) for question in questions]
+    if not all(answers):
+        return UNANSWERED
+    if len(answers) == 1:
+        return judged(True, answers[0])
+    return judged(True, " ".join(f"{q.text} “{answer}”." for q, answer in zip(questions, answers, strict=True)))
 
 
 def proven(situation: Situation, check: Check) -> Finding:

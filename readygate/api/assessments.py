@@ -215,13 +215,12 @@ def save_answer(request: ApiRequest, id: Id, question: Name, answer: NewAnswer) 
     assessment = get_assessment_or_404(request, id)
     now = timezone.now()
     asked = get_question_or_404(working_draft(assessment), question)
+    seen = None if answer.overwrite else answer.seen or etag("")
     try:
-        draft = answers.save_answer(request.auth, id, question, answer.value, answer.seen or etag(""), now)
+        draft = answers.save_answer(request.auth, id, question, answer.value, seen, now)
     except ConflictError as error:
-        if not answer.overwrite:
-            advice = "To replace that, send the question's present `seen`, or `overwrite`."
-            raise ApiError("conflict", f"The answer is now “{error.theirs}”. {advice}") from None
-        draft = answers.save_answer(request.auth, id, question, answer.value, error.etag, now)
+        advice = "To replace that, send the question's present `seen`, or `overwrite`."
+        raise ApiError("conflict", f"The answer is now “{error.theirs}”. {advice}") from None
     presenter = (
         RevisionPresenter(draft.revision, *draft.evaluated)
         if draft.evaluated

@@ -6,7 +6,7 @@ from typing import Any
 
 from assessments.presenters import charts
 from assessments.presenters.runs import benchmark_grid
-from assessments.services.answers import in_words
+from checklists.answer_words import in_words
 from checklists.checks.cost import cost
 from checklists.content import Confirmation, Exhibit
 from checklists.findings import CheckResult
@@ -83,7 +83,9 @@ def list_exhibits(data: RecordData) -> list[ListedExhibit]:
     number_of_slot = {slot: requirement.number for slot, requirement in data.checklist.requirement_asking.items()}
     number_of_slot["tools"] = number_of_slot["no_tools"]
     listed: dict[int, ListedExhibit] = {}
-    for attachment in sorted(data.frozen.content.attachments, key=lambda attachment: number_of_slot[attachment.slot]):
+    # A draft may still hold the proof of a question that is gone. It will not be submitted.
+    attachments = [attachment for attachment in data.frozen.content.attachments if attachment.slot in number_of_slot]
+    for attachment in sorted(attachments, key=lambda attachment: number_of_slot[attachment.slot]):
         for exhibit in filter(None, [attachment, attachment.proof]):
             entered = exhibit is attachment and attachment.entered
             item = listed.setdefault(exhibit.evidence, ListedExhibit(exhibit, [], entered))

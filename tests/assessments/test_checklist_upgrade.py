@@ -14,6 +14,7 @@ from checklists.content import NOT_YET_PINNED
 from fieldkit.errors import UserError
 from records.pdf import store
 from tests import building
+from tests.assessments.adopting import set_thresholds
 from tests.assessments.story import DEARER, NOW, change, logged, states
 from tests.assessments.test_batches import ticks
 from tests.building import fresh
@@ -129,7 +130,7 @@ def test_a_teams_own_checklist_is_upgraded_once(cast):
 
 def test_the_threshold_form_works_before_the_sweep_has_upgraded_the_checklist(cast):
     adopt_as_released(cast)
-    adopt(cast, checklists.with_thresholds(cast.team.pk, {"run_days": 150}))
+    set_thresholds(cast, NOW, run_days=150)
     checklist = parse(checklists.current_version(cast.team.pk).text)
     assert (checklist.built_in, checklist.policy.drill_days, checklist.policy.run_days) == (2, 60, 150)
 
@@ -137,7 +138,7 @@ def test_the_threshold_form_works_before_the_sweep_has_upgraded_the_checklist(ca
 def test_a_released_download_cannot_undo_what_an_admin_changed_since(cast):
     adopt_as_released(cast)
     reopening.sweep(NOW)
-    adopt(cast, checklists.with_thresholds(cast.team.pk, {"run_days": 150}))
+    set_thresholds(cast, NOW, run_days=150)
     with pytest.raises(UserError, match="would undo the changes up to version 4"):
         adopt(cast, OWN)
 

@@ -8,14 +8,15 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assessments.services import assignments, checklists, reopening, submissions
+from assessments.services import assignments, checklists, submissions
 from boundary import files
-from checklists import custom
+from checklists import custom, writing
 from checklists.checklist import default_text, parse
 from fieldkit.errors import UserError
 from ledger.models import Entry
 from records.pdf import store
 from tests import building
+from tests.assessments.adopting import adopt, set_thresholds
 from tests.building import fresh
 
 QUESTION = "      - {id: dpa, type: yes_no, proof: true, text: Is the contract signed}\n"
@@ -27,16 +28,11 @@ def own(question=QUESTION, check=CHECK):
     return text.replace("    checks:\n", f"    checks:\n{check}", 1)
 
 
-def adopt(cast, text):
-    checklists.adopt(cast.admin, text, checklists.current_version(cast.team.pk).sha256, timezone.now())
-    reopening.sweep(timezone.now())
-
-
 def test_drafts_move_to_a_new_version_while_submitted_and_signed_revisions_keep_theirs(cast):
     signed = building.decide(cast, system="Signed")
     submitted = building.submit(cast.lead, building.build(cast.lead, system="Submitted"))
     draft, elsewhere = building.build(cast.lead), building.build(cast.outsider)
-    adopt(cast, checklists.with_thresholds(cast.team.pk, {"benchmark_tasks": 4}))
+    set_thresholds(cast, benchmark_tasks=4)
 
     assert (fresh(draft).working.ceiling, fresh(elsewhere).working.ceiling) == ("trial", "deploy")
     assert building.sign(cast.reviewer, submitted).state == fresh(signed.assessment).decision_state == "in_force"
@@ -56,7 +52,7 @@ def test_a_draft_cannot_be_submitted_under_a_replaced_checklist(cast, client_of)
 
 def test_a_teams_own_question_decides_and_the_record_shows_each_departure(cast):
     adopt(cast, own())
-    adopt(cast, checklists.with_thresholds(cast.team.pk, {"drill_days": 120}))
+    set_thresholds(cast, drill_days=120)
     draft = building.build(cast.lead)
     assert fresh(draft).working.ceiling == "wait"
     building.answer(cast.lead, draft, "dpa", "yes")
@@ -121,13 +117,13 @@ def test_no_damaged_file_does_worse_than_be_refused(start, length, insert):
 
 def test_an_old_answer_cannot_come_to_stand_for_another_question(cast):
     adopt(cast, own())
-    adopt(cast, custom.with_values(default_text(), {("version",): 3}))
+    adopt(cast, writing.with_values(default_text(), {("version",): 3}))
     with pytest.raises(custom.InvalidChecklistError, match="Use a new id"):
         adopt(cast, own(QUESTION.replace("signed", "void")))
 
 
 def test_an_older_download_cannot_undo_later_changes_unasked(cast):
-    adopt(cast, checklists.with_thresholds(cast.team.pk, {"drill_days": 30}))
+    set_thresholds(cast, drill_days=30)
     with pytest.raises(UserError, match="would undo the changes up to version 3"):
         adopt(cast, own())
     assert "drill_days: 30" in checklists.current_version(cast.team.pk).text
@@ -142,7 +138,7 @@ def test_only_an_admin_who_saw_the_current_version_changes_it(cast, client_of):
     assert "Another admin has just changed" in admin.post("/checklists/", thresholds | {"trial_days": 9}).text
     downloaded = admin.get("/checklists/file/").getvalue()
     assert b"injection_percent: 2.5\n" in downloaded
-    saved_on_windows = b"\xef\xbb\xbf" + custom.with_values(own(), {("version",): 3}).replace("\n", "\r\n").encode()
+    saved_on_windows = b"\xef\xbb\xbf" + writing.with_values(own(), {("version",): 3}).replace("\n", "\r\n").encode()
     posted = {"upload": "yes", "seen": checklists.current_version(cast.team.pk).sha256}
     assert "Line 1: " in admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", b"[")}).text
     admin.post("/checklists/", posted | {"file": SimpleUploadedFile("c.yaml", saved_on_windows)})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from checklists import carry_over, custom, upgrade
+from checklists import carry_over, custom, upgrade, writing
 from checklists.checklist import built_in, built_in_text, default, parse
 from checklists.content import NOT_YET_PINNED
 from checklists.rule import evaluate
@@ -28,7 +28,7 @@ def test_the_first_built_in_checklist_upgrades_to_the_default():
 def test_an_upgrade_departs_from_the_default_as_the_team_did_before():
     text = built_in_text(1).replace("drill_days: 90", "drill_days: 60").replace("  - bias\n", "  - bias\n  - taste\n")
     before = own(text=text.replace("pricing: [1, 10]", "pricing: [1, 9, 10]"))
-    after = custom.validated(upgrade.as_text(upgrade.upgraded(before)))
+    after = custom.validated(writing.as_text(upgrade.upgraded(before)))
     assert len(custom.departures(before)) == 5
     assert (custom.departures(after), after.built_in) == (custom.departures(before), 2)
 
@@ -43,7 +43,7 @@ def test_an_upgrade_keeps_reworded_advice():
 
 def test_a_teams_ids_that_are_now_built_in_are_renamed_with_their_answers():
     before = own(question="no_prompts", check="prompts")
-    after = custom.validated(upgrade.as_text(upgrade.upgraded(before)))
+    after = custom.validated(writing.as_text(upgrade.upgraded(before)))
     content = Agent().answer(no_prompts="yes").add("no_prompts").content
     carry_over.to_checklist(content, before, after)
     assert evaluate(Situation(after, content, NOW)).result("own_prompts").status == "pass"
