@@ -43,12 +43,11 @@ class SourceDiff:
 
 def describe(before: Version, after: Version) -> SourceDiff:
     """Both sides are read afresh from their stored copies, so a change of extraction never shows as a difference."""
-    scope = before.source.scope
-    old, new = (content_of(version, scope) for version in (before, after))
+    old, new = (content_of(version, version.source.scope) for version in (before, after))
     detour = None
-    if old.sha256 == new.sha256:
+    if old.sha256 == new.sha256 and before.source_id == after.source_id:
         detour = before.source.versions.filter(number=before.number + 1, number__lt=after.number).first()
-        new = content_of(detour, scope) if detour else old
+        new = content_of(detour, before.source.scope) if detour else old
     passages = diff.passages(_text_without_prices(old), _text_without_prices(new))
     shown = [[_shortened(run) for run in passage] for passage in passages[:MAX_PASSAGES]]
     return SourceDiff(before, after, _prices(old, new), _snapshot(old, new), shown, len(passages) - len(shown), detour)

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 from django.urls import reverse
 
-from assessments.dates import in_reader_zone
+from assessments.dates import in_reader_zone, local_times
 from assessments.models import STANDING, Admission, Build, CoveredBuild, Result, Revision
 from assessments.presenters.prompts import PromptComparison, PromptRow, load_excerpts
 from assessments.services import builds, coverage, grading
@@ -33,7 +33,7 @@ class BuildRow:
     def runs(self) -> list[tuple[Result, str, str]]:
         """Those that admitted it, each with its title and figures."""
         results = [] if self.covered.kept_until else self.covered.admission.results.all()
-        return [(result, grading.title(result), grading.describe(result)) for result in results]
+        return [(result, local_times(grading.title(result)), grading.describe(result)) for result in results]
 
 
 def listed_builds(decision: Revision) -> QuerySet[CoveredBuild]:

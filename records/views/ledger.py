@@ -18,7 +18,15 @@ from teams.models import Member
 
 PAGE_SIZE = 50
 MAX_DAMAGE_SHOWN = 20
-REVISION_ACTIONS = ("revision.submitted", "revision.signed", "decision.", "record.")
+DECISION_ACTIONS = ("decision.", "record.")
+SUBMISSION_ACTIONS = (
+    "revision.submitted",
+    "revision.signed",
+    "revision.rejected",
+    "revision.withdrawn",
+    "revision.returned",
+    "signature.voided",
+)
 SUBJECTS_WITH_PAGES = ("assessment", "source", "evidence")  # each is also the name of its route
 
 
@@ -26,8 +34,11 @@ def _subject_url(entry: Entry) -> str:
     kind, _, pk = entry.subject.partition(":")
     if kind not in SUBJECTS_WITH_PAGES or not is_id(pk):
         return ""
-    if entry.action.startswith(REVISION_ACTIONS) and is_id(number := str(entry.data.get("revision"))):
-        return reverse("revision", args=[pk, number])
+    if is_id(number := str(entry.data.get("revision"))):
+        if entry.action in SUBMISSION_ACTIONS and "sha256" in entry.data:
+            return reverse("revision", args=[pk, number], query={"submission": entry.data["sha256"]})
+        if entry.action.startswith(DECISION_ACTIONS + SUBMISSION_ACTIONS):
+            return reverse("revision", args=[pk, number])
     return reverse(kind, args=[pk])
 
 

@@ -16,7 +16,6 @@ from fieldkit import seals
 from ledger import keys
 from records.models import Record
 from records.pdf import record_data, rendering
-from records.pdf.first_page import truncate
 from teams.access import team_view
 from teams.models import Member
 
@@ -78,4 +77,4 @@ def signing_key(request: HttpRequest) -> HttpResponse:
 def _file_stem(revision: Revision) -> str:
     """A slug that keeps every script and emoji, short enough to take an extension within 255 bytes."""
     name = UNSAFE_IN_A_NAME.sub("-", f"{revision.assessment.system.name.lower()} {revision.assessment.model}")
-    return f"{truncate(name.strip('-.'), 220)}-r{revision.number}"
+    return f"{name.strip('-.').encode()[:220].decode(errors='ignore')}-r{revision.number}"

@@ -37,7 +37,7 @@ def test_a_cause_is_given_in_the_same_zone_as_the_times_beside_it(cast, client_o
 @pytest.mark.parametrize("path", ["{}gate/", "/audit/gate/"])
 def test_a_gate_answer_names_the_revision_that_gave_it(cast, client_of, refused, path):
     page = client_of(cast.auditor).get(path.format(refused.get_absolute_url()))
-    assert f'href="{refused.decision.get_absolute_url()}">revision 1</a>' in page.text
+    assert f'href="{refused.decision.get_absolute_url()}">Revision 1</a>' in page.text
 
 
 def test_more_answers_make_no_more_queries(cast, client_of, refused):
