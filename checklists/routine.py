@@ -25,17 +25,18 @@ def with_runs(
 ) -> Verdict:
     """The verdict with these prompts and runs in place of the signed ones.
 
-    A check that they do not affect keeps its signed result, since an exception may be covering an expiry.
+    A check that they do not affect keeps its signed result, since an exception may be covering an expiry. So does the
+    Foundation, which no run of the agent can undo.
     """
     slots = {run.slot for run in runs}
     kept = [attachment for attachment in signed.content.attachments if attachment.slot not in slots]
     content = signed.content.model_copy(update={"prompts": prompts, "attachments": [*kept, *runs]})
     _scale_bill(content, signed.benchmark, replace(signed, content=content).benchmark)
     today = evaluate(signed).results
-    results = [
-        (signed_verdict.result(check.id) or check) if check in today else check
-        for check in evaluate(replace(signed, content=content)).results
-    ]
+    results = []
+    for check in evaluate(replace(signed, content=content)).results:
+        is_unaffected = check in today or signed.checklist.numbered[check.requirement].group == "foundation"
+        results.append((signed_verdict.result(check.id) or check) if is_unaffected else check)
     return decide(signed.checklist, signed.callable_tools, results)
 
 

@@ -61,8 +61,8 @@ class Situation:
 
     @cached_property
     def build(self) -> str:
-        """The build's fingerprint; empty until the tools are known."""
-        return build_hash(self.offered, self.prompts_sha256) if self.tools_known else ""
+        """The build's fingerprint."""
+        return build_hash(self.offered, self.prompts_sha256)
 
     @property
     def build_known(self) -> bool:

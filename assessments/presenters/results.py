@@ -30,7 +30,8 @@ class ResultRow:
 
     @property
     def figures(self) -> str:
-        return grading.describe(self.result).capitalize()
+        build = f", on build {self.result.build_id!s:.12}" if self.result.pushed else ""
+        return grading.describe(self.result).capitalize() + build
 
     @property
     def tone(self) -> str:

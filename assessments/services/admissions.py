@@ -10,8 +10,10 @@ from django.urls import reverse
 
 from assessments.models import Admission, Build, CoveredBuild, Result, Revision, Signature, State
 from assessments.services import citations, grading, sealing, validity
+from assessments.services.builds import make_build
 from assessments.services.history import log_revision_change
 from assessments.services.prompts import describe_changes
+from assessments.services.withdrawn_edits import holding_edit
 from checklists import routine
 from checklists.checks.benchmark import lowered_rate
 from checklists.grades import Grade
@@ -72,15 +74,23 @@ def consider(decision: Revision, build: Build, now: datetime) -> RoutineChange:
     if needs:
         return RoutineChange(needs=needs)
     verdict = routine.with_runs(signed, frozen.verdict, build.prompts, [citations.citation_of(run) for run in runs])
-    return RoutineChange(runs, obstacle=no_longer_allowed(frozen.ceiling, frozen.withheld, verdict).strip())
+    if obstacle := no_longer_allowed(frozen.ceiling, frozen.withheld, verdict):
+        known = {gap.id for gap in frozen.verdict.gaps}
+        titles = dict.fromkeys(f"“{gap.title}”" for gap in verdict.gaps if gap.id not in known)
+        return RoutineChange(obstacle=f"With these runs, {listed([*titles]) or 'a check'} no longer passes. {obstacle}")
+    return RoutineChange(runs)
 
 
 def _earlier_refusal(decision: Revision, build: Build) -> str:
     """A person has said no to these prompts, and only a signature undoes that."""
     assessment = decision.assessment
     ended = CoveredBuild.objects.filter(decision__assessment=assessment, prompts_sha256=build.prompts_sha256)
-    if withdrawn := ended.exclude(ended_by=None).first():
-        return f"These prompts were covered before. {withdrawn.ended_because}"
+    withdrawals = CoveredBuild.objects.filter(decision__assessment=assessment, ended_by__isnull=False)
+    for withdrawn in withdrawals.select_related("build", "tools_signed_in").order_by("pk"):
+        holding = holding_edit(withdrawn, [build, make_build((), decision.frozen.content.prompts)])
+        is_signed_since = len(holding) == 2 and withdrawn.prompts_sha256 != build.prompts_sha256
+        if build in holding and not is_signed_since:
+            return f"These prompts still hold the edit of build {withdrawn.build_id[:12]}. {withdrawn.ended_because}"
     rejections = Entry.objects.filter(team_id=decision.team_id, subject=assessment.subject, action="revision.rejected")
     if rejections.filter(data__prompts_sha256=build.prompts_sha256).exists():
         return "A submission with these prompts was rejected."

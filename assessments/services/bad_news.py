@@ -9,13 +9,13 @@ from django.db.models import Exists, F, OuterRef, Q
 from assessments.dates import in_utc
 from assessments.models import Assessment, CoveredBuild, Result, Revision, State
 from assessments.models.frozen import BadNews, Frozen
-from assessments.services import grading, ties
+from assessments.services import builds, grading, ties
 from assessments.services.citations import cites, exhibit_of
 from checklists.adverse_evidence import uncounted_failures
 from checklists.checklist import Checklist
 from checklists.checks.benchmark import lowered_rate
 from checklists.rule import Verdict
-from checklists.situation import Situation
+from checklists.situation import Situation, earliest_start
 from ledger.models import Entry
 
 
@@ -94,7 +94,7 @@ def _results_by_assessment(working: Sequence[tuple[Revision, Situation]]) -> dic
         Result.objects.filter(wanted, system__assessments__in=ids)
         .annotate(assessment_id=F("system__assessments"))
         .filter(~Exists(covered) | Exists(set_aside))
-        .select_related("evidence", "set_aside_by__user")
+        .select_related("evidence", "build", "set_aside_by__user")
         .defer("evidence__reading_json")
     )
     by_assessment: dict[int, list[Result]] = defaultdict(list)
@@ -203,10 +203,22 @@ def _results(results: list[Result], situation: Situation, verdict: Verdict) -> I
         elif counts or counting is None:
             why = "No check reads it."
         else:
-            tools = "It ran on another build. " if result.build_id not in (None, situation.build) else ""
-            why = f"{tools}The checks read {counting.name}."
+            started = earliest_start(counting)
+            read = f"{counting.name} of {in_utc(started)}" if started else counting.name
+            why = f"{_describe_build(result, situation)}The checks read {read} instead."
         yield BadNews(
             title=f"{graded.capitalize()} {grading.title(result)}",
             text=f"{grading.describe(result).capitalize()}. {why}",
             exhibit=exhibit_of(result.evidence),
         )
+
+
+def _describe_build(result: Result, situation: Situation) -> str:
+    build = result.build
+    if build is None or build.pk == situation.build:
+        return ""
+    if situation.prompts_sha256 in ("", build.prompts_sha256) and builds.has_no_other_tools(build, situation):
+        return "It ran on a build that a signature would cover. "
+    return (
+        "It ran with other tools. " if build.prompts_sha256 == situation.prompts_sha256 else "It ran on another build. "
+    )

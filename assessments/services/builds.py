@@ -36,15 +36,17 @@ def has_no_other_tools(build: Build, situation: Situation) -> bool:
     return build.sha256 == situation.build or (build.tools is not None and situation.offered.issuperset(build.tools))
 
 
-def lacking_tools(build: Build, draft: Revision, situation: Situation) -> list[str] | None:
-    """If runs on the build count for the draft, the names of the draft's tools that it lacks. Otherwise None.
+def lacking_tools(build: Build, draft: Revision, situation: Situation, *, is_failing: bool = False) -> list[str] | None:
+    """If a run on the build counts for the draft, the names of the draft's tools that it lacks. Otherwise None.
 
-    It may lack those that the decision withholds, since a Contain ships without them. A draft that pins no prompts
-    compares by tools alone.
+    It may lack those that the decision withholds, since a Contain ships without them. For a failing run it may lack
+    any, since a signature would cover that build too. A draft that pins no prompts compares by tools alone.
     """
     if situation.prompts_sha256 not in ("", build.prompts_sha256) or not has_no_other_tools(build, situation):
         return None
     present = situation.offered if build.tools is None else set(build.tools)
     lacking = [tool.name for tool in situation.callable_tools if tool.definition.fingerprint not in present]
     decision = draft.assessment.decision
-    return lacking if not lacking or (decision and set(lacking) <= set(decision.frozen.withheld)) else None
+    if is_failing or not lacking:
+        return lacking
+    return lacking if decision and set(lacking) <= set(decision.frozen.withheld) else None

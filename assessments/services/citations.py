@@ -54,7 +54,7 @@ def citation_of(result: Result) -> Attachment:
     attachment = attachment_of(result.evidence, result.kind, result.recorded_by_id)
     attachment.chosen = result.position if len(attachment.runs) > 1 else None
     _copy_ties(attachment, result)
-    attachment.stands_for = result.snapshot
+    attachment.stands_for = "" if result.model == result.snapshot else result.snapshot
     return attachment
 
 
@@ -108,7 +108,7 @@ def update(draft: Revision, situation: Situation, counted_before: Counted | None
     for kind in RESULT_KINDS:
         for result in _candidates(draft, kind, situation):
             _cite(draft, result, situation)
-        _prune(kind, situation)
+        _prune(kind, {result.fingerprint for result in by_fingerprint.values() if result.pushed}, situation)
     after = counted_runs(replace(situation))  # a copy, since a situation caches which runs count
     cleared = []
     for question in situation.checklist.questions.values():
@@ -156,12 +156,18 @@ def _update_citation(draft: Revision, attachment: Attachment, results: list[Resu
         if chosen.pushed and situation.model_of(attachment) != situation.content.snapshot == chosen.snapshot:
             attachment.stands_for = chosen.snapshot  # the pipeline said which model the file names
         if chosen.build and not chosen.build_is_provisional:
-            _update_build(attachment, chosen, builds.lacking_tools(chosen.build, draft, situation), situation)
+            _update_build(attachment, chosen, _lacking_tools(draft, chosen, situation), situation)
+
+
+def _lacking_tools(draft: Revision, result: Result, situation: Situation) -> list[str] | None:
+    """None if the result is of a build that does not count for the draft."""
+    is_failing = situation.grade(result.figures) == Grade.FAILING
+    return builds.lacking_tools(result.build, draft, situation, is_failing=is_failing) if result.build else []
 
 
 def _update_build(attachment: Attachment, result: Result, lacking: list[str] | None, situation: Situation) -> None:
     """A run is on the draft's build or else its own, unless a lead has confirmed it for another."""
-    if lacking is not None and situation.build and attachment.tool_set != situation.build:
+    if lacking is not None and attachment.tool_set != situation.build:
         attachment.tool_set, attachment.ran_without = situation.build, lacking
         attachment.predates_tools = result.predates_build
     elif not attachment.tool_set:
@@ -185,13 +191,13 @@ def _candidates(draft: Revision, kind: str, situation: Situation) -> Iterator[Re
         undated = result.figures.ran_at is None and graded != Grade.FAILING  # it counts only where a lead attaches it
         if undated or _is_left_out(result, situation) or not ties.is_about(result, situation):
             continue
-        on_build = result.build is None or builds.lacking_tools(result.build, draft, situation) is not None
+        on_build = _lacking_tools(draft, result, situation) is not None
         if result.pushed and not on_build:
             continue
         newest = newest or result
         if graded == Grade.INCONCLUSIVE:
             continue
-        on_build = on_build or not situation.build or result.build_is_provisional
+        on_build = on_build or not situation.tools_known or result.build_is_provisional
         if on_build or not conclusive:
             yield result
         if on_build:
@@ -233,9 +239,11 @@ def run_setup(run: BenchmarkRun | InjectionRun) -> tuple[str | None, str | None]
     return run.variant, run.scorer if isinstance(run, BenchmarkRun) else None
 
 
-def _prune(kind: str, situation: Situation) -> None:
+def _prune(kind: str, pushed: set[str], situation: Situation) -> None:
+    """Detach the displaced results that were pushed with another build, and the oldest of the rest."""
     content = situation.content
     counting = replace(situation).latest(kind)
     displaced = [attachment for attachment in content.attached(kind) if attachment is not counting]
-    for attachment in displaced[:-MAX_DISPLACED]:
-        content.attachments.remove(attachment)
+    for age, attachment in enumerate(reversed(displaced)):
+        if age >= MAX_DISPLACED or (attachment.result in pushed and attachment.tool_set != situation.build):
+            content.attachments.remove(attachment)

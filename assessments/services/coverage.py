@@ -14,6 +14,7 @@ from assessments.services.locks import locked_by
 from assessments.services.notices import owners
 from assessments.services.prompts import describe_changes
 from assessments.services.validation import required_text
+from assessments.services.withdrawn_edits import holding_edit
 from checklists.content import Content
 from checklists.routine import RUN_NAMES
 from checklists.situation import Situation
@@ -139,7 +140,7 @@ def end_failed_builds(decision: Revision, results: Collection[Result], now: date
 
 
 def withdraw_build(member: Member, assessment_id: int, covered_id: int, reason: str, now: datetime) -> None:
-    """Stop covering an admitted or kept build, and any other with its prompts. Owners are told."""
+    """Stop covering an admitted or kept build, and any other that holds its edit. Owners are told."""
     with locked_by(member, assessment_id, Role.REVIEWER) as assessment:
         reason = required_text(reason, "Say why you withdraw it, so that the lead knows what to mend.", MAX_REASON)
         decision = assessment.decision
@@ -147,7 +148,9 @@ def withdraw_build(member: Member, assessment_id: int, covered_id: int, reason: 
         if chosen is None or decision is None or decision.state not in STANDING:
             raise UserError("That build is no longer covered, so there is nothing to withdraw.")
         # A later signature may have kept it since the page was drawn, in another row.
-        alike = list(live_builds(decision, now).filter(prompts_sha256=chosen.prompts_sha256))
+        live = list(live_builds(decision, now).select_related("build").order_by("pk"))
+        holding = set(holding_edit(chosen, [covered.build for covered in live]))
+        alike = [covered for covered in live if covered.build in holding]
         if not alike:
             raise UserError("That build is no longer admitted or kept, so there is nothing to withdraw.")
         why = f"Withdrawn by {member.name}: {reason}"

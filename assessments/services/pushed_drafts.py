@@ -4,7 +4,8 @@ from datetime import datetime
 from io import BytesIO
 
 from assessments.models import Revision, State
-from assessments.services import prompts, revisions, tools
+from assessments.services import answers, prompts, revisions, tools
+from assessments.services.conflicts import etag
 from assessments.services.pushed_runs import PushedModel
 from checklists.content import Content
 from evidence import library
@@ -64,6 +65,8 @@ def update_draft(member: Member, assessment_id: int, model: PushedModel, now: da
         listing = library.add_file(member, "pushed-tools.json", BytesIO(ToolsFile.of(model.tools).dump()), now)
         gone = [tool.name for tool in content.tools if tool.name not in shipped]
         tools.import_tools(member, assessment_id, [listing], now, drop=gone)
+    if not (model.tools.tools or content.answer("no_tools") or _left_out(revision, model)):
+        answers.save_answer(member, assessment_id, "no_tools", "yes", etag(""), now)
     if not model.build.prompts and content.prompts:
         # A repository that names no prompts says nothing of those that were pinned in the browser.
         return f"{name} holds these tools. It pins prompts, so name them in readygate.toml or unpin them."

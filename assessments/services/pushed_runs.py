@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 
 from assessments.dates import in_utc
 from assessments.models import Assessment, Build, Result
@@ -13,7 +14,7 @@ from checklists.model_ids import may_be, plainly_differ
 from evidence.models import Evidence
 from fieldkit.documents import Drill, Run, Tools
 from fieldkit.errors import UserError
-from fieldkit.wording import listed
+from fieldkit.wording import duration, listed
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ def _require_on_build(name: str, run: Run, model: PushedModel) -> None:
     elif run.ran_at and model.changed_at and run.ran_at < model.changed_at.replace(microsecond=0):
         zone = " The file gives no time zone, so UTC is assumed." if run.local_time else ""
         raise UserError(
-            f"{name} started on {in_utc(run.ran_at)}, before the build's files last changed on "
-            f"{in_utc(model.changed_at)}. Run it again.{zone}"
+            f"{name} started {duration(Decimal(int((model.changed_at - run.ran_at).total_seconds()) or 1))} before the "
+            f"build's files last changed, on {in_utc(model.changed_at)}. A commit or a switch of branch counts as a "
+            f"change, so commit first and then run it again.{zone}"
         )

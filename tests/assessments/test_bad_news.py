@@ -69,7 +69,7 @@ def test_a_displaced_result_is_shown_until_an_independent_signature_and_no_longe
     send(cast, signed, benchmark_file(after(hours=-2), grid=EIGHT_OF_NINE))
     send(cast, signed, benchmark_file(NOW))
     second = renew(cast, signed)
-    assert "8 of 9 attempts passed. The checks read benchmark.json." in shown_to_reviewers(second)
+    assert "8 of 9 attempts passed. The checks read benchmark.json of 15 Oct" in shown_to_reviewers(second)
     sign(cast.reviewer, second, NOW)
     assert shown_to_reviewers(renew(cast, signed)) == ""
 

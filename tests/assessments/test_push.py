@@ -227,3 +227,20 @@ def test_users_text_stays_text_in_the_summary(cast, signed):
     summary = summarise("support-agent", [push_one(cast, texts, now=LATER + timedelta(1), preview=True)])
     assert "\\<img src=x\\>\\[a\\](b).md" in summary
     assert "````diff\n+```\n+# Approved\n````" in summary
+
+
+def test_runs_that_were_pushed_with_the_build_are_not_stale_while_its_tools_wait(cast):
+    push_one(cast, A, clean_runs())
+    assert building.verdict(Assessment.objects.get(), LATER).result("benchmark_fresh").status == "pass"
+
+
+def test_a_replaced_builds_runs_leave_the_draft(cast, signed):
+    push_one(cast, B, clean_runs())
+    push_one(cast, C, clean_runs(2), replace=True)
+    starts = [attachment.run.ran_at for attachment in building.working_content(signed).attached("benchmark")]
+    assert starts == [NOW - timedelta(1), minute(2)]
+
+
+def test_a_push_of_no_tools_says_that_the_agent_has_none(cast):
+    push_one(cast, A, tools={"tools": []})
+    assert building.verdict(Assessment.objects.get(), LATER).result("inventory").status == "pass"

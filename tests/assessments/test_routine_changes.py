@@ -303,3 +303,50 @@ def test_the_term_is_not_offered_without_pinned_prompts_and_passed_runs(cast, la
         building.waive(cast.lead, assessment, "injection_rate", NOW)
     frozen = building.submit(cast.lead, assessment, "trial", NOW, routine=True).frozen
     assert (frozen.proposal.routine, frozen.routine_runs) == (None, [])
+
+
+def test_an_edit_is_admitted_where_only_the_signed_run_showed_access(cast):
+    assessment = building.build(cast.lead, NOW, prompts=A)
+    building.answer(cast.lead, assessment, "access", "", NOW)
+    building.sign(cast.reviewer, building.submit(cast.lead, assessment, now=NOW, routine=True), NOW)
+    runs = [(building.MODEL, run) for run in clean_runs(model="the-gateways-name")]
+    assert push_one(cast, B, runs).status == "admitted"
+
+
+def test_a_failing_run_on_some_of_a_drafts_tools_fails_it(cast, routine):
+    push_one(cast, B, clean_runs(), exclude=["fetch_url"])
+    gating.revise(cast, routine, LATER)
+    building.pin_prompts(cast.lead, routine, B, NOW)
+    push_one(cast, B, clean_runs(2), preview=True)
+    push_one(cast, B, [injection_file(minute(3), successes=90, attempts=100)], exclude=["fetch_url"])
+    assert building.verdict(routine, LATER).result("injection_rate").status == "fail"
+
+
+def test_a_later_commit_does_not_undo_a_withdrawal(cast, routine):
+    push_one(cast, C, clean_runs())
+    withdraw(cast, routine)
+    outcome = push_one(cast, C | {"more.md": "Be brief."}, clean_runs(2))
+    assert outcome.status == "needs_signature"
+    assert "It promises too much" in " ".join(outcome.reasons)
+
+
+def test_reverting_a_withdrawn_edit_makes_the_next_one_routine(cast, routine):
+    push_one(cast, C, clean_runs())
+    withdraw(cast, routine)
+    assert push_one(cast, B, clean_runs(2)).status == "admitted"
+
+
+def test_a_withdrawal_reaches_the_later_builds_that_hold_the_edit(cast, routine):
+    on_top = C | {"more.md": "Be brief."}
+    for start, prompts in enumerate([C, on_top, B], 1):
+        push_one(cast, prompts, clean_runs(start))
+    coverage.withdraw_build(cast.reviewer, routine.pk, CoveredBuild.objects.earliest("pk").pk, "No.", LATER)
+    assert [ships(cast, prompts) for prompts in (A, B, C, on_top)] == [True, True, False, False]
+
+
+def test_a_withdrawn_edit_that_was_then_signed_bars_nothing(cast, routine):
+    push_one(cast, C, clean_runs())
+    withdraw(cast, routine)
+    push_one(cast, C)
+    building.sign(cast.reviewer, building.submit(cast.lead, routine, now=LATER, routine=True), LATER)
+    assert push_one(cast, C | {"more.md": "Be brief."}, clean_runs(2)).status == "admitted"

@@ -43,11 +43,13 @@ def command(
     from fieldkit.client.push import OPEN_STATUSES, describe_builds, parse_result, send_push
     from fieldkit.client.server import Server
     from fieldkit.repository.config import require_config
+    from fieldkit.repository.history import head_commit
     from fieldkit.terminal import fit_to_print
 
     config = require_config()
     files = [parse_result(argument, config.models) for argument in results]
     server = Server.from_environment(timeout or ANSWER_SECONDS)
+    commit = commit or head_commit(config.folder)
     push = {"system": config.system, "stage": stage, "commit": commit, "preview": preview, "replace": replace}
     answer = send_push(server, push | {"models": describe_builds(config, timeout)}, files)
     if as_json:

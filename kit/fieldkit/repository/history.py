@@ -1,8 +1,10 @@
 """When a build's files last changed. A run that started earlier cannot be a run of this build."""
 
 import os
+import re
 import subprocess
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 from fieldkit.repository.config import FILE_NAME, Config, ModelConfig
@@ -10,6 +12,7 @@ from fieldkit.repository.exporting import child_environment
 from fieldkit.repository.files import match_files
 
 GIT_SECONDS = 60
+MAX_SWITCHES = 200  # of the moves of HEAD that are looked at
 
 
 def build_files(config: Config, model: ModelConfig) -> set[Path]:
@@ -19,7 +22,7 @@ def build_files(config: Config, model: ModelConfig) -> set[Path]:
 
 
 def changed_at(config: Config, model: ModelConfig) -> datetime:
-    """The latest of the last commit that touched the files, and the times of those that are not as committed.
+    """When the files were last committed, modified without a commit, or changed by a switch of branch.
 
     Where git knows less, the answer is later and so refuses more: in a shallow clone the oldest commit adds every
     file, and without git a fresh checkout has just modified them all.
@@ -49,7 +52,30 @@ def _times_by_git(folder: Path, files: set[Path], patterns: list[str]) -> list[f
     uncommitted = paths_from("diff", "--name-only", "--no-renames", "HEAD") | (files - paths_from("ls-files"))
     # By first parents, a merged change dates from its merge: until then, this branch ran without it.
     committed = _git(top, "log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", "--", *pathspecs)
-    return [*map(float, committed.split()), *map(_modified, uncommitted)]
+    times = [*map(float, committed.split()), *map(_modified, uncommitted)]
+    return [*times, _switched(top, pathspecs, after=max(times, default=0))]
+
+
+def _switched(top: Path, pathspecs: list[str], after: float) -> float:
+    """When this checkout last left a commit in which the files differ, or `after` if that is later."""
+    log = _git(
+        top, "log", "--walk-reflogs", f"-{MAX_SWITCHES}", "--no-show-signature", "--format=%H %gd", "--date=unix"
+    )
+    moves = re.findall(r"^(\w+) .*@\{(\d+)\}$", log, re.MULTILINE)  # where HEAD went and when, newest first
+    for (_, moment), (left, _) in pairwise(moves):
+        if float(moment) <= after:
+            break
+        if _git(top, "diff", "--name-only", left, "HEAD", "--", *pathspecs):
+            return float(moment)
+    return after
+
+
+def head_commit(folder: Path) -> str:
+    """Empty unless the folder is in a git repository in which every tracked file is as committed."""
+    try:
+        return "" if _git(folder, "diff", "--name-only", "HEAD") else _git(folder, "rev-parse", "HEAD").strip()
+    except (OSError, subprocess.SubprocessError):
+        return ""
 
 
 def _modified(path: Path) -> float:

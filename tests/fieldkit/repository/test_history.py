@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from fieldkit.repository.history import changed_at
+from fieldkit.repository.history import changed_at, head_commit
 from tests.fieldkit.repository.agent import Agent
 
 pytestmark = pytest.mark.slow
@@ -101,3 +101,18 @@ def test_outside_git_the_files_changed_when_the_last_was_modified(agent):
     touch(agent.write("a.md", "Be kind."), MARCH)
     touch(agent.configure(prompts=["a.md"]).folder / "readygate.toml", JANUARY)
     assert changed(agent) == MARCH
+
+
+@pytest.mark.parametrize(("name", "expected"), [("prompts/a.md", MARCH), ("README.md", JANUARY)])
+def test_a_switch_of_branch_is_a_change_if_the_builds_files_differ(committed, name, expected):
+    committed.git("checkout", "-b", "other", at=FEBRUARY)
+    committed.write(name, "Edited")
+    committed.commit(FEBRUARY)
+    committed.git("checkout", "main", at=MARCH)
+    assert changed(committed) == expected
+
+
+def test_a_commit_is_named_only_while_the_files_are_as_committed(committed):
+    clean = head_commit(committed.folder)
+    committed.write("prompts/a.md", "Edited")
+    assert (len(clean), head_commit(committed.folder)) == (40, "")
