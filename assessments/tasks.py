@@ -4,13 +4,17 @@ from typing import Any
 from celery import shared_task
 from django.core.cache import cache
 from django.db import transaction
+from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
+from assessments.models import GateException
 from assessments.services import admissions, handover, reminders, reopening, review, uploads
 from evidence import pending_uploads
+from outbox.events import Event
 from outbox.tasks import send_due
 from teams.models import Member
+from teams.notices import matter_key, settle
 from teams.signals import reviewer_removed
 from watches.signals import version_recorded
 
@@ -46,3 +50,10 @@ def sweep_soon(**details: Any) -> None:
 def hand_over_reviews(member: Member, now: datetime, **details: Any) -> None:
     review.void_signatures(member, now)
     handover.pass_on_reviews(member)
+
+
+@receiver(post_delete, sender=GateException)
+def settle_request(instance: GateException, **details: Any) -> None:
+    """A request that is replaced, or whose pause ends, goes without a ledger entry of its own."""
+    page = instance.revision.assessment.get_absolute_url()
+    settle([matter_key(Event.EXCEPTION_ASKED, page)], timezone.now())

@@ -14,8 +14,8 @@ from django.utils import timezone
 from ledger.models import Head
 from outbox.events import Event, summarise_events
 from outbox.models import MAX_SUBJECTS, Channel, ChannelKind, Message
-from teams.models import Notice
-from teams.notices import Roster, notified
+from teams.models import Matter, Notice
+from teams.notices import Roster, matter_key, notified
 
 MERGE_WINDOW = timedelta(seconds=10)  # a message with a shared cause is sent this long after its last merge
 
@@ -43,6 +43,7 @@ class News:
     change: SharedCause | None = None  # only for an event in `events.GROUPED`, and with a subject
     owner_id: int | None = None  # also notified, or others in their place: see `Roster.minders`
     channel_text: str = ""  # replaces `text` in channels, if that addresses one person
+    about: str = ""  # the page of its assessment or source, if that is not `path`: see `outbox.settling`
 
 
 def lock_outbox(team_id: int) -> None:
@@ -58,17 +59,24 @@ def announce_news(now: datetime, *news: News) -> None:
     """
     for team_id in sorted({item.team_id for item in news}):
         lock_outbox(team_id)
-        _save(_build_messages(team_id, [item for item in news if item.team_id == team_id], now))
+        addressed = _build_messages(team_id, [item for item in news if item.team_id == team_id], now)
+        _save(list({message.uid: message for message, _ in addressed}.values()))
+        Matter.objects.bulk_create(
+            Matter(notice_id=message.notice_id, key=matter_key(item.event, item.about or item.path))
+            for message, item in addressed
+            if message.notice_id
+        )
 
 
-def _build_messages(team_id: int, news: list[News], now: datetime) -> list[Message]:
+def _build_messages(team_id: int, news: list[News], now: datetime) -> list[tuple[Message, News]]:
+    """Each piece of news with each message that carries it."""
     roster = Roster(team_id)
     channels = dict(Channel.objects.filter(team=team_id).values_list("pk", "kind"))
     addressed = [(key, item) for item in news for key in _message_keys(item, roster, channels)]
     in_team = Q(member__in=roster.everyone) | Q(channel__in=channels)
     unsent = Message.objects.filter(in_team, change__in={change for (_, _, change), _ in addressed if change})
     mergeable = {(row.member_id, row.channel_id, row.change): row for row in unsent.select_for_update().order_by("pk")}
-    touched = {}
+    carried = []
     for key, item in addressed:
         message = mergeable.get(key)
         if message is None or not item.change or _is_repeat(message, item):
@@ -78,8 +86,8 @@ def _build_messages(team_id: int, news: list[News], now: datetime) -> list[Messa
                 member_id=member_id, channel_id=channel_id, change=change, event=item.event, text=text, at=now
             )
         _merge(message, item)
-        touched[message.uid] = message
-    return list(touched.values())
+        carried.append((message, item))
+    return carried
 
 
 def _message_keys(news: News, roster: Roster, channels: dict[int, str]) -> Iterator[MessageKey]:
@@ -125,6 +133,8 @@ def _save(messages: list[Message]) -> None:
             notices.append(message.notice)
     Notice.objects.bulk_create(notices)
     for message in messages:
+        if not message.notice_id and message.notice:
+            message.notice_id = message.notice.pk  # which the notice did not have when it was assigned
         if message.pk:
             message.save(update_fields=["text", "path", "subjects", "counts", "change_paths", "due_at", "notice"])
     # Without a mail server, a member's message is only needed for merging later news into its notice.

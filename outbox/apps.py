@@ -7,4 +7,5 @@ class OutboxConfig(AppConfig):
     name = "outbox"
 
     def ready(self) -> None:
-        import_module("outbox.announcements")  # registers its signal receiver
+        for module in ("outbox.announcements", "outbox.settling"):
+            import_module(module)  # registers its signal receiver

@@ -20,9 +20,10 @@ from outbox import payloads
 from outbox.announcements import lock_outbox
 from outbox.errors import DeliveryError, OutageError
 from outbox.events import Event
-from outbox.models import Channel, ChannelKind, Message
+from outbox.models import Channel, ChannelKind, Message, failure_key
 from teams.access import require_role
 from teams.models import Member, Role
+from teams.notices import settle
 
 MAX_CHANNELS_PER_TEAM = 20
 TIMEOUT_SECONDS = 10
@@ -44,7 +45,7 @@ def add(admin: Member, kind: str, name: str, address: str, now: datetime) -> tup
         if others.count() >= MAX_CHANNELS_PER_TEAM:
             raise UserError(f"The team has {MAX_CHANNELS_PER_TEAM} channels, the most that one may. Remove one first.")
         if others.filter(name=name).exists():
-            raise UserError(f"The team already has a channel named “{name}”.")
+            raise UserError(f"The team already has a channel named “{name}”. It is unchanged.")
         channel = Channel.objects.create(team_id=admin.team_id, kind=kind, name=name, host=host)
         channel.encrypted_address = vault.encrypt(address, _purpose(channel, "address"))
         channel.encrypted_secret = vault.encrypt(secret, _purpose(channel, "secret")) if secret else ""
@@ -81,6 +82,7 @@ def remove(admin: Member, channel: Channel, now: datetime) -> None:
     lock_outbox(channel.team_id)
     if Channel.objects.filter(pk=channel.pk, team=admin.team_id).delete()[0]:
         _record_change(channel, admin, "removed", now)
+        settle([failure_key(channel.team_id, channel.pk)], now)
 
 
 def send_test(admin: Member, channel: Channel, now: datetime) -> None:

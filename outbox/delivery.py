@@ -14,10 +14,10 @@ from django.urls import reverse
 from outbox import channels, mail
 from outbox.announcements import lock_outbox
 from outbox.errors import DeliveryError, OutageError
-from outbox.models import Channel, Message
+from outbox.models import Channel, Message, failure_key
 from teams.access import require_role
-from teams.models import Member, Notice, Role
-from teams.notices import Roster, notify_members
+from teams.models import Matter, Member, Notice, Role
+from teams.notices import Roster, notify_members, settle
 
 # The wait after each failed attempt: about two days in all. After the last, the message is abandoned.
 RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 120, 240, 480, 720, 1440)]
@@ -63,6 +63,8 @@ def _send(message: Message, now: datetime) -> None:
         channels.post(message, message.channel, now)
     elif message.member:
         mail.send(message, message.member)
+    if message.reported and (destination := message.channel or message.member):
+        settle([failure_key(destination.team_id, message.channel_id)], now)
 
 
 def _record_failure(messages: QuerySet[Message], cause: str, now: datetime) -> None:
@@ -94,13 +96,15 @@ def _notify_admins(team_id: int, message_ids: list[int], cause: str) -> None:
     channel = Channel.objects.filter(messages=message_ids[0]).first()
     if not failed_messages(team_id).filter(channel=channel, reported=True).exclude(due_at=None).exists():
         admins = Roster(team_id).admins
-        path = reverse("outbox:settings")
+        path, matter = reverse("outbox:settings"), failure_key(team_id, channel.pk if channel else None)
         if channel:
-            notify_members(admins, f"Messages to the channel “{channel.name}” are failing. {cause}", path)
+            text = f"Messages to the channel “{channel.name}” are failing. {cause}"
+            notify_members(admins, text, path, matter=matter)
         else:  # inbox only: a mail about this would arrive after mail was working again
-            Notice.objects.bulk_create(
+            notices = Notice.objects.bulk_create(
                 Notice(member_id=pk, text=f"Mail is failing. {cause}", path=path) for pk in admins
             )
+            Matter.objects.bulk_create(Matter(notice=notice, key=matter) for notice in notices)
     Message.objects.filter(pk__in=message_ids).update(reported=True)
 
 

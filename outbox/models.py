@@ -15,6 +15,11 @@ class ChannelKind(models.TextChoices):
     WEBHOOK = "webhook"
 
 
+def failure_key(team_id: int, channel_id: int | None) -> str:
+    """The matter of a notice that a channel is failing or, without one, the team's mail."""
+    return f"failing {team_id} {channel_id or 'mail'}"
+
+
 class Channel(models.Model):
     """A URL that a team's news is posted to. Only `outbox.channels` uses the encrypted fields."""
 

@@ -9,8 +9,10 @@ from django.db import transaction
 from django.db.models import Q
 
 from fieldkit.wording import listed
+from outbox.events import Event
 from outbox.models import MAX_SUBJECTS, Message, Recipient
-from teams.models import Notice
+from teams.models import Matter, Notice
+from teams.notices import matter_key
 
 REMIND_EVERY = timedelta(days=3)
 
@@ -22,6 +24,7 @@ class Topic:
     one: str  # "decision is still re-opened"
     several: str
     path: str  # the page that lists them
+    event: Event  # the news that it repeats
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Reminder:
     text: str
     path: str
     told: Collection[int]  # the ids of the members to remind
+    about: str = ""  # as in `News`
 
 
 def remind(matters: Iterable[Reminder], now: datetime) -> None:
@@ -56,6 +60,8 @@ def _remind(member_id: int, matters: list[Reminder], now: datetime) -> None:
         parts = [f"{count:,} {topic.one if count == 1 else topic.several}" for topic, count in counts.items()]
         text, path = f"{listed(parts)}.", first.topic.path
     notice = Notice.objects.create(member_id=member_id, text=f"Reminder: {text}", path=path)
+    keys = [matter_key(matter.topic.event, matter.about or matter.path) for matter in matters]
+    Matter.objects.bulk_create(Matter(notice=notice, key=key) for key in keys)
     subjects = [{"title": matter.text, "path": matter.path} for matter in matters[:MAX_SUBJECTS]]
     total = {"reminder": len(matters)}
     Message.objects.create(member_id=member_id, text=notice.text, path=path, subjects=subjects, counts=total, at=now)

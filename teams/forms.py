@@ -42,6 +42,16 @@ class RolesField(forms.TypedMultipleChoiceField):
         )
 
 
+class SeenNumberField(forms.IntegerField):
+    """How far a growing list had got when the form was drawn. A form without it has seen none of the list."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
+
+    def clean(self, value: Any) -> int:
+        return super().clean(value) or 0
+
+
 class LoginForm(allauth.LoginForm):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -111,6 +121,7 @@ class NewTeamForm(forms.Form):
 class InvitationForm(forms.Form):
     email = forms.EmailField(max_length=254)
     roles = RolesField()
+    seen = SeenNumberField()
 
 
 class RolesForm(forms.Form):
@@ -119,8 +130,9 @@ class RolesForm(forms.Form):
 
 
 class TeamForm(forms.Form):
-    name = NameField("Team name")
+    name = NameField("Team name", show_hidden_initial=True)
     quorum = forms.IntegerField(
+        show_hidden_initial=True,
         min_value=1,
         max_value=MAX_QUORUM,
         help_text="How many reviewers must approve a decision. Reviews under way keep the number they started with.",
@@ -131,9 +143,10 @@ class TeamForm(forms.Form):
 class TokenForm(forms.Form):
     name = NameField("Name", help_text="Where it will be used, such as “Deploy pipeline”.")
     days = forms.IntegerField(label="Days until it expires", min_value=1, max_value=tokens.MAX_DAYS, initial=90)
+    seen = SeenNumberField()
 
     def __init__(self, data: Any, maker: Member) -> None:
-        super().__init__(data)
+        super().__init__(data, initial={"seen": tokens.latest_token_id(maker)})
         offered = tokens.scopes_open_to(maker)
         self.fields["scopes"] = forms.TypedMultipleChoiceField(
             choices=[(scope.value, scope.label) for scope in offered],

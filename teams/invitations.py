@@ -12,7 +12,8 @@ from django.urls import reverse
 
 from fieldkit.errors import UserError
 from ledger.chain import append_entry
-from teams.links import DeadLinkError, build_link, hash_token, new_token
+from ledger.models import Entry, Head
+from teams.links import DeadLinkError, RepeatError, build_link, hash_token, new_token
 from teams.membership import add_member, describe_roles, lock_team
 from teams.models import Invitation, Member, Role, User
 from teams.notices import notify_members
@@ -32,14 +33,25 @@ def invited_emails(team_id: int, role: Role, now: datetime) -> list[str]:
     return [invitation.email for invitation in invitations if role in invitation.roles]
 
 
+def ledger_position(team_id: int) -> int:
+    return Head.objects.filter(team_id=team_id).values_list("sequence", flat=True).first() or 0
+
+
 @transaction.atomic
-def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) -> tuple[Invitation, str]:
-    """Create an invitation, replacing any to this address. Also returns its link, which is not stored."""
+def invite(
+    admin: Member, email: str, roles: Collection[Role], now: datetime, seen: int | None = None
+) -> tuple[Invitation, str]:
+    """Create an invitation, replacing any to this address. Also returns its link, which is not stored.
+
+    `seen` is the `ledger_position` when the admin's form was drawn. What was done for the address since is not undone.
+    """
     team = lock_team(admin)
     email = email.lower()
     token = new_token()
     if team.members.filter(user__email=email, is_active=True).exists():
         raise UserError(f"{email} is already in this team.")
+    if seen is not None:
+        _refuse_repeat(team.pk, email, seen)
     team.invitations.filter(email=email).delete()
     invitation = team.invitations.create(
         email=email,
@@ -49,8 +61,19 @@ def invite(admin: Member, email: str, roles: Collection[Role], now: datetime) ->
         expires_at=now + LIFETIME,
     )
     summary = f"Invited {email} as {describe_roles(roles)}"
-    append_entry(team.pk, admin.signed_as, "invitation.made", f"invitation:{invitation.pk}", summary, now)
+    append_entry(team.pk, admin.signed_as, "invitation.made", f"invitation:{invitation.pk}", summary, now, email=email)
     return invitation, build_link("teams:join", token)
+
+
+def _refuse_repeat(team_id: int, email: str, seen: int) -> None:
+    since = Entry.objects.filter(
+        team_id=team_id, sequence__gt=seen, action__in=["invitation.made", "invitation.revoked"]
+    )
+    if last := since.filter(data__email=email).order_by("sequence").last():
+        raise RepeatError(
+            f"Since this form was opened: {last.summary} ({last.actor_name}). That stands. Send the form again to make "
+            "a new link, which ends any earlier one."
+        )
 
 
 def mail_invitation(invitation: Invitation, link: str) -> bool:
@@ -70,7 +93,15 @@ def revoke(admin: Member, invitation: Invitation, now: datetime) -> None:
     if not team.invitations.filter(pk=invitation.pk).delete()[0]:
         raise UserError(f"The invitation to {invitation.email} has just been used or revoked.")
     summary = f"Revoked the invitation to {invitation.email}"
-    append_entry(team.pk, admin.signed_as, "invitation.revoked", f"invitation:{invitation.pk}", summary, now)
+    append_entry(
+        team.pk,
+        admin.signed_as,
+        "invitation.revoked",
+        f"invitation:{invitation.pk}",
+        summary,
+        now,
+        email=invitation.email,
+    )
 
 
 def find(token: str, now: datetime) -> Invitation:

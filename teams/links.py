@@ -13,6 +13,10 @@ class DeadLinkError(UserError):
     """The link is used, expired, revoked or was never made. The message says how to get another."""
 
 
+class RepeatError(UserError):
+    """The form would make again a secret that was made after it was drawn, as on a reload."""
+
+
 def new_token() -> str:
     return secrets.token_urlsafe(32)
 

@@ -154,6 +154,13 @@ class Notice(models.Model):
         indexes = [models.Index(fields=["member"], condition=models.Q(read_at=None), name="unread_notices")]
 
 
+class Matter(models.Model):
+    """Something that a notice tells of. It is deleted once dealt with, and a notice that loses its last is read."""
+
+    notice = models.ForeignKey(Notice, models.CASCADE, related_name="matters")
+    key = models.CharField(max_length=250, db_index=True)  # made by `notices.matter_key`
+
+
 class Invitation(models.Model):
     """An offer of roles to whoever holds a link. It is deleted once used or revoked; the ledger records both."""
 

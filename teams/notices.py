@@ -5,18 +5,44 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
-from teams.models import Member, Notice
+from teams.models import Matter, Member, Notice
 
 notified = Signal()  # sent with `notices`, inside the transaction that creates them
 
 
-def notify_members(member_ids: Iterable[int], text: str, path: str) -> None:
+def notify_members(member_ids: Iterable[int], text: str, path: str, *, matter: str = "") -> None:
     """Put a notice in each member's inbox, and mail it. Call it inside the transaction that makes the change.
 
+    With a `matter`, the notices stay new only until `settle` is called for it.
     News that the team's channels should hear too goes through `outbox.announcements.announce_news` instead.
     """
     notices = Notice.objects.bulk_create(Notice(member_id=pk, text=text, path=path) for pk in sorted(set(member_ids)))
+    if matter:
+        Matter.objects.bulk_create(Matter(notice=notice, key=matter) for notice in notices)
     notified.send(Notice, notices=notices)
+
+
+def matter_key(kind: str, page: str) -> str:
+    """Names one kind of news about the thing, such as an assessment, whose page has that path."""
+    return f"{kind} {page}"
+
+
+def settle(keys: Collection[str], now: datetime, *, only_for: str = "") -> None:
+    """Mark as read the existing notices that tell of nothing but these matters. `only_for` is one person's email.
+
+    The rows change after the commit, so that they take no part in the caller's order of locks.
+    """
+    matters = Matter.objects.filter(key__in=keys)
+    if only_for:
+        matters = matters.filter(notice__member__user__email=only_for)
+    notice_ids = dict(matters.values_list("pk", "notice"))
+
+    def apply() -> None:
+        Matter.objects.filter(pk__in=notice_ids).delete()
+        mark_read(Notice.objects.filter(pk__in=notice_ids.values(), matters=None), now)
+
+    if notice_ids:
+        transaction.on_commit(apply, robust=True)
 
 
 def mark_read(notices: QuerySet[Notice], now: datetime) -> None:

@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.urls import reverse
 
 from fieldkit.errors import UserError
 from fieldkit.wording import day, listed
 from ledger.chain import append_entry
 from teams.access import require_role
-from teams.links import hash_token, new_token
+from teams.links import RepeatError, hash_token, new_token
 from teams.models import Member, Role, Scope, Token
 from teams.notices import notify_members
 
@@ -40,11 +40,28 @@ def active_tokens(tokens: QuerySet[Token], now: datetime) -> QuerySet[Token]:
     return tokens.filter(revoked_at=None, expires_at__gt=now)
 
 
+def latest_token_id(maker: Member) -> int:
+    return maker.tokens.aggregate(latest=Max("pk"))["latest"] or 0
+
+
+def refuse_repeat(maker: Member, name: str, seen: int) -> None:
+    """Refuse a form that has already made its token. `seen` is the `latest_token_id` when it was drawn."""
+    if maker.tokens.filter(name=name, pk__gt=seen).exists():
+        raise RepeatError(
+            f"You have already made the token “{name}”, and its secret is shown only once. If you did not copy it, "
+            "revoke it and make another."
+        )
+
+
 @transaction.atomic
-def create_token(maker: Member, name: str, scopes: Collection[Scope], days: int, now: datetime) -> tuple[Token, str]:
+def create_token(
+    maker: Member, name: str, scopes: Collection[Scope], days: int, now: datetime, seen: int | None = None
+) -> tuple[Token, str]:
     """Create a token. Also returns its secret, which is not stored."""
     # Lock the maker, so that a concurrent deactivation cannot miss this token.
     maker = Member.objects.select_for_update(no_key=True).get(pk=maker.pk)
+    if seen is not None:
+        refuse_repeat(maker, name, seen)
     for scope in scopes:
         require_role(maker, *ROLES_BY_SCOPE[scope])
     if not scopes or not 1 <= days <= MAX_DAYS:

@@ -56,6 +56,12 @@ def recovery_codes_left(user: User) -> int | None:
         return 0
 
 
+def describe_state(user: User) -> str:
+    """Changes whenever two-step sign-in is turned on or off, or its recovery codes are replaced."""
+    codes = Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES)
+    return str(codes.values_list("pk", flat=True).first() or "")
+
+
 def check_code(request: HttpRequest, user: User, now: datetime) -> None:
     """Check and use up the posted code, if this person has two-step sign-in. Raises `WrongCodeError`.
 

@@ -3,8 +3,9 @@
 from assessments.models import Revision, State
 from assessments.services.notices import owners
 from fieldkit.wording import counted
+from outbox.events import Event
 from teams.models import Member
-from teams.notices import Roster, notify_members
+from teams.notices import Roster, matter_key, notify_members
 
 
 def pass_on_reviews(leaver: Member) -> None:
@@ -14,6 +15,7 @@ def pass_on_reviews(leaver: Member) -> None:
     waiting = waiting.select_related("assessment__system").prefetch_related("signatures", "barred", "requested")
     for revision in waiting.defer("content_json").order_by("pk"):
         assessment, path = revision.assessment, revision.get_absolute_url()
+        matter = matter_key(Event.SUBMITTED, assessment.get_absolute_url())
         signed = {signature.member_id for signature in revision.signatures.all() if not signature.void}
         able = roster.reviewers - signed - {member.pk for member in revision.barred.all()}
         needed = revision.frozen.quorum - len(signed)
@@ -21,10 +23,11 @@ def pass_on_reviews(leaver: Member) -> None:
         if asked and len(able & asked) < needed:
             revision.requested.set(able | asked - {leaver.pk})
             text = f"Please review {assessment.title}: {leaver.name} is no longer a reviewer."
-            notify_members(able - asked, text, path)
+            notify_members(able - asked, text, path, matter=matter)
         if len(able) < needed:
             text = (
                 f"{assessment.title} needs {counted(needed - len(able), 'more reviewer')}, now that {leaver.name} is "
                 "no longer one. An admin can add one."
             )
-            notify_members(roster.minders(assessment.owner_id) | owners(revision) & roster.leads, text, path)
+            leads = roster.minders(assessment.owner_id) | owners(revision) & roster.leads
+            notify_members(leads, text, path, matter=matter)

@@ -31,8 +31,8 @@ def news_about(
         "revision": revision.number,
     }
     owner_id = assessment.owner_id if needs_owner else None
-    path = path or assessment.get_absolute_url()
-    return News(assessment.team_id, event, text, path, told, subject, change, owner_id, channel_text)
+    page = assessment.get_absolute_url()
+    return News(assessment.team_id, event, text, path or page, told, subject, change, owner_id, channel_text, page)
 
 
 def changed_source(decision: Revision | None) -> Source | None:

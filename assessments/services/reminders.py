@@ -13,6 +13,7 @@ from assessments.models import Revision, Signature, State
 from assessments.services.notices import owners
 from fieldkit.wording import day
 from outbox import reminders
+from outbox.events import Event
 from outbox.reminders import REMIND_EVERY, Reminder, Topic
 from teams.notices import Roster
 from watches.models import Source
@@ -45,6 +46,7 @@ def _reopened(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
         "decision is still re-opened",
         "decisions are still re-opened",
         reverse("decisions", query={"show": "reopened"}),
+        Event.REOPENED,
     )
     for decision in _not_resubmitted(State.REOPENED).filter(reopened_at__lte=now - REMIND_EVERY):
         assessment = decision.assessment
@@ -53,7 +55,9 @@ def _reopened(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
 
 
 def _unsigned(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
-    topic = Topic("review is unsigned", "reviews are unsigned", reverse("decisions", query={"show": "in_review"}))
+    topic = Topic(
+        "review is unsigned", "reviews are unsigned", reverse("decisions", query={"show": "in_review"}), Event.SUBMITTED
+    )
     waiting = _revisions(State.IN_REVIEW).filter(submitted_at__lte=now - REMIND_EVERY)
     signatures = Prefetch("signatures", Signature.objects.filter(void=False))
     for revision in waiting.prefetch_related("barred", "requested", signatures):
@@ -63,12 +67,16 @@ def _unsigned(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
         able = rosters(revision.assessment.team_id).reviewers - signed - barred
         asked = (able & {member.pk for member in revision.requested.all()}) or able
         text = f"{title} still waits for your review." if asked else f"{title} is in review, and nobody can approve it."
-        yield Reminder(topic, text, revision.get_absolute_url(), asked or _leads(revision, rosters))
+        told = asked or _leads(revision, rosters)
+        yield Reminder(topic, text, revision.get_absolute_url(), told, revision.assessment.get_absolute_url())
 
 
 def _expiring(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
     topic = Topic(
-        "decision will expire soon", "decisions will expire soon", reverse("decisions", query={"show": "in_force"})
+        "decision will expire soon",
+        "decisions will expire soon",
+        reverse("decisions", query={"show": "in_force"}),
+        Event.EXPIRING,
     )
     for decision in _not_resubmitted(State.IN_FORCE).filter(reminded=True, signed_at__lte=now - REMIND_EVERY):
         assessment, until = decision.assessment, decision.valid_until
@@ -78,7 +86,7 @@ def _expiring(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
 
 
 def _unreadable(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
-    topic = Topic("source still cannot be read", "sources still cannot be read", reverse("sources"))
+    topic = Topic("source still cannot be read", "sources still cannot be read", reverse("sources"), Event.UNREADABLE)
     for source in Source.objects.filter(outage_since__lte=now - REMIND_EVERY, retired=False).order_by("pk"):
         roster = rosters(source.team_id)
         told = {source.owner_id} & roster.admins or roster.minders(source.owner_id)  # an admin can mend a source

@@ -12,6 +12,7 @@ from teams import tokens
 from teams.access import team_view
 from teams.credentials import confirm_identity
 from teams.forms import TokenForm
+from teams.links import RepeatError
 from teams.models import Member
 
 PAGE_SIZE = 50
@@ -23,8 +24,13 @@ def token_list(request: HttpRequest, member: Member) -> HttpResponse:
     form = TokenForm(request.POST or None, member)
     if form.is_valid():
         try:
+            # Also checked first, or a reload would only be told that its two-step code is spent.
+            tokens.refuse_repeat(member, form.cleaned_data["name"], form.cleaned_data["seen"])
             confirm_identity(request)  # a token outlives the session, so a stolen session must not be enough
             token, secret = tokens.create_token(member, now=now, **form.cleaned_data)
+        except RepeatError as error:
+            form = TokenForm(form.cleaned_data | {"seen": tokens.latest_token_id(member)}, member)
+            form.add_error(None, str(error))
         except UserError as error:
             form.add_error(None, str(error))
         else:

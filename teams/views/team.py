@@ -1,3 +1,4 @@
+from functools import partial
 from typing import TypeVar
 
 from django.conf import settings
@@ -16,6 +17,7 @@ from teams.access import memberships_of, require_role, team_view
 from teams.addresses import with_team
 from teams.forms import InvitationForm, NewTeamForm, RolesForm, TeamForm
 from teams.http import set_back_url
+from teams.links import RepeatError
 from teams.models import Member, Role
 
 PAGE_SIZE = 100
@@ -36,7 +38,7 @@ def _team_page(request: HttpRequest, member: Member, **invalid_forms: Form) -> H
         "memberships": memberships_of(request),
         "reviewers": members.filter(is_active=True, is_reviewer=True).count(),
         "invitations": invitations.open_invitations(timezone.now()).filter(team=team).order_by("email"),
-        "invitation_form": InvitationForm(),
+        "invitation_form": InvitationForm(initial={"seen": partial(invitations.ledger_position, team.pk)}),
         "team_form": TeamForm(
             initial={"name": team.name, "quorum": team.quorum, "seen": membership.describe_team(team)}
         ),
@@ -67,7 +69,10 @@ def change_team(request: HttpRequest, member: Member) -> HttpResponse:
             membership.change_team(member, now=timezone.now(), **form.cleaned_data)
         except UserError as error:
             member.team.refresh_from_db()
-            form = _with_conflict(form, error, membership.describe_team(member.team))
+            theirs = {name: getattr(member.team, name) for name in ("name", "quorum")}
+            untouched = {name: value for name, value in theirs.items() if name not in form.changed_data}
+            initial = {form[name].html_initial_name: value for name, value in theirs.items()}
+            form = _with_conflict(form, error, seen=membership.describe_team(member.team), **untouched, **initial)
         else:
             messages.success(request, "The team's settings are saved.")
             return redirect("teams:team")
@@ -81,6 +86,8 @@ def invite(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         try:
             invitation, link = invitations.invite(member, now=timezone.now(), **form.cleaned_data)
+        except RepeatError as error:
+            form = _with_conflict(form, error, seen=invitations.ledger_position(member.team_id))
         except UserError as error:
             form.add_error("email", str(error))
         else:
@@ -109,7 +116,8 @@ def roles(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
         try:
             membership.change_roles(member, person, now=timezone.now(), **form.cleaned_data)
         except UserError as error:
-            form = _with_conflict(form, error, membership.describe_member(person))
+            merged = _merge_roles(person, **form.cleaned_data)
+            form = _with_conflict(form, error, seen=membership.describe_member(person), roles=merged)
         else:
             messages.success(request, f"{person.name} is now {membership.describe_member(person)}.")
             return redirect("teams:team")
@@ -128,8 +136,16 @@ def deactivate(request: HttpRequest, member: Member, member_id: int) -> HttpResp
     return redirect("teams:team")
 
 
-def _with_conflict(form: F, error: UserError, seen: str) -> F:
-    """The same input with the error on it. `seen` is brought up to date, so that posting it again overwrites."""
-    again = type(form)(form.cleaned_data | {"seen": seen})
+def _merge_roles(person: Member, roles: list[Role], seen: str) -> list[Role]:
+    """The person's present roles, with the boxes that this admin changed."""
+    if not person.is_active:
+        return roles
+    changed = {role for role in Role if (role in roles) != (role in seen.split(", "))}
+    return [role for role in Role if (role in roles if role in changed else person.holds(role))]
+
+
+def _with_conflict(form: F, error: UserError, **present: object) -> F:
+    """The same input with the error on it, and the `present` state, so that sending it again undoes nothing unseen."""
+    again = type(form)(form.cleaned_data | present)
     again.add_error(None, str(error))
     return again

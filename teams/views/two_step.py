@@ -26,13 +26,19 @@ def manage(request: HttpRequest, member: Member) -> HttpResponse:
     if settings.DEMO:
         raise PermissionDenied("Two-step sign-in cannot be turned on in the demo.")
     context: dict[str, object] = {}
-    if request.method == "POST":
+    if request.method == "POST" and request.POST.get("seen", "") != two_step.describe_state(member.user):
+        context["error"] = (
+            "Nothing was done, because two-step sign-in or its recovery codes changed after this form was opened. "
+            "Only the codes that were shown last work."
+        )
+    elif request.method == "POST":
         try:
             confirm_identity(request)
             return _apply_change(request, member)
         except (IdentityError, two_step.WrongCodeError) as error:
             context["error"] = error
     context["left"] = two_step.recovery_codes_left(member.user)
+    context["seen"] = two_step.describe_state(member.user)
     return render(request, "teams/two_step.html", context)
 
 
@@ -44,19 +50,22 @@ def _apply_change(request: HttpRequest, member: Member) -> HttpResponse:
             return redirect("teams:account")
         case "codes":
             return _show_codes(request, two_step.renew_recovery_codes(member.user, timezone.now()))
-    secret = two_step.new_secret()
+    secret = _offered_secret(request) or two_step.new_secret()  # a reload must not replace what was just scanned
     request.session[SETUP_KEY] = [get_adapter().encrypt(secret), timezone.now().timestamp()]
     return _show_secret(request, member, secret)
+
+
+def _offered_secret(request: HttpRequest) -> str:
+    encrypted, shown_at = request.session.get(SETUP_KEY, ["", 0])
+    return get_adapter().decrypt(encrypted) if timezone.now().timestamp() - shown_at <= MAX_SETUP_SECONDS else ""
 
 
 @require_POST
 @team_view()
 def turn_on(request: HttpRequest, member: Member) -> HttpResponse:
-    encrypted, shown_at = request.session.get(SETUP_KEY, ["", 0])
-    if timezone.now().timestamp() - shown_at > MAX_SETUP_SECONDS:
-        messages.error(request, "That set-up is finished or has expired.")
+    if not (secret := _offered_secret(request)):
+        messages.error(request, "That set-up is finished or has expired. Any recovery codes that it gave still work.")
         return redirect("teams:two_step")
-    secret = get_adapter().decrypt(encrypted)
     try:
         codes = two_step.turn_on(member.user, secret, request.POST.get("otp", ""), timezone.now())
     except two_step.WrongCodeError as error:

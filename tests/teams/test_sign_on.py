@@ -177,6 +177,7 @@ def test_a_confirmation_is_good_once_for_that_form_in_that_session(provider, lea
     assert "Refresh" in provider.sign_in("lead", LEAD).client.post("/team/tokens/", form)
     assert not Token.objects.exists()
     client.post("/team/tokens/", form)
+    Token.objects.update(name="Renamed")  # so that the form is not refused as a repeat
     assert "Refresh" in client.post("/team/tokens/", form)
     assert Token.objects.get().scopes == ["gate", "read"]
 

@@ -93,8 +93,10 @@ def test_guesses_are_limited_across_sign_ins(cast, enrol):
 def test_a_recovery_code_works_once_until_the_set_is_replaced(cast, enrol):
     phone, client = enrol(cast.lead), halfway(cast)
     client.post("/login/code/", {"otp": phone.recovery[0]})
-    assert "9 recovery codes left" in client.get("/account/two-step/").text
-    client.post("/account/two-step/", {"change": "codes", "password": cast.password, "otp": phone.code(30)})
+    page = client.get("/account/two-step/")
+    assert "9 recovery codes left" in page.text
+    form = {"change": "codes", "seen": page.context["seen"], "password": cast.password, "otp": phone.code(30)}
+    client.post("/account/two-step/", form)
     assert "is wrong" in halfway(cast).post("/login/code/", {"otp": phone.recovery[1]}).text
     assert actions()[1:] == ["member.recovery_code_used", "member.recovery_codes_renewed"]
 
@@ -108,12 +110,13 @@ def test_signing_asks_for_a_code_each_time_and_only_of_those_who_have_one(cast, 
     form["otp"] = phone.code(30)
     assert "not right" in client.post("/team/tokens/", form | {"password": "wrong"}).text
     client.post("/team/tokens/", form)
-    assert "already used" in client.post("/team/tokens/", form).text
+    assert "already used" in client.post("/team/tokens/", form | {"name": "Another"}).text
     assert Token.objects.count() == 1
 
 
 def test_turning_two_step_off_takes_a_code(cast, enrol, client_of):
     phone, client, form = enrol(cast.lead), client_of(cast.lead), {"change": "off", "password": cast.password}
+    form["seen"] = client.get("/account/two-step/").context["seen"]
     assert "Enter the code" in client.post("/account/two-step/", form).text
     client.post("/account/two-step/", form | {"otp": phone.code(30)})
     assert not Authenticator.objects.exists()
