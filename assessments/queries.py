@@ -1,7 +1,6 @@
 """The queries behind the decisions list and other lists of assessments."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -11,8 +10,6 @@ from django.db.models.expressions import RawSQL
 from assessments.models import (
     WORKING,
     Assessment,
-    PinnedSource,
-    Revision,
     State,
 )
 from teams.models import Member
@@ -89,11 +86,6 @@ def count_by_filter(team_id: int, search: Search) -> Counter[str]:
             if decision_state in tab.decisions and working_state in tab.workings:
                 counts[key] += count
     return counts
-
-
-def assessments_with_pins(pins: Iterable[PinnedSource]) -> QuerySet[Assessment]:
-    revisions = Revision.objects.filter(pk__in=[pin.revision_id for pin in pins])
-    return _for_list(Assessment.objects.filter(pk__in=revisions.values("assessment"))).order_by("-pk")
 
 
 # The home page runs these two conditions. They are SQL because the ORM takes longer to build them than the rest of the

@@ -92,5 +92,8 @@ def remove_channel(request: HttpRequest, member: Member, pk: int) -> HttpRespons
 def retry(request: HttpRequest, member: Member) -> HttpResponse:
     count = delivery.retry(member, timezone.now())
     transaction.on_commit(tasks.send_due, robust=True)
-    messages.success(request, f"Trying {counted(count, 'message')} again. Any that get through leave this page.")
+    if count:
+        messages.success(request, f"Trying {counted(count, 'message')} again. Any that get through leave this page.")
+    else:
+        messages.info(request, "No message is waiting for another try.")
     return redirect("outbox:settings")

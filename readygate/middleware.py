@@ -1,4 +1,4 @@
-"""Middleware that logs each request, strips NUL characters and gives status 405 a page."""
+"""Middleware that logs each request, tidies form fields and gives status 405 a page."""
 
 import logging
 import time
@@ -45,22 +45,25 @@ def wrong_method_page(get_response: Handler) -> Handler:
     return respond
 
 
-class StripNulMiddleware(MiddlewareMixin):
-    """Removes NUL, which PostgreSQL can neither store nor search for, from forms. The API refuses it instead."""
+class PlainFieldsMiddleware(MiddlewareMixin):
+    """Removes NUL, which PostgreSQL can neither store nor search for, from forms. The API refuses it instead.
+
+    Also makes each line break one character, as the browser counted it toward `maxlength` before it sent CRLF.
+    """
 
     def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> None:
         if getattr(view, "csrf_exempt", False):  # the API, which reads no body before it has checked the token
             return
         if "\0" in request.path:
             raise Http404
-        request.GET = _without_nul(request.GET)
-        request.POST = _without_nul(request.POST)
+        request.GET = _plain(request.GET)
+        request.POST = _plain(request.POST)
 
 
-def _without_nul(fields: QueryDict) -> Any:
-    if not any("\0" in value for _, values in fields.lists() for value in values):
+def _plain(fields: QueryDict) -> Any:
+    if not any("\0" in value or "\r" in value for _, values in fields.lists() for value in values):
         return fields
     clean = fields.copy()
     for name, values in fields.lists():
-        clean.setlist(name, [value.replace("\0", "") for value in values])
+        clean.setlist(name, [value.replace("\0", "").replace("\r\n", "\n") for value in values])
     return clean

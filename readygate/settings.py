@@ -102,13 +102,13 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "teams.middleware.reader_time_zone",
     "readygate.errors.UserErrorMiddleware",
-    "readygate.middleware.StripNulMiddleware",
+    "readygate.middleware.PlainFieldsMiddleware",
     "readygate.middleware.wrong_method_page",
 ]
 ROOT_URLCONF = "readygate.urls"
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "readygate.templating.Templates",
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {

@@ -72,3 +72,7 @@ class Roster:
         if owner_id in self.leads:
             return {owner_id}
         return self.leads or self.admins
+
+    def source_minders(self, owner_id: int) -> set[int]:
+        """Like `minders`, but an owner who is an admin will do, since an admin can mend a source."""
+        return {owner_id} & self.admins or self.minders(owner_id)

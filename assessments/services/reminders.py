@@ -88,7 +88,6 @@ def _expiring(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
 def _unreadable(rosters: Rosters, now: datetime) -> Iterator[Reminder]:
     topic = Topic("source still cannot be read", "sources still cannot be read", reverse("sources"), Event.UNREADABLE)
     for source in Source.objects.filter(outage_since__lte=now - REMIND_EVERY, retired=False).order_by("pk"):
-        roster = rosters(source.team_id)
-        told = {source.owner_id} & roster.admins or roster.minders(source.owner_id)  # an admin can mend a source
+        told = rosters(source.team_id).source_minders(source.owner_id)
         text = f"Source “{source.name}” still cannot be read. {source.outage_reason}"
         yield Reminder(topic, text, source.get_absolute_url(), told)

@@ -104,3 +104,7 @@ def test_resending_roles_after_a_conflict_does_not_give_back_one_that_was_taken(
     refused = admin.post(path, {"seen": "lead", "roles": ["lead", "reviewer"]})
     admin.post(path, filled(refused, "main form"))
     assert Member.objects.get(pk=cast.lead.pk).roles == ["reviewer", "auditor"]
+
+
+def test_retrying_when_no_message_has_failed_says_so(admin):
+    assert "No message is waiting" in admin.post("/inbox/settings/retry/", follow=True).text
