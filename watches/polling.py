@@ -9,13 +9,13 @@ from datetime import datetime
 from typing import Literal
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
 from boundary import files, http
 from ledger.chain import SYSTEM
 from outbox.announcements import News, SharedCause, announce_news
 from outbox.events import Event
-from teams.models import Member
+from teams.notices import Roster
 from watches import versions
 from watches.checker import Observation, observe
 from watches.models import ReadGap, Source
@@ -204,12 +204,7 @@ def _record_outage(source: Source, reason: str, raw_sha256: str, now: datetime) 
         text = f"Source “{source.name}” cannot be read. {reason}"
         path = source.get_absolute_url()
         cause = SharedCause(f"They are all at {source.host}.")
-        news = News(source.team_id, Event.UNREADABLE, text, path, _recipients(source), {"title": source.name}, cause)
+        told = Roster(source.team_id).source_minders(source.owner_id)
+        news = News(source.team_id, Event.UNREADABLE, text, path, told, {"title": source.name}, cause)
         announce_news(now, news)
         versions.log(source, SYSTEM, "unreadable", text, now)
-
-
-def _recipients(source: Source) -> list[int]:
-    """The owner or, once the owner has left, everyone who could act."""
-    active = Member.objects.filter(team_id=source.team_id, is_active=True).values_list("pk", flat=True)
-    return list(active.filter(pk=source.owner_id) or active.filter(Q(is_lead=True) | Q(is_admin=True)))
