@@ -43,6 +43,7 @@ assessment_patterns = [
     path("answers/<slug:question>/", answers.save_answer, name="answer"),
     path("pins/<slug:kind>/", pins.choose_source, name="pin"),
     path("pins/<slug:kind>/new/", pins.new_source, name="pin-new"),
+    path("pins/<slug:kind>/new/<slug:seen>/", pins.new_source, name="pin-new"),
     path("unpin/", pins.unpin, name="unpin"),
     path("prompts/pin/", prompts.pin, name="prompts-pin"),
     path("prompts/unpin/", prompts.unpin, name="prompts-unpin"),

@@ -108,7 +108,7 @@ class Cycle:
     def discard(self):
         self.signed()
         self.drafted()
-        return self.lead.request(self.url("discard"), {})
+        return self.lead.request(self.url("discard"), {"seen": self.now.changes})
 
     def upload(self, url):
         PendingUpload.objects.all().delete()

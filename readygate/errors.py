@@ -11,13 +11,18 @@ from django.views import defaults
 
 from assessments.services.conflicts import ConflictError
 from boundary import files
+from checklists.proposal import TERMS
 from evidence import disk_space
 from fieldkit.errors import UserError
 from teams.http import back_url, wants_json
 
 NOT_SAVED = f"Not saved. {disk_space.FULL}"
 # Form fields whose text would be a loss, and so is shown again beside the error.
-TYPED_FIELDS = ("value", "text", "reason", "worst_call", "hosts", "identity", "rule")
+TYPED_FIELDS = {
+    *("value", "text", "reason", "case", "ran_on"),
+    *("worst_call", "hosts", "identity", "rule", "calls_per_day", "call_size_cap"),
+    *("outcome", "rationale", *(term for terms in TERMS.values() for term in terms)),
+}
 
 
 class UserErrorMiddleware(MiddlewareMixin):

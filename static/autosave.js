@@ -3,6 +3,7 @@
   const DEBOUNCE_MS = 900;
   const waiting = new Map(); // form to timer
   const failed = new Set();
+  const edited = new Set(); // forms that hold something unsaved
   let queue = Promise.resolve(); // saves run in order, so that the last response is the newest
   let running = 0;
 
@@ -31,6 +32,12 @@
     }
   }
 
+  function setFields(form, values) {
+    for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
+    const tick = form.dataset.tick && document.getElementById(form.dataset.tick);
+    if (tick) tick.value = `${values.seen}:${form.elements.tool.value}`;
+  }
+
   async function send(form, submitter) {
     const body = new FormData(form, submitter?.isConnected ? submitter : null);
     showStatus(form, "Saving…");
@@ -41,9 +48,12 @@
     if (!reply) return showStatus(form, `Not saved. ${describeFailure(response)} <button class="small">Try again</button>`, true);
     showStatus(form, reply.status, !response.ok);
     if (!response.ok) return;
-    form.elements.seen.value = reply.seen;
-    const tick = form.dataset.tick && document.getElementById(form.dataset.tick);
-    if (tick) tick.value = `${reply.seen}:${form.elements.tool.value}`;
+    if (!waiting.has(form)) edited.delete(form);
+    setFields(form, { seen: reply.seen });
+    for (const [id, values] of Object.entries(reply.fields)) {
+      const other = document.getElementById(id);
+      if (other && other !== form && !edited.has(other)) setFields(other, values);
+    }
     form.querySelector("[data-once]")?.remove();
     for (const [id, html] of Object.entries(reply.html)) {
       const part = document.getElementById(id);
@@ -67,6 +77,7 @@
   document.addEventListener("input", ({ target }) => {
     const { form } = target;
     if (!form?.matches("[data-autosave]")) return;
+    edited.add(form);
     if (target.type === "checkbox" && target.checked && target.name === "value") {
       // "None of these" and the other choices exclude each other.
       for (const box of form.elements.value) if ((box.value === "none") !== (target.value === "none")) box.checked = false;

@@ -31,7 +31,11 @@
       request.setRequestHeader("Accept", "application/json");
       request.responseType = "json";
       request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-      request.onloadend = () => resolve(request.response?.errors ? request.response : { errors: [errorFor(request.status)] });
+      request.onloadend = () => {
+        const seen = request.getResponseHeader("Readygate-Seen"); // what the next batch starts from
+        if (seen) body.set("seen", seen);
+        resolve(request.response?.errors ? request.response : { errors: [errorFor(request.status)] });
+      };
       request.send(body);
     });
   }

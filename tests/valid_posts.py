@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments.services import answers, results, revisions
+from assessments.services import answers, results, revisions, shown
 from assessments.services.conflicts import etag
 from assessments.services.tools import part_etag
 from checklists.content import Claim
@@ -102,6 +102,7 @@ def _team_post(name, url, cast, client, vendor):
 
 def _source_post(name, url, cast, client, vendor):
     source = cast.team.sources.get(kind="pricing")
+    pinned = shown.pins(building.working_content(cast.team.assessments.get()), "pricing").etag
     match name:
         case "source-new" | "pin-new":
             vendor.serve("/other.json", story.DEARER)
@@ -122,9 +123,9 @@ def _source_post(name, url, cast, client, vendor):
             card.refresh_from_db()
             return Post({"seen": card.outage_sha256}, url=reverse(name, args=[card.pk]))
         case "pin":
-            return Post({"source": source.pk})
+            return Post({"source": source.pk, "seen": pinned})
         case "unpin":
-            return Post({"key": "pricing"})
+            return Post({"key": "pricing", "seen": pinned})
 
 
 def _draft_post(name, url, world, cast, client):
@@ -154,7 +155,7 @@ def _draft_post(name, url, world, cast, client):
         case "prompts-pin":
             return Post({"files": file("router.md", "You route each question.")}, 200, '"errors": []')
         case "prompts-unpin":
-            return Post({"path": "prompts/worker.md"})
+            return Post({"path": "prompts/worker.md", "seen": shown.prompts(content).etag})
         case "evidence-settle":
             client.post(world.url("drop", cast.lead), {"files": file("cut.json", "{")})
             return Post({"arrival": PendingUpload.objects.get().pk, "delete": ""}, 200, '"errors": []')
@@ -173,9 +174,13 @@ def _draft_post(name, url, world, cast, client):
             return Post(REASON)
         case "result-bring-back":
             results.set_aside(cast.lead, draft.pk, [world.ids["recorded"]], "A bad run.", now)
+            return Post(prefilled(client, world.url("results", cast.lead), "form[action$='/bring-back/']"))
+        case "detach":
             return Post()
-        case "detach" | "tools-import" | "discard":
-            return Post()
+        case "tools-import":
+            return Post(prefilled(client, url, "form.card"))
+        case "discard":
+            return Post({"seen": shown.everything(building.fresh(draft)).etag})
         case "cases":
             return Post({"case": "test_closed_set"})
         case "explain":
@@ -200,11 +205,11 @@ def _draft_post(name, url, world, cast, client):
         case "waive":
             building.answer(cast.lead, draft, "delimited", "no")
             url = reverse(name, args=[draft.pk], query={"check": "delimited"})
-            return Post(REASON | {"expires": now.date() + timedelta(5)}, url=url)
+            return Post(prefilled(client, url, "form.card") | REASON, url=url)
         case "waiver-withdraw":
             building.answer(cast.lead, draft, "delimited", "no")
             building.waive(cast.lead, draft, "delimited")
-            return Post({"check": "delimited"})
+            return Post(prefilled(client, reverse("requirement", args=[draft.pk, 6]), "#checks form"))
 
 
 def _decision_post(name, url, world, cast, client, vendor):

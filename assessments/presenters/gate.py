@@ -28,9 +28,10 @@ def gate_context(member: Member, assessment: Assessment, now: datetime) -> dict[
         "obstacle": gate_exceptions.obstacle_to_exception(decision, gate),
         "exceptions": timeline.exceptions(assessment.revisions.all(), now)[::-1][:MAX_PERIODS_SHOWN],
         "periods": timeline.periods(assessment, now)[::-1][:MAX_PERIODS_SHOWN],
+        "last_signed": gate_exceptions.last_signed(assessment) if gate.exception else None,
         "address": settings.BASE_URL,
     }
-    if decision and (waiting := decision.exceptions.filter(signed_at=None).first()):
+    if decision and (waiting := gate_exceptions.waiting_request(assessment)):
         context |= {
             "waiting": waiting,
             "barred": gate_exceptions.obstacle_to_signing(member, decision, waiting),

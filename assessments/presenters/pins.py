@@ -3,7 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from django.urls import reverse
+
+from assessments.models import Revision
 from assessments.presenters.revision import RevisionPresenter
+from assessments.services import shown
 from boundary.search import contains
 from checklists.content import SOURCE_LABELS, Pin
 from teams.models import Member
@@ -11,6 +15,7 @@ from watches.models import Source
 from watches.vendors import VENDORS
 
 MAX_SOURCES_OFFERED = 50
+FROM_VENDOR = "vendor"  # in place of a kind: add a vendor's snapshot, pricing and system card together
 MODEL_PREFIXES = {"anthropic": r"claude-", "openai": r"gpt-(?!oss)|o\d", "gemini": r"gemini-"}  # by key of `VENDORS`
 
 
@@ -24,6 +29,12 @@ class PinRow:
 def pin_rows(presenter: RevisionPresenter) -> list[PinRow]:
     content = presenter.content
     return [PinRow(key, content.pin_label(key), content.pins.get(key)) for key in SOURCE_LABELS | content.pins]
+
+
+def new_source_url(draft: Revision, kind: str) -> str:
+    """Where to add a source and pin it, in place of what is pinned now."""
+    seen = shown.pins(draft.content, *(SOURCE_LABELS if kind == FROM_VENDOR else [kind])).etag
+    return reverse("pin-new", args=[draft.assessment_id, kind, *filter(None, [seen])])
 
 
 def likely_vendor(model: str) -> tuple[str, str] | None:

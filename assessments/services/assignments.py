@@ -9,8 +9,9 @@ from assessments.models import Assessment
 from assessments.services.history import log_change
 from assessments.services.locks import locked_by
 from fieldkit.errors import UserError
+from outbox.settling import ASSIGNED
 from teams.models import Member, Role
-from teams.notices import notify_members
+from teams.notices import matter_key, notify_members
 
 
 def leads(team_id: int) -> QuerySet[Member, tuple[int, str]]:
@@ -39,6 +40,8 @@ def assign(member: Member, assessment_id: int, requirement: int, assignee_id: in
             assessment.assigned = True
             assessment.assignments.create(requirement=requirement, member=assignee)
             text = f"{member.name} asks you to take on requirement {requirement} of {assessment.title}."
-            notify_members({assignee.pk} - {member.pk}, text, reverse("requirement", args=[assessment.pk, requirement]))
+            path = reverse("requirement", args=[assessment.pk, requirement])
+            matter = matter_key(ASSIGNED, assessment.get_absolute_url())
+            notify_members({assignee.pk} - {member.pk}, text, path, matter=matter)
             summary = f"Assigned requirement {requirement} to {assignee.name}"
-        log_change(assessment, member, "requirement.assigned", summary, now)
+        log_change(assessment, member, "requirement.assigned", summary, now, requirement=requirement)

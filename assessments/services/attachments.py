@@ -5,9 +5,9 @@ from datetime import datetime
 
 from assessments.services import results
 from assessments.services.citations import attachment_of
-from assessments.services.drafts import edit_draft
+from assessments.services.drafts import Draft, edit_draft
 from checklists.adverse_evidence import is_failing
-from checklists.content import RESULT_KINDS, Removal
+from checklists.content import RESULT_KINDS, Attachment, Removal
 from evidence.models import Evidence
 from fieldkit.documents import Tests
 from fieldkit.errors import UserError
@@ -70,13 +70,27 @@ def pick_cases(
     member: Member, assessment_id: int, slot: str, evidence: Evidence, cases: Sequence[str], now: datetime
 ) -> None:
     """Name the passing tests that show the point. That they do is the lead's word."""
+    with edit_draft(member, assessment_id, now) as draft:
+        _set_cases(draft, draft.attachment(slot, evidence.pk), evidence, cases, member)
+
+
+def pick_first_cases(
+    member: Member, assessment_id: int, slot: str, evidence: Evidence, cases: Sequence[str], now: datetime
+) -> None:
+    """`pick_cases` in whichever copy of the file is attached, unless someone has picked tests in it already."""
+    with edit_draft(member, assessment_id, now) as draft:
+        for attachment in draft.content.attached(slot):
+            if attachment.sha256 == evidence.sha256 and not attachment.cases:
+                _set_cases(draft, attachment, evidence, cases, member)
+
+
+def _set_cases(draft: Draft, attachment: Attachment, evidence: Evidence, cases: Sequence[str], member: Member) -> None:
     report = evidence.reading
     if not isinstance(report, Tests) or not set(cases) <= set(report.passing):
         raise UserError("Pick from the report's passing tests.")
     if len(set(cases)) > MAX_CASES:
         raise UserError(f"Pick the {MAX_CASES} tests, at most, that show the point.")
-    with edit_draft(member, assessment_id, now) as draft:
-        attachment = draft.attachment(slot, evidence.pk)
-        attachment.cases = sorted(set(cases))
-        attachment.by = sorted({*attachment.by, member.pk})
-        draft.log("evidence.explained", f"Picked {len(attachment.cases)} of the tests in {attachment.name}")
+    attachment.cases = sorted(set(cases))
+    attachment.by = sorted({*attachment.by, member.pk})
+    summary = f"Picked {len(attachment.cases)} of the tests in {attachment.name}"
+    draft.log("evidence.explained", summary, sha256=attachment.sha256, slot=attachment.slot)

@@ -5,14 +5,17 @@ from dataclasses import replace
 from decimal import Decimal
 
 from django.db.models import Q
+from django.urls import reverse
 
 from assessments.models import Result, Revision
 from assessments.services import builds, ties
+from checklists.checklist import Question
 from checklists.content import RESULT_KINDS, Attachment, Content, Exhibit
 from checklists.grades import Grade
 from checklists.situation import Situation
 from evidence.models import Evidence
 from fieldkit.documents import BenchmarkRun, Drill, InjectionRun, Tests, Tools
+from teams.notices import notify_members
 
 MAX_DISPLACED = 10  # of each kind, kept in a draft beside the result that counts
 
@@ -93,7 +96,7 @@ def inputs(situation: Situation) -> object:
 def update(draft: Revision, situation: Situation, counted_before: Counted | None = None) -> list[str]:
     """Attach the results that the checks use, detach those set aside, and copy in each run's ties. Does not save.
 
-    An answer about a run that no longer counts is cleared. Returns the questions of those.
+    An answer about a run that no longer counts is cleared, and its author is told. Returns the questions of those.
     """
     content = situation.content
     before = counted_runs(situation) if counted_before is None else counted_before
@@ -114,9 +117,16 @@ def update(draft: Revision, situation: Situation, counted_before: Counted | None
     for question in situation.checklist.questions.values():
         displaced = question.about in before and before[question.about] != after.get(question.about)
         if displaced and question.id in content.answers:
-            del content.answers[question.id]
+            _clear_answer(draft, question, situation)
             cleared.append(question.text)
     return cleared
+
+
+def _clear_answer(draft: Revision, question: Question, situation: Situation) -> None:
+    assessment, answer = draft.assessment, situation.content.answers.pop(question.id)
+    text = f"{assessment.title}: another {question.about} run now counts, so “{question.text}” needs a new answer."
+    number = situation.checklist.requirement_asking[question.id].number
+    notify_members([answer.by or assessment.owner_id], text, reverse("requirement", args=[assessment.pk, number]))
 
 
 def _upgrade(content: Content, cited: list[Attachment]) -> None:

@@ -152,7 +152,8 @@ def withdraw_build(member: Member, assessment_id: int, covered_id: int, reason: 
         holding = set(holding_edit(chosen, [covered.build for covered in live]))
         alike = [covered for covered in live if covered.build in holding]
         if not alike:
-            raise UserError("That build is no longer admitted or kept, so there is nothing to withdraw.")
+            gone = "That build is no longer admitted or kept, so there is nothing to withdraw."
+            raise UserError(f"{gone} {chosen.ended_because}")
         why = f"Withdrawn by {member.name}: {reason}"
         for covered in alike:
             _end(decision, covered, member, "build.withdrawn", why, now)

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from django.db.models import Q
+
 from assessments.dates import end_of_day
 from assessments.models import Assessment, PinnedSource, Revision, State
 from assessments.services import citations, validity
 from assessments.services.causes import PinState
+from assessments.services.conflicts import last_change, last_entry
 from assessments.services.history import log_revision_change
 from assessments.services.locks import locked_by
 from checklists.content import RESULT_KINDS, Attachment, Content
@@ -37,10 +40,7 @@ class Draft:
         return Situation(self.revision.checklist, self.content, self.now)
 
     def attachment(self, slot: str, evidence_id: int) -> Attachment:
-        for attachment in self.content.attached(slot) if slot != "tools" else []:
-            if attachment.evidence == evidence_id:
-                return attachment
-        raise UserError("That evidence is no longer attached here.")
+        return find_attachment(self.revision, slot, evidence_id)
 
     def log(self, action: str, summary: str, **data: str) -> None:
         self.log_entries.append((action, summary, data))
@@ -84,10 +84,22 @@ def edit_draft(member: Member, assessment_id: int, now: datetime) -> Iterator[Dr
 
 def working_draft(assessment: Assessment) -> Revision:
     if assessment.working is None:
+        entry = last_entry(assessment, Q(action__startswith="revision."))
+        if entry and entry.action == "revision.discarded":
+            raise UserError(f"{entry.actor_name} has discarded the draft. Start a new revision.")
         raise UserError("This revision is signed and cannot change. Start a new revision.")
     if assessment.working.state != State.DRAFT:
-        raise UserError("This revision is in review and cannot change. Withdraw it to edit it.")
+        submitted = last_change(assessment, Q(action="revision.submitted"))
+        raise UserError(f"This revision is in review and cannot change. Withdraw it to edit it. {submitted}")
     return assessment.working
+
+
+def find_attachment(revision: Revision, slot: str, evidence_id: int) -> Attachment:
+    for attachment in revision.content.attached(slot) if slot != "tools" else []:
+        if attachment.evidence == evidence_id:
+            return attachment
+    removal = last_change(revision.assessment, Q(action__in=["evidence.removed", "result.set_aside"]))
+    raise UserError(f"That evidence is no longer attached here. {removal}")
 
 
 def save_draft(revision: Revision, now: datetime, pins: list[PinState] | None = None) -> tuple[Situation, Verdict]:

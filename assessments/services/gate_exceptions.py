@@ -2,11 +2,12 @@
 
 from datetime import datetime, timedelta
 
+from django.db.models import Q
 from django.urls import reverse
 
-from assessments.models import GateException, Revision
+from assessments.models import Assessment, GateException, Revision
 from assessments.services import reopening, validity
-from assessments.services.conflicts import etag
+from assessments.services.conflicts import etag, last_change
 from assessments.services.history import log_change, log_revision_change
 from assessments.services.locks import locked_by
 from assessments.services.notices import news_about, owners
@@ -18,6 +19,7 @@ from fieldkit.errors import UserError
 from outbox.announcements import announce_news
 from outbox.events import Event
 from teams.models import Member, Role
+from teams.notices import notify_members
 
 MAX_HOURS = 72
 
@@ -44,6 +46,14 @@ def obstacle_to_signing(member: Member, decision: Revision, request: GateExcepti
 def signing_etag(request: GateException, state: GateState) -> str:
     """Covers the request and the causes as the reviewer read them."""
     return etag([request.pk, sorted(reason.key for reason in state.against)])
+
+
+def waiting_request(assessment: Assessment) -> GateException | None:
+    return GateException.objects.filter(revision=assessment.decision_id or 0, signed_at=None).first()
+
+
+def last_signed(assessment: Assessment) -> GateException | None:
+    return GateException.objects.filter(revision=assessment.decision_id or 0).exclude(signed_at=None).last()
 
 
 def _eligible(decision: Revision | None, now: datetime) -> tuple[Revision, GateState]:
@@ -83,9 +93,10 @@ def sign_exception(member: Member, assessment_id: int, seen: str, now: datetime)
     """Open the gate for the signed snapshot and tools, despite the causes known now and no others."""
     with locked_by(member, assessment_id, Role.REVIEWER) as assessment:
         decision, state = _eligible(assessment.decision, now)
-        request = decision.exceptions.filter(signed_at=None).first()
+        request = waiting_request(assessment)
         if request is None or seen != signing_etag(request, state):
-            raise UserError("The request or its causes changed since you opened this page. Read them again.")
+            change = last_change(assessment, Q(action__regex=r"^(exception|decision)\."))
+            raise UserError(f"The request or its causes changed since you opened this page. Read them again. {change}")
         if reason := obstacle_to_signing(member, decision, request):
             raise UserError(reason)
         request.signed_by = member.signed_as
@@ -111,11 +122,19 @@ def sign_exception(member: Member, assessment_id: int, seen: str, now: datetime)
         return request
 
 
+def decline_request(member: Member, assessment_id: int, now: datetime) -> None:
+    """Decline the request that is waiting, even if it can no longer be signed. A running exception goes on."""
+    with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
+        if request := waiting_request(assessment):
+            request.delete()
+            text = f"{member.name} declined your request for an exception to the gate for {assessment.title}."
+            notify_members({request.asker_id} - {member.pk}, text, reverse("gate", args=[assessment.pk]))
+            log_change(assessment, member, "exception.declined", "Declined the request for an exception", now)
+
+
 def end_exception(member: Member, assessment_id: int, now: datetime) -> None:
-    """Decline the request that is waiting, and end any exception that is running. Saying no takes no signature."""
+    """End any exception that is running. Saying no takes no signature."""
     with locked_by(member, assessment_id, Role.LEAD, Role.REVIEWER) as assessment:
         exceptions = GateException.objects.filter(revision=assessment.decision_id or 0)
-        if exceptions.filter(signed_at=None).delete()[0]:
-            log_change(assessment, member, "exception.declined", "Declined the request for an exception", now)
         if exceptions.filter(ends_at__gt=now).update(ends_at=now):
             log_change(assessment, member, "exception.ended", "Ended the exception early", now)

@@ -36,13 +36,17 @@ def pin_sources(
             _add_pin(draft, locked[source.pk], set(tied), member)
 
 
+def pin_key(source: Source) -> str:
+    return source.kind if source.kind in SOURCE_LABELS else f"other-{source.pk}"
+
+
 def _add_pin(draft: Draft, source: Source, tied: set[int], member: Member) -> None:
     content, checklist = draft.content, draft.revision.checklist
     if source.retired:
         raise UserError(f"{source.name} has been retired. Add it again to pin it.")
     if source.model not in ("", content.model, content.snapshot):
         raise UserError(f"{source.name} is about {source.model}, not {content.model}.")
-    key = source.kind if source.kind in SOURCE_LABELS else f"other-{source.pk}"
+    key = pin_key(source)
     requirements = checklist.stale_when.get(key) or sorted(tied & set(checklist.numbered)) or [1]
     decision = draft.revision.assessment.decision
     signed = decision.frozen.content.pins.get(key) if decision else None
@@ -53,7 +57,8 @@ def _add_pin(draft: Draft, source: Source, tied: set[int], member: Member) -> No
     # Pinning again, or swapping a signed source for another, must not slip a change past the reviewer.
     if old and (signed or old.source == pin.source) and _has_changed(old, pin):
         mark_stale(content, {*old.requirements, *pin.requirements}, change_label(content, key), source.latest.seen_at)
-    draft.log("source.pinned", f"Pinned {source.name}, version {pin.number}", content_sha256=pin.content_sha256)
+    summary = f"Pinned {source.name}, version {pin.number}"
+    draft.log("source.pinned", summary, content_sha256=pin.content_sha256, pin=key)
 
 
 def _has_changed(old: Pin, new: Pin) -> bool:
@@ -63,7 +68,7 @@ def _has_changed(old: Pin, new: Pin) -> bool:
 def unpin(member: Member, assessment_id: int, key: str, now: datetime) -> None:
     with edit_draft(member, assessment_id, now) as draft:
         if pin := draft.content.pins.pop(key, None):
-            draft.log("source.unpinned", f"Unpinned {pin.name}")
+            draft.log("source.unpinned", f"Unpinned {pin.name}", pin=key)
 
 
 def retire_source(member: Member, source: Source, now: datetime) -> None:

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import IO
 
-from django.db import transaction
-
-from assessments.services import prompts
+from assessments.models import Assessment
+from assessments.services import prompts, shown
+from assessments.services.conflicts import Shown, as_seen
+from assessments.services.drafts import working_draft
 from fieldkit.builds import MAX_PROMPT_BYTES
 from fieldkit.errors import UserError
 from fieldkit.files.parsing import MB
@@ -56,11 +57,15 @@ def pin_files(
     assessment_id: int,
     folder: str,
     files: Iterable[tuple[str, IO[bytes]]],
+    seen: str,
     now: datetime,
     *,
     no_secret: bool = False,
 ) -> dict[int, str]:
-    """Pin files, each given with its name. Returns why any was refused, by its position; the others are pinned."""
+    """Pin files, each given with its name. Returns why any was refused, by its position; the others are pinned.
+
+    `seen` is the etag of the prompts as they were shown, which matters only if a file would replace one.
+    """
     texts: dict[str, str] = {}
     positions: dict[str, int] = {}
     refusals: dict[int, str] = {}
@@ -72,9 +77,14 @@ def pin_files(
             texts[path], positions[path] = read_text(name, file), position
         except UserError as error:
             refusals[position] = str(error)
+
+    def at_stake(assessment: Assessment) -> Shown | None:
+        content = working_draft(assessment).content
+        return shown.prompts(content) if texts.keys() & content.prompts else None
+
     while texts:
         try:
-            with transaction.atomic():
+            with as_seen(member, assessment_id, seen, at_stake):
                 prompts.pin_prompts(
                     member, assessment_id, prompts.store_prompts(member, texts, now, no_secret=no_secret), now
                 )

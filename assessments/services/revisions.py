@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
+from django.urls import reverse
 
 from assessments.models import Assessment, Cause, Result, Revision, State, System, get_checklist
 from assessments.services import checklists, citations, coverage, earlier_answers, pins, validity
 from assessments.services.causes import PinState
+from assessments.services.conflicts import ConflictError, etag
 from assessments.services.drafts import add_pin_rows, evaluate_draft, working_draft
 from assessments.services.history import log_change, log_revision_change
 from assessments.services.locks import locked_by
@@ -24,6 +26,7 @@ from fieldkit.wording import listed
 from ledger import chain
 from teams.access import require_role
 from teams.models import Member, Role, Team
+from teams.notices import notify_members
 
 
 class AlreadyAssessedError(UserError):
@@ -63,6 +66,23 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
         origin += f", with what {listed(givers)} had on this model" if givers else ""
         log_change(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
         return assessment
+
+
+def describe_system(member: Member, name: str, description: str, seen: str, now: datetime) -> None:
+    """Set the description of the system of that name, if there is one. Replacing a description takes its etag."""
+    require_role(member, Role.LEAD)
+    with transaction.atomic():
+        _lock_systems(member.team_id)
+        systems = System.objects.filter(team=member.team_id)
+        system = next((system for system in systems if system.name.casefold() == name.casefold()), None)
+        if system is None or system.description == description:
+            return
+        if system.description and seen != etag(system.description):
+            raise ConflictError(system.description, None, etag(system.description))
+        system.description = description
+        system.save(update_fields=["description"])
+        summary = f"Described {system.name}"
+        chain.append_entry(member.team_id, member.signed_as, "system.described", f"system:{system.pk}", summary, now)
 
 
 def _lock_systems(team_id: int) -> None:
@@ -147,6 +167,9 @@ def discard_draft(member: Member, assessment_id: int, now: datetime) -> None:
         if _has_unseen_failure(draft, now):
             raise UserError("This draft has held failing evidence, which a reviewer should see. Submit it as a Wait.")
         summary = f"Discarded the draft of {assessment.title}"
+        told = {assessment.owner_id, *draft.content.editors, *assessment.assignments.values_list("member", flat=True)}
+        path = assessment.get_absolute_url() if assessment.decision else reverse("decisions")
+        notify_members(told - {member.pk}, f"{member.name} discarded the draft of {assessment.title}.", path)
         if assessment.decision:
             draft.delete()
             assessment.working = None

@@ -50,7 +50,7 @@ def explain_run(
                 f"Said that {attachment.name} holds a run of {attachment.stands_for or run.model or 'an unnamed model'}"
             )
             dated = f", made on {day(attachment.ran_on)}" if attachment.ran_on else ""
-            draft.log("evidence.explained", summary + dated, sha256=attachment.sha256)
+            draft.log("evidence.explained", summary + dated, sha256=attachment.sha256, slot=slot)
         if newly_tied:
             results.act_on([assessment_id, *(other.pk for other in others)], [result], [result], now)
 

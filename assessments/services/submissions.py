@@ -13,12 +13,13 @@ from assessments.dates import end_of_day
 from assessments.models import Revision, State
 from assessments.models.frozen import Frozen
 from assessments.services import bad_news, causes, checklists, citations, validity
-from assessments.services.conflicts import etag
+from assessments.services.conflicts import etag, last_change
 from assessments.services.drafts import replace_pin_rows, save_draft, working_draft
 from assessments.services.history import log_revision_change
 from assessments.services.locks import locked_by
 from assessments.services.notices import changed_source, news_about, owners_and_signers
 from assessments.services.pins import update_pins
+from assessments.services.shown import DRAFT_EDITS
 from checklists import proposal as proposing
 from checklists.concessions import concessions
 from checklists.custom import departures
@@ -68,7 +69,10 @@ def submit(
         citations.update(revision, validity.load_situation(revision, now, pins))
         situation = validity.load_situation(revision, now, pins)
         if seen != content_etag(situation) or any(pin.has_changed for pin in pins):
-            raise UserError("The draft or one of its sources changed since you opened this page. Read it again first.")
+            raise UserError(
+                "The draft or one of its sources changed since you opened this page. Read it again first. "
+                + last_change(assessment, DRAFT_EDITS)
+            )
         if revision.checklist_version_id != checklists.current_version(member.team_id).sha256:
             raise UserError("The team's checklist has changed. Read the draft again first.")
         if situation.unread:

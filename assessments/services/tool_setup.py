@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 
 from assessments.services import answers, known_tools, suggestions
-from assessments.services.conflicts import etag
+from assessments.services.conflicts import etag, last_change
 from assessments.services.drafts import edit_draft
 from assessments.services.tools import set_part
 from checklists.checks.bounds import worst_call_from_bounds
@@ -91,7 +92,8 @@ def set_up(member: Member, assessment_id: int, entries: Entries, seen: str, now:
     with transaction.atomic():
         with edit_draft(member, assessment_id, now) as draft:
             if seen != tools_etag(draft.content):
-                raise UserError("The tools have changed since this page was drawn. Look at them again.")
+                change = last_change(draft.revision.assessment, Q(action__startswith="tools."))
+                raise UserError(f"The tools have changed since this page was drawn. Look at them again. {change}")
             changed = [tool for tool in draft.content.tools if _set_up_tool(tool, entries, member)]
             names = [tool.name for tool in changed]
             if changed:

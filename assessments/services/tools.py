@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from assessments.services import known_tools, suggestions, tool_servers
 from assessments.services.citations import attachment_of
 from assessments.services.conflicts import ConflictError, etag
-from assessments.services.drafts import Draft, edit_draft
+from assessments.services.drafts import Draft, edit_draft, working_draft
+from assessments.services.locks import locked_by
 from checklists.checks.bounds import must_be_required, worst_call_from_bounds
 from checklists.content import Content
 from checklists.tools import Tool, TypedBound
@@ -22,7 +23,7 @@ from fieldkit.errors import UserError
 from fieldkit.tools import mcp
 from fieldkit.tools.effects import in_order, suggest
 from fieldkit.wording import counted, listed
-from teams.models import Member
+from teams.models import Member, Role
 
 MAX_TOOLS = 500
 # A tool's fields, grouped into parts that are each saved by one form. Each typed bound is a part too: "bound:<path>".
@@ -125,6 +126,15 @@ def import_tools(
     return comparison
 
 
+def import_if_only_new(member: Member, assessment_id: int, files: Sequence[Evidence], now: datetime) -> bool:
+    """Import the files unless the lead must first see what they change. Returns whether they were imported."""
+    with locked_by(member, assessment_id, Role.LEAD) as assessment:
+        only_adds = compare(working_draft(assessment).content, files).only_adds
+        if only_adds:
+            import_tools(member, assessment_id, files, now)
+        return only_adds
+
+
 def type_in_tool(member: Member, assessment_id: int, definition: ToolDefinition, now: datetime) -> None:
     with edit_draft(member, assessment_id, now) as draft:
         if draft.content.tool(definition.name):
@@ -134,9 +144,15 @@ def type_in_tool(member: Member, assessment_id: int, definition: ToolDefinition,
         draft.log("tools.added", f"Added the tool {definition.name}")
 
 
-def remove_tools(member: Member, assessment_id: int, names: Sequence[str], now: datetime) -> None:
+def remove_tools(
+    member: Member, assessment_id: int, names: Sequence[str], now: datetime, seen: Mapping[str, str] = {}
+) -> None:
+    """`seen` has the etag of the class of each tool that a page showed."""
     with edit_draft(member, assessment_id, now) as draft:
         unwanted = set(names)
+        for tool in draft.content.tools:
+            if tool.name in seen:
+                _require_seen(tool, "class", seen[tool.name])
         if present := [tool.name for tool in draft.content.tools if tool.name in unwanted]:
             _remove(draft.content, unwanted)
             _tidy(draft.content)

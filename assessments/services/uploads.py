@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -19,7 +19,7 @@ from assessments.services.conflicts import ConflictError, etag
 from assessments.services.drafts import working_draft
 from boundary import files
 from checklists.checklist import Checklist, Question
-from checklists.content import RESULT_KINDS
+from checklists.content import RESULT_KINDS, Content
 from evidence import library
 from evidence.models import Evidence, PendingUpload
 from fieldkit.documents import BadFileError, Benchmark, Injection, Tests
@@ -103,9 +103,7 @@ def _attach_upload(upload: PendingUpload, now: datetime) -> None:
         raise UserError("This assessment has been discarded.")
     if upload.slot != "tools":
         attach_file(upload.added_by, assessment.pk, upload.slot, upload.evidence, now)
-    elif tools.compare(working_draft(assessment).content, [upload.evidence]).only_adds:
-        tools.import_tools(upload.added_by, assessment.pk, [upload.evidence], now)
-    else:
+    elif not tools.import_if_only_new(upload.added_by, assessment.pk, [upload.evidence], now):
         raise UserError("It differs from the inventory, so you will see what it changes first.")
 
 
@@ -119,6 +117,7 @@ class Destination:
     proposed: bool
     says_yes: bool = False  # putting it there answers the question too, if nobody has
     cases: Sequence[str] = ()  # the passing tests that seem to show the point
+    picked: Sequence[str] = ()  # the tests that a lead picked when the file was attached there before
 
 
 @dataclass
@@ -126,7 +125,7 @@ class DroppedFile:
     """One dropped file, or several per-attempt files that are counted as one run."""
 
     checklist: Checklist
-    pinned_prompts: Collection[str]
+    content: Content
     arrivals: list[PendingUpload] = field(default_factory=list)
     gives_way_to: str = ""  # the name of the result that would count in its place, were all attached
 
@@ -170,7 +169,7 @@ class DroppedFile:
                 text = prompt_files.read_text(self.file.name, stored)
         except UserError:
             return []
-        likely = prompt_files.looks_like_prompt(self.file.name, text, self.pinned_prompts)
+        likely = prompt_files.looks_like_prompt(self.file.name, text, self.content.prompts)
         return [Destination(PROMPT, 1, "One of the agent's prompts", proposed=likely)]
 
     @property
@@ -184,13 +183,16 @@ class DroppedFile:
         names = [self.file.name, *(reading.failing if isinstance(reading, Tests) else ())]
         # A file that was not read is never ticked, and tests can show how an agent behaves but not what was billed.
         fits = question.type == "yes_no" and isinstance(reading, Tests)
+        copies = [old for old in self.content.attached(question.id) if old.sha256 == self.file.sha256]
+        picked = copies[0].cases if copies else []
         return Destination(
             question.id,
             self.checklist.requirement_asking[question.id].number,
             question.text,
             proposed=fits and bool(cases or suggestions.showing(question, names)),
             says_yes=question.type == "yes_no" and not self.fails,
-            cases=() if self.fails else cases,
+            cases=() if self.fails or picked else cases,
+            picked=picked,
         )
 
     @property
@@ -218,7 +220,7 @@ def dropped_files(member: Member, assessment: Assessment) -> list[DroppedFile]:
     for upload in pending_uploads_of(member, assessment).filter(slot="").select_related("evidence"):
         if file := upload.evidence:
             key = (file.kind, file.reading.format) if is_single_attempt(file) else file.pk
-            groups.setdefault(key, DroppedFile(draft.checklist, draft.content.prompts)).arrivals.append(upload)
+            groups.setdefault(key, DroppedFile(draft.checklist, draft.content)).arrivals.append(upload)
     _mark_displaced([dropped for dropped in groups.values() if dropped.file.kind in RESULT_KINDS], draft, member)
     return sorted(
         groups.values(), key=lambda dropped: min((place.requirement for place in dropped.proposed), default=99)
@@ -246,6 +248,7 @@ def attach_all(
     chosen: Mapping[int, Mapping[str, Sequence[str]]],
     now: datetime,
     prompt_folder: str = "",
+    seen_prompts: str = "",
 ) -> list[Evidence]:
     """Put dropped files where `chosen` says: by a file's id, each slot with the tests that show its point.
 
@@ -256,7 +259,7 @@ def attach_all(
     tool_files = [dropped for dropped in shown if dropped.file.kind == "tools" and "tools" in chosen[dropped.id]]
     # Prompts go first, since pinning one makes the runs that are already attached stale.
     prompts = [dropped for dropped in shown if PROMPT in chosen[dropped.id] and dropped.may_be_prompt]
-    unpinned = _pin_prompts(member, assessment, prompts, prompt_folder, now)
+    unpinned = _pin_prompts(member, assessment, prompts, prompt_folder, seen_prompts, now)
     for dropped in shown:
         if dropped not in tool_files + unpinned:
             try:
@@ -267,18 +270,16 @@ def attach_all(
                 _uploads_of([dropped]).delete()
     lists = [dropped.file for dropped in tool_files]
     try:
-        if lists and not tools.compare(working_draft(assessment).content, lists).only_adds:
+        if lists and not tools.import_if_only_new(member, assessment.pk, lists, now):
             return lists
-        if lists:
-            tools.import_tools(member, assessment.pk, lists, now)
-            _uploads_of(tool_files).delete()
+        _uploads_of(tool_files).delete()
     except UserError as error:
         _uploads_of(tool_files[:1]).update(refusal=f"No tools were imported. {error}")
     return []
 
 
 def _pin_prompts(
-    member: Member, assessment: Assessment, prompts: list[DroppedFile], folder: str, now: datetime
+    member: Member, assessment: Assessment, prompts: list[DroppedFile], folder: str, seen: str, now: datetime
 ) -> list[DroppedFile]:
     """Returns those that were refused."""
 
@@ -289,7 +290,7 @@ def _pin_prompts(
 
     try:
         # Each was searched for keys when it was dropped, and held back until its owner said that it has no secret.
-        refusals = prompt_files.pin_files(member, assessment.pk, folder, opened(), now, no_secret=True)
+        refusals = prompt_files.pin_files(member, assessment.pk, folder, opened(), seen, now, no_secret=True)
     except UserError as error:
         refusals = dict.fromkeys(range(len(prompts)), str(error))
     for position, refusal in refusals.items():
@@ -310,7 +311,7 @@ def _attach_dropped(
         evidence = zip_attempts(member, dropped.files, now)
         attachments.attach(member, assessment.pk, place.slot, evidence, now)
         if slots[place.slot]:
-            attachments.pick_cases(member, assessment.pk, place.slot, evidence, slots[place.slot], now)
+            attachments.pick_first_cases(member, assessment.pk, place.slot, evidence, slots[place.slot], now)
         if place.says_yes:
             with suppress(ConflictError):  # someone has said no, and that stands
                 answers.save_answer(member, assessment.pk, place.slot, "yes", etag(""), now)

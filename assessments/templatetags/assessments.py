@@ -11,8 +11,11 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
 from assessments.dates import local_times
+from assessments.presenters.pins import new_source_url
+from assessments.services import shown
 from assessments.services.coverage import describe_term
 from boundary.invisible import visible
+from checklists.findings import CheckResult
 from fieldkit import wording
 
 register = template.Library()
@@ -23,9 +26,21 @@ register.filter("shell_word", shlex.quote)
 register.filter("routine_term", describe_term)
 register.filter("visible", visible)
 register.filter("local_times", local_times, is_safe=True)
+register.filter("new_source_url", new_source_url)
 
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
 SQUARE_HTML = {letter: f'<i class="{letter}"></i>' for letter in SQUARES}
+
+
+@register.simple_tag
+def seen(part: str, *arguments: object, name: str = "seen") -> str:
+    """The hidden field by which a form names what it shows. `part` is a function in `services/shown.py`."""
+    return format_html('<input type="hidden" name="{}" value="{}">', name, getattr(shown, part)(*arguments).etag)
+
+
+@register.filter
+def result_ids(results: list[CheckResult]) -> list[str]:
+    return [result.id for result in results]
 
 
 @register.filter

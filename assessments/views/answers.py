@@ -1,5 +1,9 @@
 """Saving a draft's answers and outside claims."""
 
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
@@ -11,12 +15,13 @@ from assessments.forms.answers import ClaimForm, OpenQuestionsForm
 from assessments.models import Assessment
 from assessments.presenters.open_questions import open_questions, suggestions
 from assessments.presenters.revision import RevisionPresenter
-from assessments.services import answers
-from assessments.services.conflicts import etag
+from assessments.services import answers, shown
+from assessments.services.conflicts import Shown, as_seen, etag
 from assessments.services.drafts import working_draft
 from assessments.views.autosave import saved_response
-from assessments.views.decorators import assessment_view, requirement_url
+from assessments.views.decorators import assessment_view, posted_etag, requirement_url
 from checklists.content import Claim
+from checklists.situation import Situation
 from fieldkit.errors import UserError
 from teams.models import Member, Role
 
@@ -30,12 +35,29 @@ def save_answer(request: HttpRequest, member: Member, assessment: Assessment, qu
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
     text = ",".join(request.POST.getlist("value"))
-    # After a conflict, "Replace it with mine" sends the newer etag as `over`.
-    seen = request.POST.get("over") or request.POST.get("seen", "")
-    draft = answers.save_answer(member, assessment.pk, question, text, seen, timezone.now())
+    with _about_the_same_run(request, member, assessment, [question]):
+        draft = answers.save_answer(member, assessment.pk, question, text, posted_etag(request), timezone.now())
     number = draft.revision.checklist.requirement_asking[question].number
     seen = etag(draft.content.answer(question))
     return saved_response(request, member, assessment, draft, number=number, seen=seen, anchor=f"question-{question}")
+
+
+@contextmanager
+def _about_the_same_run(
+    request: HttpRequest, member: Member, assessment: Assessment, question_ids: Collection[str]
+) -> Iterator[None]:
+    """An answer about a run, such as its bill, is saved only while that run still counts."""
+
+    def counted(kind: str, locked: Assessment) -> Shown:
+        draft = working_draft(locked)
+        return shown.counted_run(Situation(draft.checklist, draft.content, timezone.now()), kind)
+
+    questions = working_draft(assessment).checklist.questions.values()
+    with ExitStack() as checks:
+        for kind in {question.about for question in questions if question.about and question.id in question_ids}:
+            seen = request.POST.get(f"{kind}-seen", "")
+            checks.enter_context(as_seen(member, assessment.pk, seen, partial(counted, kind)))
+        yield
 
 
 def _answer_open_questions(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
@@ -43,15 +65,16 @@ def _answer_open_questions(request: HttpRequest, member: Member, assessment: Ass
     presenter = RevisionPresenter.of(working_draft(assessment), now)
     checklist = presenter.situation.checklist
     # A form that comes back holds what its page showed, and nothing that has opened since.
-    shown = request.POST.getlist("shown")
-    questions = [question for question in checklist.questions.values() if question.id in shown]
+    asked = request.POST.getlist("shown")
+    questions = [question for question in checklist.questions.values() if question.id in asked]
     suggested = suggestions(member, presenter)
     questions = questions if request.POST else open_questions(presenter, suggested)
     form = OpenQuestionsForm(request.POST or None, checklist, questions, suggested)
     if form.is_valid():
-        affirmed = shown if "affirm" in request.POST else []
+        affirmed = asked if "affirm" in request.POST else []
         try:
-            draft = answers.save_open_answers(member, assessment.pk, form.cleaned_data, now, affirmed=affirmed)
+            with _about_the_same_run(request, member, assessment, [*filter(form.cleaned_data.get, asked), *affirmed]):
+                draft = answers.save_open_answers(member, assessment.pk, form.cleaned_data, now, affirmed=affirmed)
         except UserError as error:
             form.add_error(None, str(error))
         else:

@@ -7,15 +7,17 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments.models import Assessment, State
-from assessments.services import attachments, results, uploads
-from assessments.services.drafts import working_draft
-from assessments.views.decorators import assessment_view, question_url
+from assessments.services import attachments, results, shown, uploads
+from assessments.services.conflicts import as_seen
+from assessments.services.drafts import find_attachment, working_draft
+from assessments.views.decorators import assessment_view, posted_etag, question_url
 from checklists.content import RESULT_KINDS
 from evidence import widget
 from evidence.forms import FORMS
 from evidence.models import Evidence
 from fieldkit.documents import Tests
 from fieldkit.errors import UserError
+from teams.http import set_back_url
 from teams.models import Member, Role
 
 MAX_CASES_SHOWN = 300
@@ -66,7 +68,9 @@ def enter_result(request: HttpRequest, member: Member, assessment: Assessment, s
 @require_POST
 def detach(request: HttpRequest, member: Member, assessment: Assessment, slot: str, evidence_id: int) -> HttpResponse:
     back = question_url(assessment, slot)
-    attachments.detach(member, assessment.pk, slot, evidence_id, timezone.now(), request.POST.get("reason", ""))
+    set_back_url(request, back)
+    with as_seen(member, assessment.pk, posted_etag(request), shown.attachment_in(slot, evidence_id)):
+        attachments.detach(member, assessment.pk, slot, evidence_id, timezone.now(), request.POST.get("reason", ""))
     return redirect(back)
 
 
@@ -77,19 +81,23 @@ def pick_cases(
     back = question_url(assessment, slot)
     evidence = get_object_or_404(Evidence, team=member.team_id, pk=evidence_id)
     draft = working_draft(assessment)
-    attached = [attachment for attachment in draft.content.attached(slot) if attachment.evidence == evidence.pk]
-    if not attached or not isinstance(evidence.reading, Tests):
+    if not isinstance(evidence.reading, Tests):
         raise Http404
+    set_back_url(request, back)
     if request.method == "POST":
-        attachments.pick_cases(member, assessment.pk, slot, evidence, request.POST.getlist("case"), timezone.now())
+        part, cases = shown.attachment_in(slot, evidence_id), request.POST.getlist("case")
+        with as_seen(member, assessment.pk, posted_etag(request), part, replaceable=True):
+            attachments.pick_cases(member, assessment.pk, slot, evidence, cases, timezone.now())
         return redirect(back)
     search = request.GET.get("q", "").strip()
-    picked = attached[0].cases
+    attachment = find_attachment(draft, slot, evidence_id)
+    picked = attachment.cases
     others = [case for case in evidence.reading.passing if search.casefold() in case.casefold() and case not in picked]
     context = {
         "assessment": assessment,
         "evidence": evidence,
         "question": draft.checklist.questions[slot],
+        "attachment": attachment,
         "picked": picked,
         "others": others[:MAX_CASES_SHOWN],
         "left_out": max(0, len(others) - MAX_CASES_SHOWN),

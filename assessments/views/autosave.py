@@ -31,11 +31,18 @@ def saved_response(
     context = checks_context(member, assessment, presenter, requirement, draft.now)
     parts = {name: f"assessments/parts/{name}.html" for name in ("steps", "ceiling", "checks")}
     html = {name: render_to_string(template, context, request) for name, template in parts.items()}
+    rows = tool_rows(presenter, number, editable=True)
     return JsonResponse(
         {
             "seen": seen,
-            "status": f"Saved {timezone.localtime(draft.now):%H:%M}",
-            "html": html | result_cells(tool_rows(presenter, number, editable=True)),
+            "status": f"Saved {timezone.localtime(draft.now):%H:%M %Z}",
+            "html": html | result_cells(rows),
+            # A worst call that was offered follows its tool's bounds.
+            "fields": {
+                f"{row.id}-form": {"worst_call": row.tool.worst_call, "seen": row.etag}
+                for row in rows
+                if row.part == "worst" and row.tool.name == request.POST.get("tool")
+            },
             "shown": {
                 f"question-{question.id}": QuestionPresenter(presenter, question).shown
                 for question in requirement.questions

@@ -39,6 +39,11 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
     return decorate
 
 
+def posted_etag(request: HttpRequest) -> str:
+    """What the form showed. After a conflict, "Replace it with mine" sends the newer etag as `over`."""
+    return request.POST.get("over", request.POST.get("seen", ""))
+
+
 def requirement_url(assessment: Assessment, number: int, anchor: str = "") -> str:
     return reverse("requirement", args=[assessment.pk, number], fragment=anchor or None)
 

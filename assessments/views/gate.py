@@ -10,8 +10,9 @@ from django.utils import timezone
 from assessments.forms.gate_exceptions import ExceptionRequestForm
 from assessments.models import Assessment
 from assessments.presenters.gate import gate_context, listed_answers
-from assessments.services import gate_exceptions
-from assessments.views.decorators import assessment_view
+from assessments.services import gate_exceptions, shown
+from assessments.services.conflicts import Shown, as_seen
+from assessments.views.decorators import assessment_view, posted_etag
 from fieldkit.errors import UserError
 from teams.access import require_role
 from teams.credentials import confirm_identity
@@ -23,7 +24,7 @@ PAGE_SIZE = 25
 @assessment_view()
 def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     now = timezone.now()
-    form = ExceptionRequestForm(request.POST if request.method == "POST" and "seen" not in request.POST else None)
+    form = ExceptionRequestForm(request.POST if "hours" in request.POST else None)
     message = ""
     if request.method == "POST":
         try:
@@ -39,16 +40,30 @@ def gate_page(request: HttpRequest, member: Member, assessment: Assessment) -> H
 def _change_exception(
     request: HttpRequest, member: Member, assessment: Assessment, form: ExceptionRequestForm, now: datetime
 ) -> bool:
-    """End, sign or request an exception, by which form was posted. False if the request form is invalid."""
+    """End, decline, request or sign an exception, by which form was posted. False if the request form is invalid."""
+    require_role(member, Role.LEAD, Role.REVIEWER)
+    seen = posted_etag(request)
     if "end" in request.POST:
-        gate_exceptions.end_exception(member, assessment.pk, now)
-    elif "seen" in request.POST:
-        require_role(member, Role.REVIEWER)
-        confirm_identity(request)
-        gate_exceptions.sign_exception(member, assessment.pk, request.POST["seen"], now)
-    else:
-        require_role(member, Role.LEAD, Role.REVIEWER)
+        with as_seen(member, assessment.pk, seen, _last_signed):
+            gate_exceptions.end_exception(member, assessment.pk, now)
+    elif "decline" in request.POST:
+        with as_seen(member, assessment.pk, seen, _waiting):
+            gate_exceptions.decline_request(member, assessment.pk, now)
+    elif form.is_bound:
         if not form.is_valid():
             return False
-        gate_exceptions.request_exception(member, assessment.pk, now=now, **form.cleaned_data)
+        with as_seen(member, assessment.pk, seen, _waiting):
+            gate_exceptions.request_exception(member, assessment.pk, now=now, **form.cleaned_data)
+    else:
+        require_role(member, Role.REVIEWER)
+        confirm_identity(request)
+        gate_exceptions.sign_exception(member, assessment.pk, seen, now)
     return True
+
+
+def _waiting(assessment: Assessment) -> Shown:
+    return shown.exception(gate_exceptions.waiting_request(assessment))
+
+
+def _last_signed(assessment: Assessment) -> Shown:
+    return shown.exception(gate_exceptions.last_signed(assessment))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -11,17 +12,18 @@ from django.views.decorators.http import require_POST
 from assessments.forms.common import cleaned_data_of
 from assessments.forms.pins import PinForm
 from assessments.models import Assessment
-from assessments.presenters.pins import sources_to_offer
-from assessments.services import pins
+from assessments.presenters.pins import FROM_VENDOR, new_source_url, sources_to_offer
+from assessments.services import pins, shown
+from assessments.services.conflicts import as_seen
 from assessments.services.drafts import working_draft
-from assessments.views.decorators import assessment_view, requirement_url
+from assessments.views.decorators import assessment_view, posted_etag, requirement_url
+from checklists.content import SOURCE_LABELS
+from fieldkit.errors import UserError
 from teams.models import Member, Role
 from watches import sources
 from watches.models import Kind, Source
 from watches.versions import content_of
 from watches.views.add_source import add_source_page, vendor_page
-
-FROM_VENDOR = "vendor"  # in place of a kind: add a vendor's snapshot, pricing and system card together
 
 
 @assessment_view(Role.LEAD)
@@ -29,12 +31,13 @@ def choose_source(request: HttpRequest, member: Member, assessment: Assessment, 
     if kind not in Kind.values:
         raise Http404
     draft = working_draft(assessment)
-    context = {"assessment": assessment, "kind": Kind(kind), "checklist": draft.checklist}
+    context = {"assessment": assessment, "kind": Kind(kind), "checklist": draft.checklist, "draft": draft}
+    context["replaced"] = draft.content.pins.get(kind)
     if request.method != "POST" and "source" not in request.GET:
         search = request.GET.get("q", "").strip()
         offered = sources_to_offer(member, kind, assessment.model, search)
         if not offered and not search:
-            return redirect("pin-new", assessment.pk, kind)
+            return redirect(new_source_url(draft, kind))
         return render(request, "assessments/choose_source.html", context | {"offered": offered, "search": search})
     chosen = cleaned_data_of(PinForm(request.POST or request.GET))
     source = get_object_or_404(Source, team=member.team_id, kind=kind, pk=chosen["source"])
@@ -43,15 +46,19 @@ def choose_source(request: HttpRequest, member: Member, assessment: Assessment, 
         content = content_of(
             source.latest, replace(source.scope, model=assessment.model) if of_another_model else source.scope
         )
-        return render(request, "assessments/choose_source.html", context | {"source": source, "content": content})
+        context |= {"source": source, "content": content, "key": pins.pin_key(source)}
+        return render(request, "assessments/choose_source.html", context)
+    part = shown.in_draft(shown.pins, pins.pin_key(source))
     if of_another_model:
         source = sources.add_for_model(member, source, assessment.model, timezone.now())
-    pins.pin_source(member, assessment.pk, source, timezone.now(), chosen["tied"])
+    with as_seen(member, assessment.pk, posted_etag(request), part, replaceable=True):
+        pins.pin_source(member, assessment.pk, source, timezone.now(), chosen["tied"])
     return redirect(requirement_url(assessment, 1))
 
 
 @assessment_view(Role.LEAD)
-def new_source(request: HttpRequest, member: Member, assessment: Assessment, kind: str) -> HttpResponse:
+def new_source(request: HttpRequest, member: Member, assessment: Assessment, kind: str, seen: str = "") -> HttpResponse:
+    """`seen` is the etag of the pins that it replaces. It is in the path, so that it lasts through the preview."""
     if kind not in (*Kind.values, FROM_VENDOR):
         raise Http404
     working_draft(assessment)
@@ -60,7 +67,12 @@ def new_source(request: HttpRequest, member: Member, assessment: Assessment, kin
     def pin(added: list[Source]) -> HttpResponse:
         if kind == Kind.OTHER:  # the lead has yet to say which requirements it bears on
             return redirect(reverse("pin", args=[assessment.pk, kind], query={"source": added[0].pk}))
-        pins.pin_sources(member, assessment.pk, added, timezone.now())
+        part = shown.in_draft(shown.pins, *(SOURCE_LABELS if kind == FROM_VENDOR else [kind]))
+        try:
+            with as_seen(member, assessment.pk, seen, part):
+                pins.pin_sources(member, assessment.pk, added, timezone.now())
+        except UserError as error:
+            messages.error(request, f"Nothing was pinned. {error} What you added is among the team's sources.")
         return redirect(back)
 
     if kind == FROM_VENDOR:
@@ -71,5 +83,7 @@ def new_source(request: HttpRequest, member: Member, assessment: Assessment, kin
 @assessment_view(Role.LEAD)
 @require_POST
 def unpin(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    pins.unpin(member, assessment.pk, request.POST.get("key", ""), timezone.now())
+    key = request.POST.get("key", "")
+    with as_seen(member, assessment.pk, posted_etag(request), shown.in_draft(shown.pins, key)):
+        pins.unpin(member, assessment.pk, key, timezone.now())
     return redirect(requirement_url(assessment, 1))

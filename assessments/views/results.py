@@ -3,17 +3,20 @@
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments.forms.common import ReasonForm, cleaned_data_of
 from assessments.models import Assessment
 from assessments.presenters.results import live_presenters, result_rows, results_for
-from assessments.services import results, uploads
-from assessments.views.decorators import assessment_view
+from assessments.services import results, shown, uploads
+from assessments.services.conflicts import Shown, as_seen
+from assessments.views.decorators import assessment_view, posted_etag
 from evidence import widget
 from fieldkit.errors import UserError
 from teams.access import require_role
+from teams.http import set_back_url
 from teams.models import Member, Role
 
 PAGE_SIZE = 25
@@ -47,6 +50,7 @@ def results_page(request: HttpRequest, member: Member, assessment: Assessment) -
 @assessment_view(Role.LEAD)
 @require_POST
 def set_aside(request: HttpRequest, member: Member, assessment: Assessment, result_id: int) -> HttpResponse:
+    set_back_url(request, reverse("results", args=[assessment.pk]))
     reason = cleaned_data_of(ReasonForm(request.POST))["reason"]
     results.set_aside(member, assessment.pk, [result_id], reason, timezone.now())
     return redirect("results", assessment.pk)
@@ -55,5 +59,11 @@ def set_aside(request: HttpRequest, member: Member, assessment: Assessment, resu
 @assessment_view(Role.LEAD)
 @require_POST
 def bring_back(request: HttpRequest, member: Member, assessment: Assessment, result_id: int) -> HttpResponse:
-    results.bring_back(member, assessment.pk, result_id, timezone.now())
+    def setting_aside(locked: Assessment) -> Shown | None:
+        result = locked.system.results.filter(pk=result_id).exclude(set_aside_by=None).first()
+        return shown.setting_aside(result) if result else None
+
+    set_back_url(request, reverse("results", args=[assessment.pk]))
+    with as_seen(member, assessment.pk, posted_etag(request), setting_aside):
+        results.bring_back(member, assessment.pk, result_id, timezone.now())
     return redirect("results", assessment.pk)

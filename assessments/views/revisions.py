@@ -8,8 +8,9 @@ from django.views.decorators.http import require_POST
 
 from assessments.forms.revisions import StartForm
 from assessments.models import Assessment, System
-from assessments.services import revisions
-from assessments.views.decorators import assessment_view, requirement_url
+from assessments.services import revisions, shown
+from assessments.services.conflicts import ConflictError, as_seen
+from assessments.views.decorators import assessment_view, posted_etag, requirement_url
 from checklists.content import SOURCE_LABELS
 from fieldkit.errors import UserError
 from teams.access import team_view
@@ -23,21 +24,29 @@ def start_assessment(request: HttpRequest, member: Member) -> HttpResponse:
     form = StartForm(request.POST or None, initial={"system": request.GET.get("system", "")})
     if "system" in request.GET:
         del form.fields["description"]
+    seen = posted_etag(request)
     if form.is_valid():
         data = form.cleaned_data
         try:
+            if data.get("description"):
+                revisions.describe_system(member, data["system"], data["description"], seen, timezone.now())
             assessment = revisions.start_assessment(
                 member, data["system"], data["model"], timezone.now(), data.get("description", "")
             )
         except revisions.AlreadyAssessedError as error:
             messages.info(request, f"{error} This is it.")
             return redirect(error.assessment)
+        except ConflictError as error:
+            seen = error.etag
+            choice = "Press again to replace that with yours, or empty this field to keep it."
+            form.add_error("description", f"The system is already described as “{error.theirs}”. {choice}")
         except UserError as error:
             form.add_error(None, str(error))
         else:
             return _first_page(request, assessment)
     systems = System.objects.filter(team=member.team_id).order_by("-pk").values_list("name", flat=True)
-    return render(request, "assessments/start.html", {"form": form, "systems": systems[:MAX_SYSTEMS_SUGGESTED]})
+    context = {"form": form, "seen": seen, "systems": systems[:MAX_SYSTEMS_SUGGESTED]}
+    return render(request, "assessments/start.html", context)
 
 
 def _first_page(request: HttpRequest, assessment: Assessment) -> HttpResponse:
@@ -59,6 +68,7 @@ def start_revision(request: HttpRequest, member: Member, assessment: Assessment)
 @assessment_view(Role.LEAD)
 @require_POST
 def discard_draft(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
-    revisions.discard_draft(member, assessment.pk, timezone.now())
+    with as_seen(member, assessment.pk, posted_etag(request), shown.everything):
+        revisions.discard_draft(member, assessment.pk, timezone.now())
     messages.success(request, "The draft is discarded. Its files are still in the team's evidence.")
     return redirect(assessment if assessment.decision else "decisions")

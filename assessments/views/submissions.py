@@ -1,5 +1,6 @@
 """The page on which a lead reads what will be signed, and submits or withdraws it."""
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -10,6 +11,7 @@ from assessments.models import Assessment, State
 from assessments.presenters.review import approvers_context, dossier_context
 from assessments.presenters.revision import RevisionPresenter
 from assessments.services import checklists, reopening, submissions
+from assessments.services.conflicts import last_change
 from assessments.views.decorators import assessment_view
 from checklists.proposal import MEANINGS
 from checklists.rule import Outcome
@@ -25,6 +27,9 @@ def submit(request: HttpRequest, member: Member, assessment: Assessment) -> Http
     draft = assessment.working
     now = timezone.now()
     if draft is None or draft.state != State.DRAFT:
+        if request.method == "POST":
+            change = last_change(assessment, Q(action__in=["revision.submitted", "revision.discarded"]))
+            raise UserError(f"Your proposal was not submitted, since there is no longer a draft. {change}")
         return redirect(draft or assessment)
     if draft.checklist_version_id != checklists.current_version(member.team_id).sha256 or (
         draft.due_at and draft.due_at <= now

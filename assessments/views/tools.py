@@ -16,16 +16,17 @@ from assessments.forms.tools import PART_FORMS, ManyBoundsForm, NewToolForm, Ser
 from assessments.models import Assessment
 from assessments.presenters.tool_imports import reimport_context
 from assessments.presenters.tool_rows import TABLES
-from assessments.services import tool_servers, tool_setup, tools, uploads
-from assessments.services.conflicts import etag
+from assessments.services import shown, tool_servers, tool_setup, tools, uploads
+from assessments.services.conflicts import as_seen, etag
 from assessments.services.drafts import working_draft
 from assessments.views.autosave import saved_response
-from assessments.views.decorators import assessment_view, requirement_url
+from assessments.views.decorators import assessment_view, posted_etag, requirement_url
 from boundary.ids import is_id
 from evidence import widget
 from evidence.models import Evidence
 from fieldkit.errors import UserError
 from fieldkit.wording import counted, listed
+from teams.http import set_back_url
 from teams.models import Member, Role
 
 REQUIREMENT_OF_PART = {part: number for number, (_, part) in TABLES.items()} | {"bound": 4, "small": 5}
@@ -38,12 +39,9 @@ def upload(request: HttpRequest, member: Member, assessment: Assessment) -> Http
     received = widget.receive(request, member, timezone.now(), assessment.subject, "tools")
     next_url = requirement_url(assessment, 2)
     try:
-        if received.evidence:
-            if not tools.compare(working_draft(assessment).content, received.evidence).only_adds:
-                files = [evidence.pk for evidence in received.evidence]
-                next_url = reverse("tools-import", args=[assessment.pk], query={"file": files})
-            else:
-                tools.import_tools(member, assessment.pk, received.evidence, timezone.now())
+        if received.evidence and not tools.import_if_only_new(member, assessment.pk, received.evidence, timezone.now()):
+            files = [evidence.pk for evidence in received.evidence]
+            next_url = reverse("tools-import", args=[assessment.pk], query={"file": files})
     except UserError as error:
         received.errors.append(str(error))
     return widget.respond(request, received.errors, next_url)
@@ -56,11 +54,18 @@ def reimport(request: HttpRequest, member: Member, assessment: Assessment) -> Ht
     if not files:
         raise Http404
     back = reverse("drop", args=[assessment.pk]) if "dropped" in request.GET else requirement_url(assessment, 2)
+    context = reimport_context(working_draft(assessment).content, files)
+    context |= {"assessment": assessment, "back": back, "ticked": context["gone"]}
     if request.method == "POST":
-        tools.import_tools(member, assessment.pk, files, timezone.now(), drop=request.POST.getlist("drop"))
-        uploads.pending_uploads_of(member, assessment).filter(evidence__in=files).delete()
-        return redirect(back)
-    context = reimport_context(working_draft(assessment).content, files) | {"assessment": assessment, "back": back}
+        ticked = context["ticked"] = request.POST.getlist("drop")
+        try:
+            with as_seen(member, assessment.pk, posted_etag(request), shown.in_draft(shown.inventory)):
+                tools.import_tools(member, assessment.pk, files, timezone.now(), drop=ticked)
+        except UserError as error:
+            context["error"] = error
+        else:
+            uploads.pending_uploads_of(member, assessment).filter(evidence__in=files).delete()
+            return redirect(back)
     return render(request, "assessments/reimport.html", context)
 
 
@@ -115,7 +120,7 @@ def _posted_part(request: HttpRequest) -> tuple[str, str]:
 def edit(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
     part, kind = _posted_part(request)
     name = request.POST.get("tool", "")
-    seen = {name: request.POST.get("over") or request.POST.get("seen", "")}
+    seen = {name: posted_etag(request)}
     values = cleaned_data_of(PART_FORMS[kind](request.POST))
     draft = tools.edit_tools(member, assessment.pk, part, values, seen, timezone.now())
     tool = draft.content.tool(name)
@@ -138,7 +143,8 @@ def edit_many(request: HttpRequest, member: Member, assessment: Assessment) -> H
     part, kind = _posted_part(request)
     seen = _ticked(request)
     if "remove" in request.POST:
-        tools.remove_tools(member, assessment.pk, list(seen), timezone.now())
+        with _saying_nothing_changed():
+            tools.remove_tools(member, assessment.pk, list(seen), timezone.now(), seen)
     else:
         values = cleaned_data_of(PART_FORMS[kind](request.POST))
         if part == "class" and not values["access"]:
@@ -164,12 +170,17 @@ def accept_suggestions(request: HttpRequest, member: Member, assessment: Assessm
     with _saying_nothing_changed():
         draft = tools.accept_suggestions(member, assessment.pk, seen, timezone.now())
     left = [tool.name for tool in draft.content.tools if tool.name in seen and not tool.confirmed]
-    unknown = f" Nothing is known of {listed(left)}: choose the effects and class yourself." if left else ""
-    messages.success(request, f"Confirmed {counted(len(seen) - len(left), 'tool')}.{unknown}")
+    if confirmed := len(seen) - len(left):
+        messages.success(request, f"Confirmed {counted(confirmed, 'tool')}.")
+    if left:
+        messages.warning(request, f"Nothing is known of {listed(left)}: choose the effects and class yourself.")
     return _back_to_table(request, assessment, 2)
 
 
 def _set_up(request: HttpRequest, member: Member, assessment: Assessment) -> HttpResponse:
+    back = request.POST.get("back", "")
+    back = back if url_has_allowed_host_and_scheme(back, None) else requirement_url(assessment, 2)
+    set_back_url(request, back)
     with _saying_nothing_changed():
         servers = {
             server: tool_setup.ServerEntries(**cleaned_data_of(ServerForm(request.POST, prefix=etag(server))))
@@ -178,8 +189,7 @@ def _set_up(request: HttpRequest, member: Member, assessment: Assessment) -> Htt
         entries = tool_setup.Entries(servers, **cleaned_data_of(SetupForm(request.POST)))
         changed = tool_setup.set_up(member, assessment.pk, entries, request.POST["setup"], timezone.now())
     messages.success(request, f"Set up {counted(len(changed), 'tool')}." if changed else "Saved.")
-    back = request.POST.get("back", "")
-    return redirect(back if url_has_allowed_host_and_scheme(back, None) else requirement_url(assessment, 2))
+    return redirect(back)
 
 
 @assessment_view(Role.LEAD)
@@ -189,5 +199,8 @@ def bound_many(request: HttpRequest, member: Member, assessment: Assessment) -> 
     data = cleaned_data_of(ManyBoundsForm(request.POST))
     with _saying_nothing_changed():
         count = tools.bound_tools(member, assessment.pk, data["bounds"], data["named"], seen, timezone.now())
-    messages.success(request, f"Saved the code's bounds for {counted(count, 'argument')}. They count as attested.")
+    if count:
+        messages.success(request, f"Saved the code's bounds for {counted(count, 'argument')}. They count as attested.")
+    else:
+        messages.warning(request, "Nothing was changed: the ticked tools have no such argument that is still open.")
     return _back_to_table(request, assessment, 4)

@@ -65,7 +65,7 @@ def attach_dropped(request: HttpRequest, member: Member, assessment: Assessment)
         for pk in posted.getlist("shown")
         if is_id(pk)
     }
-    to_compare = uploads.attach_all(member, assessment, chosen, now, posted.get("folder", ""))
+    to_compare = uploads.attach_all(member, assessment, chosen, now, posted.get("folder", ""), posted.get("seen", ""))
     if chosen:
         request.session[f"before-{assessment.subject}"] = before
     if to_compare:

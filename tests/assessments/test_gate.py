@@ -12,6 +12,7 @@ from evidence.readers.registry import read
 from fieldkit.errors import UserError
 from ledger.models import Entry
 from tests import building
+from tests.assessments.views.pages import press
 from tests.building import fresh, tools_file
 from tests.vendor import ALIAS, MODEL, Reply, models, pricing, system_card
 from watches.polling import check
@@ -223,7 +224,7 @@ def test_the_page_shows_never_asked_and_takes_an_exception(cast, client_of, vend
     page = client_of(cast.auditor).get(url).text
     for shown in ("Open by exception", "for production, by exception", "Re-opened: pricing changed", "3f2a9c1"):
         assert shown in page
-    reviewer.post(url, {"end": ""})
+    press(reviewer, reviewer.get(url), "form:has([name=end])", end="")
     assert "re-opened" in ask(cast)
 
 

@@ -5,11 +5,12 @@ from datetime import timedelta
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments.services import review, revisions, revocations, submissions, waivers
+from assessments.services import review, revisions, revocations, shown, submissions, waivers
 from assessments.services.acceptances import accepted_before
 from fieldkit.errors import UserError
 from tests import building
 from tests.assessments.story import EIGHT_OF_NINE, NOW, after, gaps
+from tests.assessments.views.pages import press
 from tests.building import TOOLS, benchmark_file, edit_tool, tools_file, working_content
 
 UNNAMED = ["identity:search_orders", "identity:fetch_url"]
@@ -106,14 +107,15 @@ def test_the_form_starts_with_the_tools_that_its_link_named(cast, client_of, lin
     draft, client = without_identities(cast, None), client_of(cast.lead)
     links = LexborHTMLParser(client.get(f"{draft.get_absolute_url()}requirements/7/").text).css("#checks a")
     url = next(anchor.attributes["href"] for anchor in links if anchor.text() == link)
-    form = LexborHTMLParser(client.get(url).text)
-    tools = [box.attributes["value"] for box in form.css("[name=tools][checked]")]
-    client.post(url, {"tools": tools, "reason": "Soon.", "expires": form.css_first("[name=expires]").attrs["value"]})
+    page = client.get(url)
+    expires = LexborHTMLParser(page.text).css_first("[name=expires]").attrs["value"]
+    press(client, page, "form.card", reason="Soon.", expires=expires)
     assert list(working_content(draft).waivers) == ticked
 
 
 def test_one_press_withdraws_the_waiver_from_all_its_tools(cast, client_of, revised):
-    client_of(cast.lead).post(f"{revised.get_absolute_url()}waivers/withdraw/", {"check": UNNAMED})
+    seen = shown.waivers(working_content(revised), UNNAMED).etag
+    client_of(cast.lead).post(f"{revised.get_absolute_url()}waivers/withdraw/", {"check": UNNAMED, "seen": seen})
     assert gaps(revised) == set(UNNAMED)
 
 

@@ -125,7 +125,7 @@ def test_a_request_for_an_exception_is_settled_by_the_one_that_replaces_it(cast,
 def test_a_request_for_an_exception_is_settled_when_declined(cast, committed, asked):
     request, other = asked
     with committed():
-        gate_exceptions.end_exception(cast.reviewer, request.revision.assessment_id, NOW)
+        gate_exceptions.decline_request(cast.reviewer, request.revision.assessment_id, NOW)
     assert new(other, "asks for a 4-hour") == 0
 
 

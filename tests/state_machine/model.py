@@ -98,6 +98,7 @@ class Revision:
     signed_at: datetime | None = None
     ended_at: datetime | None = None
     exceptions: list = field(default_factory=list)
+    has_request: bool = False  # for an exception
 
     def is_about(self, result):
         return result.name in ("", self.fallback) if result.kind == "drill" else result.snapshot == self.snapshot

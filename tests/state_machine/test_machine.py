@@ -184,6 +184,12 @@ class Machine(RuleBasedStateMachine):
         if confirm:
             self.world.confirm(name)
 
+    @rule(name=names, who=leads, build=sampled_from(list(BUILDS)), renew=booleans())
+    def set_up_tools(self, name, who, build, renew):
+        self.world.set_up_tools(name, who, build)
+        if renew:
+            self.renew(name, "confirm")
+
     @rule(name=names, who=leads, fallback=sampled_from([BACKUP, "off"]))
     def name_fallback(self, name, who, fallback):
         self.world.name_fallback(name, who, fallback)
@@ -283,6 +289,19 @@ class Machine(RuleBasedStateMachine):
     def sign_exceptions(self, who):
         for name in ASSESSED:
             self.world.sign_exception(name, who)
+
+    @rule()
+    def decline_requests(self):
+        for name in ASSESSED:
+            self.world.decline_request(name)
+
+    @rule(overtaken=booleans())
+    def decline_a_longer_exception(self, overtaken):
+        self.ship_by_exception("pricing", 2)
+        self.ask_for_exceptions("lead", 72, None)
+        if overtaken:
+            self.change_source("snapshot", SAYINGS["snapshot"].index(self.world.served["snapshot"]), True, True)
+        self.decline_requests()
 
     @rule(name=names)
     def end_exception(self, name):

@@ -19,6 +19,7 @@ from assessments.services import (
     revisions,
     revocations,
     submissions,
+    tool_setup,
     validity,
 )
 from assessments.services.locks import find_assessment
@@ -144,6 +145,7 @@ class World:
                 assert one.review_is_over(self.now), f"{name} left review for no reason: {real.working.returned}"
                 one.review = None
                 reached["review returned"] += 1
+            assert bool(gate_exceptions.waiting_request(real)) == bool(one.decision and one.decision.has_request)
             assert bool(one.review) == (real.working_state == "in_review")
             assert not (has_run and one.review and one.review_is_over(self.now)), f"{name} is still in review"
 
@@ -320,6 +322,19 @@ class World:
             one.build = BUILDS[build]
             one.editors.add(who)
 
+    def set_up_tools(self, name, who, build):
+        """The lead imports the build, and `who` accepts what is suggested for it in one step."""
+        who, one = self.leads(who), self.system.assessments[name]
+        if (real := self.draft(name)) and one.build != BUILDS[build]:
+            building.import_tools(self.member("lead"), real, tools_file(BUILDS[build]), self.now, drop=["fetch_url"])
+            entries = tool_setup.Entries({"": tool_setup.ServerEntries("agent", "read", ["docs.example.com"])}, 10)
+            seen = tool_setup.tools_etag(building.working_content(real))
+            changed = tool_setup.set_up(self.member(who), real.pk, entries, seen, self.now)
+            assert {tool for tool, _ in BUILDS[build] - one.build} <= set(changed)
+            one.build = BUILDS[build]
+            one.editors |= {"lead", who} if changed else {"lead"}
+            reached["tools set up"] += bool(changed)
+
     def confirm_tools(self, member, real, tools):
         for tool, _ in sorted(tools):
             for part, values in building.TOOLS[tool].items():
@@ -475,6 +490,7 @@ class World:
             assert not one.may_have_exception(now)
         else:
             assert one.may_have_exception(now)
+            one.decision.has_request = True
 
     def sign_exception(self, name, who):
         real, one = self.pair(name)
@@ -496,7 +512,17 @@ class World:
         assert may, f"{who} should not have been able to sign the exception"
         exception = model.GateException(now, now + timedelta(hours=request.hours), one.against(now))
         one.decision.exceptions.append(exception)
+        one.decision.has_request = False
         self.exceptions[request.pk] = one, one.decision, exception
+
+    def decline_request(self, name):
+        one = self.system.assessments[name]
+        gate_exceptions.decline_request(self.member("lead"), self.ids[name], self.tick())
+        if one.decision and one.decision.has_request:
+            one.decision.has_request = False
+            reached["request declined"] += 1
+            reached["request declined while an exception runs"] += bool(one.stages(self.now) and one.against(self.now))
+            reached["request declined that could not be signed"] += not one.may_have_exception(self.now)
 
     def end_exception(self, name):
         one = self.system.assessments[name]

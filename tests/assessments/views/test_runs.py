@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from assessments.services import answers, revisions
+from assessments.services import answers, revisions, shown
 from checklists.content import Claim
 from evidence.readers import registry
 from fieldkit.documents import Plain
@@ -61,7 +61,13 @@ def test_the_likely_run_is_preselected_but_counts_only_once_confirmed_and_as_att
     rival = next(n for n, run in enumerate(building.situation(draft).latest("benchmark").runs) if "rival" in run.model)
     press(lead, page, form, ran_on=YESTERDAY.date(), chosen=rival)
     assert "The run used other/rival" in result(draft, "benchmark_run").reason
-    press(lead, page, form, ran_on=YESTERDAY.date())
+    press(
+        lead,
+        page,
+        form,
+        ran_on=YESTERDAY.date(),
+        seen=shown.attachment(building.situation(draft).latest("benchmark")).etag,
+    )
     assert {(result(draft, c).status, result(draft, c).basis) for c in ("benchmark_run", "pass_rate")} == {
         ("pass", "attested")
     }

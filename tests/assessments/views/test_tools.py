@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from assessments.services.tools import part_etag
 from tests import building
-from tests.assessments.views.pages import text
+from tests.assessments.views.pages import press, text
 from tests.building import as_file, fresh
 
 
@@ -34,7 +34,7 @@ def test_a_reimport_shows_what_changed_before_anything_does(cast, lead):
     assert "amount_cents : 1 to 50,000" in text(page)
     assert 'value="fetch_url" checked' in page.text
     assert fresh(assessment).working.content == assessment.working.content
-    lead.post(preview, {"drop": "fetch_url"})
+    press(lead, page, "form.card")
     confirmed = {tool.name: tool.confirmed for tool in fresh(assessment).working.content.tools}
     assert confirmed == {"search_orders": True, "issue_refund": False, "close_ticket": False}
 
