@@ -21,7 +21,7 @@ def pass_on_reviews(leaver: Member) -> None:
         needed = revision.frozen.quorum - len(signed)
         asked = {member.pk for member in revision.requested.all()}
         if asked and len(able & asked) < needed:
-            revision.requested.set(able | asked - {leaver.pk})
+            revision.requested.add(*able)  # the assessment is not locked, so deleting a row could deadlock
             text = f"Please review {assessment.title}: {leaver.name} is no longer a reviewer."
             notify_members(able - asked, text, path, matter=matter)
         if len(able) < needed:

@@ -40,7 +40,6 @@ def test_a_review_passes_to_those_who_can_sign_it(cast, remove):
     assert not is_needed(other)
     remove(cast, cast.reviewer)
     assert (passed_to(other), is_needed(other)) == ([revision.get_absolute_url()], True)
-    assert list(revision.requested.all()) == [other]
 
 
 def test_a_half_signed_review_passes_to_those_who_have_not_signed(cast):
