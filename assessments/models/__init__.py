@@ -5,7 +5,7 @@ from assessments.models.coverage import Admission, CoveredBuild
 from assessments.models.gate import GateAnswer, GateException
 from assessments.models.known_tools import KnownTool
 from assessments.models.results import Result
-from assessments.models.revisions import Cause, PinnedSource, Revision, Seal, Signature
+from assessments.models.revisions import Cause, PinnedSource, ReturnedSubmission, Revision, Seal, Signature
 from assessments.models.states import STANDING, WORKING, State
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "PinnedSource",
     "Prompt",
     "Result",
+    "ReturnedSubmission",
     "Revision",
     "Seal",
     "Signature",

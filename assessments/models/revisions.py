@@ -91,6 +91,37 @@ class Revision(models.Model):
         return Evidence.objects.in_bulk([item.evidence for item in attachments if isinstance(item.run, BenchmarkRun)])
 
 
+class ReturnedSubmission(models.Model):
+    """A submission that went back to draft, as it was in review. Version 1 of the database kept none."""
+
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="returned_submissions")
+    sha256 = models.CharField(max_length=64)  # of `frozen_json`
+    how = models.CharField(max_length=10)  # "withdrawn", "rejected" or "returned"
+    why = models.TextField()
+    at = models.DateTimeField()
+    frozen_json = models.TextField()
+
+    def get_absolute_url(self) -> str:
+        arguments = [self.revision.assessment_id, self.revision.number]
+        return reverse("revision", args=arguments, query={"submission": self.sha256})
+
+    @cached_property
+    def frozen(self) -> Frozen:
+        return Frozen.model_validate_json(self.frozen_json)
+
+    def as_submitted(self) -> Revision:
+        """An unsaved copy of its revision as it then was, for pages to show."""
+        return Revision(
+            assessment=self.revision.assessment,
+            team_id=self.revision.team_id,
+            number=self.revision.number,
+            state=State.IN_REVIEW,
+            checklist_version_id=self.frozen.checklist_sha256,
+            sha256=self.sha256,
+            frozen_json=self.frozen_json,
+        )
+
+
 class Signature(models.Model):
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="signatures")
     member = models.ForeignKey(Member, models.PROTECT, related_name="+")

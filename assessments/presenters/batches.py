@@ -8,11 +8,13 @@ from django.core.paginator import Paginator
 from django.db.models import Prefetch, prefetch_related_objects
 
 from assessments.models import Assessment, Cause, CoveredBuild, State
-from assessments.models.frozen import BadNews
+from assessments.models.frozen import BadNews, Frozen
+from assessments.presenters.review import source_warnings
 from assessments.presenters.sources import source_changes
 from assessments.services import bad_news, batches, review, submissions, validity
 from assessments.services.acceptances import accepted_before_in
 from assessments.services.causes import PinState, pin_states
+from assessments.services.differences import Difference, compare
 from assessments.services.locks import with_revisions
 from checklists.checks.cost import Cost, cost
 from checklists.situation import Situation
@@ -26,11 +28,19 @@ MAX_BATCH_SIZE = 100
 @dataclass(frozen=True)
 class BatchRow:
     assessment: Assessment
+    frozen: Frozen  # the submission, or for a draft the decision whose terms it would propose again
     obstacle: str  # why it cannot be handled in the batch
     seen: str  # the draft's etag, or the submission's hash
     cost: Cost | None
     reasons: list[str]
     accepted_before: set[str]  # the ids of the waivers that need no tick
+    differences: list[Difference]  # a submission's, but for the source's own change
+    source_warnings: list[tuple[str, str]]
+
+    @property
+    def tick(self) -> str:
+        """Names the decision as the page shows it, so that a tick never passes to a later state."""
+        return f"{self.assessment.pk}:{self.seen}"
 
 
 def _batch_row(
@@ -45,23 +55,28 @@ def _batch_row(
     signed, working = assessment.decision, assessment.working
     assert signed
     assert working
+    differences = []
     if working.state == State.DRAFT:
         situation = validity.load_situation(working, now, pins)
-        obstacle = batches.obstacle_to_confirming(signed, situation, source)
+        obstacle = batches.obstacle_to_confirming(signed, working, situation, source)
         seen = submissions.content_etag(situation)
     else:
         situation = Situation(working.checklist, working.frozen.content, now)
         seen = working.sha256
+        keys = {key for key, pin in situation.content.pins.items() if pin.source == source.pk}
+        differences = [item for item in compare(signed.frozen, working.frozen) if item.key not in keys]
         obstacle = batches.obstacle_to_batch_signing(signed, working, source, late_news)
         if member.is_reviewer and member.pk in review.barred_ids(working):
             obstacle = "You had a hand in it, so you cannot approve it."
         elif any(signature.member_id == member.pk and not signature.void for signature in working.signatures.all()):
             obstacle = "You have signed it. It needs more signatures."
     reasons = list(dict.fromkeys(confirmation.reason for confirmation in situation.content.confirmed.values()))
-    if not obstacle and situation.content.prompts != signed.frozen.content.prompts:
+    if working.sha256 and not obstacle and situation.content.prompts != signed.frozen.content.prompts:
         reasons.append("Its prompts are those of an admitted build, which becomes the signed one.")
     spend = cost(situation) if source.kind == "pricing" else None
-    return BatchRow(assessment, obstacle, seen, spend, reasons, accepted_before)
+    warnings = source_warnings(situation.content, pins, now)
+    frozen = working.frozen if working.sha256 else signed.frozen
+    return BatchRow(assessment, frozen, obstacle, seen, spend, reasons, accepted_before, differences, warnings)
 
 
 def batch_context(member: Member, source: Source, page_number: str | None, now: datetime) -> dict[str, Any]:

@@ -77,7 +77,7 @@ class PromptComparison:
         return self.before.get(path), self.after.get(path)
 
     def row(self, path: str, excerpts: Mapping[Pair, Excerpt]) -> PromptRow:
-        url = f"{self.url}?{urlencode({'path': path})}"
+        url = f"{self.url}{'&' if '?' in self.url else '?'}{urlencode({'path': path})}"
         return PromptRow(path, self.status(path), url, excerpts.get(self.pair(path)))
 
     def rows(self, paths: Sequence[str]) -> list[PromptRow]:

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from django.urls import reverse
-
-from assessments.models import Assessment, Revision, Signature
-from assessments.presenters.definitions import DefinitionChange, definition_changes
+from assessments.models import Assessment, CoveredBuild, ReturnedSubmission, Revision, Signature
+from assessments.presenters.comparisons import Comparison
 from assessments.presenters.pins import pin_rows
-from assessments.presenters.prompts import PromptComparison
 from assessments.presenters.revision import RevisionPresenter
-from assessments.presenters.sources import source_changes
-from assessments.services import bad_news, coverage, kept_builds, review, submissions, validity
+from assessments.presenters.sources import pin_health
+from assessments.services import bad_news, kept_builds, review, submissions, validity
 from assessments.services.acceptances import accepted_before
-from assessments.services.differences import differences
+from assessments.services.answers import in_words
+from assessments.services.causes import PinState
+from assessments.services.returned import last_rejected
+from checklists.checklist import Requirement
 from checklists.concessions import concessions
 from checklists.content import Content
 from checklists.custom import departures
@@ -24,7 +24,8 @@ from fieldkit.wording import listed
 from teams import invitations
 from teams.models import Member, Role
 
-MAX_TOOLS_INLINE = 10
+MAX_KEPT_BUILDS_NAMED = 5
+MAX_PATHS_NAMED = 3
 RECENT_GATE_ANSWERS = 20
 
 
@@ -38,19 +39,14 @@ def _group_alike(results: Iterable[CheckResult]) -> list[list[CheckResult]]:
     return list(groups.values())
 
 
-def _content(revision: Revision) -> Content:
-    return revision.frozen.content if revision.sha256 else revision.content
+def _answers(requirement: Requirement, content: Content) -> list[tuple[str, str]]:
+    answered = (question for question in requirement.questions if question.id in content.answers)
+    return [(question.text, in_words(question, content.answer(question.id))) for question in answered]
 
 
-def compare_prompts(last: Revision | None, revision: Revision) -> PromptComparison:
-    url = reverse("revision-prompts", args=[revision.assessment_id, revision.number])
-    return PromptComparison(revision.team_id, _content(last).prompts if last else {}, _content(revision).prompts, url)
-
-
-def changed_definitions(last: Revision | None, revision: Revision) -> list[DefinitionChange]:
-    return definition_changes(
-        _content(last).tools if last else [], [tool.definition for tool in _content(revision).tools]
-    )
+def source_warnings(content: Content, pins: list[PinState], now: datetime) -> list[tuple[str, str]]:
+    """For `parts/source_warnings.html`."""
+    return [(content.pin_label(pin.key), warning) for pin in pins if (warning := pin_health(pin, now).warning)]
 
 
 def _pipeline_sends_no_prompts(assessment: Assessment) -> bool:
@@ -58,13 +54,20 @@ def _pipeline_sends_no_prompts(assessment: Assessment) -> bool:
     return set(recent) == {""}
 
 
-def dossier_context(assessment: Assessment, presenter: RevisionPresenter) -> dict[str, Any]:
-    """For `parts/dossier.html`."""
+def dossier_context(
+    assessment: Assessment, presenter: RevisionPresenter, returned: ReturnedSubmission | None = None
+) -> dict[str, Any]:
+    """For `parts/dossier.html`. With `returned`, it shows that submission of the presenter's revision."""
+    last = bad_news.last_independent(presenter.revision)
+    rejected = last_rejected(presenter.revision, last, returned)
+    latest = assessment.working or assessment.decision
+    if returned:
+        presenter = RevisionPresenter.of(returned.as_submitted(), returned.at)
     content = presenter.content
     checklist = presenter.situation.checklist
     revision = presenter.revision
-    last = bad_news.last_independent(revision)
-    context = {
+    is_working = revision == assessment.working
+    return {
         "assessment": assessment,
         "presenter": presenter,
         "revision": revision,
@@ -84,33 +87,29 @@ def dossier_context(assessment: Assessment, presenter: RevisionPresenter) -> dic
         ],
         "departures": departures(checklist) if presenter.is_draft else revision.frozen.departures,
         "pins": pin_rows(presenter),
-        "prompts": compare_prompts(last, revision),
-        "prompts_unsent": content.prompts and not revision.signed_at and _pipeline_sends_no_prompts(assessment),
+        "last": last,
+        "comparison": Comparison(last, revision),
+        "since_rejection": rejected and Comparison(rejected, revision),
+        "is_latest": revision == latest,
+        "prompts_unsent": content.prompts and is_working and _pipeline_sends_no_prompts(assessment),
         "sections": [
-            (step, _group_alike(presenter.verdict.of(step.requirement.number)))
+            (step, _group_alike(presenter.verdict.of(step.requirement.number)), _answers(step.requirement, content))
             for step in progress(checklist, presenter.verdict, final=True)
         ],
     }
-    if last:
-        signed = last.frozen.content
-        moved = {
-            content.pin_label(key): (signed.pins[key].version, pin.version)
-            for key, pin in content.pins.items()
-            if key in signed.pins and signed.pins[key].source == pin.source and signed.pins[key].version != pin.version
-        }
-        differing = list(differences(checklist, signed, content))
-        if not presenter.is_draft and revision.frozen.routine_runs != last.frozen.routine_runs:
-            was, now = (coverage.describe_term(side.frozen.routine_runs) for side in (last, revision))
-            differing.insert(0, ("Prompt edits", was if signed.prompts else "", now if content.prompts else ""))
-        tools = changed_definitions(last, revision)
-        context |= {
-            "last": last,
-            "differences": differing,
-            "changes": source_changes(moved),
-            "changed_tools": tools[:MAX_TOOLS_INLINE],
-            "tools_left_out": len(tools[MAX_TOOLS_INLINE:]),
-        }
-    return context
+
+
+def _describe_kept(covered: CoveredBuild, revision: Revision) -> tuple[str, str, str]:
+    """Its hash, how the decision in force came to cover it, and the paths of the prompts that `revision` changes."""
+    earlier = revision.assessment.decision
+    assert earlier
+    signed, old, new = earlier.frozen.content.prompts, covered.build.prompts, revision.frozen.content.prompts
+    if covered.tools_signed_in_id != earlier.pk:
+        origin = "kept by"
+    else:
+        origin = "admitted under" if signed and old != signed else "signed in"
+    paths = sorted(path for path in old | new if old.get(path) != new.get(path))
+    return covered.build_id, f"{origin} revision {earlier.number}", listed(paths, MAX_PATHS_NAMED)
 
 
 def signing_context(member: Member, revision: Revision, signatures: list[Signature], now: datetime) -> dict[str, Any]:
@@ -119,15 +118,19 @@ def signing_context(member: Member, revision: Revision, signatures: list[Signatu
     barred = review.barred_ids(revision)
     approvers = [approver for approver in submissions.approvers(member.team_id, barred) if approver.pk not in signed]
     late_news = bad_news.since_submission(revision)
+    standing = validity.load_standing(revision, now)
     still_needed = revision.frozen.quorum - len(signatures)
     kept = kept_builds.builds_to_keep(revision, now) if member in approvers else []
+    by_build = {covered.build_id: covered for covered in kept}
     return {
         "accepted_before": accepted_before(member, revision),
-        "builds_to_keep": len({covered.build_id for covered in kept}),
+        "builds_to_keep": len(by_build),
+        "first_kept": [_describe_kept(covered, revision) for covered in [*by_build.values()][:MAX_KEPT_BUILDS_NAMED]],
         "kept_until": max((covered.kept_until or now for covered in kept), default=None),
         "late_news": late_news,
         "seen": review.bad_news_etag(late_news),
-        "pauses": validity.load_standing(revision, now).pauses,
+        "pauses": standing.pauses,
+        "source_warnings": source_warnings(revision.frozen.content, standing.pins, now),
         "may_approve": member in approvers,
         "may_sign_alone": not approvers and member.is_lead and review.may_sign_alone(member, revision),
         "barred": member.pk in barred,

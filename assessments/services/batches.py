@@ -8,7 +8,8 @@ from django.db.models import F, QuerySet
 from assessments.models import Assessment, PinnedSource, Revision, State
 from assessments.models.frozen import BadNews, Frozen
 from assessments.services import confirmations, submissions, validity
-from assessments.services.differences import differences
+from assessments.services.causes import change_label
+from assessments.services.differences import compare, with_draft
 from assessments.services.drafts import working_draft
 from assessments.services.locks import locked_by
 from checklists import proposal as proposing
@@ -37,9 +38,9 @@ def _is_admitted(signed: Revision, content: Content) -> bool:
     )
 
 
-def _differs_otherwise(signed: Revision, content: Content, source: Source) -> str:
+def _differs_otherwise(signed: Revision, working: Revision, source: Source) -> str:
     """How the content differs from the signed one beyond this source's change; empty if it does not."""
-    before = signed.frozen.content
+    before, content = signed.frozen.content, working.frozen.content if working.sha256 else working.content
     keys = [key for key, pin in before.pins.items() if pin.source == source.pk]
     if any(cause.after is None or cause.after.source_id != source.pk for cause in signed.causes.all()):
         return f"It has other causes too: {signed.note.lower()}."
@@ -60,14 +61,15 @@ def _differs_otherwise(signed: Revision, content: Content, source: Source) -> st
     ]
     pins = content.pins | {key: before.pins[key] for key in keys}
     rest = content.model_copy(update={"pins": pins, "attachments": attachments, "prompts": before.prompts})
-    if other := next(differences(signed.checklist, before, rest), None):
-        return f"More has changed in it than this source: {other[0]}"
+    differences = compare(signed.frozen, with_draft(signed.frozen, rest, working.number, working.checklist_version_id))
+    if other := next((item for item in differences if item.field != "checklist_sha256"), None):
+        return f"More has changed in it than this source: {other.what}"
     return "Evidence that failed was removed from it." if any(removal.failing for removal in content.removed) else ""
 
 
-def obstacle_to_confirming(signed: Revision, situation: Situation, source: Source) -> str:
+def obstacle_to_confirming(signed: Revision, draft: Revision, situation: Situation, source: Source) -> str:
     """Why the draft cannot be confirmed and submitted on the signed terms; empty if it can."""
-    if reason := _differs_otherwise(signed, situation.content, source):
+    if reason := _differs_otherwise(signed, draft, source):
         return reason
     if situation.unread:
         return "One of its sources cannot be read."
@@ -87,10 +89,17 @@ def confirm_and_submit(
         situation = validity.load_situation(draft, now)
         if signed is None or seen != submissions.content_etag(situation):
             raise UserError("It changed since you opened this page.")
-        if obstacle := obstacle_to_confirming(signed, situation, source):
+        if obstacle := obstacle_to_confirming(signed, draft, situation, source):
             raise UserError(obstacle)
-        stale = confirmations.stale_requirements(situation)
-        confirmations.confirm(member, assessment_id, stale, reason, confirmations.staleness_etag(situation), now)
+        content, stale = situation.content, confirmations.stale_requirements(situation)
+        again = {
+            number: [change_label(content, key).lower()]
+            for key, pin in content.pins.items()
+            for number in pin.requirements
+            if pin.source == source.pk and (number in content.confirmed or not stale)
+        }
+        staleness = confirmations.staleness_etag(situation)
+        confirmations.confirm(member, assessment_id, [*stale, *again], reason, staleness, now, again)
         confirmed = validity.load_situation(Revision.objects.get(pk=draft.pk), now)
         submissions.submit(member, assessment_id, signed.frozen.proposal, submissions.content_etag(confirmed), now)
 
@@ -116,4 +125,4 @@ def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Sou
         return "The decision before it was not independently reviewed."
     if news := [*after.bad_news, *late_news]:
         return f"There is bad news to read first. {news[0].title}."
-    return _differs_otherwise(signed, after.content, source)
+    return _differs_otherwise(signed, submitted, source)

@@ -1,6 +1,6 @@
 """Confirming that stale requirements still hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from assessments.services.conflicts import etag
@@ -39,14 +39,26 @@ def staleness_etag(situation: Situation) -> str:
 
 
 def confirm(
-    member: Member, assessment_id: int, requirements: Iterable[int], reason: str, seen: str, now: datetime
+    member: Member,
+    assessment_id: int,
+    requirements: Iterable[int],
+    reason: str,
+    seen: str,
+    now: datetime,
+    again: Mapping[int, list[str]] | None = None,
 ) -> None:
-    """Say why stale requirements still hold. This clears staleness only: a check that fails goes on failing."""
+    """Say why stale requirements still hold. This clears staleness only: a check that fails goes on failing.
+
+    `again` has the causes of requirements that take the reason even if they are no longer stale.
+    """
     with edit_draft(member, assessment_id, now) as draft:
         reason = required_text(reason, "Say why the change does no harm.")
         situation, content = draft.situation(), draft.content
-        stale = stale_requirements(situation)
-        numbers = sorted(set(requirements) & set(stale))
+        stale, wanted = {**(again or {}), **stale_requirements(situation)}, set(requirements)
+        numbers = sorted(wanted & set(stale))
+        others = [content.confirmed[number].reason for number in sorted(wanted & set(content.confirmed))]
+        if not numbers and others and reason not in others:
+            raise UserError(f"Your reason was not saved, since it is already confirmed with this one: {others[0]}")
         if numbers and seen != staleness_etag(situation):
             raise UserError("Something else changed since you opened this page. Read it, then confirm again.")
         for number in numbers:

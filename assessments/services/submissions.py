@@ -34,7 +34,6 @@ from fieldkit.wording import counted
 from outbox.announcements import SharedCause, announce_news
 from outbox.events import Event
 from teams.models import Member, Role
-from teams.notices import mark_read_on_commit
 
 
 class ProposalError(UserError):
@@ -207,13 +206,13 @@ def withdraw(member: Member, assessment_id: int, sha256: str, now: datetime) -> 
 
 
 def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str, now: datetime) -> None:
-    """Void its signatures, make it a draft again, and tell its owners and signers. The assessment must be locked.
+    """Keep the submission, void its signatures, make it a draft again, and tell its owners and signers.
 
-    `how` names the ledger action: "withdrawn", "rejected" or "returned".
+    The assessment must be locked. `how` names the ledger action: "withdrawn", "rejected" or "returned".
     """
     assessment, sha256 = revision.assessment, revision.sha256
     told = owners_and_signers(revision) - {actor.pk if actor else 0}
-    mark_read_on_commit(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
+    revision.returned_submissions.create(sha256=sha256, frozen_json=revision.frozen_json, how=how, why=why, at=now)
     revision.signatures.update(void=True)
     revision.barred.clear()
     revision.requested.clear()

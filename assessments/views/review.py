@@ -9,10 +9,11 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments.forms.common import ReasonForm, cleaned_data_of
-from assessments.models import Assessment, State
+from assessments.models import Assessment, Revision, State
 from assessments.presenters.review import dossier_context, signing_context
 from assessments.presenters.revision import RevisionPresenter
-from assessments.services import bad_news, review
+from assessments.services import bad_news, review, validity
+from assessments.services.returned import find_returned
 from assessments.views.decorators import assessment_view, get_revision_or_404
 from checklists.proposal import MEANINGS
 from fieldkit.errors import UserError
@@ -36,6 +37,8 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
             if revision.state != State.IN_REVIEW:
                 raise
             message = str(error)
+    elif (sha256 := request.GET.get("submission")) and sha256 != revision.sha256:
+        return _returned_page(request, assessment, revision, sha256)
     if revision.state == State.DRAFT:
         return redirect(assessment)
 
@@ -49,11 +52,23 @@ def revision(request: HttpRequest, member: Member, assessment: Assessment, numbe
         "late_news": bad_news.shown_at_signing(revision),
         "error": message,
         "accepted": request.POST.getlist("accept") if is_retry else [],
-        "keeps_builds": "keep_builds" in request.POST or not is_retry,
+        "keeps_builds": "keep_builds" in request.POST or request.method != "POST",
     }
     if revision.state == State.IN_REVIEW:
         context |= signing_context(member, revision, signatures, timezone.now())
+    elif not revision.ended_at:
+        context["gate"] = validity.load_standing(revision, timezone.now()).gate
     return render(request, "assessments/revision.html", context, status=400 if message else 200)
+
+
+def _returned_page(request: HttpRequest, assessment: Assessment, revision: Revision, sha256: str) -> HttpResponse:
+    returned = find_returned(revision, sha256)
+    if returned is None:
+        messages.info(request, "Readygate has no copy of that submission. This is how things stand now.")
+        return redirect(assessment)
+    context = dossier_context(assessment, RevisionPresenter.of(revision, timezone.now()), returned)
+    context |= {"returned": returned, "frozen": returned.frozen, "meaning": MEANINGS[returned.frozen.proposal.outcome]}
+    return render(request, "assessments/returned.html", context)
 
 
 def _sign(request: HttpRequest, member: Member, assessment: Assessment, *, alone: bool) -> HttpResponse:

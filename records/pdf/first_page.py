@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from django.utils.text import Truncator
+
 from assessments.services.coverage import describe_term
 from checklists.concessions import Concession
 from checklists.rule import Outcome
@@ -13,29 +15,29 @@ from records.pdf.record_data import RecordData
 
 
 class PageLimits(NamedTuple):
-    rows: int  # of waivers, and of signatures
-    tools: int
-    # In bytes of UTF-8, which follow the width of text better than characters do.
-    prose: int
-    name: int
+    prose: int  # characters in each text; it also sets how long each list may be
+    name: int = sys.maxsize  # characters
     # Whether to show these two tables, whose facts are also on later pages.
     highlights: bool = False
     scores: bool = True
 
 
-NO_LIMITS = PageLimits(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
-# Tried in turn until page one fits.
+def _shrinking(most: int, least: int) -> list[int]:
+    """Each is about a twentieth less than the one before."""
+    return [most, *_shrinking(min(most * 19 // 20, most - 1), least)] if most >= least else []
+
+
+NO_LIMITS = PageLimits(sys.maxsize)
+# From the most text to the least. Page one takes the first that fits, so names are cut only as a last resort.
 PAGE_LIMITS = (
-    PageLimits(rows=8, tools=40, prose=1200, name=400, highlights=True),
-    PageLimits(rows=8, tools=40, prose=1200, name=400),
-    PageLimits(rows=4, tools=24, prose=420, name=400),
-    PageLimits(rows=3, tools=12, prose=170, name=200),
-    PageLimits(rows=2, tools=6, prose=90, name=200, scores=False),
-    PageLimits(rows=1, tools=2, prose=40, name=80, scores=False),
-    PageLimits(rows=0, tools=1, prose=12, name=27, scores=False),
-    PageLimits(rows=0, tools=1, prose=12, name=12, scores=False),  # for the widest characters that there are
+    PageLimits(4000, highlights=True),
+    *(PageLimits(prose) for prose in _shrinking(4000, 120)),
+    *(PageLimits(prose, scores=False) for prose in _shrinking(200, 40)),
+    *(PageLimits(min(name, 40), name, scores=False) for name in _shrinking(400, 4)),
 )
-MIN_SNAPSHOT_BYTES = 27
+PROSE_PER_ROW = 60  # of waivers, and of signatures
+PROSE_PER_TOOL = 15
+MIN_SNAPSHOT_LENGTH = 27
 
 
 class SignatureLine(NamedTuple):
@@ -71,8 +73,9 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
     frozen = data.frozen
     proposal = frozen.proposal
     waivers = [concession for concession in frozen.concessions if concession.expires]
-    withheld = frozen.withheld[: limits.tools]
-    signatures = data.signatures[: limits.rows + 2]
+    rows = limits.prose // PROSE_PER_ROW
+    withheld = frozen.withheld[: limits.prose // PROSE_PER_TOOL + 1]
+    signatures = data.signatures[: rows + 2]
     terms = [] if data.stage == "draft" else proposal.terms_in_words
     ships = data.stage != "draft" and proposal.outcome != Outcome.WAIT
 
@@ -87,7 +90,7 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
         system=name(frozen.system),
         description=truncate(frozen.system_description, limits.prose // 2),
         model=name(frozen.model),
-        snapshot=truncate(frozen.snapshot, max(limits.name, MIN_SNAPSHOT_BYTES)),
+        snapshot=truncate(frozen.snapshot, max(limits.name, MIN_SNAPSHOT_LENGTH)),
         rationale=prose(proposal.rationale),
         terms=[(label, prose(text)) for label, text in terms],
         routine_term=describe_term(frozen.routine_runs) if ships and frozen.content.prompts else "",
@@ -100,9 +103,9 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
         lowered_rates=[concession for concession in frozen.concessions if not concession.expires],
         waivers=[
             replace(waiver, title=name(waiver.title), finding=prose(waiver.finding), reason=prose(waiver.reason))
-            for waiver in waivers[: limits.rows]
+            for waiver in waivers[:rows]
         ],
-        more_waivers=len(waivers[limits.rows :]),
+        more_waivers=len(waivers[rows:]),
         submitted_by=name(frozen.submitted_by),
         signatures=[
             SignatureLine(name(signature.signer), signature.meaning, signature.at, len(signature.accepted))
@@ -117,7 +120,5 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
     )
 
 
-def truncate(text: str, max_bytes: int) -> str:
-    """The text within `max_bytes` of UTF-8, and an ellipsis if it was longer."""
-    kept = text.encode()[:max_bytes].decode(errors="ignore")
-    return text if kept == text else f"{kept.rstrip()}…"
+def truncate(text: str, length: int) -> str:
+    return text if len(text) <= length else Truncator(text).chars(length)

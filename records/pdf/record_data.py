@@ -1,4 +1,4 @@
-"""All that a PDF is made from: a frozen revision, the checklist that it names, its signatures and its seal."""
+"""All that a PDF is made from: a frozen revision, its checklist, its signatures, its seal and the one before."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,6 +35,7 @@ class RecordData:
     self_signed: bool = False
     seal: Sealed | None = None
     late_news: Sequence[BadNews] = ()  # what came up during the review
+    earlier: Revision | None = None  # the last that was independently signed before it
 
     @property
     def situation(self) -> Situation:
@@ -44,26 +45,34 @@ class RecordData:
 def signed(revision: Revision) -> RecordData:
     """The data for a signed revision. Raises `NotVerified` if its seal does not match it."""
     bundle = revision.seal.bundle_json.encode()
-    frozen = revision.frozen_json.encode()
-    statement = seals.open_decision(bundle, frozen, keys.public_keys_pem())
-    sealed = Sealed(bundle, frozen, statement.predicate)
+    frozen_json = revision.frozen_json.encode()
+    statement = seals.open_decision(bundle, frozen_json, keys.public_keys_pem())
+    sealed = Sealed(bundle, frozen_json, statement.predicate)
     signatures = statement.predicate.signatures
     self_signed = not statement.predicate.independent
     late_news = bad_news.shown_at_signing(revision)
-    return RecordData(
-        "signed", revision.frozen, revision.checklist, revision.sha256, signatures, self_signed, sealed, late_news
-    )
+    earlier = bad_news.last_independent(revision)
+    frozen, checklist = revision.frozen, revision.checklist
+    return RecordData("signed", frozen, checklist, revision.sha256, signatures, self_signed, sealed, late_news, earlier)
 
 
 def preview(revision: Revision, member: Member, now: datetime) -> RecordData:
     """The data for a preview of a working revision."""
+    earlier = bad_news.last_independent(revision)
     if revision.state == State.IN_REVIEW:
         signatures = sealing.signatures(revision)
         late_news = bad_news.since_submission(revision)
         return RecordData(
-            "in review", revision.frozen, revision.checklist, revision.sha256, signatures, late_news=late_news
+            "in review",
+            revision.frozen,
+            revision.checklist,
+            revision.sha256,
+            signatures,
+            late_news=late_news,
+            earlier=earlier,
         )
     situation = validity.load_situation(revision, now)
     verdict = evaluate(situation)
     at_the_ceiling = Proposal(outcome=verdict.ceiling, rationale="", until=situation.today)
-    return RecordData("draft", freeze(revision, situation, verdict, at_the_ceiling, member), revision.checklist)
+    frozen = freeze(revision, situation, verdict, at_the_ceiling, member)
+    return RecordData("draft", frozen, revision.checklist, earlier=earlier)

@@ -1,8 +1,10 @@
 """Rendering a PDF/A whose first page stands alone. A decision's PDF carries its seal, and is itself signed."""
 
 import re
+from bisect import bisect_left
 from dataclasses import replace
 from datetime import UTC
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,8 @@ from checklists.tools import PRIVILEGES
 from fieldkit import seals
 from fieldkit.builds import prompts_hash
 from ledger import keys
-from records.pdf import crosswalk, findings
-from records.pdf.first_page import NO_LIMITS, PAGE_LIMITS, summarise
+from records.pdf import changes, crosswalk, findings
+from records.pdf.first_page import NO_LIMITS, PAGE_LIMITS, PageLimits, summarise
 from records.pdf.process import EmbeddedFile, PdfJob, PdfResult, TypesetterProcess, TypesettingError
 from records.pdf.record_data import RecordData
 
@@ -58,19 +60,23 @@ def _job(data: RecordData) -> PdfJob:
 def _fit_and_render(data: RecordData, context: dict[str, Any], job: PdfJob, missing: set[str]) -> PdfResult:
     """Render with the first of `PAGE_LIMITS` under which page one fits."""
     whole = summarise(data, NO_LIMITS)
-    for limits in PAGE_LIMITS:
+
+    def html(template: str, limits: PageLimits) -> str:
         summary = summarise(data, limits)
-        last = limits is PAGE_LIMITS[-1]
-        shown = context | {"limits": limits, "summary": summary, "whole": None if summary == whole else whole}
-        # A long decision may not fit, so lay out page one alone first, which is quicker than the whole record.
-        if limits is not PAGE_LIMITS[0] or summary != whole:
-            trial = PdfJob(_html("first_page", shown, missing), must_fit=not last, write=False)
-            if not typesetter.run(trial).fits:
-                continue
-        result = typesetter.run(replace(job, html=_html("record", shown, missing), must_fit=not last))
+        shown = {"limits": limits, "summary": summary, "whole": None if summary == whole else whole}
+        return _html(template, context | shown, missing)
+
+    @cache  # many limits give the same page
+    def fits(page: str) -> bool:
+        return typesetter.run(PdfJob(page, must_fit=True, write=False)).fits
+
+    # Most decisions fit whole. For the others, lay out page one alone, which is quicker than the whole record.
+    if summarise(data, PAGE_LIMITS[0]) == whole:
+        result = typesetter.run(replace(job, html=html("record", PAGE_LIMITS[0]), must_fit=True))
         if result.fits:
-            break
-    return result
+            return result
+    first = bisect_left(PAGE_LIMITS, True, 1, len(PAGE_LIMITS) - 1, key=lambda limits: fits(html("first_page", limits)))
+    return typesetter.run(replace(job, html=html("record", PAGE_LIMITS[first]), must_fit=False))
 
 
 def _html(template: str, context: dict[str, Any], missing: set[str]) -> str:
@@ -95,6 +101,7 @@ def _context(data: RecordData) -> dict[str, Any]:
         "tally": frozen.verdict.tally,
         "expiries": list(dict.fromkeys(frozen.expiries)),
         "highlights": highlights(frozen.verdict),
+        "changes": changes.since_last_signed(data),
         "runs": findings.build_charts(data),
         "standards": crosswalk.STANDARDS,
         "crosswalk": crosswalk.rows(data.checklist),

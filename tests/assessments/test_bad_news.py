@@ -55,7 +55,7 @@ class TestASelfSignatureCoversNothing:
         self_sign(cast, signed)
         page = client_of(cast.reviewer).get(renew(cast, signed).get_absolute_url())
         assert page.context["last"].number == 1
-        for words in ("The change does no harm.", "<ins>50</ins>", "Revision 2 was not independently reviewed"):
+        for words in ("The change does no harm.", "<ins>$50.00</ins>", "Revision 2 was not independently reviewed"):
             assert words in page.text
 
     def test_nor_is_it_a_baseline_for_the_first_reviewer(self, cast, client_of):

@@ -92,7 +92,7 @@ def test_a_batch_confirmation_and_a_batch_signing_make_one_each(cast, vendor, th
         (cast.reviewer, "in_review", {"sign": "", "password": cast.password}),
     ]:
         client = client_of(member)
-        ticked = [f"{row.assessment.pk}:{row.seen}" for row in client.get(clearing(cast)).context[state]["rows"]]
+        ticked = [row.tick for row, *_ in client.get(clearing(cast)).context[state]["rows"]]
         client.post(clearing(cast), typed | {"ticked": ticked})
     send()
     asked = "3 revisions came up for review. Lead submitted them after “Example pricing” changed."

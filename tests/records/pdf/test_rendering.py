@@ -57,7 +57,7 @@ def test_page_one_alone_states_the_decision(cast):
         f"Review date {day(revision.frozen.proposal.until)}",
         "4. Bounded arguments: The platform team",
         "Withheld tools (1) issue_refund",
-        "Waivers (1)",
+        "Waivers (2)",
         "A fix is planned.",
         "A pass rate of 85% in place of 100%. 8 of 9 attempts passed (95% interval 56.5% to 98%)",
         f"{day(revision.valid_until)} (UTC) When the waiver expires.",
@@ -139,7 +139,14 @@ def test_huge_lists_are_counted_on_page_one_and_given_whole_after_it(cast):
 
     first, *later = record_of(revision)
 
-    for fact in ("Withheld tools (120)", "Waivers (30)", "Shortened", cast.reviewer.signed_as, revision.sha256):
+    for fact in (
+        "Withheld tools (120)",
+        "Waivers (1)",
+        "Checks waived: 30",
+        "Shortened",
+        cast.reviewer.signed_as,
+        revision.sha256,
+    ):
         assert fact in first
     assert "legal compliance" in first
     in_full = " ".join(later).partition("Checks The requirements")[0]
