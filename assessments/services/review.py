@@ -29,7 +29,6 @@ from ledger import chain
 from outbox.announcements import SharedCause, announce_news
 from outbox.events import Event
 from teams.models import Member, Role
-from teams.notices import mark_read_on_commit
 from watches.models import Source
 
 NOT_INDEPENDENT = "Not independently reviewed"
@@ -127,8 +126,6 @@ def _sign(
         summary = f"{'Self-signed' if alone else 'Approved'} revision {revision.number}: {outcome}"
         summary += "".join(f". Shown since submission: {news.title}" for news in late_news)
         log_revision_change(revision, member, "revision.signed", summary, now)
-        pages = [revision.get_absolute_url(), assessment.get_absolute_url()]
-        mark_read_on_commit(Member.objects.filter(pk=member.pk), pages, now)
         if alone or signatures.count() >= frozen.quorum:
             _put_in_force(assessment, revision, member, now, independent=not alone)
         return revision
@@ -182,7 +179,6 @@ def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, no
     """Supersede the earlier decision, announce this one, seal it, and queue its PDF."""
     earlier = assessment.decision
     batch = None
-    mark_read_on_commit(Member.objects.filter(team=assessment.team_id), [revision.get_absolute_url()], now)
     if source := changed_source(earlier):
         batch = SharedCause(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
     situation = Situation(revision.checklist, revision.frozen.content, now)
