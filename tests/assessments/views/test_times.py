@@ -1,5 +1,6 @@
 """Pages give times in the reader's zone, and name it."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -50,3 +51,9 @@ def test_more_answers_make_no_more_queries(cast, client_of, refused):
 def test_a_typed_time_that_does_not_exist_is_left_as_it_is():
     with timezone.override("Asia/Kolkata"):
         assert local_times("By 31 Feb 2027 at 12:00 UTC") == "By 31 Feb 2027 at 12:00 UTC"
+
+
+def test_no_page_formats_a_time_without_its_zone(settings):
+    folder = settings.ASSETS / "templates"
+    pages = [path for path in folder.rglob("*.html") if path.parent != folder / "records/pdf"]
+    assert [path.name for path in pages if re.search(r"H:i(?!(:s)? T)", path.read_text())] == []
