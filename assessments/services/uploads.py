@@ -29,7 +29,7 @@ from teams.models import Member
 MAX_CASES_PROPOSED = 5
 FILE_PER_ATTEMPT_FORMATS = ("AgentDojo", "Harbor")
 ANY_RESULT = "results"  # in place of a question: whichever kind of result the file holds
-PROMPT = "prompts"  # in place of a question: the file is one of the agent's prompts
+PROMPT = "the-prompts"  # in place of a question's id, which has no hyphen: the file is one of the agent's prompts
 
 
 def is_single_attempt(evidence: Evidence) -> bool:

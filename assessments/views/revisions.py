@@ -39,7 +39,9 @@ def start_assessment(request: HttpRequest, member: Member) -> HttpResponse:
         except ConflictError as error:
             seen = error.etag
             choice = "Press again to replace that with yours, or empty this field to keep it."
-            form.add_error("description", f"The system is already described as “{error.theirs}”. {choice}")
+            form.add_error(
+                "description", f"The system is already described as “{error.theirs.removesuffix('.')}”. {choice}"
+            )
         except UserError as error:
             form.add_error(None, str(error))
         else:

@@ -1,11 +1,13 @@
 """What was entered in a form outlasts an upload, a link and a refusal, and goes once it has been taken."""
 
 import pytest
+from axe_playwright_python.base import AXE_SCRIPT
 from django.urls import reverse
 from playwright.sync_api import expect
 
 from assessments.services import tool_setup
 from tests import building
+from tests.browser.test_every_page import FAULTS
 
 
 @pytest.fixture
@@ -55,6 +57,8 @@ def test_the_entries_for_setting_up_tools_outlast_a_refusal(cast, page, visit):
     building.edit_tool(cast.join("Other lead", "lead"), draft, "issue_refund", "calls", calls_per_day=3)
     page.get_by_role("button", name="Accept and save").click()
     expect(page.get_by_role("alert")).to_contain_text("Other lead")
+    page.evaluate(AXE_SCRIPT)
+    assert page.evaluate(FAULTS, {"resultTypes": ["violations"]}) == []
     page.get_by_role("link", name="Go back").click()
     expect(page.get_by_label("tools run as")).to_have_value("shop-agent")
     page.get_by_role("button", name="Accept and save").click()

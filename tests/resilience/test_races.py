@@ -8,13 +8,13 @@ import pytest
 from django.db import connection
 
 from assessments.models import Assessment, Cause, Seal, Signature, System
-from assessments.services import answers, pins, reopening, revisions, submissions
-from assessments.services.conflicts import ConflictError, etag
+from assessments.services import answers, attachments, pins, reopening, revisions, shown, submissions
+from assessments.services.conflicts import ConflictError, as_seen, etag
 from fieldkit.errors import UserError
 from ledger.models import Entry
 from teams.models import Role
 from tests.assessments.story import DEARER, NOW, logged, publish, stale, states, told
-from tests.building import answer, build, fresh, pin, sign, start, submit
+from tests.building import answer, attach, build, fresh, junit, pin, sign, start, submit
 from tests.conftest import join
 from tests.resilience.racing import race, together
 from tests.running import PATIENCE, eventually
@@ -179,6 +179,20 @@ def test_of_two_saves_of_one_answer_one_conflicts_and_no_other_answer_is_lost(ca
     ends = race(seed, *(partial(answers.save_answer, cast.lead, draft.pk, *save, etag(""), NOW) for save in saves))
     assert sum(isinstance(end, ConflictError) for end in ends) == 1
     assert set(fresh(draft).working.content.answers) == {"fallback", "access", "cost_limit"}
+
+
+def test_of_two_forms_drawn_from_one_state_only_one_is_taken(cast, seed):
+    draft = start(cast.lead, NOW)
+    report = attach(cast.lead, draft, "closed_set", junit("test_a", "test_b"), NOW)
+
+    def pick(case):
+        with as_seen(cast.lead, draft.pk, "", shown.attachment_in("closed_set", report.pk), replaceable=True):
+            attachments.pick_cases(cast.lead, draft.pk, "closed_set", report, [case], NOW)
+        return case
+
+    ends = race(seed, partial(pick, "test_a"), partial(pick, "test_b"))
+    taken = [end for end in ends if not isinstance(end, ConflictError)]
+    assert fresh(draft).working.content.attached("closed_set")[0].cases == taken
 
 
 def test_assessments_started_together_share_their_new_system(cast, seed):

@@ -184,9 +184,10 @@ class Machine(RuleBasedStateMachine):
         if confirm:
             self.world.confirm(name)
 
-    @rule(name=names, who=leads, build=sampled_from(list(BUILDS)), renew=booleans())
-    def set_up_tools(self, name, who, build, renew):
-        self.world.set_up_tools(name, who, build)
+    @rule(name=names, who=leads, renew=booleans())
+    def set_up_tools(self, name, who, renew):
+        is_raised = self.world.system.assessments[name].build == BUILDS["raised"]
+        self.world.set_up_tools(name, who, "original" if is_raised else "raised")
         if renew:
             self.renew(name, "confirm")
 

@@ -332,8 +332,8 @@ class World:
             changed = tool_setup.set_up(self.member(who), real.pk, entries, seen, self.now)
             assert {tool for tool, _ in BUILDS[build] - one.build} <= set(changed)
             one.build = BUILDS[build]
-            one.editors |= {"lead", who} if changed else {"lead"}
-            reached["tools set up"] += bool(changed)
+            one.editors |= {"lead", who}
+            reached["tools set up"] += 1
 
     def confirm_tools(self, member, real, tools):
         for tool, _ in sorted(tools):

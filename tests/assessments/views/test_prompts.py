@@ -93,7 +93,7 @@ def test_only_likely_prompts_are_proposed_among_dropped_files(lead, draft):
 
 def test_a_file_that_is_other_evidence_cannot_be_placed_as_a_prompt(lead, draft):
     page = drop(lead, draft, {"prompt-tests.xml": building.junit("test_a")})
-    press(lead, page, "#dropped", **{f"to-{page.context['dropped'][0].id}": "prompts"})
+    press(lead, page, "#dropped", **{f"to-{page.context['dropped'][0].id}": "the-prompts"})
     assert pinned(draft) == []
 
 

@@ -350,7 +350,7 @@ def test_a_description_typed_for_a_system_that_has_none_is_kept(lead, draft):
 def test_a_systems_description_is_replaced_only_once_it_has_been_shown(cast, lead):
     first = revisions.start_assessment(cast.lead, building.SYSTEM, MODEL, timezone.now(), "The old words.")
     refusal = start(lead, page(lead, "assessment-start"), "The new words.")
-    assert "already described as “The old words.”" in words(refusal)
+    assert "already described as “The old words”" in words(refusal)
     assert (fresh(first).system.description, Assessment.objects.count()) == ("The old words.", 1)
     start(lead, refusal, "The new words.")
     assert (fresh(first).system.description, Assessment.objects.count()) == ("The new words.", 2)
