@@ -49,13 +49,6 @@ def mark_read(notices: QuerySet[Notice], now: datetime) -> None:
     notices.filter(read_at=None).update(read_at=now)
 
 
-def mark_read_on_commit(members: QuerySet[Member], paths: Collection[str], now: datetime) -> None:
-    """When this transaction commits, mark the members' existing notices about those pages as read."""
-    earlier = list(Notice.objects.filter(member__in=members, read_at=None, path__in=paths).values_list("pk", flat=True))
-    if earlier:
-        transaction.on_commit(lambda: mark_read(Notice.objects.filter(pk__in=earlier), now), robust=True)
-
-
 class Roster:
     """The ids of a team's active members, by role."""
 

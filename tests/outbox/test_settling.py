@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from assessments.services import gate_exceptions, reminders, reopening, review, submissions, validity
+from assessments.services import assignments, gate_exceptions, reminders, reopening, review, submissions, validity
 from outbox import channels, delivery
 from outbox.models import Message
 from teams import membership
@@ -175,3 +175,12 @@ def test_the_upgrade_gives_unread_notices_their_matters(cast, asked):
     Notice.objects.update(read_at=None)
     import_module("teams.migrations.0005_matters_of_earlier_notices").add_matters(apps, None)
     assert set(Matter.objects.values_list("notice", "key")) == expected
+
+
+def test_an_assignment_is_settled_when_its_draft_is_submitted(cast, committed):
+    assessment = building.build(cast.lead, NOW)
+    assignments.assign(cast.admin, assessment.pk, 2, cast.lead.pk, NOW)
+    assert new(cast.lead, "take on requirement 2") == 1
+    with committed():
+        building.submit(cast.lead, assessment, now=NOW)
+    assert new(cast.lead, "take on requirement 2") == 0
