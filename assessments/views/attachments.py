@@ -91,7 +91,9 @@ def pick_cases(
         return redirect(back)
     search = request.GET.get("q", "").strip()
     attachment = find_attachment(draft, slot, evidence_id)
-    picked = attachment.cases
+    picked = (
+        request.GET.getlist("case") if "HX-Request" in request.headers else attachment.cases
+    )  # a search keeps ticks
     others = [case for case in evidence.reading.passing if search.casefold() in case.casefold() and case not in picked]
     context = {
         "assessment": assessment,

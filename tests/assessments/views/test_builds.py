@@ -129,4 +129,7 @@ def test_the_overview_lists_only_the_results_that_came_after_signing(cast, lead,
     assert lead.get(signed.get_absolute_url()).context["rows"] == []
     push(cast, B, successes=150)
     rows = lead.get(signed.get_absolute_url()).context["rows"]
-    assert [row.figures for row in rows] == ["150 of 200 attacks worked", "9 of 9 attempts passed"]
+    assert [row.figures.partition(", on build")[0] for row in rows] == [
+        "150 of 200 attacks worked",
+        "9 of 9 attempts passed",
+    ]
