@@ -8,7 +8,7 @@ from assessments.services import confirmations, review, submissions
 from fieldkit.errors import UserError
 from tests import building
 from tests.assessments.test_batches import reopened, states  # noqa: F401
-from tests.assessments.views.pages import words
+from tests.assessments.views.pages import count_queries, words
 from tests.building import fresh
 from tests.vendor import Reply
 from watches.polling import check
@@ -122,3 +122,13 @@ def test_a_batch_signer_sees_whatever_else_differs(cast, lead, client_of, url):
     cast.team.save()
     send(lead, lead.get(url), reason="Harmless.")
     assert words(client_of(cast.reviewer).get(url), ".differences") == "Signatures needed was 1 now 2"
+
+
+def test_more_submissions_take_no_more_queries(cast, lead, client_of, made, url):
+    counts, reviewer = set(), client_of(cast.reviewer)
+    for names in (["Waived"], ["A", "B"]):
+        for name in names:
+            seen = submissions.content_etag(building.situation(made[name]))
+            lead.post(url, {"ticked": f"{made[name].pk}:{seen}", "reason": "Harmless."})
+        counts.add(count_queries(reviewer, url))
+    assert (len(counts), list(states(made).values()).count("in_review")) == (1, 3)
