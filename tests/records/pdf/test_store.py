@@ -65,7 +65,7 @@ def test_the_download_is_named_for_the_decision(cast, client_of):
     [
         ("退款助手 مُساعِد 👩‍💻", "退款助手-مُساعِد-👩‍💻-m"),
         ('../A "quoted"; name\u202e', "a-quoted-name-m"),
-        ("退" * 120, "退" * 73 + "…"),
+        ("退" * 120, "退" * 73),
     ],
     ids=["scripts", "punctuation", "too long for a file system"],
 )
