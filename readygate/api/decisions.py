@@ -69,6 +69,7 @@ class DecisionFilters(BaseModel):
     model: Line = ""
     outcome: Outcome | None = None
     state: DecisionState | None = None
+    valid_before: date | None = Field(default=None, description="Only those whose last day is earlier than this.")
 
 
 def _signed_revisions(request: ApiRequest) -> QuerySet[Revision]:
@@ -105,6 +106,7 @@ def list_decisions(request: ApiRequest, filters: Query[DecisionFilters]) -> List
         "assessment__model": filters.model,
         "outcome": filters.outcome,
         "state": filters.state,
+        "valid_until__lt": filters.valid_before,
     }
     revisions = _signed_revisions(request).filter(**{field: value for field, value in lookups.items() if value})
     return Listing(revisions.order_by("-signed_at", "-pk"), _serialize_page)

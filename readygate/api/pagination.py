@@ -9,6 +9,8 @@ from django.http import HttpRequest
 from ninja.pagination import LimitOffsetPagination
 from pydantic import BaseModel, Field
 
+from fieldkit.wording import listed
+from readygate.api.errors import ApiError
 from readygate.api.schemas import absolute_url
 
 Item = TypeVar("Item")
@@ -39,6 +41,11 @@ class Pagination(LimitOffsetPagination):
 
     def paginate_queryset(self, queryset: Any, pagination: Any, request: HttpRequest, **params: Any) -> dict[str, Any]:
         listing: Listing = queryset
+        known = [*(type(params["filters"]).model_fields if "filters" in params else ()), *Paging.model_fields]
+        if unknown := [name for name in request.GET if name not in known]:  # ignoring one would return everything
+            raise ApiError(
+                "invalid", f"{unknown[0]:.60}: There is no such filter. This list takes {listed(known, 20)}."
+            )
         page = super().paginate_queryset(listing.rows, pagination, request)
         next_offset = pagination.offset + pagination.limit
         next_url = None

@@ -22,6 +22,7 @@ from ledger import chain
 from ledger.models import Entry
 from records.packs import registers
 from records.packs.archive import DamagedPackError, PackFile, stored_chunks, stream_pack
+from records.packs.controls import controls_table
 from teams.models import Member
 
 MAX_DECISIONS = 5_000
@@ -155,6 +156,7 @@ def _pack_files(
         yield PackFile(f"{folder}/{seals.REVISION}", [decision.frozen_json.encode()])
         yield PackFile(f"{folder}/{seals.BUNDLE}", [decision.seal.bundle_json.encode()])
     yield PackFile("register.csv", registers.as_csv(registers.REGISTER_HEADER, register))
+    yield PackFile("controls.csv", controls_table(_load_decisions(decisions)))
     yield from _build_files(decisions, covered_ids, folders)
     for checklist in ChecklistVersion.objects.filter(pk__in=decisions.values("checklist_version")):
         yield PackFile(f"checklists/{checklist.sha256}.yaml", [checklist.text.encode()])

@@ -30,9 +30,13 @@ def _cell(value: object) -> str:
 def as_csv(header: str, rows: Iterable[CsvRow]) -> Iterator[bytes]:
     yield f"{header}\r\n".encode("utf-8-sig")  # the byte order mark makes Excel read it as UTF-8
     for row in rows:
-        line = io.StringIO()
-        csv.writer(line).writerow(map(_cell, row))
-        yield line.getvalue().encode()
+        yield csv_line(row).encode()
+
+
+def csv_line(row: CsvRow) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, row))
+    return line.getvalue()
 
 
 REGISTER_HEADER = (
