@@ -62,7 +62,12 @@ def _compare(source: Source, fetched: Fetched, raw_sha256: str, now: datetime) -
     current = source.latest
     try:
         content = extract(fetched.body, source.scope, now)
-        is_same = content.sha256 == current.content_sha256 and not content.doubt
+        # An earlier release's hash may leave out the field that took the model out of service.
+        is_same = (content.sha256, content.facts.listed, content.doubt) == (
+            current.content_sha256,
+            current.facts.listed,
+            "",
+        )
         changed = not is_same and differs(content, versions.content_of(current, source.scope))
     except UnreadableError as error:
         return Observation(error=str(error), raw=fetched.body)
@@ -70,4 +75,5 @@ def _compare(source: Source, fetched: Fetched, raw_sha256: str, now: datetime) -
         logger.exception("Reading source %s failed", source.pk)
         return Observation(error="Readygate failed while reading it. The server's log has the error.", raw=fetched.body)
     updates |= {"known_sha256": raw_sha256, "reread_at": min(filter(None, [now + REREAD_AFTER, content.changes_at]))}
+    updates |= source.retirement_updates(content.facts)
     return Observation(content, raw=fetched.body, updates=updates) if changed else Observation(updates=updates)

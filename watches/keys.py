@@ -71,6 +71,8 @@ def headers(style: str, secret: str) -> dict[str, str]:
         return {"x-api-key": secret, "anthropic-version": ANTHROPIC_VERSION}
     if style == KeyStyle.GOOGLE:
         return {"x-goog-api-key": secret}
+    if style == KeyStyle.AZURE:
+        return {"api-key": secret}
     return {"Authorization": f"Bearer {secret}"}
 
 

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -16,12 +16,17 @@ class Kind(models.TextChoices):
     PRICING = "pricing"
     SYSTEM_CARD = "system-card", "System card"
     OTHER = "other"
+    RETIREMENT = "retirement", "Retirement feed"  # watched for its dates, and never pinned
+
+
+PINNED_KINDS = (Kind.SNAPSHOT, Kind.PRICING, Kind.SYSTEM_CARD, Kind.OTHER)
 
 
 class KeyStyle(models.TextChoices):
     BEARER = "bearer", "Authorization: Bearer (most APIs)"
     ANTHROPIC = "anthropic", "x-api-key (Anthropic)"
     GOOGLE = "google", "x-goog-api-key (Gemini)"
+    AZURE = "azure", "api-key (Azure OpenAI)"
 
 
 class ApiKey(models.Model):
@@ -48,11 +53,15 @@ class Source(models.Model):
     selector = models.CharField(max_length=200, blank=True)
     path = models.CharField(max_length=200, blank=True)
     rows = models.BooleanField(default=False)
+    distributor = models.CharField(max_length=200, blank=True)  # in a retirement feed; empty for the model's maker
     host = models.TextField(blank=True, db_index=True)  # of the address, with any port
     key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="sources")
     owner = models.ForeignKey(Member, models.PROTECT, related_name="+")
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
     retired = models.BooleanField(default=False)  # neither listed nor fetched; its versions stay for the records
+    # What the latest read says of the model. In a price feed these can change without a new version.
+    retires_on = models.DateField(null=True)
+    replacement = models.TextField(blank=True)
     read_at = models.DateTimeField()  # when it was last read successfully
     checked_at = models.DateTimeField(default=timezone.now)  # when it was last tried
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -71,7 +80,7 @@ class Source(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["team", "kind", "url", "model", "selector", "path", "rows"],
+                fields=["team", "kind", "url", "model", "selector", "path", "rows", "distributor"],
                 condition=~models.Q(url=""),
                 name="one_source_an_address",
             )
@@ -82,7 +91,7 @@ class Source(models.Model):
 
     @property
     def scope(self) -> SourceScope:
-        return SourceScope(self.kind, self.model, self.selector, self.path, self.rows)
+        return SourceScope(self.kind, self.model, self.selector, self.path, self.rows, self.distributor)
 
     @property
     def latest(self) -> "Version":
@@ -108,6 +117,11 @@ class Source(models.Model):
     def key_etag(self) -> str:
         """Changes whenever its API key is given, replaced or forgotten."""
         return self.key.given_at.isoformat() if self.key else "none"
+
+    def retirement_updates(self, facts: SourceFacts) -> dict[str, date | str | None]:
+        """The columns to change after a read that gave these facts."""
+        said = {"retires_on": facts.retires_on, "replacement": facts.replacement or ""}
+        return {name: value for name, value in said.items() if value != getattr(self, name)}
 
     def end_outage(self) -> None:
         self.outage_since, self.outage_reason, self.outage_sha256, self.failures = None, "", "", 0

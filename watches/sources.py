@@ -49,7 +49,8 @@ def add_previewed(member: Member, preview: Preview, scope: SourceScope, now: dat
     if existing := _find_existing(source):
         if source.key:
             Source.objects.filter(pk=existing.pk).update(key=source.key)
-        if existing.outage_since or existing.due_at < now or not _is_current(content, existing):
+        is_behind = existing.retirement_updates(content.facts) or not _is_current(content, existing)
+        if existing.outage_since or existing.due_at < now or is_behind:
             polling.check(existing.pk, now)
         existing.refresh_from_db()
         return existing
@@ -57,13 +58,15 @@ def add_previewed(member: Member, preview: Preview, scope: SourceScope, now: dat
 
 
 def upload_version(member: Member, source: Source, filename: str, file: BinaryIO, now: datetime) -> Version | None:
-    """Record the file as the next version. Returns None, and stores nothing, if it says what the current one says."""
+    """Record the file as the next version. Returns None, and keeps only its retirement date, if it is no change."""
     require_role(member, *EDITORS)
     if source.url:
         raise UserError("This source is read from its address. To use a file instead, add it as a new source.")
     raw = file.read(MAX_BYTES + 1)
     content = extract_valid(raw, source.scope, now)
     if _is_current(content, source):
+        if updates := source.retirement_updates(content.facts):
+            Source.objects.filter(pk=source.pk, current=source.current_id).update(**updates)
         return None
     stored = files.store([raw])
     with transaction.atomic():

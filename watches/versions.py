@@ -61,6 +61,7 @@ def record(
         filename=filename,
     )
     source.current = version
+    source.retires_on, source.replacement = content.facts.retires_on, content.facts.replacement or ""
     source.save()
     summary = f"Source “{source.name}”: version {version.number} {action}"
     hashes = {"raw_sha256": raw_sha256, "content_sha256": content.sha256}

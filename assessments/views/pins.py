@@ -21,14 +21,14 @@ from checklists.content import SOURCE_LABELS
 from fieldkit.errors import UserError
 from teams.models import Member, Role
 from watches import sources
-from watches.models import Kind, Source
+from watches.models import PINNED_KINDS, Kind, Source
 from watches.versions import content_of
 from watches.views.add_source import add_source_page, vendor_page
 
 
 @assessment_view(Role.LEAD)
 def choose_source(request: HttpRequest, member: Member, assessment: Assessment, kind: str) -> HttpResponse:
-    if kind not in Kind.values:
+    if kind not in PINNED_KINDS:
         raise Http404
     draft = working_draft(assessment)
     context = {"assessment": assessment, "kind": Kind(kind), "checklist": draft.checklist, "draft": draft}
@@ -59,7 +59,7 @@ def choose_source(request: HttpRequest, member: Member, assessment: Assessment, 
 @assessment_view(Role.LEAD)
 def new_source(request: HttpRequest, member: Member, assessment: Assessment, kind: str, seen: str = "") -> HttpResponse:
     """`seen` is the etag of the pins that it replaces. It is in the path, so that it lasts through the preview."""
-    if kind not in (*Kind.values, FROM_VENDOR):
+    if kind not in (*PINNED_KINDS, FROM_VENDOR):
         raise Http404
     working_draft(assessment)
     back = requirement_url(assessment, 1)

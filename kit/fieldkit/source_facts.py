@@ -1,5 +1,6 @@
 """The facts extracted from a version of a source, which the rule uses along with its hash."""
 
+from datetime import date
 from decimal import Decimal
 
 from fieldkit.documents import Document
@@ -9,5 +10,8 @@ class SourceFacts(Document):
     # Snapshot sources. `listed` is None when the document is not a list of models.
     listed: bool | None = None
     resolves_to: str | None = None  # the exact snapshot behind the model id, where the source gives one
+    # Any source about one model: the first day (UTC) on which it no longer answers, and what to use instead.
+    retires_on: date | None = None
+    replacement: str | None = None
     # Pricing sources: US dollars per million tokens, under "input" and "output" where those are known.
     prices: dict[str, Decimal] = {}

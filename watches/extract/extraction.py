@@ -38,6 +38,7 @@ class SourceScope:
     # On a pricing page, only the model's table rows. Set it from `extractors.has_rows`; rows that later vanish are
     # unreadable.
     rows: bool = False
+    distributor: str = ""  # in a retirement feed, whose dates count, such as `aws-bedrock`; empty for the maker's
 
 
 @dataclass(frozen=True)
