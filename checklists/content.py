@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from checklists.retirement import Retirement
 from checklists.tools import Tool
 from fieldkit.documents import BenchmarkRun, Drill, InjectionRun, TestCounts
 from fieldkit.source_facts import SourceFacts
@@ -162,6 +163,19 @@ class Content(BaseModel):
     confirmed: dict[int, Confirmation] = {}
     editors: list[int] = []  # everyone who changed it since the last independent signature
     tools_changed_at: datetime | None = None  # the last change that made a cited run stale
+    # Copied from what the team knows, each time that a draft is saved.
+    retirements: list[Retirement] = []  # the model's, earliest first
+    fallback_retirement: Retirement | None = None  # the earliest that binds
+
+    @property
+    def retirement(self) -> Retirement | None:
+        """The earliest that binds the model."""
+        return next((retirement for retirement in self.retirements if retirement.is_binding), None)
+
+    @property
+    def retires_on(self) -> date | None:
+        """The date that the pinned snapshot source gives."""
+        return next((found.on for found in self.retirements if found.is_binding and not found.is_delisting), None)
 
     @property
     def snapshot(self) -> str:

@@ -37,3 +37,9 @@ def same_fallback(drilled: str, named: str) -> bool:
     """Either is blank, or one names the other, perhaps with a provider's prefix or a few more words."""
     shorter, longer = sorted((drilled.casefold(), named.casefold()), key=len)
     return not shorter or bool(re.search(rf"(?<![\w-]){re.escape(shorter)}(?![\w-])", longer))
+
+
+def named_in(text: str) -> set[str]:
+    """The ids that a line of free text may name: each of its words, with and without a provider's prefix."""
+    words = {word.strip(".:") for word in re.findall(r"[\w.:/@+-]+", f"{text} {text.lower()}")}
+    return {text, *words, *(re.split(r"[/:]", word, maxsplit=1)[-1] for word in words)} - {""}

@@ -5,6 +5,7 @@ from assessments.models.coverage import Admission, CoveredBuild
 from assessments.models.gate import GateAnswer, GateException
 from assessments.models.known_tools import KnownTool
 from assessments.models.results import Result
+from assessments.models.retirements import SweptRetirements, TypedRetirement
 from assessments.models.revisions import Cause, PinnedSource, ReturnedSubmission, Revision, Seal, Signature
 from assessments.models.states import STANDING, WORKING, State
 
@@ -31,6 +32,8 @@ __all__ = [
     "Seal",
     "Signature",
     "State",
+    "SweptRetirements",
     "System",
+    "TypedRetirement",
     "get_checklist",
 ]

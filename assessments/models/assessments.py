@@ -36,6 +36,7 @@ class Assessment(models.Model):
     changes = models.PositiveIntegerField(default=0)  # a counter, by which the gate detects a concurrent change
     # Results that were set aside since its last independent signature.
     newly_set_aside: "models.ManyToManyField[Result, Any]" = models.ManyToManyField("Result", related_name="+")
+    retirements_told = models.JSONField(default=dict)  # see `services.retirement_news`
     # Denormalised by `services.history.log_change`, so that lists can filter and count by index.
     decision_state = models.CharField(max_length=12, choices=State, blank=True)
     working_state = models.CharField(max_length=12, choices=State, blank=True)

@@ -33,8 +33,9 @@ class Revision(models.Model):
     squares = models.CharField(max_length=40)  # a letter for each requirement: see `checklists.progress`
     note = models.TextField(blank=True)
     outcome = models.CharField(max_length=10, blank=True)
-    valid_until = models.DateField(null=True)
+    valid_until = models.DateField(null=True)  # as frozen, or the eve of `retires_on` if that is earlier
     valid_reason = models.CharField(max_length=40, blank=True)
+    retires_on = models.DateField(null=True)  # as its snapshot source says
 
     sha256 = models.CharField(max_length=64, blank=True)  # of `frozen_json`
     snapshot = models.CharField(max_length=200, blank=True)  # copied from `frozen`, for the gate's lookup
@@ -157,6 +158,7 @@ class PinnedSource(models.Model):
     max_unread = models.DurationField(db_column="patience")
     noted_version = models.ForeignKey(Version, models.PROTECT, related_name="+")  # the last that the sweep has handled
     noted_outage = models.DateTimeField(null=True)  # the source's `read_at`, once the sweep has seen it unread
+    upgraded_at = models.DateTimeField(null=True)  # for a pin older than retirement dates: when they began to count
 
     class Meta:
         db_table = "assessments_reliance"
@@ -181,5 +183,5 @@ class Cause(models.Model):
 
     @property
     def kind(self) -> str:
-        """One of "changed", "result" and "expired". Version 1 of the database also has "unread" and "drill"."""
+        """One of "changed", "result", "expired" and "retired". Version 1 of the database adds "unread" and "drill"."""
         return self.key.partition(":")[0]

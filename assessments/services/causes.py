@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db.models import Q
+
 from assessments.dates import end_of_day, in_utc
 from assessments.models import Cause, PinnedSource, Revision
 from checklists.content import Content
@@ -51,6 +53,11 @@ class Pause:
 
     def is_active(self, moment: datetime) -> bool:
         return self.since <= moment and (self.until is None or moment < self.until)
+
+
+def delisted(path: str = "") -> Q:
+    """The source at this path omits its model or calls it retired. Read in the database, to spare parsing the facts."""
+    return Q(**{f"{path}current__facts_json__contains": '"listed":false'})
 
 
 def pin_states(revision_ids: Collection[int]) -> dict[int, list[PinState]]:

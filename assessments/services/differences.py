@@ -397,6 +397,7 @@ IGNORED: dict[type[BaseModel], dict[str, tuple[str, ...]]] = {
     Content: {
         "the same throughout an assessment": ("model",),
         "says who changed it": ("editors",),
+        "always shown in full": ("retirements", "fallback_retirement"),
         "shown in `attachments`, and as bad news if it failed": ("removed",),
         "shown by the checks that it makes stale": ("stale", "tools_changed_at"),
     },

@@ -15,7 +15,7 @@ from fieldkit.errors import UserError
 from teams.access import require_role
 from teams.models import Member
 from watches import sources, versions
-from watches.models import Source
+from watches.models import PINNED_KINDS, Source
 
 
 def pin_source(member: Member, assessment_id: int, source: Source, now: datetime, tied: Iterable[int] = ()) -> None:
@@ -44,6 +44,8 @@ def _add_pin(draft: Draft, source: Source, tied: set[int], member: Member) -> No
     content, checklist = draft.content, draft.revision.checklist
     if source.retired:
         raise UserError(f"{source.name} has been retired. Add it again to pin it.")
+    if source.kind not in PINNED_KINDS:
+        raise UserError("A retirement feed is watched for its dates, and is not pinned.")
     if source.model not in ("", content.model, content.snapshot):
         raise UserError(f"{source.name} is about {source.model}, not {content.model}.")
     key = pin_key(source)

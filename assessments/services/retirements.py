@@ -1,0 +1,142 @@
+"""What a team knows of its models' retirements: from its sources, and from what its leads typed in."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, date, datetime
+
+from django.db import transaction
+from django.db.models import Q
+
+from assessments.models import TypedRetirement
+from assessments.services.causes import delisted
+from assessments.services.conflicts import ConflictError, etag
+from assessments.services.validation import required_text
+from checklists.content import Content
+from checklists.model_ids import named_in
+from checklists.retirement import Retirement as Retirement
+from fieldkit.errors import UserError
+from fieldkit.wording import day
+from ledger import chain
+from teams.access import require_role
+from teams.models import Member, Role, Team
+from watches.models import Kind, Source
+
+MAX_NOTE = 200
+YEARS = range(2000, 2200)  # outside these, a typed date is a slip
+
+ByModel = Mapping[str, list[Retirement]]
+
+
+def known_retirements(team_id: int, model_ids: Collection[str]) -> dict[str, list[Retirement]]:
+    """The dates for each of these models that has any, earliest first."""
+    known = load(team_id, model_ids)
+    dated = {model: [found for found in known[model] if not found.is_delisting] for model in known}
+    return {model: dates for model, dates in dated.items() if dates}
+
+
+def load(team_id: int, model_ids: Collection[str]) -> dict[str, list[Retirement]]:
+    """Like `known_retirements`, with delistings too."""
+    return load_by_team(Q(team=team_id, model__in=model_ids)).get(team_id, {})
+
+
+def load_by_team(where: Q) -> dict[int, dict[str, list[Retirement]]]:
+    """Dates and delistings by team and model, in two queries. `where` may name `team` and `model`."""
+    by_team: dict[int, dict[str, list[Retirement]]] = defaultdict(dict)
+    for team_id, model, found in sorted([*_from_sources(where), *_typed(where)], key=lambda row: _order(row[2])):
+        by_team[team_id].setdefault(model, []).append(found)
+    return by_team
+
+
+def _order(retirement: Retirement) -> tuple[date, bool, int]:
+    return retirement.on, not retirement.is_binding, retirement.source_id or 0
+
+
+def _from_sources(where: Q) -> Iterator[tuple[int, str, Retirement]]:
+    sources = Source.objects.filter(where, retired=False).exclude(model="").annotate(is_delisted=delisted())
+    rows = sources.filter(Q(retires_on__isnull=False) | Q(is_delisted=True)).values_list(
+        "team", "model", "pk", "name", "kind", "retires_on", "replacement", "is_delisted", "current__seen_at"
+    )
+    for team_id, model, pk, name, kind, on, replacement, is_delisted, seen_at in rows:
+        is_binding = kind == Kind.SNAPSHOT
+        if on:
+            yield team_id, model, Retirement(on, name, is_binding, replacement, pk)
+        if is_delisted and is_binding:
+            seen_on = seen_at.astimezone(UTC).date()
+            yield team_id, model, Retirement(seen_on, name, True, replacement, pk, is_delisting=True)
+
+
+def _typed(where: Q) -> Iterator[tuple[int, str, Retirement]]:
+    for typed in TypedRetirement.objects.filter(where).select_related("by__user"):
+        yield typed.team_id, typed.model, Retirement(typed.on, f"{typed.by.name} ({typed.note})", False)
+
+
+def models_in(content: Content) -> set[str]:
+    """The ids whose retirement concerns a revision: its model, its snapshot and its fallback."""
+    return {content.model, content.snapshot, *named_in(content.answer("fallback"))}
+
+
+def with_retirements(content: Content, known: ByModel) -> Content:
+    """A shallow copy of the content that holds what is known now."""
+    return content.model_copy(update=_fields(content, known))
+
+
+def update_retirements(team_id: int, content: Content) -> None:
+    """Give a draft's content what is known now."""
+    for name, value in _fields(content, load(team_id, models_in(content))).items():
+        setattr(content, name, value)
+
+
+def _fields(content: Content, known: ByModel) -> dict[str, object]:
+    """Only the pinned snapshot source binds the model, since another may be another distributor's.
+
+    A revision pins nothing about its fallback, so any snapshot source binds that.
+    """
+    pin = content.pins.get("snapshot")
+    own = []
+    for model in {content.model, content.snapshot}:
+        for found in known.get(model, []):
+            if pin and found.source_id == pin.source:
+                own.append(found)
+            elif not found.is_delisting:
+                own.append(replace(found, is_binding=False))
+    fallback = [found for model in named_in(content.answer("fallback")) for found in known.get(model, [])]
+    binding = min((found for found in fallback if found.is_binding), key=_order, default=None)
+    return {"retirements": sorted(own, key=_order), "fallback_retirement": binding}
+
+
+def typed_for(team_id: int, model_id: str) -> TypedRetirement | None:
+    return TypedRetirement.objects.filter(team=team_id, model=model_id).select_related("by__user").first()
+
+
+def typed_etag(typed: TypedRetirement | None) -> str:
+    """What the form for `type_in` sends as `seen`. Empty while no date is typed in."""
+    return etag([typed.on, typed.note]) if typed else ""
+
+
+def type_in(member: Member, model_id: str, on: date | None, note: str, seen: str, now: datetime) -> None:
+    """Record a date that no source gives, or take it back with None. It is shown and announced, and binds nothing."""
+    require_role(member, Role.LEAD)
+    model_id = required_text(model_id, "Give the model's id.", 200)
+    if on:
+        note = required_text(note, "Say where the date comes from, such as the vendor's mail of 3 March.", MAX_NOTE)
+        if on.year not in YEARS:
+            raise UserError(f"Check the year of the retirement date: {on.year}.")
+    with transaction.atomic():
+        Team.objects.select_for_update(no_key=True).get(pk=member.team_id)
+        typed = typed_for(member.team_id, model_id)
+        if ((typed.on, typed.note) == (on, note)) if typed else on is None:
+            return
+        if seen != typed_etag(typed):
+            theirs = f"{day(typed.on)} ({typed.note})" if typed else ""
+            raise ConflictError(theirs, typed.by_id if typed else None, typed_etag(typed))
+        if typed:
+            typed.delete()
+        if on:
+            TypedRetirement.objects.create(team_id=member.team_id, model=model_id, on=on, note=note, by=member, at=now)
+            action, summary = "retirement.typed", f"Typed in that {model_id} retires on {day(on)}: {note}"
+        else:
+            action, summary = "retirement.taken_back", f"Took back the retirement date of {model_id}"
+        chain.append_entry(
+            member.team_id, member.signed_as, action, f"team:{member.team_id}", summary, now, model=model_id
+        )

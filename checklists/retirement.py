@@ -1,0 +1,32 @@
+"""A model's retirement, as one source tells it."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from fieldkit.wording import day
+
+
+@dataclass(frozen=True)
+class Retirement:
+    """Stored in revisions, so fields are added but never renamed."""
+
+    on: date  # the first day on which the model no longer answers, in UTC
+    source: str  # who says so
+    is_binding: bool  # it comes from a snapshot source; any other date is only shown
+    replacement: str = ""
+    source_id: int | None = None  # None if a lead typed it in
+    is_delisting: bool = False  # the source omits the model or calls it retired, and `on` is when that was first read
+
+    @property
+    def last_day(self) -> date:
+        return self.on - timedelta(1)
+
+    def has_come(self, today: date) -> bool:
+        return self.is_delisting or self.on <= today
+
+    def sentence(self, model: str, today: date) -> str:
+        if self.is_delisting:
+            return f"{self.source} does not list {model}, or calls it retired."
+        verb = "retired" if self.has_come(today) else "retires"
+        instead = f", and suggests {self.replacement}" if self.replacement else ""
+        return f"{self.source} says that {model} {verb} on {day(self.on)}{instead}."
