@@ -56,11 +56,19 @@ def approvers(team_id: int, barred: set[int]) -> QuerySet[Member]:
 
 
 def submit(
-    member: Member, assessment_id: int, proposal: Proposal, seen: str, now: datetime, ask: Collection[int] = ()
+    member: Member,
+    assessment_id: int,
+    proposal: Proposal,
+    seen: str,
+    now: datetime,
+    ask: Collection[int] = (),
+    *,
+    batch: SharedCause | None = None,
 ) -> Revision:
     """Freeze the draft with a proposal. `seen` is its `content_etag` as the lead read it.
 
-    The reviewers in `ask` are told, or else all who can approve it. Any of those may sign.
+    The reviewers in `ask` are told, or else all who can approve it. Any of those may sign. Submissions with the
+    same `batch` make one notice.
     """
     with locked_by(member, assessment_id, Role.LEAD) as assessment:
         revision = working_draft(assessment)
@@ -93,7 +101,7 @@ def submit(
         able = set(approvers(member.team_id, barred).values_list("pk", flat=True))
         requested = able & set(ask) if len(able & set(ask)) >= revision.frozen.quorum else set()
         revision.requested.set(requested)
-        _ask_for_review(member, revision, proposal.outcome, requested or able, now)
+        _ask_for_review(member, revision, requested or able, batch, now)
         summary = f"Submitted revision {revision.number}: {proposal.outcome.label}"
         log_revision_change(revision, member, "revision.submitted", summary, now)
         return revision
@@ -124,9 +132,10 @@ def _save_as_submitted(revision: Revision, frozen: Frozen, submitter: Member) ->
     revision.save()
 
 
-def _ask_for_review(lead: Member, revision: Revision, outcome: Outcome, reviewers: set[int], now: datetime) -> None:
-    title = revision.assessment.title
-    batch = None
+def _ask_for_review(
+    lead: Member, revision: Revision, reviewers: set[int], batch: SharedCause | None, now: datetime
+) -> None:
+    title, outcome = revision.assessment.title, revision.frozen.proposal.outcome
     if source := changed_source(revision.assessment.decision):
         batch = SharedCause(
             f"{lead.name} submitted them after “{source.name}” changed.", reverse("source-clear", args=[source.pk])
