@@ -12,6 +12,7 @@ from assessments.views import (
     decisions,
     gate,
     history,
+    moves,
     overview,
     pins,
     prompts,
@@ -83,6 +84,9 @@ urlpatterns = [
     path("checklists/", checklists.checklist, name="checklist"),
     path("checklists/file/", checklists.checklist_file, name="checklist-file"),
     path("systems/<int:pk>/", systems.system, name="system"),
+    path("move/", moves.move_systems, name="move-systems"),
+    path("move/<slug:key>/sources/<slug:kind>/", moves.new_source, name="move-source"),
+    path("move/<slug:key>/sources/<slug:kind>/<slug:seen>/", moves.new_source, name="move-source"),
     path("assessments/new/", revisions.start_assessment, name="assessment-start"),
     path("assessments/<int:pk>/", include(assessment_patterns)),
 ]

@@ -16,9 +16,11 @@ from django.shortcuts import render
 from django.urls import get_resolver, path, reverse
 from django.utils import timezone
 
+from assessments.services.moves import Move
 from teams import invitations
 from teams.access import team_view
 from teams.models import Notice
+from tests.assessments.moving import NEW
 from tests.test_routes import ROUTES
 
 SECONDS_EACH, FEWEST_CALLS, MOST_CALLS = 0.4, 10, 100
@@ -35,6 +37,7 @@ def _pages(lead):
     source = company.named("Re-opened").working.content.pins["pricing"]
     ids = {
         "system": draft.system_id,
+        "move": Move(draft.team_id, draft.model, NEW).key,
         "evidence": content.attached("closed_set")[0].evidence,
         "covered": company.named("Routine").decision.covered_builds.get().pk,
         "version": source.version,
@@ -44,6 +47,7 @@ def _pages(lead):
         **{"one": 1, "slot": "closed_set", "result": "drill", "kind": "pricing"},
     }
     queries = {"waive": "?check=harness", "tools-import": f"?file={content.attached('tools')[0].evidence}"}
+    queries["move-systems"] = f"?from={draft.model}&to={NEW}"
     for name, (arguments, readers, _) in ROUTES.items():
         ids["assessment"] = company.named(SUBJECTS.get(name, "Draft")).pk
         ids["source"] = company.unreadable_source().pk if name == "source-came-back" else source.source

@@ -24,6 +24,7 @@ NAMED_BY = {
     "tools-bound": {"ticked"},
     "tools-accept": {"ticked", "setup"},
     "source-clear": {"ticked"},
+    "move-systems": {"ticked", "seen-pricing", "seen-retention", "shown", "drop"},  # a drop only adds
     "reject": {"sha256"},
     "withdraw": {"sha256"},
     "revoke": {"sha256"},
@@ -41,7 +42,7 @@ NEED_NO_STATE = {
         *("teams:revoke_invitation", "teams:revoke_token", "outbox:remove_channel"),
     },
     "It ends every role, whichever they are.": {"teams:deactivate"},
-    "It carries the etag of the pins in its address.": {"pin-new"},
+    "It carries the etag of the pins in its address.": {"pin-new", "move-source"},
     "It changes nothing that anyone entered.": {
         *("ledger", "audit", "pack", "source-check", "outbox:retry", "outbox:try_channel"),
     },

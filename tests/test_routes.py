@@ -11,12 +11,13 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from assessments.services import revisions
+from assessments.services.moves import Move
 from ledger.models import Entry
 from outbox import channels
 from teams import invitations, tokens
 from teams.models import Notice
 from tests import building
-from tests.assessments import pushing
+from tests.assessments import moving, pushing
 from tests.valid_posts import valid_post
 
 ROLES = ("admin", "lead", "reviewer", "auditor")
@@ -96,6 +97,8 @@ ROUTES = {
     "assign": ({**ASSESSMENT, "number": "one"}, None, EDITORS),
     "system": ({"pk": "system"}, ALL, None),
     "assessment-start": ({}, LEAD, LEAD),
+    "move-systems": ({}, ALL, LEAD),
+    "move-source": ({"key": "move", "kind": "kind"}, LEAD, LEAD),
     "assessment": (ASSESSMENT, ALL, None),
     "evidence-progress": ({}, ALL, None),
     "evidence-settle": ({}, None, LEAD),
@@ -158,7 +161,7 @@ ROUTE_GROUPS = [
     pytest.param([name for name in ROUTES if name not in NEED_A_PDF], id="pages"),
     pytest.param(sorted(NEED_A_PDF), id="pdfs", marks=pytest.mark.slow),
 ]
-NOT_IDS = {"one", "slot", "result", "kind"}
+NOT_IDS = {"move", "one", "slot", "result", "kind"}
 
 
 def route_names(patterns, namespace=""):
@@ -181,6 +184,7 @@ def world(cast, vendor):
     ids = {
         "assessment": assessment.pk,
         "system": assessment.system_id,
+        "move": Move(cast.team.pk, building.MODEL, moving.NEW).key,
         "evidence": content.attached("closed_set")[0].evidence,
         "recorded": assessment.system.results.first().pk,
         "covered": building.fresh(assessment).decision.covered_builds.get().pk,
@@ -192,7 +196,7 @@ def world(cast, vendor):
         "invitation": invitations.invite(cast.admin, "new@example.com", ["lead"], now)[0].pk,
         **{"one": 1, "slot": "closed_set", "result": "drill", "kind": "pricing"},
     }
-    query = f"?check=harness&file={content.attached('tools')[0].evidence}"
+    query = f"?check=harness&file={content.attached('tools')[0].evidence}&from={building.MODEL}&to={moving.NEW}"
 
     def url(name, reader):
         own = {"notice": Notice.objects.create(member=reader, text="News", path="/").pk}

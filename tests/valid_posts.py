@@ -19,7 +19,7 @@ from checklists.content import Claim
 from evidence.models import PendingUpload
 from records.pdf import store
 from tests import building
-from tests.assessments import story
+from tests.assessments import moving, story
 from tests.vendor import Reply
 from watches import polling
 
@@ -104,6 +104,9 @@ def _source_post(name, url, cast, client, vendor):
     source = cast.team.sources.get(kind="pricing")
     pinned = shown.pins(building.working_content(cast.team.assessments.get()), "pricing").etag
     match name:
+        case "move-source":
+            vendor.serve("/next.json", {moving.NEW: story.DEARER[building.MODEL]})
+            return Post({"url": vendor.url("/next.json")})
         case "source-new" | "pin-new":
             vendor.serve("/other.json", story.DEARER)
             return Post({"kind": "pricing", "model": building.MODEL, "url": vendor.url("/other.json")})
@@ -219,6 +222,8 @@ def _decision_post(name, url, world, cast, client, vendor):
     match name:
         case "confirm":
             return Post(prefilled(client, assessment.get_absolute_url(), "form:has([name=stale])") | REASON)
+        case "move-systems":
+            return Post(prefilled(client, url, "#unstarted"))
         case "source-clear":
             return Post(prefilled(client, url, "form:has([name=ticked])") | REASON)
         case "gate":

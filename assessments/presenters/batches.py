@@ -65,11 +65,8 @@ def _batch_row(
         seen = working.sha256
         keys = {key for key, pin in situation.content.pins.items() if pin.source == source.pk}
         differences = [item for item in compare(signed.frozen, working.frozen) if item.key not in keys]
-        obstacle = batches.obstacle_to_batch_signing(signed, working, source, late_news)
-        if member.is_reviewer and member.pk in review.barred_ids(working):
-            obstacle = "You had a hand in it, so you cannot approve it."
-        elif any(signature.member_id == member.pk and not signature.void for signature in working.signatures.all()):
-            obstacle = "You have signed it. It needs more signatures."
+        obstacle = review.obstacle_for_signer(member, working)
+        obstacle = obstacle or batches.obstacle_to_batch_signing(signed, working, source, late_news)
     reasons = list(dict.fromkeys(confirmation.reason for confirmation in situation.content.confirmed.values()))
     if working.sha256 and not obstacle and situation.content.prompts != signed.frozen.content.prompts:
         reasons.append("Its prompts are those of an admitted build, which becomes the signed one.")

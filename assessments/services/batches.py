@@ -29,7 +29,7 @@ def reopened_by(source_id: int) -> QuerySet[Assessment]:
     return Assessment.objects.filter(decision__in=moved.values("revision"), decision_state=State.REOPENED)
 
 
-def _is_admitted(signed: Revision, content: Content) -> bool:
+def is_admitted(signed: Revision, content: Content) -> bool:
     """Its prompts are those of a build that the decision has admitted, and still covers."""
     prompts_sha256 = prompts_hash(content.prompts)
     return any(
@@ -46,7 +46,7 @@ def _differs_otherwise(signed: Revision, working: Revision, source: Source) -> s
         return f"It has other causes too: {signed.note.lower()}."
     if any(key not in content.pins or content.pins[key].source != source.pk for key in keys):
         return "It no longer pins this source."
-    if content.prompts != before.prompts and not _is_admitted(signed, content):
+    if content.prompts != before.prompts and not is_admitted(signed, content):
         return "Its prompts differ from the signed ones."
     if {tool.definition.fingerprint for tool in content.tools} != {
         tool.definition.fingerprint for tool in before.tools
@@ -111,18 +111,25 @@ def _shortfalls(frozen: Frozen) -> set[tuple[str, str]]:
     }
 
 
-def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source, late_news: list[BadNews]) -> str:
-    """Why a submission needs a page of its own; empty if only this source's change sets it apart from the last."""
-    before, after = signed.frozen, submitted.frozen
-    same_terms = (before.proposal, before.withheld) == (after.proposal, after.withheld)
-    if not (same_terms and is_same_or_upgraded(signed.checklist, submitted.checklist)):
-        return "Its outcome, terms or checklist differ from those signed before."
-    if {result.id for result in after.verdict.gaps} - {result.id for result in before.verdict.gaps}:
-        return "It has gaps that were not there before."
+def obstacle_to_short_review(signed: Revision, after: Frozen, late_news: list[BadNews]) -> str:
+    """What needs a full review, whatever the batch: new gaps, bad news, or no independent review to build on."""
+    before = signed.frozen
+    known = {gap.id for gap in before.verdict.gaps}
+    if gaps := [gap for gap in after.verdict.gaps if gap.id not in known]:
+        return f"It has gaps that were not there before. {gaps[0].reason}"
     if _shortfalls(after) - _shortfalls(before):
         return "A check that fails or is waived now rests on other evidence."
     if not signed.independent:
         return "The decision before it was not independently reviewed."
     if news := [*after.bad_news, *late_news]:
         return f"There is bad news to read first. {news[0].title}."
-    return _differs_otherwise(signed, submitted, source)
+    return ""
+
+
+def obstacle_to_batch_signing(signed: Revision, submitted: Revision, source: Source, late_news: list[BadNews]) -> str:
+    """Why a submission needs a page of its own; empty if only this source's change sets it apart from the last."""
+    before, after = signed.frozen, submitted.frozen
+    same_terms = (before.proposal, before.withheld) == (after.proposal, after.withheld)
+    if not (same_terms and is_same_or_upgraded(signed.checklist, submitted.checklist)):
+        return "Its outcome, terms or checklist differ from those signed before."
+    return obstacle_to_short_review(signed, after, late_news) or _differs_otherwise(signed, submitted, source)

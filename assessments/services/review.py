@@ -44,6 +44,15 @@ def may_sign_alone(member: Member, revision: Revision) -> bool:
     return member.pk == revision.submitted_by_id and not approvers(member.team_id, barred_ids(revision)).exists()
 
 
+def obstacle_for_signer(member: Member, revision: Revision) -> str:
+    """Why a page of many submissions offers this member no tick for this one; empty if it does."""
+    if member.is_reviewer and member.pk in barred_ids(revision):
+        return "You had a hand in it, so you cannot approve it."
+    if any(signature.member_id == member.pk and not signature.void for signature in revision.signatures.all()):
+        return "You have signed it. It needs more signatures."
+    return ""
+
+
 def bad_news_etag(late_news: list[BadNews]) -> str:
     """Covers the bad news since submission that a signer was shown; empty if there was none."""
     return etag(late_news) if late_news else ""
@@ -58,13 +67,14 @@ def approve(
     seen: str = "",
     *,
     keep_builds: bool = False,
+    batch: SharedCause | None = None,
 ) -> Revision:
     """Sign the submission with that hash. Returns the revision, which is back in draft if it no longer holds.
 
     `seen` is the `bad_news_etag` of the page that the reviewer read. The earlier decision's builds stay covered for
-    some days if every signer says `keep_builds`.
+    some days if every signer says `keep_builds`. Those signed with the same `batch` are announced together.
     """
-    return _sign(member, assessment_id, sha256, accepted, seen, now, alone=False, keep_builds=keep_builds)
+    return _sign(member, assessment_id, sha256, accepted, seen, now, alone=False, keep_builds=keep_builds, batch=batch)
 
 
 def sign_alone(
@@ -84,6 +94,7 @@ def _sign(
     *,
     alone: bool,
     keep_builds: bool,
+    batch: SharedCause | None = None,
 ) -> Revision:
     with locked_by(member, assessment_id, Role.LEAD if alone else Role.REVIEWER) as assessment:
         signatures = Signature.objects.filter(revision__assessment=assessment, sha256=sha256, void=False)
@@ -127,7 +138,7 @@ def _sign(
         summary += "".join(f". Shown since submission: {news.title}" for news in late_news)
         log_revision_change(revision, member, "revision.signed", summary, now)
         if alone or signatures.count() >= frozen.quorum:
-            _put_in_force(assessment, revision, member, now, independent=not alone)
+            _put_in_force(assessment, revision, member, batch, now, independent=not alone)
         return revision
 
 
@@ -175,10 +186,16 @@ def obstacle_to_signing(revision: Revision, now: datetime) -> str:
     return no_longer_allowed(frozen.proposal.outcome, frozen.withheld, evaluate(situation))
 
 
-def _put_in_force(assessment: Assessment, revision: Revision, signer: Member, now: datetime, independent: bool) -> None:
+def _put_in_force(
+    assessment: Assessment,
+    revision: Revision,
+    signer: Member,
+    batch: SharedCause | None,
+    now: datetime,
+    independent: bool,
+) -> None:
     """Supersede the earlier decision, announce this one, seal it, and queue its PDF."""
     earlier = assessment.decision
-    batch = None
     if source := changed_source(earlier):
         batch = SharedCause(f"{signer.name} signed them after “{source.name}” changed.", source.get_absolute_url())
     situation = Situation(revision.checklist, revision.frozen.content, now)

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db import transaction
 from django.urls import reverse
 
-from assessments.models import Assessment, Cause, Result, Revision, State, System, get_checklist
+from assessments.models import STANDING, Assessment, Cause, Result, Revision, State, System, get_checklist
 from assessments.services import checklists, citations, coverage, earlier_answers, pins, validity
 from assessments.services.causes import PinState
 from assessments.services.conflicts import ConflictError, etag
@@ -18,7 +18,7 @@ from assessments.services.validation import required_text
 from boundary.search import contains
 from checklists import carry_over
 from checklists.adverse_evidence import is_adverse
-from checklists.content import Content
+from checklists.content import SOURCE_LABELS, Content
 from checklists.situation import Situation
 from fieldkit.errors import UserError
 from fieldkit.slugs import slugify
@@ -46,26 +46,56 @@ def start_assessment(member: Member, system_name: str, model: str, now: datetime
     with transaction.atomic():
         _lock_systems(member.team_id)
         system = _get_or_create_system(member, system_name, description)
-        if existing := system.assessments.filter(model__iexact=model).first():
-            raise AlreadyAssessedError(existing)
         last = system.assessments.order_by("-updated_at", "-pk").first()
         source = last and (last.working or last.decision)
         checklist = checklists.version_for_drafts(member.team_id)
-        content = Content(model=model)
-        if source:
-            content = carry_over.to_another_model(
-                source.checklist, source.content, model, independent=source.independent
-            )
-            carry_over.to_checklist(content, source.checklist, get_checklist(checklist))
+        content = _carried_over(source, model, checklist) if source else Content(model=model)
         givers = earlier_answers.take_from_same_model(member.team_id, content, get_checklist(checklist))
-        assessment = Assessment.objects.create(
-            team=member.team, system=system, model=model, owner=member, updated_at=now
-        )
-        _create_draft(assessment, content, [], checklist, now)
         origin = f", from that of {last.model}" if last else ""
-        origin += f", with what {listed(givers)} had on this model" if givers else ""
-        log_change(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
-        return assessment
+        return _create_assessment(member, system, content, checklist, origin, givers, now)
+
+
+def start_from_decision(member: Member, incumbent_id: int, model: str, seen: str, now: datetime) -> Assessment:
+    """Assess `model` from the standing decision whose hash is `seen`, with the prompts that last shipped under it."""
+    model = required_text(model, "Give the model's id.", 200)
+    with locked_by(member, incumbent_id, Role.LEAD) as incumbent:
+        signed = incumbent.decision
+        if signed is None or signed.sha256 != seen or signed.state not in STANDING:
+            raise UserError("Its decision was replaced or revoked since you opened this page.")
+        _lock_systems(member.team_id)
+        checklist = checklists.version_for_drafts(member.team_id)
+        content = _carried_over(signed, model, checklist)
+        coverage.start_from_shipped(signed, content)
+        givers = earlier_answers.take_from_same_model(member.team_id, content, get_checklist(checklist))
+        # It relies on the further documents that its own decision does, and not on those of other systems.
+        before = signed.frozen.content
+        content.pins = {key: pin for key, pin in content.pins.items() if key in SOURCE_LABELS}
+        content.pins |= {key: before.pins[key].model_copy(deep=True) for key in before.other_pins}
+        pins.update_pins(content)
+        origin = f", from revision {signed.number} of {incumbent.model}"
+        return _create_assessment(member, incumbent.system, content, checklist, origin, givers, now)
+
+
+def _carried_over(source: Revision, model: str, checklist: str) -> Content:
+    before = source.frozen.content if source.sha256 else source.content
+    content = carry_over.to_another_model(source.checklist, before, model, independent=source.independent)
+    carry_over.to_checklist(content, source.checklist, get_checklist(checklist))
+    return content
+
+
+def _create_assessment(
+    member: Member, system: System, content: Content, checklist: str, origin: str, givers: list[str], now: datetime
+) -> Assessment:
+    """The team's systems must be locked."""
+    if existing := system.assessments.filter(model__iexact=content.model).first():
+        raise AlreadyAssessedError(existing)
+    assessment = Assessment.objects.create(
+        team=member.team, system=system, model=content.model, owner=member, updated_at=now
+    )
+    _create_draft(assessment, content, [], checklist, now)
+    origin += f", with what {listed(givers)} had on this model" if givers else ""
+    log_change(assessment, member, "assessment.started", f"Started the assessment{origin}", now, revision=1)
+    return assessment
 
 
 def describe_system(member: Member, name: str, description: str, seen: str, now: datetime) -> None:
