@@ -1,11 +1,14 @@
 """The queries behind the decisions list and other lists of assessments."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import BooleanField, Count, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db import connection
+from django.db.models import BooleanField, Count, F, Q, QuerySet
+from django.db.models.expressions import OrderBy, RawSQL
+from django.utils import timezone
 
 from assessments.models import (
     WORKING,
@@ -42,6 +45,7 @@ REVISION_FIELDS = (
     "ceiling",
     "valid_until",
     "valid_reason",
+    "retires_on",
     "independent",
     "returned",
     "paused_at",
@@ -55,31 +59,55 @@ class Search:
     words: tuple[str, ...] = ()
     outcome: str = ""
     show: str = ""  # one of FILTERS, or "mine"
+    model: str = ""
+    owner: int | None = None
+    waiting_on: int | None = None  # a member, in whose "Needs me" they are
+    ends_by: date | None = None
+    sort: str = ""  # one of ORDERS
 
 
-def _for_list(assessments: QuerySet[Assessment]) -> QuerySet[Assessment]:
+# By the value of `?sort=`: a label, and an order that an index gives. Only the owners' names need sorting.
+ORDERS: dict[str, tuple[str, tuple[str | OrderBy, ...]]] = {
+    "": ("Last changed", ("-updated_at", "-pk")),
+    "ends": ("End date", (F("ends_on").asc(nulls_last=True), "pk")),
+    "model": ("Model", ("model", "-updated_at", "-pk")),
+    "owner": ("Owner", ("owner__user__name", "owner", "-updated_at", "-pk")),
+    "waiting": ("Longest wait", (F("attention_from").asc(nulls_last=True), "pk")),
+}
+
+
+def for_list(assessments: QuerySet[Assessment]) -> QuerySet[Assessment]:
     """Join the system and both live revisions, without the revisions' large JSON columns."""
     fields = [f"{revision}__{name}" for revision in ("decision", "working") for name in REVISION_FIELDS]
-    return assessments.select_related("system", "decision", "working").only("model", "system__name", *fields)
+    return assessments.select_related("system", "decision", "working").only("model", "owner", "system__name", *fields)
 
 
-def _matching(team_id: int, search: Search) -> QuerySet[Assessment]:
-    assessments = Assessment.objects.filter(*(Q(words__contains=word) for word in search.words), team=team_id)
-    return assessments.filter(outcome=search.outcome) if search.outcome else assessments
+def _matching(team_id: int, search: Search, today: date) -> QuerySet[Assessment]:
+    """By all but the tab."""
+    columns = {"outcome": search.outcome, "model": search.model, "owner": search.owner, "ends_on__lte": search.ends_by}
+    given = {column: value for column, value in columns.items() if value}
+    assessments = Assessment.objects.filter(*(Q(words__contains=word) for word in search.words), team=team_id, **given)
+    return _needing(assessments, search.waiting_on, today) if search.waiting_on else assessments
 
 
-def search_assessments(team_id: int, search: Search) -> QuerySet[Assessment]:
-    """The last changed come first."""
-    assessments = _matching(team_id, search)
+def search_assessments(team_id: int, search: Search, today: date | None = None) -> QuerySet[Assessment]:
+    assessments = _matching(team_id, search, today or timezone.now().date())
     if tab := FILTERS.get(search.show):
         assessments = assessments.filter(decision_state__in=tab.decisions, working_state__in=tab.workings)
-    return _for_list(assessments).order_by("-updated_at", "-pk")
+    return for_list(assessments).order_by(*ORDERS[search.sort][1])
 
 
-def count_by_filter(team_id: int, search: Search) -> Counter[str]:
+def listed_for(member: Member, search: Search, today: date) -> QuerySet[Assessment]:
+    """The rows of the decisions list, on any tab."""
+    if search.show == "mine":
+        return assessments_needing(member, today, search)
+    return search_assessments(member.team_id, search, today)
+
+
+def count_by_filter(team_id: int, search: Search, today: date) -> Counter[str]:
     """How many match the search under each of `FILTERS`, and under "" in all."""
     counts: Counter[str] = Counter()
-    states = _matching(team_id, search).values_list("decision_state", "working_state")
+    states = _matching(team_id, search, today).values_list("decision_state", "working_state")
     for decision_state, working_state, count in states.annotate(Count("pk")):
         counts[""] += count
         for key, tab in FILTERS.items():
@@ -92,9 +120,8 @@ def count_by_filter(team_id: int, search: Search) -> Counter[str]:
 # page's queries take to run. `COUNT(*) = 0` stands for NOT EXISTS, which PostgreSQL would answer by reading every row
 # that the member ever had. `assessments_hotfix` is the table of `GateException`.
 
-# A revision that this reviewer may sign, if they were asked or nobody who was is left to sign it; or someone else's
-# request for an exception.
-NEEDS_REVIEWER = """
+# A revision that this reviewer may sign, if they were asked or nobody who was is left to sign it.
+NEEDS_SIGNATURE = """
     working_state = 'in_review'
     AND (SELECT COUNT(*) FROM assessments_revision_barred WHERE revision_id = working_id AND member_id = me.id) = 0
     AND (
@@ -110,6 +137,9 @@ NEEDS_REVIEWER = """
             ) = 0
         )
     )
+"""
+# That, or someone else's request for an exception.
+NEEDS_REVIEWER = f"""{NEEDS_SIGNATURE}
     OR decision_state IN ('in_force', 'reopened')
     AND EXISTS (
         SELECT 1 FROM assessments_hotfix WHERE revision_id = decision_id AND signed_at IS NULL AND asker_id != me.id
@@ -129,15 +159,51 @@ NEEDS_LEAD = """
         AND SUBSTR(draft.squares, task.requirement, 1) IN ('g', 't')
     )
 """
-NEEDS_MEMBER = f"""EXISTS (
-    SELECT 1 FROM teams_member me
-    WHERE me.id = %s AND (me.is_reviewer AND ({NEEDS_REVIEWER}) OR me.is_lead AND ({NEEDS_LEAD}))
-)"""
+NEEDS_ME = f"me.is_reviewer AND ({NEEDS_REVIEWER}) OR me.is_lead AND ({NEEDS_LEAD})"
+NEEDS_MEMBER = f"EXISTS (SELECT 1 FROM teams_member me WHERE me.id = %s AND ({NEEDS_ME}))"
 HAS_EXCEPTION = "EXISTS (SELECT 1 FROM assessments_hotfix WHERE revision_id = decision_id)"
+
+
+def _needing(assessments: QuerySet[Assessment], member_id: int, today: date) -> QuerySet[Assessment]:
+    return assessments.filter(RawSQL(NEEDS_MEMBER, (member_id, today), BooleanField()), attention_from__lte=today)
 
 
 def assessments_needing(member: Member, today: date, search: Search) -> QuerySet[Assessment]:
     """Those that wait for this member, longest waiting first. Each is annotated with `has_exception`."""
-    needs = RawSQL(NEEDS_MEMBER, (member.pk, today), BooleanField())
-    assessments = _for_list(_matching(member.team_id, search).filter(needs, attention_from__lte=today))
-    return assessments.annotate(has_exception=RawSQL(HAS_EXCEPTION, ())).order_by("attention_from", "pk")
+    assessments = for_list(_needing(_matching(member.team_id, search, today), member.pk, today))
+    order = ORDERS[search.sort][1] if search.sort else ("attention_from", "pk")
+    return assessments.annotate(has_exception=RawSQL(HAS_EXCEPTION, ())).order_by(*order)
+
+
+def people_waited_on(assessment_ids: Collection[int], today: date) -> dict[int, list[str]]:
+    """By assessment, the names of those in whose "Needs me" it is."""
+    return _names(assessment_ids, f"attention_from <= %s AND ({NEEDS_ME})", today, today)
+
+
+def reviewers_waited_on(assessment_ids: Collection[int]) -> dict[int, list[str]]:
+    """By assessment, the names of those whose signature its review waits for."""
+    return _names(assessment_ids, f"me.is_reviewer AND ({NEEDS_SIGNATURE})")
+
+
+def _names(assessment_ids: Collection[int], condition: str, *parameters: date) -> dict[int, list[str]]:
+    names: dict[int, list[str]] = defaultdict(list)
+    if not assessment_ids:
+        return names
+    sql = f"""
+        SELECT assessments_assessment.id, person.name FROM assessments_assessment
+        JOIN teams_member me ON me.team_id = assessments_assessment.team_id
+        JOIN teams_user person ON person.id = me.user_id
+        WHERE assessments_assessment.id IN ({", ".join(["%s"] * len(assessment_ids))})
+        AND me.is_active AND person.is_active AND ({condition})
+        ORDER BY person.name
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [*assessment_ids, *parameters])
+        for assessment_id, name in cursor.fetchall():
+            names[assessment_id].append(name)
+    return names
+
+
+def member_names(team_id: int) -> dict[int, str]:
+    """By id, in order of name. Those who have left are included, since they may still own an assessment."""
+    return dict(Member.objects.filter(team=team_id).order_by("user__name").values_list("pk", "user__name"))

@@ -9,9 +9,10 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from assessments.models import Assessment, GateAnswer, Revision
-from assessments.services import gate, push, reopening, revisions, tools
+from assessments.services import gate, push, reopening, retirements, revisions, tools
 from assessments.services.pushed_runs import PushedFile
 from evidence.models import Evidence
+from fieldkit.tools.lists import read_lists
 from ledger import chain
 from ledger.models import Entry, Head
 from records.pdf import store
@@ -84,7 +85,9 @@ def found():
     reopening.sweep(timezone.now())
     for decision in (named("In force").decision, earlier):
         store.store_record(decision.pk, timezone.now())
-    gate.ask(cast.team.pk, "A pipeline", gate.GateRequest("in-force", MODEL, "production", "No tools."), timezone.now())
+    shipping = gate.GateRequest("in-force", MODEL, "production", read_lists([("", building.tools_file())], ()))
+    assert gate.ask(cast.team.pk, "A pipeline", shipping, timezone.now()).allowed
+    retirements.type_in(cast.lead, MODEL, now.date() + timedelta(80), "The vendor's mail", "", timezone.now())
 
 
 @transaction.atomic

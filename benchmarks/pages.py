@@ -5,6 +5,7 @@ import cProfile
 import pstats
 import statistics
 import time
+from datetime import timedelta
 
 from benchmarks import commands, company, world, writing  # isort: skip
 from benchmarks.visitor import Visitor  # isort: skip
@@ -16,6 +17,7 @@ from django.shortcuts import render
 from django.urls import get_resolver, path, reverse
 from django.utils import timezone
 
+from assessments.queries import ORDERS
 from assessments.services.moves import Move
 from teams import invitations
 from teams.access import team_view
@@ -48,6 +50,7 @@ def _pages(lead):
     }
     queries = {"waive": "?check=harness", "tools-import": f"?file={content.attached('tools')[0].evidence}"}
     queries["move-systems"] = f"?from={draft.model}&to={NEW}"
+    queries["model"] = f"?id={draft.model}"
     for name, (arguments, readers, _) in ROUTES.items():
         ids["assessment"] = company.named(SUBJECTS.get(name, "Draft")).pk
         ids["source"] = company.unreadable_source().pk if name == "source-came-back" else source.source
@@ -56,6 +59,12 @@ def _pages(lead):
             yield name, url + queries.get(name, "")
     for query in ("q=force", "show=mine", "show=reopened", "outcome=deploy", "page=7"):
         yield f"decisions ?{query}", f"/?{query}"
+    soon, member = timezone.now().date() + timedelta(60), lead.member.pk
+    filters = {"ends_by": soon, "model": draft.model, "owner": member, "waiting_on": member}
+    for name, value in filters.items():
+        yield f"decisions ?{name}", reverse("decisions", query={name: value})
+    for order in filter(None, ORDERS):
+        yield f"decisions ?sort={order}", f"/?sort={order}"
     yield "ledger ?q=signed", "/ledger/?q=signed"
     for system in ("In force", "Re-opened", "Many tools", "Long history", "Routine"):
         yield f"assessment, {system.lower()}", company.named(system).get_absolute_url()

@@ -18,5 +18,6 @@ urlpatterns = [
     path("sources/", include("watches.urls")),
     path("demo/", include("readygate.demo.urls")),
     path("", include("assessments.urls")),
+    path("", include("assessments.model_urls")),
     path("", include("records.urls")),
 ]

@@ -92,6 +92,10 @@ ROUTES = {
     "source-came-back": ({"pk": "source"}, ALL, None),
     "source-copy": ({"pk": "version"}, ALL, None),
     "decisions": ({}, ALL, None),
+    "decisions-csv": ({}, ALL, None),
+    "portfolio": ({}, ALL, None),
+    "models": ({}, ALL, None),
+    "model": ({}, ALL, LEAD),
     "checklist": ({}, ALL, ADMIN),
     "checklist-file": ({}, ALL, None),
     "assign": ({**ASSESSMENT, "number": "one"}, None, EDITORS),
@@ -197,6 +201,7 @@ def world(cast, vendor):
         **{"one": 1, "slot": "closed_set", "result": "drill", "kind": "pricing"},
     }
     query = f"?check=harness&file={content.attached('tools')[0].evidence}&from={building.MODEL}&to={moving.NEW}"
+    query += f"&id={building.MODEL}"
 
     def url(name, reader):
         own = {"notice": Notice.objects.create(member=reader, text="News", path="/").pk}

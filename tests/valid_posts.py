@@ -110,6 +110,8 @@ def _source_post(name, url, cast, client, vendor):
         case "source-new" | "pin-new":
             vendor.serve("/other.json", story.DEARER)
             return Post({"kind": "pricing", "model": building.MODEL, "url": vendor.url("/other.json")})
+        case "model":
+            return Post({"on": "2031-03-01", "note": "The vendor's mail"})
         case "source-check":
             return Post()
         case "source-edit":

@@ -17,9 +17,12 @@ class System(models.Model):
     name = models.CharField(max_length=120)
     slug = models.SlugField(max_length=140, allow_unicode=True)
     description = models.TextField(blank=True)
+    # Denormalised by the gate: the model id of the assessment that gave its latest yes for production.
+    shipped_model = models.CharField(max_length=200, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "slug"], name="one_system_a_slug")]
+        indexes = [models.Index(fields=["team", "shipped_model", "name"])]
 
 
 class Assessment(models.Model):
@@ -44,6 +47,9 @@ class Assessment(models.Model):
     words = models.TextField(blank=True)  # the system's name and the model, lower-cased for searching
     trouble_from = models.DateField(null=True)  # from this day it is in its owner's "Needs me"
     attention_from = models.DateField(null=True)  # from this day it may be in anyone's "Needs me"
+    ends_on = models.DateField(null=True)  # the last day of the decision in force
+    review_since = models.DateTimeField(null=True)  # when the revision in review was submitted
+    fallback = models.CharField(max_length=500, blank=True)  # the standing decision's answer
     updated_at = models.DateTimeField()
 
     class Meta:
@@ -53,6 +59,11 @@ class Assessment(models.Model):
             models.Index(fields=["team", "decision_state", "working_state", "outcome", "words"]),
             models.Index(fields=["team", "gate_queried", "id", "decision_state", "outcome"]),
             models.Index(fields=["team", "attention_from", "id", "working_state", "trouble_from"]),
+            models.Index(fields=["team", "model", "-updated_at", "-id", "decision_state", "working_state", "outcome"]),
+            models.Index(fields=["team", "owner", "-updated_at", "-id", "decision_state", "working_state", "outcome"]),
+            models.Index(fields=["team", "ends_on", "id", "updated_at", "decision_state", "working_state", "outcome"]),
+            models.Index(fields=["team", "review_since", "id"]),
+            models.Index(fields=["team", "fallback", "id"]),
         ]
 
     def get_absolute_url(self) -> str:

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
 
 from django.urls import reverse
 
 from assessments import queries
-from assessments.models import Assessment, State
+from assessments.models import Assessment, Revision, State
+from assessments.paging import capped
 from assessments.services import validity
 from assessments.services.causes import pin_states
 from assessments.services.history import EXPIRY_WARNING
@@ -17,32 +19,83 @@ from teams.models import Member
 
 MAX_TAB_COUNT = 200  # a tab with more says "200+"
 MAX_NEEDED_COUNT = 20
+MAX_NOTE_LENGTH = 48
 
 
 @dataclass(frozen=True)
 class DecisionRow:
     assessment: Assessment
-    gate: str  # the label of its state
+    gate_state: validity.GateState
     checked_at: datetime | None  # when its least recently read source was read
     unreadable: bool
+
+    @cached_property
+    def url(self) -> str:
+        return self.assessment.get_absolute_url()
+
+    @property
+    def gate(self) -> str:
+        return self.gate_state.label
+
+    @property
+    def gate_tone(self) -> str:
+        """A CSS class."""
+        return {"Open": "good", "Closed": "bad"}.get(self.gate, "warn")
+
+    @property
+    def squares(self) -> str:
+        """Of the decision while it is in force, and otherwise of the revision being worked on."""
+        decision, working = self.assessment.decision, self.assessment.working
+        shown = decision if decision and decision.state == State.IN_FORCE else working or decision
+        return shown.squares if shown else ""
+
+    @property
+    def state(self) -> str:
+        """Empty if no decision is signed."""
+        decision = self.assessment.decision
+        return state_label(decision, self.gate_state) if decision else ""
 
 
 def decision_rows(assessments: Sequence[Assessment], now: datetime) -> list[DecisionRow]:
     decisions = [assessment.decision for assessment in assessments if assessment.decision]
     standings = {standing.revision.pk: standing for standing in validity.load_standings(decisions, now)}
-    unsigned_pins = pin_states([assessment.working_id or 0 for assessment in assessments if not assessment.decision_id])
+    unsigned = [assessment.working_id or 0 for assessment in assessments if not assessment.decision_id]
+    unsigned_pins = pin_states(unsigned) if unsigned else {}
     rows = []
     for assessment in assessments:
         standing = standings.get(assessment.decision_id or 0)
         gate = standing.gate if standing else validity.UNSIGNED
         pins = standing.pins if standing else unsigned_pins[assessment.working_id or 0]
         checked_at = min((pin.read_at for pin in pins if pin.url), default=None)
-        rows.append(DecisionRow(assessment, gate.label, checked_at, any(pin.outage_since for pin in pins)))
+        rows.append(DecisionRow(assessment, gate, checked_at, any(pin.outage_since for pin in pins)))
     return rows
 
 
-def capped(count: int, limit: int) -> str | int:
-    return f"{limit}+" if count > limit else count
+def state_label(decision: Revision, gate: validity.GateState | None) -> str:
+    """As its gate has it, which does not wait for the worker. Without a gate, as the worker last recorded it."""
+    if decision.state != State.IN_FORCE:
+        return State(decision.state).label
+    if gate and gate.causes:
+        return State.REOPENED.label
+    return "Paused" if (gate.is_paused if gate else decision.paused_at) else State.IN_FORCE.label
+
+
+def state_lines(decision: Revision | None, working: Revision | None, gate: validity.GateState | None) -> list[str]:
+    """How an assessment stands: a word or two, and then any notes."""
+    if decision is None:
+        assert working
+        if working.state == State.IN_REVIEW:
+            return ["In review", f"{working.outcome.capitalize()} proposed"]
+        return ["Draft", "Back from review" if working.returned else f"Allows {working.ceiling.capitalize()}"]
+    lines = [state_label(decision, gate)]
+    if decision.state != State.REVOKED:
+        note = gate.causes[0].label if gate and gate.causes and decision.state == State.IN_FORCE else decision.note
+        lines.append(note if len(note) <= MAX_NOTE_LENGTH else f"{note[: MAX_NOTE_LENGTH - 1]}…")
+    if working and working.state == State.IN_REVIEW:
+        lines.append(f"Revision {working.number} in review")
+    elif working and decision.state != State.REOPENED:
+        lines.append(f"Revision {working.number} in draft")
+    return lines
 
 
 def tab_labels(counts: Counter[str], needed: int, current: str) -> dict[str, str]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import F, Q
 
-from assessments.models import Assessment, GateAnswer
+from assessments.models import Assessment, GateAnswer, System
 from assessments.services import coverage, validity
 from assessments.services.locks import locked
 from assessments.services.validity import Stage as Stage
@@ -35,6 +35,7 @@ def _matching(team_id: int, system: str, model: str) -> list[Assessment]:
     """The system's assessment of this id, and those whose decision resolved to it as a snapshot."""
     named = Q(model=model) | Q(decision__snapshot=model)
     assessments = Assessment.objects.filter(named, system__team=team_id, system__slug=system)
+    assessments = assessments.annotate(shipped_model=F("system__shipped_model"))
     return list(assessments.select_related("decision").defer("decision__content_json"))
 
 
@@ -70,11 +71,19 @@ def ask(team_id: int, asked_by: str, request: GateRequest, now: datetime) -> Gat
     if answer.allowed and read != dict(Assessment.objects.filter(pk__in=read).values_list("pk", "changes")):
         with locked(read):
             answer = _answer(team_id, request, _matching(team_id, request.system, request.model), now)
-    if answer.assessment and not answer.assessment.gate_queried:
-        Assessment.objects.filter(pk=answer.assessment.pk).update(gate_queried=True)
+    if answer.assessment:
+        _update_list_columns(answer.assessment, shipped=answer.allowed and request.stage == "production")
     answer.asked_by = asked_by
     answer.save()
     return answer
+
+
+def _update_list_columns(assessment: Assessment, *, shipped: bool) -> None:
+    """For one of `_matching`. Each is written only when it changes, so most answers cost no query here."""
+    if not assessment.gate_queried:
+        Assessment.objects.filter(pk=assessment.pk).update(gate_queried=True)
+    if shipped and assessment.shipped_model != assessment.model:  # type: ignore[attr-defined]
+        System.objects.filter(pk=assessment.system_id).update(shipped_model=assessment.model)
 
 
 def _answer(team_id: int, request: GateRequest, assessments: list[Assessment], now: datetime) -> GateAnswer:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime, timedelta
 
-from assessments.models import Assessment, Revision, State
+from assessments.models import STANDING, Assessment, Revision, State
 from ledger import chain
 from teams.models import Member
 
@@ -17,6 +17,7 @@ def log_change(
     Call it last, with the assessment locked.
     """
     values = _list_columns(assessment, now.astimezone(UTC).date()) | {"updated_at": now}
+    values["fallback"] = _fallback(assessment, now)
     changed = [name for name, value in values.items() if getattr(assessment, name) != value]
     for name in changed:
         setattr(assessment, name, values[name])
@@ -59,4 +60,16 @@ def _list_columns(assessment: Assessment, today: date) -> dict[str, object]:
         "words": f"{assessment.system.name} {assessment.model}".casefold(),
         "trouble_from": owner_needed_from,
         "attention_from": waiting_since if in_review or (working and assessment.assigned) else owner_needed_from,
+        "ends_on": decision.valid_until if decision and decision_state == State.IN_FORCE else None,
+        "review_since": working.submitted_at if working and in_review else None,
     }
+
+
+def _fallback(assessment: Assessment, now: datetime) -> str:
+    """A decision's content never changes, so it is read only as the decision is signed."""
+    decision = assessment.decision
+    if decision is None or decision.state not in STANDING:
+        return ""
+    if decision.signed_at != now:
+        return assessment.fallback
+    return decision.frozen.content.answer("fallback")[:500]

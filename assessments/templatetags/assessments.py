@@ -1,7 +1,7 @@
 """Template filters for the assessment pages."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from decimal import Decimal
 
@@ -11,9 +11,13 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
 from assessments.dates import local_times
+from assessments.models import Revision
+from assessments.paging import MAX_COUNT
+from assessments.presenters.decisions import state_lines
 from assessments.presenters.pins import new_source_url
 from assessments.services import shown
 from assessments.services.coverage import describe_term
+from assessments.services.validity import GateState
 from boundary.invisible import visible
 from checklists.findings import CheckResult
 from fieldkit import wording
@@ -21,6 +25,7 @@ from fieldkit import wording
 register = template.Library()
 register.filter("day", wording.day)
 register.filter("counted", wording.counted)
+register.filter("listed", wording.listed)
 register.filter("dollars", wording.dollars)
 register.filter("shell_word", shlex.quote)
 register.filter("routine_term", describe_term)
@@ -28,6 +33,7 @@ register.filter("visible", visible)
 register.filter("local_times", local_times, is_safe=True)
 register.filter("new_source_url", new_source_url)
 
+STATE_TONES = {"Paused": "warn", "Re-opened": "bad", "Revoked": "bad"}
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
 SQUARE_HTML = {letter: f'<i class="{letter}"></i>' for letter in SQUARES}
 
@@ -36,6 +42,22 @@ SQUARE_HTML = {letter: f'<i class="{letter}"></i>' for letter in SQUARES}
 def seen(part: str, *arguments: object, name: str = "seen") -> str:
     """The hidden field by which a form names what it shows. `part` is a function in `services/shown.py`."""
     return format_html('<input type="hidden" name="{}" value="{}">', name, getattr(shown, part)(*arguments).etag)
+
+
+@register.simple_tag
+def options(choices: Iterable[tuple[str, str]], chosen: str) -> str:
+    """The <option> of each value and label."""
+    rows = ((value, " selected" if value == chosen else "", label) for value, label in choices)
+    return format_html_join("", '<option value="{}"{}>{}</option>', rows)
+
+
+@register.simple_tag
+def state(decision: Revision | None, working: Revision | None, gate: GateState | None = None) -> str:
+    label, *notes = state_lines(decision, working, gate)
+    badge = (
+        format_html('<span class="badge {}">{}</span>', STATE_TONES[label], label) if label in STATE_TONES else label
+    )
+    return format_html("{} {}", badge, format_html_join("", "<small>{}</small>", zip(notes)))
 
 
 @register.filter
@@ -61,6 +83,22 @@ def ago(when: datetime) -> str:
     if minutes < 120:
         return f"{minutes} min ago"
     return f"{minutes // 60} hours ago" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days ago"
+
+
+@register.filter
+def waited(since: datetime) -> str:
+    hours = int((timezone.now() - since).total_seconds()) // 3600
+    if hours < 1:
+        return "under an hour"
+    return wording.counted(hours, "hour") if hours < 48 else wording.counted(hours // 24, "day")
+
+
+@register.filter
+def systems(count: int) -> str:
+    """For a count that stops just above `MAX_COUNT`."""
+    if count > MAX_COUNT:
+        return f"{MAX_COUNT}+ systems"
+    return wording.counted(count, "system") if count else "None"
 
 
 @register.filter

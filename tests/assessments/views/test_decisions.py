@@ -1,5 +1,8 @@
 """The decisions list."""
 
+import csv
+from datetime import timedelta
+
 import pytest
 from django.utils import timezone
 
@@ -88,3 +91,81 @@ def test_a_review_needs_only_the_reviewers_who_can_sign_it(cast, client_of):
     building.submit(cast.lead, assessment)
     needed = {member.name: client_of(member).get("/").context["needed"] for member in (cast.lead, cast.reviewer, both)}
     assert needed == {"Lead": 0, "Reviewer": 1, "Both": 0}
+
+
+@pytest.fixture
+def three(cast):
+    """Listed as Zed's, Soon, Reviewed unless sorted. Zed owns the one that ends later, on another model."""
+    building.submit(cast.lead, building.build(cast.lead, system="Reviewed"))
+    building.decide(cast, system="Soon", days=20)
+    zed = cast.join("Zed", "lead")
+    other = building.build(zed, system="Zed's", model="a-model-2026-01-01")
+    building.sign(cast.reviewer, building.submit(zed, other, days=40))
+    return zed
+
+
+def exported(client, query=None):
+    return list(csv.DictReader(client.get("/decisions.csv", query).getvalue().decode("utf-8-sig").splitlines()))
+
+
+def test_the_list_sorts_by_end_date_model_owner_and_wait(lead, three):
+    assert {order: listed(lead, {"sort": order}) for order in ("ends", "model", "owner", "waiting")} == {
+        "ends": ["Soon", "Zed's", "Reviewed"],
+        "model": ["Zed's", "Soon", "Reviewed"],
+        "owner": ["Soon", "Reviewed", "Zed's"],
+        "waiting": ["Reviewed", "Soon", "Zed's"],
+    }
+
+
+def test_the_list_filters_by_end_date_model_owner_and_who_is_waited_on(cast, lead, three):
+    last_day = timezone.now().date() + timedelta(20)
+    filters = {"ends_by": last_day, "model": "a-model-2026-01-01", "owner": three.pk, "waiting_on": cast.reviewer.pk}
+    assert [listed(lead, {name: value}) for name, value in filters.items()] == [
+        ["Soon"],
+        ["Zed's"],
+        ["Zed's"],
+        ["Reviewed"],
+    ]
+
+
+def test_a_list_sorted_by_owner_has_each_row_on_one_page(cast, lead):
+    start_drafts(cast, 27)
+    assert len({name for page in (1, 2) for name in listed(lead, {"sort": "owner", "page": page})}) == 27
+
+
+def test_a_filter_that_is_not_valid_is_named_and_exports_nothing(cast, lead, draft):
+    query = {"ends_by": "soon", "waiting_on": cast.outsider.pk}
+    assert "The end date must be a date" in text(lead.get("/", query))
+    refusal = text(lead.get("/decisions.csv", query, follow=True))
+    assert "Nothing was exported. The person waited on is not in this team." in refusal
+
+
+def test_the_export_has_the_lists_order_with_owners_and_who_is_waited_on(lead, three):
+    columns = ("system", "owner", "state", "gate", "waiting_on")
+    assert [[row[name] for name in columns] for row in exported(lead, {"sort": "ends"})] == [
+        ["Soon", "Lead", "In force", "Open", ""],
+        ["Zed's", "Zed", "In force", "Open", ""],
+        ["Reviewed", "Lead", "", "Closed", "Reviewer"],
+    ]
+
+
+def test_the_export_has_every_page_that_the_filters_match(cast, lead, draft):
+    start_drafts(cast, 27)
+    assert len(exported(lead, {"q": "draft", "page": 2})) == 27
+
+
+def test_a_name_that_looks_like_a_formula_is_exported_as_text(cast, lead):
+    building.start(cast.lead, system="=SUM(A1)")
+    assert exported(lead)[0]["system"] == "'=SUM(A1)"
+
+
+def test_the_state_agrees_with_the_gate_before_the_worker_has_seen_a_change(cast, lead):
+    building.decide(cast)
+    story.publish(cast, "pricing", story.DEARER, timezone.now())
+    assert "Re-opened Pricing changed Closed" in text(lead.get("/"))
+
+
+def test_a_longer_export_takes_no_more_queries(cast, lead, trial, django_assert_max_num_queries):
+    building.decide(cast, system="Another")
+    with django_assert_max_num_queries(7):
+        assert len(exported(lead)) == 2

@@ -1,0 +1,56 @@
+"""The queries behind the portfolio."""
+
+from datetime import date, datetime
+
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Value
+
+from assessments import model_queries
+from assessments.models import Assessment, Cause, PinnedSource, State
+from assessments.paging import MAX_COUNT
+from watches.models import ReadGap, Source, Version
+
+
+def ending(team_id: int, first: date, last: date) -> QuerySet[Assessment]:
+    """The decisions in force whose last day is one of these, soonest first."""
+    return Assessment.objects.filter(team=team_id, ends_on__range=(first, last)).order_by("ends_on", "pk")
+
+
+def count_by_end(team_id: int, first: date, last: date) -> dict[date, int]:
+    days = ending(team_id, first, last).order_by("ends_on").values_list("ends_on")
+    return dict(days.annotate(Count("pk")))
+
+
+def may_be_troubled(team_id: int, now: datetime) -> list[int]:
+    """The ids of the assessments to ask `validity.load_standings` about, which alone says what stands against them.
+
+    First come those with a failing result, then those still recorded as in force, then the other re-opened ones.
+    """
+    assessments = Assessment.objects.filter(team=team_id).values_list("pk", flat=True)
+    reopened = assessments.filter(decision_state=State.REOPENED)
+    failing = reopened.filter(Exists(Cause.objects.filter(revision=OuterRef("decision"), key__startswith="result:")))
+    groups = [
+        failing,
+        assessments.filter(ends_on__lt=now.date()),
+        _with_troubled_pins(team_id, now).values_list("revision__assessment", flat=True),
+        reopened,
+    ]
+    return list(dict.fromkeys(pk for group in groups for pk in sorted(group[: MAX_COUNT + 1])))
+
+
+def _with_troubled_pins(team_id: int, now: datetime) -> QuerySet[PinnedSource]:
+    """The pins of decisions in force whose source has changed or gone unread. It starts from the sources, being few."""
+    sources = Source.objects.filter(team=team_id)
+    unread = sources.filter(read_at__lte=now - ReadGap.MIN_LENGTH).exclude(url="")
+    replaced = Version.objects.filter(source__team=team_id, pk__lt=F("source__current"))
+    troubled = Q(version__in=replaced) | Q(source__in=unread, source__read_at__lte=Value(now) - F("max_unread"))
+    return PinnedSource.objects.filter(troubled, revision__state=State.IN_FORCE)
+
+
+def in_review(team_id: int) -> QuerySet[Assessment]:
+    """Longest waiting first."""
+    return Assessment.objects.filter(team=team_id, review_since__isnull=False).order_by("review_since", "pk")
+
+
+def never_asking(team_id: int) -> QuerySet[Assessment]:
+    # `__in=[False]` compares the column, so that SQLite can use its index. `=False` would compile to NOT.
+    return model_queries.approved(team_id).filter(gate_queried__in=[False]).order_by("-pk")

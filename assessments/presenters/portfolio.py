@@ -1,0 +1,127 @@
+"""The portfolio's timeline, and its rows of shut gates and waiting reviews."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from django.urls import reverse
+
+from assessments import model_queries, portfolio_queries, queries
+from assessments.models import Assessment
+from assessments.paging import capped
+from assessments.presenters.decisions import state_label
+from assessments.presenters.models import ModelRow
+from assessments.services import validity
+from assessments.services.retirements import known_retirements
+from fieldkit.wording import counted, day, listed
+
+DAYS_AHEAD = 90
+MAX_ENDINGS_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Event:
+    """A row of the timeline."""
+
+    on: date
+    kind: str  # "retires" or "ends"
+    title: str
+    url: str
+    note: str
+    when: str
+    marks: list[float]  # how far along the axis, in per cent
+
+
+@dataclass(frozen=True)
+class Timeline:
+    events: list[Event]
+    months: list[tuple[str, float]]  # each name, and where the month starts
+    endings: int
+    retirements: int
+
+
+def _share(on: date, today: date) -> float:
+    return round(100 * max((on - today).days, 0) / DAYS_AHEAD, 1)
+
+
+def _when(on: date, today: date) -> str:
+    days = (on - today).days
+    return f"In {counted(days, 'day')}" if days > 0 else f"{counted(-days, 'day')} ago" if days else "Today"
+
+
+def timeline(team_id: int, today: date) -> Timeline:
+    last = today + timedelta(DAYS_AHEAD)
+    retiring = [_retirement(row, today) for row in _retiring(team_id, last)]
+    counts = portfolio_queries.count_by_end(team_id, today, last)
+    soonest = portfolio_queries.ending(team_id, today, last).select_related("system", "decision")
+    fields = ("model", "ends_on", "system__name", "decision__valid_reason")
+    ending = [_ending(assessment, today) for assessment in soonest.only(*fields)[:MAX_ENDINGS_NAMED]]
+    events = sorted([*retiring, *ending], key=lambda event: event.on)
+    named = [event.on for event in ending]
+    if rest := {on: left for on, count in counts.items() if (left := count - named.count(on)) > 0}:
+        url = reverse("decisions", query={"ends_by": last.isoformat(), "sort": "ends"})
+        title, marks = counted(sum(rest.values()), "more decision"), [_share(on, today) for on in rest]
+        until = f"To {day(max(rest))}" if len(rest) > 1 else _when(min(rest), today)
+        events.append(Event(min(rest), "ends", title, url, "See them by end date", until, marks))
+    days = (today + timedelta(ahead) for ahead in range(1, DAYS_AHEAD + 1))
+    months = [(f"{on:%b}", _share(on, today)) for on in days if on.day == 1]
+    return Timeline(events, months, sum(counts.values()), len(retiring))
+
+
+def _retiring(team_id: int, last: date) -> list[ModelRow]:
+    """The models that have retired or will by then, and on which something still relies."""
+    known = known_retirements(team_id, {*model_queries.model_ids(team_id), *model_queries.fallbacks(team_id)})
+    soon = {model: dates[0] for model, dates in sorted(known.items()) if dates[0].on <= last}
+    uses = model_queries.count_uses(team_id, soon)
+    return [ModelRow(model, uses[model], retirement) for model, retirement in soon.items() if any(uses[model])]
+
+
+def _retirement(row: ModelRow, today: date) -> Event:
+    assert row.retirement
+    on, uses = row.retirement.on, row.uses
+    labels = ("approved for", "being assessed for", "last shipped by", "the fallback of")
+    users = ", ".join(f"{label} {capped(count)}" for label, count in zip(labels, uses, strict=True) if count)
+    title = f"{row.id} {'retires' if on > today else 'has retired'}"
+    note = f"Says {row.retirement.source}. Systems: {users}"
+    return Event(
+        on, "retires", title, reverse("model", query={"id": row.id}), note, _when(on, today), [_share(on, today)]
+    )
+
+
+def _ending(assessment: Assessment, today: date) -> Event:
+    assert assessment.decision
+    assert assessment.ends_on
+    on, note = assessment.ends_on, f"{assessment.model} · Decision ends: {assessment.decision.valid_reason}"
+    url = assessment.get_absolute_url()
+    return Event(on, "ends", assessment.system.name, url, note, _when(on, today), [_share(on, today)])
+
+
+@dataclass(frozen=True)
+class Trouble:
+    assessment: Assessment
+    state: str
+    why: str
+    since: datetime
+    gate: str
+
+
+def troubles(assessment_ids: Sequence[int], now: datetime) -> list[Trouble]:
+    """For those against whose decision something stands, in the order given."""
+    found = queries.for_list(Assessment.objects.all()).in_bulk(assessment_ids)
+    assessments = [found[pk] for pk in assessment_ids]
+    standings = validity.load_standings([item.decision for item in assessments if item.decision], now)
+    rows = []
+    for assessment, standing in zip(assessments, standings, strict=True):
+        gate = standing.gate
+        if against := gate.against:
+            is_failing = any(cause.kind == "result" for cause in gate.causes)
+            state = "Failing" if is_failing else state_label(standing.revision, gate)
+            why = listed(list(dict.fromkeys(reason.label for reason in against)), 3)
+            rows.append(Trouble(assessment, state, why, min(reason.since for reason in against), gate.label))
+    return rows
+
+
+def waiting_reviews(assessments: Sequence[Assessment]) -> list[tuple[Assessment, list[str]]]:
+    """Each with the names of the reviewers that it waits for."""
+    names = queries.reviewers_waited_on([assessment.pk for assessment in assessments])
+    return [(assessment, names[assessment.pk]) for assessment in assessments]
