@@ -63,7 +63,10 @@ def _context(request: HttpRequest, member: Member, move: Move) -> dict[str, Any]
     if drafts := move.drafts():
         shared = move_setup.shared_questions(drafts, now)
         data = request.POST if "answer" in request.POST else None
-        context |= _sources_context(move, drafts) | {"shared": shared, "answers": _answers_form(data, drafts, shared)}
+        context |= _sources_context(request, move, drafts) | {
+            "shared": shared,
+            "answers": _answers_form(data, drafts, shared),
+        }
         context["answers_open"] = data or any(one.is_open for one in shared)
     context["takes_files"] = any(context[stage]["rows"] for stage in (State.DRAFT, State.IN_REVIEW))
     waiting = list(move_files.pending(member, move))
@@ -78,7 +81,7 @@ def _context(request: HttpRequest, member: Member, move: Move) -> dict[str, Any]
     return context
 
 
-def _sources_context(move: Move, drafts: Sequence[Revision]) -> dict[str, Any]:
+def _sources_context(request: HttpRequest, move: Move, drafts: Sequence[Revision]) -> dict[str, Any]:
     def url(kind: str) -> str:
         seen = move_setup.pins_etag(drafts, *_kinds(kind))
         return reverse("move-source", args=[move.key, kind, *filter(None, [seen])])
@@ -89,6 +92,7 @@ def _sources_context(move: Move, drafts: Sequence[Revision]) -> dict[str, Any]:
             "kind": kind,
             "label": label,
             "url": url(kind),
+            "chosen": request.POST.get(kind, ""),
             "seen": move_setup.pins_etag(drafts, kind),
             "offered": fitting.filter(kind=kind)[:MAX_SOURCES_OFFERED],
         }

@@ -16,6 +16,8 @@ from teams.access import require_role
 from teams.credentials import confirm_identity
 from teams.models import Member, Role
 
+TEXT_FIELDS = ("reason", "rationale", "answer-")  # shown again after a refusal, even if their form is gone
+
 Ticked = list[tuple[Assessment, str]]
 
 
@@ -34,6 +36,7 @@ def respond(
             query.setlist("unticked", _left_unticked(request))
             return redirect(f"{request.path}?{query.urlencode()}" if query.urlencode() else request.path)
     shown = context() | {"error": error, "refusals": refusals, "typed": request.POST}
+    shown["entered"] = [text for name, text in request.POST.items() if text and name.startswith(TEXT_FIELDS)]
     return render(request, template, shown, status=400 if error or refusals else 200)
 
 

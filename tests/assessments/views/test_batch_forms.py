@@ -132,3 +132,10 @@ def test_more_submissions_take_no_more_queries(cast, lead, client_of, made, url)
             lead.post(url, {"ticked": f"{made[name].pk}:{seen}", "reason": "Harmless."})
         counts.add(count_queries(reviewer, url))
     assert (len(counts), list(states(made).values()).count("in_review")) == (1, 3)
+
+
+def test_a_second_leads_reason_is_shown_when_no_draft_is_left(cast, client_of, lead, url):
+    second = client_of(cast.join("Second", "lead"))
+    page = second.get(url)
+    send(lead, lead.get(url), reason="Harmless.")
+    assert "Still within the limit." in words(send(second, page, reason="Still within the limit."), "#entered")

@@ -8,14 +8,14 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from assessments.models import Assessment, Result
-from assessments.services import reopening, revisions, revocations, validity
+from assessments.services import pins, reopening, revisions, revocations, validity
 from assessments.services.moves import Move
 from tests import building
 from tests.assessments import gating, pushing
 from tests.assessments.moving import NEW, RETENTION, Mover, challenger, runs
 from tests.assessments.story import EIGHT_OF_NINE, logged
 from tests.assessments.views.pages import count_queries, words
-from tests.vendor import MODEL, pricing
+from tests.vendor import MODEL, pricing, system_card
 from watches import sources
 
 SUPPORT, BILLING = BOTH = ("Support agent", "Billing agent")
@@ -304,6 +304,25 @@ def test_pressing_twice_submits_and_signs_once(cast, ready, lead, reviewer):
     reviewer.sign(cast.password, page)
     reviewer.sign(cast.password, page)
     assert (logged("revision.submitted"), logged("revision.signed")) == (before[0] + 2, before[1] + 2)
+
+
+def test_a_second_leads_rationale_is_shown_when_no_draft_is_left(ready, lead, second):
+    page = second.page()
+    lead.submit()
+    assert "It is cheaper." in words(second.press("#drafts", page, rationale="It is cheaper."), "#entered")
+
+
+def test_further_documents_move_with_their_own_system_alone(cast, lead):
+    draft, now = building.build(cast.lead), timezone.now()
+    building.decide(cast, system=BILLING)
+    policy = building.add_upload(
+        cast.lead, "other", "Our policy", "policy.html", building.as_file(system_card()), "", now
+    )
+    pins.pin_source(cast.lead, draft.pk, policy, now)
+    building.sign(cast.reviewer, building.submit(cast.lead, draft))
+    lead.set_up(*BOTH)
+    assert [len(challenger(system).working.content.other_pins) for system in BOTH] == [1, 0]
+    assert offered(lead.page(), "#drafts") == [*BOTH]
 
 
 def test_a_wrong_password_signs_nothing(submitted, reviewer):
