@@ -1,7 +1,10 @@
 """What differs between two versions of a source, ready for `watches/change.html`."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
+
+from django.utils.formats import date_format
 
 from watches.extract import diff
 from watches.extract.extraction import Extraction
@@ -96,4 +99,10 @@ def _snapshot(old: Extraction, new: Extraction) -> list[DiffRow]:
     rows = [DiffRow("Listed", answers[before.listed], answers[after.listed])]
     if before.resolves_to or after.resolves_to:
         rows.append(DiffRow("Resolves to", before.resolves_to or "Not said", after.resolves_to or "Not said"))
+    if before.retires_on or after.retires_on:
+        rows.append(DiffRow("Retires on", _day(before.retires_on), _day(after.retires_on)))
     return rows
+
+
+def _day(day: date | None) -> str:
+    return date_format(day, "j M Y") if day else "Not said"

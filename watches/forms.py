@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from django import forms
 from django.core.validators import RegexValidator
 
-from watches.extract.extractors import FEEDS, MAX_BYTES
+from watches.extract.extractors import MAX_BYTES, MODEL_KINDS
 from watches.models import KeyStyle, Kind
 from watches.vendors import VENDORS
 
@@ -70,7 +70,7 @@ class SourceForm(KeyedForm):
         label="Model id",
         max_length=200,
         required=False,
-        help_text="For a snapshot or pricing source: only this model's entry is watched.",
+        help_text="For a snapshot, pricing or retirement feed: only this model's entry is watched.",
     )
     url = AddressField("Address", "Fetched now, then watched for changes.")
     file = forms.FileField(label="Or a file", required=False, help_text=f"{FILE_HELP} A file is not watched.")
@@ -84,7 +84,7 @@ class SourceForm(KeyedForm):
             return data
         if bool(data["url"]) == bool(data["file"]):
             self.add_error("url", "Give an address or a file, not both." if data["url"] else "Give this, or a file.")
-        if "model" in self.fields and data.get("kind") in FEEDS and not data["model"]:
+        if "model" in self.fields and data.get("kind") in MODEL_KINDS and not data["model"]:
             self.add_error("model", "Say which model this source is about.")
         return data
 
@@ -124,6 +124,7 @@ class ScopeForm(forms.Form):
         widget=forms.RadioSelect,
         required=False,
     )
+    distributor = forms.CharField(label="Who serves it?", required=False, widget=forms.RadioSelect)
     selector = forms.CharField(
         label="CSS selector", max_length=200, required=False, help_text="Optional. Watch one part, such as #pricing."
     )

@@ -1,18 +1,16 @@
 """Updating a snapshot source from the model that a completion names."""
 
 import json
-import re
 from datetime import datetime
 from typing import Any
 
 from fieldkit.errors import UserError
 from teams.access import require_role
 from teams.models import Member
+from watches.extract.lifecycle import MODEL_ID
 from watches.extract.snapshots import read_reply
 from watches.models import Kind, Source, Version
 from watches.sources import EDITORS, report_version
-
-MODEL_ID = re.compile(r"[!-~]{1,200}")
 
 
 def report_snapshot(member: Member, source: Source, reply: dict[str, Any], now: datetime) -> Version | None:

@@ -17,7 +17,7 @@ from teams.access import require_role
 from teams.models import Member, Role
 from watches import keys, polling, versions
 from watches.extract.extraction import Extraction, SourceScope
-from watches.extract.extractors import FEEDS, MAX_BYTES, extract_valid
+from watches.extract.extractors import MAX_BYTES, MODEL_KINDS, extract_valid
 from watches.fetch import fetch_once
 from watches.models import ApiKey, Preview, Source, Version
 from watches.schedule import next_check
@@ -114,7 +114,7 @@ def objection_to_accepting(source: Source, content: Extraction) -> str:
     instead = "If the document has moved or gone, pin another source in its place."
     if source.fetch_is_failing:
         return f"An error cannot be accepted as a version. {instead}"
-    if content.doubt and source.kind in FEEDS:
+    if content.doubt and source.kind in MODEL_KINDS:
         return f"This shows no {source.kind} for the model, so it cannot be accepted as a version. {instead}"
     return ""
 
@@ -167,7 +167,7 @@ def _require_same_key(source: Source) -> None:
 
 
 def scope_for(kind: str, model: str) -> SourceScope:
-    return SourceScope(kind, model.strip() if kind in FEEDS else "")
+    return SourceScope(kind, model.strip() if kind in MODEL_KINDS else "")
 
 
 def _new_source(member: Member, name: str, url: str, scope: SourceScope, read_at: datetime) -> Source:

@@ -10,6 +10,7 @@ class SourceFacts(Document):
     # Snapshot sources. `listed` is None when the document is not a list of models.
     listed: bool | None = None
     resolves_to: str | None = None  # the exact snapshot behind the model id, where the source gives one
+    is_deployment: bool = False  # the id is a name that the team chose, so it is an alias whatever it looks like
     # Any source about one model: the first day (UTC) on which it no longer answers, and what to use instead.
     retires_on: date | None = None
     replacement: str | None = None

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import click
 
 from watches.extract.diff import Passage, passages
-from watches.extract.extraction import Extraction, SourceScope, UnreadableError
+from watches.extract.extraction import DocumentForm, Extraction, SourceScope, UnreadableError
 from watches.extract.extractors import MAX_BYTES, differs, extract, has_rows, vet
 
 EXIT_CODES = {"same": 0, "changed": 1, "unreadable": 2}
@@ -20,23 +20,33 @@ EXIT_CODES = {"same": 0, "changed": 1, "unreadable": 2}
 @click.argument("after", type=click.File("rb"))
 @click.option(
     "--kind",
-    type=click.Choice(["snapshot", "pricing", "system-card"]),
+    type=click.Choice(["snapshot", "pricing", "system-card", "retirement"]),
     help="The kind of source. Default: pricing with --model, else system-card.",
 )
-@click.option(
-    "--model", metavar="ID", default="", help="Judge a model list, price feed or pricing page for this model only."
-)
+@click.option("--model", metavar="ID", default="", help="Judge a model list, feed or pricing page for this model only.")
 @click.option("--selector", metavar="CSS", default="", help="Judge only this part of a web page.")
 @click.option("--path", metavar="JMESPATH", default="", help="Judge only this part of a JSON document: data.limits.")
+@click.option("--distributor", metavar="NAME", default="", help="In a retirement feed, use its dates: aws-bedrock.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(
-    before: BinaryIO, after: BinaryIO, kind: str | None, model: str, selector: str, path: str, as_json: bool
+    before: BinaryIO,
+    after: BinaryIO,
+    kind: str | None,
+    model: str,
+    selector: str,
+    path: str,
+    distributor: str,
+    as_json: bool,
 ) -> None:
     """Say whether a change would re-open a decision.
 
     Exits with 0 if AFTER says the same as BEFORE, 1 if it has changed, and 2 if either is unreadable.
     """
-    scope = SourceScope(kind or ("pricing" if model else "system-card"), model, selector, path)
+    if kind == "retirement" and not model:
+        raise click.UsageError("A retirement feed is read for one model. Give --model.")
+    if distributor and kind != "retirement":
+        raise click.UsageError("--distributor needs --kind retirement.")
+    scope = SourceScope(kind or ("pricing" if model else "system-card"), model, selector, path, distributor=distributor)
     pinned, fetched = (file.read(MAX_BYTES + 1) for file in (before, after))
     scope = replace(scope, rows=has_rows(pinned, scope))
     now = datetime.now(UTC)
@@ -63,6 +73,8 @@ def _compare(old: Extraction, new: Extraction) -> tuple[str, str]:
         vet(old)
         side = "AFTER"
         if differs(new, old):
+            if new.form == DocumentForm.RETIREMENTS:
+                return "changed", "A retirement feed is not pinned, so this would re-open nothing."
             return "changed", "This would re-open a decision."
     except UnreadableError as error:
         return "unreadable", f"{side}: {error}"

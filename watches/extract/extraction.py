@@ -24,6 +24,7 @@ class DocumentForm(StrEnum):
     PRICES = "a price feed"
     ROWS = "a table of prices"
     MODELS = "a model listing"
+    RETIREMENTS = "a retirement feed"
     BYTES = "a file with no text"
 
 
@@ -53,6 +54,7 @@ class Extraction:
     # When a dated price takes effect. From then on the same bytes say something else, so read them again, even after
     # a 304.
     changes_at: datetime | None = None
+    distributors: tuple[str, ...] = ()  # those that a retirement feed has dates for
 
     @cached_property
     def sha256(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import webencodings
 from pydantic_core import from_json
 
-from watches.extract import json_data, prices, snapshots
+from watches.extract import json_data, model_eol, prices, snapshots
 from watches.extract.extraction import DocumentForm, Extraction, NeedsJavaScriptError, SourceScope, UnreadableError
 from watches.extract.html import read_html
 from watches.extract.pdf import read_pdf
@@ -21,7 +21,7 @@ MAX_TEXT_BYTES = 16 * 2**20
 
 # For each kind of source that is scoped to a model: readers of parsed JSON, which return None for another's format.
 FEEDS: dict[str, tuple[Callable[[Any, str, datetime], Extraction | None], ...]] = {
-    "snapshot": (snapshots.read_reply, snapshots.read_listing, snapshots.read_single),
+    "snapshot": (snapshots.read_reply, snapshots.read_bedrock, snapshots.read_listing, snapshots.read_single),
     "pricing": (
         prices.read_litellm,
         prices.read_openrouter,
@@ -30,9 +30,10 @@ FEEDS: dict[str, tuple[Callable[[Any, str, datetime], Extraction | None], ...]] 
         prices.read_models_dev,
     ),
 }
+MODEL_KINDS = (*FEEDS, "retirement")  # the kinds of source that are about one model
 
 # One model's part of a document, which can shrink by any amount and still be whole.
-MODEL_SCOPED_FORMS = (DocumentForm.PRICES, DocumentForm.ROWS, DocumentForm.MODELS)
+MODEL_SCOPED_FORMS = (DocumentForm.PRICES, DocumentForm.ROWS, DocumentForm.MODELS, DocumentForm.RETIREMENTS)
 
 PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[{\["]|\]$)')
@@ -137,6 +138,8 @@ def _read(raw: bytes, scope: SourceScope, now: datetime) -> Extraction:
 
 
 def _check_scope(scope: SourceScope, form: DocumentForm) -> None:
+    if scope.kind == "retirement" and form != DocumentForm.JSON:
+        raise UnreadableError(model_eol.NOT_A_FEED)
     if scope.selector and form != DocumentForm.PAGE:
         raise UnreadableError(f"A CSS selector needs a web page, and this is {form}.")
     if scope.path and form != DocumentForm.JSON:
@@ -152,6 +155,8 @@ def _read_json(text: str, scope: SourceScope, now: datetime) -> Extraction:
         return replace(read_text(text, scope), doubt=f"The JSON is not valid: {error}.")
     if scope.path:
         document = json_data.select(document, scope.path)
+    if scope.kind == "retirement":
+        return model_eol.read_feed(document, scope.model, scope.distributor)
     doubt = "" if scope.path else json_data.find_doubt(document)
     if scope.model and not doubt:
         for read in FEEDS.get(scope.kind, ()):

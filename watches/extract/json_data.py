@@ -31,6 +31,13 @@ def records(document: Any) -> list[Record] | None:
     return None
 
 
+def alias_target(record: Record) -> str:
+    """The id that a listing's record is an alias of, or an empty string."""
+    target = record.get("alias_target")
+    name = target.get("slug") if isinstance(target, dict) else target
+    return name if isinstance(name, str) else ""
+
+
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """Each string, number and boolean in `value`, with its dotted path. Null is the same as absent."""
     if isinstance(value, dict | list):

@@ -8,8 +8,9 @@ from decimal import Context, Decimal, DecimalException
 from typing import Any, NamedTuple
 
 from fieldkit.source_facts import SourceFacts
+from watches.extract import lifecycle
 from watches.extract.extraction import DocumentForm, Extraction, UnreadableError
-from watches.extract.json_data import Record, leaves, objects, records
+from watches.extract.json_data import Record, alias_target, leaves, objects, records
 from watches.extract.names import undated
 
 PER_MILLION = "USD per million tokens"
@@ -56,7 +57,8 @@ def read_litellm(document: Any, model: str, now: datetime) -> Extraction | None:
         return _unpriced(model)
     fields = dict(leaves({key: value for key, value in entries[model].items() if LITELLM_PRICE.search(key)}))
     names = {path: path for path in fields if LITELLM_PER_TOKEN.search(path)} | LITELLM_NAMES
-    return _priced(model, fields, names, per_token=True)
+    retires_on = lifecycle.utc_day(entries[model].get("deprecation_date"))
+    return _priced(model, fields, names, per_token=True, retires_on=retires_on)
 
 
 def read_openrouter(document: Any, model: str, now: datetime) -> Extraction | None:
@@ -69,7 +71,9 @@ def read_openrouter(document: Any, model: str, now: datetime) -> Extraction | No
         for record in listing:
             # A variant such as `:free` has its base model's slug.
             if record.get(key) == model and (key == "id" or ":" not in str(record.get("id"))):
-                return _priced(model, dict(leaves(record["pricing"])), OPENROUTER_NAMES, per_token=True)
+                targets = [other for other in candidates if other.get("id") == alias_target(record)]
+                fields, retires_on = dict(leaves(record["pricing"])), lifecycle.retirement_date(record, *targets)
+                return _priced(model, fields, OPENROUTER_NAMES, per_token=True, retires_on=retires_on)
     return _unpriced(model)
 
 
@@ -211,8 +215,13 @@ def _unpriced(model: str) -> Extraction:
     )
 
 
-def _priced(model: str, fields: Record, names: Mapping[str, str], *, per_token: bool = False) -> Extraction:
-    """The extraction of a model's price fields. `names` maps each field that is a token price to our name for it."""
+def _priced(
+    model: str, fields: Record, names: Mapping[str, str], *, per_token: bool = False, retires_on: date | None = None
+) -> Extraction:
+    """The extraction of a model's price fields. `names` maps each field that is a token price to our name for it.
+
+    `retires_on` stays out of the text, and so of the hash: a date from a price feed re-opens nothing.
+    """
     prices, lines = {}, []
     for path, value in fields.items():
         amount = _amount(value)
@@ -223,7 +232,7 @@ def _priced(model: str, fields: Record, names: Mapping[str, str], *, per_token: 
         elif amount:  # zero is the same as absent
             lines.append(f"{path}: {amount:f}")
     text = "\n".join(sorted(lines + price_lines(prices))) or f"{model} has no charges"
-    return Extraction(DocumentForm.PRICES, text, SourceFacts(prices=prices))
+    return Extraction(DocumentForm.PRICES, text, SourceFacts(prices=prices, retires_on=retires_on))
 
 
 def price_lines(prices: Mapping[str, Decimal]) -> list[str]:

@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import Any
 
 from fieldkit.source_facts import SourceFacts
+from watches.extract import lifecycle
 from watches.extract.extraction import DocumentForm, Extraction
-from watches.extract.json_data import Record, leaves, records
+from watches.extract.json_data import Record, alias_target, leaves, objects, records
 
 # Fields are chosen by name, not from one vendor's list, so that an in-house listing's `weights_revision` counts too.
 IDENTITY = re.compile(
@@ -19,7 +20,11 @@ BOOKKEEPING = {"_id", "hugging_face_id", "request_id", "security_repo_status", "
 # These servers give the time of the request as `created`.
 CREATED_IS_NOW = ("vllm", "sglang", "llamacpp")
 # A line of a model's identity that takes it out of service, though it stays in the list.
-RETIRED = re.compile(r"(target )?(model_?)?(lifecycle|status)([._]?status)?: (retired|inactive)", re.IGNORECASE)
+RETIRED = re.compile(
+    r"(target )?((model_?)?(lifecycle|status)([._]?status)?: (retired|inactive)|active: false"
+    r"|lifecycleStatus: Deprecated)",  # to Azure's management API; anyone else's deprecated model still answers
+    re.IGNORECASE,
+)
 REPLY_KEYS = {"choices", "content", "output", "usage", "done", "candidates", "usageMetadata", "usage_metadata"}
 
 
@@ -35,19 +40,38 @@ def read_reply(document: Any, model: str, now: datetime) -> Extraction | None:
     )
 
 
+def read_bedrock(document: Any, model: str, now: datetime) -> Extraction | None:
+    """Bedrock's list of foundation models, or its details of one."""
+    if not isinstance(document, dict):
+        return None
+    listing = objects(document.get("modelSummaries", [document.get("modelDetails")]))
+    by_id = {name: record for record in listing if (name := _first_text(record, "modelId"))}
+    if not by_id:
+        return None
+    asked = model.rpartition("/")[2]  # an ARN ends in the id
+    for name in (asked, asked.partition(".")[2]):  # an inference profile puts its area first, as in `eu.`
+        if record := by_id.get(name):
+            return _listed(name, {"id": name, "modelLifecycle": record.get("modelLifecycle")}, {})
+    # The other ids show how to spell one, and keep the list watched for a model that goes by another name.
+    text = "\n".join([f"{model} is not listed among:", *sorted(by_id)])
+    return Extraction(DocumentForm.MODELS, text, SourceFacts(listed=False))
+
+
 def read_listing(document: Any, model: str, now: datetime) -> Extraction | None:
     """A list of models, as Anthropic, OpenAI, Gemini, OpenRouter, Hugging Face and Ollama serve."""
-    by_name = {name: record for record in records(document) or [] if (name := _name(record))}
+    listing = records(document) or []
+    by_name = {name: record for record in listing if (name := _name(record))}
     if not by_name:
         return None
     # Gemini's names start with `models/`, and to Ollama a name with no tag means `:latest`.
     for name in (model, f"models/{model}", f"{model}:latest"):
         if record := by_name.get(name):
-            return _listed(name, record, by_name.get(_alias_target(record), {}))
+            found = _listed(name, record, by_name.get(alias_target(record), {}))
+            return _of_all_versions(found, [other for other in listing if _name(other) == name])
     for record in by_name.values():
         if record.get("canonical_slug") == model and ":" not in _name(record):
             found = _listed(model, record, {})
-            return replace(found, facts=SourceFacts(listed=found.facts.listed))
+            return replace(found, facts=found.facts.model_copy(update={"resolves_to": None}))
     doubt = (
         f"{model} is not on this page of the model list, and the list has more pages. "
         "Use the address of the one model, or ask for a longer page."
@@ -90,9 +114,25 @@ def _has_more(document: Any) -> bool:
     )
 
 
-def _alias_target(record: Record) -> str:
-    target = record.get("alias_target")
-    return _first_text(target, "slug") if isinstance(target, dict) else _first_text(record, "alias_target")
+def _is_deployment(record: Record) -> bool:
+    """An Azure deployment, whose id is a name that its owner chose."""
+    return record.get("object") == "deployment" and bool(_first_text(record, "model"))
+
+
+def _of_all_versions(found: Extraction, versions: list[Record]) -> Extraction:
+    """Azure lists several versions under one name, which retires only with the last of them."""
+    if len(versions) == 1:
+        return found
+    days = [lifecycle.retirement_date(version) for version in versions]
+    facts = {
+        "retires_on": max(filter(None, days)) if all(days) else None,
+        "listed": any(not _is_retired(_identity(version)) for version in versions),
+    }
+    return replace(found, facts=found.facts.model_copy(update=facts))
+
+
+def _is_retired(lines: list[str]) -> bool:
+    return any(map(RETIRED.fullmatch, lines))
 
 
 def _listed(model: str, record: Record, target: Record) -> Extraction:
@@ -100,14 +140,22 @@ def _listed(model: str, record: Record, target: Record) -> Extraction:
     doubt = ""
     if _is_repository(record) and not record.get("sha"):
         doubt = f"The list does not give the revision of {model}. Use the address of the one model."
-    facts = SourceFacts(listed=not any(map(RETIRED.fullmatch, lines)), resolves_to=_resolved(model, record))
+    facts = SourceFacts(
+        listed=not _is_retired(lines),
+        resolves_to=_resolved(model, record),
+        is_deployment=_is_deployment(record),
+        retires_on=lifecycle.retirement_date(record, target),
+        replacement=lifecycle.replacement(record, target),
+    )
     return Extraction(DocumentForm.MODELS, "\n".join(lines), facts, doubt)
 
 
 def _resolved(model: str, record: Record) -> str | None:
     if digest := _first_text(record, "sha", "digest"):
         return f"{_name(record)}@{digest}"
-    names = (_alias_target(record), _first_text(record, "canonical_slug"), _first_text(record, "id"))
+    names = [alias_target(record), _first_text(record, "canonical_slug"), _first_text(record, "id")]
+    if _is_deployment(record):
+        names = [record["model"]]
     return next(
         (name for name in names if name.removeprefix("models/") not in ("", model.removeprefix("models/"))), None
     )
@@ -122,7 +170,11 @@ def _identity(record: Record) -> list[str]:
     fields = {
         key: value for key, value in record.items() if IDENTITY.search(name := _snake(key)) and name not in ignored
     }
-    fields |= {"id": _name(record), "alias_target": _alias_target(record)}  # the target without its display name
+    fields |= {"id": _name(record), "alias_target": alias_target(record)}  # the target without its display name
+    if _is_deployment(record):  # it does not give the model's version, so the time is the only sign of a new one
+        fields |= {"model": record["model"], "updated_at": record.get("updated_at")}
+    if record.get("active") is False:
+        fields["active"] = "false"
     return sorted(f"{path}: {value}" for path, value in leaves(fields) if value != "" and value is not False)
 
 

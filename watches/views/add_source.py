@@ -12,7 +12,7 @@ from teams.access import require_role
 from teams.models import Member
 from watches import keys, previews, sources
 from watches.extract.extraction import NeedsJavaScriptError, UnreadableError
-from watches.extract.extractors import FEEDS
+from watches.extract.extractors import MODEL_KINDS
 from watches.forms import SourceForm, VendorForm
 from watches.models import ApiKey, KeyStyle, Kind, Preview
 from watches.vendors import VENDORS, Suggestion, suggest
@@ -41,7 +41,7 @@ def add_source_page(
     )
     if kind:
         del form.fields["kind"], form.fields["model"]
-    context = {"form": form, "back": back, "model": model if kind in FEEDS else ""}
+    context = {"form": form, "back": back, "model": model if kind in MODEL_KINDS else ""}
     if form.is_valid():
         given: dict[str, Any] = {"kind": kind, "model": model, **form.cleaned_data}
         _remember_typed(request, form.cleaned_data)

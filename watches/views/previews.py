@@ -95,21 +95,24 @@ def _card(preview: Preview, posted: QueryDict, now: datetime) -> PreviewCard:
     whole = sources.scope_for(preview.kind, preview.model)
     # Parse once for each scope: a PDF takes a child process.
     read = cache(lambda scope: extract(raw, scope, now))
-    document_form = read(whole).form
+    document_form, distributors = read(whole).form, read(whole).distributors
     is_offered = {
         "extent": document_form in (DocumentForm.PAGE, DocumentForm.TEXT)
         and preview.kind == Kind.PRICING
         and has_rows(raw, whole),
         "selector": document_form == DocumentForm.PAGE,
         "path": document_form == DocumentForm.JSON,
+        "distributor": bool(distributors),
     }
-    given = {"wanted": True, "extent": "rows"}
+    given = {"wanted": True, "extent": "rows", "distributor": ""}
     if posted:
         answered = ScopeForm(posted, prefix=preview.kind)
         answered.is_valid()  # a field that is not valid counts as empty, and the preview shows what that gives
         given = answered.cleaned_data
     chosen = {name: str(given.get(name, "")) if offered else "" for name, offered in is_offered.items()}
     scope = replace(whole, selector=chosen["selector"], path=chosen["path"], rows=chosen["extent"] == "rows")
+    if chosen["distributor"] in distributors:
+        scope = replace(scope, distributor=chosen["distributor"])
     content = read(scope)
     if content.form == DocumentForm.JSON and scope.model and not scope.path:
         other = next(kind for kind in FEEDS if kind != scope.kind)
@@ -117,5 +120,6 @@ def _card(preview: Preview, posted: QueryDict, now: datetime) -> PreviewCard:
             doubt = f"This is a {other} source, and says nothing that Readygate can read as the {scope.kind}."
             content = replace(content, doubt=f"{doubt} Check the address, or give a path to the part that matters.")
     form = ScopeForm(initial=given | {"seen": content.sha256}, prefix=preview.kind)
+    form.fields["distributor"].widget.choices = [("", "Its maker"), *((name, name) for name in distributors)]
     form.fields = {name: field for name, field in form.fields.items() if is_offered.get(name, True)}
     return PreviewCard(preview, scope, content, form, bool(given.get("wanted")), given.get("seen") == content.sha256)

@@ -6,6 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from readygate.commands.diff import command
+from tests.vendor import MODEL
+from tests.watches.clouds import retirement_feed
 
 
 @pytest.fixture
@@ -32,3 +34,10 @@ def test_the_first_file_decides_between_a_models_rows_and_the_whole_page(diff):
     table = "| Model | Rate |\n|---|---|\n| Large | $5 |\n| Small | ${} |"
     assert diff(table.format(1), table.format(2), "--model", "large")[1]["verdict"] == "same"
     assert diff(table.format(1), table.format(2), "--model", "medium")[1]["verdict"] == "changed"
+
+
+def test_a_retirement_feed_gives_a_distributors_date_and_the_replacement(diff):
+    before, after = (json.dumps(feed) for feed in (retirement_feed(distributions=[]), retirement_feed()))
+    _, report = diff(before, after, "--kind", "retirement", "--model", MODEL, "--distributor", "aws-bedrock")
+    assert (report["before"]["retires_on"], report["after"]["retires_on"]) == ("2031-01-14", "2031-06-30")
+    assert (report["verdict"], report["after"]["replacement"]) == ("changed", "example-huge")

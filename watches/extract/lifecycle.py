@@ -1,0 +1,54 @@
+"""When a model retires and what replaces it, from its record in a vendor's model list or a price feed."""
+
+import re
+from datetime import UTC, date, datetime
+
+from pydantic import TypeAdapter, ValidationError
+
+from watches.extract.json_data import Record, leaves
+
+# Only the fields that say when calls stop. Others tell when a model was deprecated, can no longer be fine-tuned, or
+# leaves a server's memory.
+RETIREMENT_FIELDS = (
+    "shutdown_date",  # OpenAI
+    "retires_at",  # Anthropic
+    "expiration_date",  # OpenRouter
+    "modelLifecycle.endOfLifeTime",  # Bedrock
+    "deprecation.inference",  # Azure
+    "shutdown",  # a model list with the fields of model-eol
+)
+CERTAINTY_FIELDS = ("deprecation.deprecationStatus", "date_precision")  # "tentative" means "no sooner than"
+MODEL_ID = re.compile(r"[!-~]{1,200}")
+EARLIEST_YEAR = 2000  # some servers write "no date" as time zero
+MOMENT = TypeAdapter(datetime)
+
+
+def retirement_date(*records: Record) -> date | None:
+    """The earliest day on which one of these retires. Pass an alias with its target."""
+    days = []
+    for record in records:
+        fields = dict(leaves(record))
+        if not any(str(fields.get(name)).lower() == "tentative" for name in CERTAINTY_FIELDS):
+            days += [utc_day(fields[name]) for name in RETIREMENT_FIELDS if name in fields]
+    return min(filter(None, days), default=None)
+
+
+def replacement(*records: Record) -> str | None:
+    """The first replacement that one of these names."""
+    for record in records:
+        fields = dict(leaves(record))
+        azure = (fields.get(f"replacementConfig.targetModel{part}") for part in ("Name", "Version"))
+        name = fields.get("replacement") or "-".join(str(part) for part in azure if part)
+        if isinstance(name, str) and MODEL_ID.fullmatch(name):
+            return name
+    return None
+
+
+def utc_day(value: object) -> date | None:
+    """The day of an ISO 8601 date or time, or of a Unix time. None for anything else."""
+    try:
+        moment = MOMENT.validate_python(value)
+        day = (moment.astimezone(UTC) if moment.tzinfo else moment).date()
+    except (ValidationError, OverflowError):
+        return None
+    return day if day.year >= EARLIEST_YEAR else None
