@@ -47,6 +47,7 @@ class Decision(BaseModel):
     independent: bool = Field(description="False if its author signed it alone.")
     signed_at: datetime
     valid_until: date | None
+    retires_on: date | None = Field(description="The model's retirement date, if its snapshot source gives one.")
     sha256: str = Field(description="Of the frozen revision.")
     url: str = Field(description="Its page.")
     record_url: str
@@ -81,6 +82,7 @@ def _serialize(standing: Standing) -> dict[str, Any]:
     revision = standing.revision
     copied_fields = ("id", "snapshot", "outcome", "state", "independent", "signed_at", "valid_until", "sha256")
     return {name: getattr(revision, name) for name in copied_fields} | {
+        "retires_on": revision.retires_on,
         "paused": bool(standing.gate.pauses),
         "assessment": revision.assessment_id,
         "revision": revision.number,

@@ -1,9 +1,13 @@
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
+from assessments.services import reopening
 from tests import building
+from tests.assessments.story import publish
 from tests.calling import Caller, error_of
+from tests.vendor import MODEL
 
 
 @pytest.mark.parametrize("path", ["decisions", "assessments", "sources", "assessments/{}/results"])
@@ -20,3 +24,13 @@ def test_decisions_are_filtered_by_their_last_day(cast):
         for day in (sooner.valid_until, later.valid_until, later.valid_until + timedelta(1))
     ]
     assert found == [[], [sooner.pk], [later.pk, sooner.pk]]
+
+
+def test_a_decision_gives_its_models_retirement_date(cast):
+    assessment, day = building.build(cast.lead), timezone.now().date() + timedelta(20)
+    publish(cast, "snapshot", {"data": [{"id": MODEL, "shutdown_date": day.isoformat()}]}, timezone.now())
+    reopening.sweep(timezone.now())
+    building.confirm(cast.lead, assessment)
+    building.sign(cast.reviewer, building.submit(cast.lead, assessment))
+    [decision] = Caller(cast.lead).get("decisions").json()["items"]
+    assert (decision["retires_on"], decision["valid_until"]) == (str(day), str(day - timedelta(1)))
