@@ -24,3 +24,8 @@ document.addEventListener("click", async (event) => {
   await navigator.clipboard.writeText(button.dataset.copy);
   button.textContent = "Copied";
 });
+
+// A search or poll that is refused would leave the page as it was, so show the refusal in full.
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  if (detail.requestConfig.verb === "get" && detail.xhr.status === 403) location.reload();
+});

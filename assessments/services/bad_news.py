@@ -10,6 +10,7 @@ from assessments.dates import in_utc
 from assessments.models import Assessment, CoveredBuild, Result, Revision, State
 from assessments.models.frozen import BadNews, Frozen
 from assessments.services import builds, grading, ties
+from assessments.services.causes import pin_states
 from assessments.services.citations import cites, exhibit_of
 from checklists.adverse_evidence import uncounted_failures
 from checklists.checklist import Checklist
@@ -131,7 +132,7 @@ def collect(
 
 
 def since_submission(revision: Revision) -> list[BadNews]:
-    """What has come up since a revision in review was frozen."""
+    """What has come up since a revision in review was frozen, and each pinned source that is failing now."""
     return since_submissions([revision])[revision.pk]
 
 
@@ -141,11 +142,20 @@ def since_submissions(revisions: Sequence[Revision]) -> dict[int, list[BadNews]]
         (revision, Situation(revision.checklist, revision.frozen.content, revision.frozen.submitted_at))
         for revision in revisions
     ]
+    pins = pin_states([revision.pk for revision in revisions]) if revisions else {}
     late = {}
     for (revision, situation), uncovered in zip(working, load_all_uncovered(working), strict=True):
         known = as_frozen(revision.frozen, revision.checklist)
         news = collect(revision, situation, revision.frozen.verdict, uncovered)
         late[revision.pk] = [item for item in news if item not in known]
+        late[revision.pk] += [
+            BadNews(
+                title=f"{situation.content.pin_label(pin.key)}: unreadable since {in_utc(pin.outage_since)}",
+                text="Nobody knows whether the source still says what is pinned.",
+            )
+            for pin in pins[revision.pk]
+            if pin.outage_since
+        ]
     return late
 
 

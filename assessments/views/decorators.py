@@ -12,6 +12,8 @@ from assessments.models import Assessment, Revision, State
 from assessments.services.locks import find_assessment
 from checklists.checklist import Requirement
 from checklists.content import RESULT_KINDS
+from fieldkit.errors import UserError
+from ledger.models import Entry
 from teams.access import View, require_role, team_view
 from teams.http import set_back_url
 from teams.models import Member, Role
@@ -25,6 +27,8 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
         @wraps(view)
         def wrapper(request: HttpRequest, member: Member, pk: int, **kwargs: Any) -> Any:
             assessment = find_assessment(pk)
+            if assessment is None and request.method == "POST":
+                _refuse_if_discarded(member, pk)
             if assessment is None or assessment.team_id != member.team_id:
                 raise Http404
             if roles:
@@ -37,6 +41,13 @@ def assessment_view(*roles: Role) -> Callable[[View], View]:
         return wrapper
 
     return decorate
+
+
+def _refuse_if_discarded(member: Member, assessment_id: int) -> None:
+    """A form that was open meanwhile gets a refusal, which shows what was typed."""
+    entries = Entry.objects.filter(team_id=member.team_id, subject=f"assessment:{assessment_id}")
+    if entry := entries.filter(action="assessment.discarded").first():
+        raise UserError(f"{entry.actor_name} has discarded this assessment.")
 
 
 def posted_etag(request: HttpRequest) -> str:
