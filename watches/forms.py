@@ -7,7 +7,7 @@ from django.core.validators import RegexValidator
 
 from watches.extract.extractors import MAX_BYTES, MODEL_KINDS
 from watches.models import KeyStyle, Kind
-from watches.vendors import VENDORS
+from watches.vendors import VENDORS, objection_to_base
 
 FILE_HELP = f"HTML, Markdown, text, PDF or JSON, up to {MAX_BYTES // 2**20} MB."
 KEY_HELP = "Stored encrypted, and never shown again. Use one that can only read."
@@ -95,8 +95,11 @@ class VendorForm(KeyedForm):
         choices={name: vendor.label for name, vendor in VENDORS.items()},
         widget=forms.RadioSelect,
     )
-    api_key = KeyField(f"Anthropic, OpenAI and Gemini need one. {KEY_HELP}")
-    base = AddressField("Base address", "For a gateway, as you give it to the SDK. Otherwise only if it is your own.")
+    api_key = KeyField(f"Anthropic, OpenAI, Gemini, Bedrock (a long-term API key) and Azure need one. {KEY_HELP}")
+    base = AddressField(
+        "Base address",
+        "For Bedrock, your region's. For Azure or a gateway, as you give it to the SDK. Else only if it is your own.",
+    )
     pricing = AddressField("Pricing address")
     card = AddressField("System card address")
 
@@ -108,8 +111,8 @@ class VendorForm(KeyedForm):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
-        if not self.errors and not (data["base"] or VENDORS[data["vendor"]].base):
-            self.add_error("base", "Give the gateway's address, such as https://gateway.example.com/v1.")
+        if not self.errors and (objection := objection_to_base(VENDORS[data["vendor"]], data["base"])):
+            self.add_error("base", objection)
         return data
 
 

@@ -15,6 +15,7 @@ CHECK_BASE = "Check the model id, and that the base address is the one that you 
 # What people paste after a base address.
 ENDPOINT = re.compile(r"(?<=[^/])/(?:models(?:/[^/]+)?|(?:chat/)?completions|responses|messages|tags)$")
 VERSIONED = re.compile(r"[^/]/v\d\w*$")
+BEDROCK_RUNTIME = re.compile(r"https://bedrock-runtime\.([a-z0-9-]+)\.amazonaws\.com(?:/|$)")
 MAKERS_CARD = "Give the address of the card from the model's maker, or upload it."
 
 
@@ -41,10 +42,20 @@ class Vendor:
     needs_key: bool = False
     key_style: str = KeyStyle.BEARER
     path_prefixes: tuple[str, ...] = ()  # what its paths start with, and so a base address must not end in
+    cut_from: str = ""  # likewise, but whatever follows it goes too
+    # With no `base`: the form of the vendor's own addresses, one for each region or customer, and what to ask for.
+    own_bases: str = ""
+    ask_for_base: str = ""
+
+    def is_own(self, base: str) -> bool:
+        """Whether this address is the vendor's, and not a proxy's."""
+        return base == self.base or bool(re.fullmatch(self.own_bases, base))
 
     def base_from(self, typed: str) -> str:
         """The base address that someone meant, though they left out or added part of the path."""
         base = ENDPOINT.sub("", typed)
+        if self.cut_from:
+            base = re.sub(rf"(?<=[^/]){self.cut_from}(?:/.*)?$", "", base)
         for part in self.path_prefixes:
             base = base.removesuffix(part)
         return self.base if not base or self.base.startswith(f"{base}/") else base
@@ -112,6 +123,35 @@ def _ollama(base: str, model: str) -> Suggestions:
     return Suggestion((f"{base}/api/tags",)), Suggestion(note=SELF_HOSTED), Suggestion(note=MAKERS_CARD)
 
 
+def _bedrock(base: str, model: str) -> Suggestions:
+    return (
+        Suggestion((f"{base}/foundation-models",), "This list and its retirement dates are for one region."),
+        Suggestion((LITELLM_FEED,), THIRD_PARTY),
+        Suggestion(note=MAKERS_CARD),
+    )
+
+
+def _azure(base: str, model: str) -> Suggestions:
+    # Only these early versions of the API show a deployment to a caller with a key.
+    deployment = f"{base}/openai/deployments/{quote(model, safe='')}?api-version="
+    addresses = (
+        f"{deployment}2022-12-01",
+        f"{deployment}2023-03-15-preview",
+        f"{base}/openai/models?api-version=2024-10-21",
+    )
+    note = (
+        "A deployment's name is an alias: Azure shows its model, but not the version or retirement date. "
+        "If no deployment has this name, this is Azure's catalogue of models, which gives their dates."
+    )
+    return (
+        Suggestion(addresses, note),
+        Suggestion(
+            note="Azure's prices depend on the deployment's type. Give their address, or upload your rate card."
+        ),
+        Suggestion(note=MAKERS_CARD),
+    )
+
+
 VENDORS = {
     "anthropic": Vendor(
         "Anthropic",
@@ -130,17 +170,51 @@ VENDORS = {
         key_style=KeyStyle.GOOGLE,
         path_prefixes=("/v1beta", "/v1"),
     ),
+    "bedrock": Vendor(
+        "Amazon Bedrock",
+        "",
+        _bedrock,
+        needs_key=True,
+        cut_from="/foundation-models",
+        own_bases=r"https://bedrock(-fips)?\.[a-z0-9-]+\.amazonaws\.com",
+        ask_for_base="Give your region's address, such as https://bedrock.us-east-1.amazonaws.com.",
+    ),
+    "azure": Vendor(
+        "Azure OpenAI",
+        "",
+        _azure,
+        needs_key=True,
+        key_style=KeyStyle.AZURE,
+        cut_from="/openai",
+        own_bases=r"https://[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com",
+        ask_for_base="Give your resource's endpoint, such as https://example.openai.azure.com.",
+    ),
     "openrouter": Vendor("OpenRouter", "https://openrouter.ai/api/v1", _openrouter),
     "hugging-face": Vendor("Hugging Face", "https://huggingface.co", _hugging_face, path_prefixes=("/api",)),
     "ollama": Vendor("Ollama", "http://localhost:11434", _ollama, path_prefixes=("/api", "/v1")),
-    "gateway": Vendor("OpenAI-compatible gateway", "", _gateway),
+    "gateway": Vendor(
+        "OpenAI-compatible gateway",
+        "",
+        _gateway,
+        ask_for_base="Give the gateway's address, such as https://gateway.example.com/v1.",
+    ),
 }
+
+
+def objection_to_base(vendor: Vendor, base: str) -> str:
+    """Why this base address cannot be used, or an empty string."""
+    if not (base or vendor.base):
+        return vendor.ask_for_base
+    # The right host is not put in its place, since a key goes only to the host that it was given for.
+    if runtime := BEDROCK_RUNTIME.match(base):
+        return f"This address runs models. Bedrock lists them at https://bedrock.{runtime[1]}.amazonaws.com."
+    return ""
 
 
 def suggest(vendor: Vendor, base: str, model: str) -> dict[str, Suggestion]:
     """A suggestion for each kind. With a custom base address, public documents are mentioned but not suggested."""
     suggestions: dict[str, Suggestion] = dict(zip(KINDS, vendor.suggest(base, model), strict=True))
-    if base == vendor.base:
+    if vendor.is_own(base):
         return suggestions
     return {kind: _limit_to_base(base, suggestion) for kind, suggestion in suggestions.items()}
 

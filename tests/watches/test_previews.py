@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from assessments.services.pins import unpin
 from tests import building
 from tests.vendor import FINDING, MODEL, models, pricing, system_card
 from tests.watches.forms import hashed, press
@@ -116,8 +117,8 @@ def test_only_a_source_that_nothing_relies_on_is_retired_and_adding_it_again_bri
     source = building.pin(cast.lead, assessment, "pricing", vendor=vendor)
     edit = f"{source.get_absolute_url()}edit/"
     assert "so it stays" in lead.post(edit, {"retire": ""}, follow=True).text
-    lead.post(f"{assessment.get_absolute_url()}unpin/", {"key": "pricing"})
-    lead.post(edit, {"name": "A mistake"})
+    unpin(cast.lead, assessment.pk, "pricing", timezone.now())
+    lead.post(edit, {"name": "A mistake", "seen": lead.get(source.get_absolute_url()).context["seen"]})
     lead.post(edit, {"retire": ""})
     Source.objects.update(due_at=timezone.now())
     check_due()

@@ -2,15 +2,17 @@
 
 import re
 import threading
+from datetime import date
 
 import pytest
 
 from assessments.models import Assessment
 from tests import building
 from tests.vendor import MODEL, Reply, Vendor, system_card
+from tests.watches.clouds import azure_deployment, azure_models
 from tests.watches.forms import hashed, press
 from watches.models import ApiKey
-from watches.vendors import VENDORS, suggest
+from watches.vendors import LITELLM_FEED, VENDORS, objection_to_base, suggest
 
 KEY = "made-up-key-0123456789"
 ROUTED = {"data": [{"id": MODEL, "canonical_slug": MODEL, "pricing": {"prompt": "0.00001"}}]}
@@ -18,6 +20,8 @@ ROUTED = {"data": [{"id": MODEL, "canonical_slug": MODEL, "pricing": {"prompt": 
 SNAPSHOTS = [
     ("anthropic", f"/v1/models/{MODEL}", {"type": "model", "id": MODEL, "lifecycle": "active"}, "x-api-key"),
     ("openai", "/models", {"object": "list", "data": [{"id": MODEL, "created": 1}]}, "Authorization"),
+    ("bedrock", "/foundation-models", {"modelSummaries": [{"modelId": MODEL}]}, "Authorization"),
+    ("azure", f"/openai/deployments/{MODEL}?api-version=2022-12-01", azure_deployment(id=MODEL), "api-key"),
     ("gateway", "/models", {"data": [{"id": MODEL}]}, "Authorization"),
     ("openrouter", "/models", ROUTED, "Authorization"),
     (
@@ -146,6 +150,11 @@ def test_behind_a_base_address_nothing_else_is_proposed(name):
         ("anthropic", "/proxy/v1/messages", f"/proxy/v1/models/{MODEL}"),
         ("gemini", "/v1beta/", "/v1beta/models?pageSize=1000"),
         ("ollama", "/v1", "/api/tags"),
+        ("bedrock", "/foundation-models", "/foundation-models"),
+        *(
+            ("azure", typed, "/openai/models?api-version=2024-10-21")
+            for typed in ("/openai", "/openai/v1/", "/openai/deployments/support/chat/completions")
+        ),
         *(("gateway", typed, "/v1/models") for typed in ("", "/v1", "/v1/models", "/v1/chat/completions")),
     ],
 )
@@ -178,3 +187,41 @@ def test_a_typed_address_is_not_named_after_the_vendor(lead, find, vendor):
     vendor.serve("/models", ROUTED)
     press(lead, find("openai", pricing=vendor.url("/pricing.json")), "add")
     assert {pin.name for pin in pins().values()} == {f"{vendor.authority} snapshot", f"{vendor.authority}/pricing.json"}
+
+
+def test_a_model_that_is_no_azure_deployment_takes_its_date_from_the_catalogue(lead, find, vendor):
+    vendor.serve("/openai/models?api-version=2024-10-21", azure_models(inference=1926115200))
+    press(lead, find("azure", api_key=KEY), "add")
+    assert pins()["snapshot"].facts.retires_on == date(2031, 1, 14)
+
+
+def test_an_azure_key_does_not_follow_a_redirect_to_another_server(find, vendor, settings):
+    with Vendor() as other:
+        settings.FETCH_ALLOW += [other.authority]
+        moved = Reply("", 302, {"Location": other.serve("/moved", azure_deployment(id=MODEL))})
+        vendor.serve(f"/openai/deployments/{MODEL}?api-version=2022-12-01", moved)
+        find("azure", api_key=KEY)
+    assert (vendor.heard[0]["api-key"], other.heard[0]["api-key"]) == (KEY, None)
+
+
+@pytest.mark.parametrize("name", ["bedrock", "azure"])
+def test_the_servers_own_cloud_credentials_are_never_sent(find, vendor, monkeypatch, name):
+    for variable in ("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AZURE_OPENAI_API_KEY"):
+        monkeypatch.setenv(variable, KEY)
+    find(name)
+    assert {(headers["Authorization"], headers["api-key"]) for headers in vendor.heard} == {(None, None)}
+
+
+@pytest.mark.parametrize(("name", "asked"), [("bedrock", "Give your region"), ("azure", "Give your resource")])
+def test_a_cloud_needs_its_address(find, name, asked):
+    assert asked in find(name, base="").text
+
+
+def test_bedrocks_own_address_in_any_region_is_offered_litellms_prices():
+    proposals = suggest(VENDORS["bedrock"], "https://bedrock.eu-west-1.amazonaws.com", MODEL)
+    assert proposals["pricing"].addresses == (LITELLM_FEED,)
+
+
+def test_bedrocks_runtime_address_is_refused_with_the_right_one():
+    objection = objection_to_base(VENDORS["bedrock"], "https://bedrock-runtime.eu-west-1.amazonaws.com")
+    assert "https://bedrock.eu-west-1.amazonaws.com" in objection

@@ -69,7 +69,7 @@ def vendor_page(request: HttpRequest, member: Member, *, model: str, back: str, 
         base = vendor.base_from(given["base"])
         _remember_typed(request, given)
         key = _key(member, base, vendor.key_style, given["api_key"])
-        if key or not vendor.needs_key or base != vendor.base:
+        if key or not vendor.needs_key or not vendor.is_own(base):
             own = {Kind.PRICING.value: given["pricing"], Kind.SYSTEM_CARD.value: given["card"]}
             # A saved key is never sent to a typed address, or a member could use it to read the rest of the API.
             has_key = bool(given["api_key"])
