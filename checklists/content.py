@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from checklists.retirement import Retirement
+from checklists.retirement import Retirement, first_binding
 from checklists.tools import Tool
 from fieldkit.documents import BenchmarkRun, Drill, InjectionRun, TestCounts
 from fieldkit.source_facts import SourceFacts
@@ -165,12 +165,12 @@ class Content(BaseModel):
     tools_changed_at: datetime | None = None  # the last change that made a cited run stale
     # Copied from what the team knows, each time that a draft is saved.
     retirements: list[Retirement] = []  # the model's, earliest first
-    fallback_retirement: Retirement | None = None  # the earliest that binds
+    fallback_retirement: Retirement | None = None  # the first to bind it
 
     @property
     def retirement(self) -> Retirement | None:
-        """The earliest that binds the model."""
-        return next((retirement for retirement in self.retirements if retirement.is_binding), None)
+        """The first to bind the model."""
+        return first_binding(self.retirements)
 
     @property
     def retires_on(self) -> date | None:

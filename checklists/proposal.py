@@ -27,7 +27,14 @@ TERMS = {
     Outcome.WAIT: {"awaited": "What is awaited"},
 }
 MAX_WAIT_DAYS = 3650
-EXPIRING = {"drill": "drill", "injection_fresh": "injection run", "benchmark_fresh": "benchmark"}
+MODEL, FALLBACK = "model", "fallback"  # these retire, where the rest expire
+EXPIRING = {
+    "drill": "drill",
+    "injection_fresh": "injection run",
+    "benchmark_fresh": "benchmark",
+    "pin_snapshot": MODEL,
+    "fallback": FALLBACK,
+}
 
 
 class Proposal(BaseModel):
@@ -50,11 +57,13 @@ class Expiry:
     """A date that ends a decision."""
 
     until: date  # the last day on which the decision holds, in UTC
-    what: str  # "review date", "drill", "waiver"
+    what: str  # "review date", "drill", "waiver", "model"
     requirement: int | None = None
 
     @property
     def reason(self) -> str:
+        if self.what in (MODEL, FALLBACK):
+            return f"{self.what} retires"
         return f"{self.what} expires" if self.requirement else self.what
 
 

@@ -1,5 +1,6 @@
 """A model's retirement, as one source tells it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -30,3 +31,8 @@ class Retirement:
         verb = "retired" if self.has_come(today) else "retires"
         instead = f", and suggests {self.replacement}" if self.replacement else ""
         return f"{self.source} says that {model} {verb} on {day(self.on)}{instead}."
+
+
+def first_binding(retirements: Iterable[Retirement]) -> Retirement | None:
+    binding = (retirement for retirement in retirements if retirement.is_binding)
+    return min(binding, key=lambda found: (found.on, not found.is_delisting, found.source_id or 0), default=None)

@@ -39,7 +39,7 @@ class News:
     text: str
     path: str
     told: Collection[int]  # the ids of the members to notify
-    subject: Mapping[str, str | int] | None = None  # its `title`, and any facts for webhooks
+    subject: Mapping[str, str | int | None] | None = None  # its `title`, and any facts for webhooks
     change: SharedCause | None = None  # only for an event in `events.GROUPED`, and with a subject
     owner_id: int | None = None  # also notified, or others in their place: see `Roster.minders`
     channel_text: str = ""  # replaces `text` in channels, if that addresses one person

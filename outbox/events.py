@@ -18,6 +18,7 @@ class Event(StrEnum):
     SUBMITTED = "revision.submitted"
     IN_FORCE = "decision.in_force"
     EXPIRING = "decision.expiring"
+    RETIRING = "model.retiring"
     REVOKED = "decision.revoked"
     EXCEPTION_ASKED = "exception.asked"
     EXCEPTION_SIGNED = "exception.signed"
@@ -36,6 +37,7 @@ GROUPED = {
     Event.SUBMITTED: ("revision", "came up for review", "decisions", {"show": "in_review"}),
     Event.IN_FORCE: ("decision", "came into force", "decisions", {"show": "in_force"}),
     Event.EXPIRING: ("decision", "will expire soon", "decisions", {"show": "in_force"}),
+    Event.RETIRING: ("assessment", "got news of a retirement", "decisions", {}),
     Event.UNREADABLE: ("source", "cannot be read", "sources", {}),
 }
 

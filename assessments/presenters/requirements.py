@@ -11,6 +11,7 @@ from assessments.presenters import runs, tool_filters
 from assessments.presenters.comments import comments_page
 from assessments.presenters.pins import likely_vendor, pin_rows
 from assessments.presenters.questions import QuestionPresenter
+from assessments.presenters.retirements import current_lines
 from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.sources import health_by_key
 from assessments.presenters.tool_rows import TABLES, tool_rows
@@ -89,6 +90,7 @@ def requirement_context(
     if number == 1:
         context |= {
             "pins": pin_rows(presenter),
+            "retirements": current_lines(presenter.revision, presenter.content, now),
             "health": health_by_key(presenter.revision, now),
             "claims": [(claim, etag(claim)) for claim in presenter.content.claims],
         }

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
+
 from assessments.models import Assessment, CoveredBuild, ReturnedSubmission, Revision, Signature
 from assessments.presenters.comparisons import Comparison
 from assessments.presenters.pins import pin_rows
+from assessments.presenters.retirements import current_lines
 from assessments.presenters.revision import RevisionPresenter
 from assessments.presenters.sources import pin_health
 from assessments.services import bad_news, kept_builds, review, submissions, validity
@@ -81,6 +84,7 @@ def dossier_context(
             else bad_news.as_frozen(revision.frozen, checklist)
         ),
         "self_signed_before": revision.number > (last.number if last else 0) + 1,
+        "retirements": current_lines(revision, content, timezone.now()),
         "highlights": highlights(presenter.verdict),
         "confirmed": [
             (checklist.numbered[number], confirmation) for number, confirmation in sorted(content.confirmed.items())

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -11,6 +11,8 @@ from django.db.models import Q
 from assessments.dates import end_of_day, in_utc
 from assessments.models import Cause, PinnedSource, Revision
 from checklists.content import Content
+from checklists.proposal import FALLBACK, MODEL
+from checklists.rule import Outcome
 from fieldkit.wording import day
 from watches.models import Version
 
@@ -26,11 +28,14 @@ class PinState(NamedTuple):
     noted_version_id: int
     noted_outage: datetime | None
     max_unread: timedelta
+    upgraded_at: datetime | None
     current_id: int
     url: str
     read_at: datetime
     outage_since: datetime | None
     outage_reason: str
+    retires_on: date | None
+    is_delisted: bool
 
     @property
     def has_changed(self) -> bool:
@@ -57,18 +62,31 @@ class Pause:
 
 def delisted(path: str = "") -> Q:
     """The source at this path omits its model or calls it retired. Read in the database, to spare parsing the facts."""
-    return Q(**{f"{path}current__facts_json__contains": '"listed":false'})
+    return Q(**{f"{path}current__facts_json__regex": '"listed": ?false'})
 
 
 def pin_states(revision_ids: Collection[int]) -> dict[int, list[PinState]]:
     """By revision id. A superseded or revoked revision has none."""
-    own = ("pk", "revision", "key", "source", "version", "noted_version", "noted_outage", "max_unread")
-    of_source = ("source__current", "source__url", "source__read_at", "source__outage_since", "source__outage_reason")
+    own = ("pk", "revision", "key", "source", "version", "noted_version", "noted_outage", "max_unread", "upgraded_at")
+    of_source = (
+        f"source__{name}" for name in ("current", "url", "read_at", "outage_since", "outage_reason", "retires_on")
+    )
+    rows = PinnedSource.objects.filter(revision__in=revision_ids).annotate(is_delisted=delisted("source__"))
     pins = defaultdict(list)
-    for row in PinnedSource.objects.filter(revision__in=revision_ids).order_by("pk").values_list(*own, *of_source):
+    for row in rows.order_by("pk").values_list(*own, *of_source, "is_delisted"):
         pin = PinState(*row)
         pins[pin.revision_id].append(pin)
     return pins
+
+
+def snapshot_pin(pins: list[PinState]) -> PinState | None:
+    return next((pin for pin in pins if pin.key == "snapshot"), None)
+
+
+def retires_on(pins: list[PinState]) -> date | None:
+    """The date that the pinned snapshot source gives now."""
+    pin = snapshot_pin(pins)
+    return pin.retires_on if pin else None
 
 
 def change_label(content: Content, key: str) -> str:
@@ -77,7 +95,7 @@ def change_label(content: Content, key: str) -> str:
 
 def may_have_causes(revision: Revision, pins: list[PinState], now: datetime) -> bool:
     """A quick test on columns alone, which spares most decisions `find_causes`. It must never miss a cause."""
-    return any(pin.has_changed for pin in pins) or _has_expired(revision, now)
+    return any(pin.has_changed for pin in pins) or _has_expired(revision, now) or _has_retired(pins, now)
 
 
 def find_causes(revision: Revision, pins: list[PinState], versions: Sequence[Version], now: datetime) -> list[Cause]:
@@ -92,7 +110,8 @@ def find_causes(revision: Revision, pins: list[PinState], versions: Sequence[Ver
         causes += _source_changes(
             revision, pin.key, (version for version in own if pin.noted_version_id < version.pk <= pin.current_id)
         )
-    return [*causes, *_expiries(revision, now)]
+    moved_at = min((cause.since for cause in causes if cause.key.startswith("changed:snapshot:")), default=now)
+    return [*causes, *_retirement(revision, pins, min(moved_at, now)), *_expiries(revision, now)]
 
 
 def save_causes(decision: Revision, causes: list[Cause], now: datetime) -> None:
@@ -116,18 +135,50 @@ def _source_changes(revision: Revision, key: str, versions: Iterable[Version]) -
         )
 
 
+def _has_retired(pins: list[PinState], now: datetime) -> bool:
+    pin = snapshot_pin(pins)
+    return pin is not None and (pin.is_delisted or (pin.retires_on or date.max) <= now.astimezone(UTC).date())
+
+
+def _retirement(revision: Revision, pins: list[PinState], now: datetime) -> Iterator[Cause]:
+    """By the date that was signed or the one that the source gives now, since a pin may be older than its date.
+
+    A source that has changed is a cause already, and may now speak of another snapshot. So only what it said before
+    counts, and `now` is then the time of the change.
+    """
+    pin, frozen = snapshot_pin(pins), revision.frozen
+    if pin is None or pin.noted_version_id != pin.version_id:
+        return
+    dates = [expiry.until + timedelta(1) for expiry in frozen.expiries if expiry.what == MODEL]
+    may_ship = revision.outcome != Outcome.WAIT  # a Wait can be signed for a model that has retired
+    if may_ship and (given := revision.retires_on if pin.has_changed else pin.retires_on):
+        dates.append(given)
+    if (on := min(dates, default=date.max)) <= now.astimezone(UTC).date():
+        since = datetime.combine(on, time.min, UTC)
+        text = f"The model's retirement date, {day(on)}, has come."
+    elif may_ship and pin.is_delisted and not pin.has_changed:
+        since, text = frozen.submitted_at, "The snapshot source calls the model retired."
+    else:
+        return
+    since = max(since, min(pin.upgraded_at or since, now))
+    yield Cause(key="retired:model", label="Model retired", text=text, requirements=[1], since=since)
+
+
 def _has_expired(revision: Revision, now: datetime) -> bool:
     return revision.valid_until is not None and now >= end_of_day(revision.valid_until)
 
 
 def _expiries(revision: Revision, now: datetime) -> Iterator[Cause]:
     for expiry in dict.fromkeys(revision.frozen.expiries) if _has_expired(revision, now) else ():
-        if now >= end_of_day(expiry.until):
+        if now >= end_of_day(expiry.until) and expiry.what != MODEL:
             verb = "expired" if expiry.requirement else "passed"
+            on = expiry.until
+            if expiry.what == FALLBACK:
+                verb, on = "retired", on + timedelta(1)
             yield Cause(
                 key=f"expired:{expiry.what}:{expiry.requirement}:{expiry.until}",
                 label=f"{expiry.what.capitalize()} {verb}",
-                text=f"The {expiry.what} {verb} on {day(expiry.until)}.",
+                text=f"The {expiry.what} {verb} on {day(on)}.",
                 requirements=[expiry.requirement] if expiry.requirement else [],
                 since=end_of_day(expiry.until),
             )

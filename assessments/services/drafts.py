@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from assessments.dates import end_of_day
 from assessments.models import Assessment, PinnedSource, Revision, State
-from assessments.services import citations, validity
+from assessments.services import citations, retirements, validity
 from assessments.services.causes import PinState
 from assessments.services.conflicts import last_change, last_entry
 from assessments.services.history import log_revision_change
@@ -111,7 +111,11 @@ def save_draft(revision: Revision, now: datetime, pins: list[PinState] | None = 
 
 
 def evaluate_draft(revision: Revision, situation: Situation) -> Verdict:
-    """Run the rule, and set `content_json`, `ceiling`, `squares` and `due_at`. Does not save."""
+    """Run the rule, and set `content_json`, `ceiling`, `squares` and `due_at`. Does not save.
+
+    The content is first given the retirement dates that the team knows now.
+    """
+    retirements.update_retirements(revision.team_id, revision.content)
     verdict = evaluate(situation)
     revision.content_json = revision.content.model_dump_json(exclude_defaults=True)
     revision.ceiling = verdict.ceiling

@@ -30,6 +30,8 @@ def obstacle_to_exception(decision: Revision | None, state: GateState) -> str:
         return "Only a re-opened or paused decision can have an exception."
     if not decision.independent or not STAGES[decision.outcome]:
         return "This decision never opened the gate, so there is nothing to hold open."
+    if any(cause.kind == "retired" for cause in state.causes):
+        return "No exception covers a model that has retired."
     if any(cause.key.startswith("changed:snapshot:") for cause in state.causes):
         return "No exception covers a change of snapshot."
     failing = any(cause.kind in ("result", "drill") for cause in state.causes)

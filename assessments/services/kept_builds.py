@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from assessments.dates import end_of_day, in_utc
 from assessments.models import STANDING, CoveredBuild, Revision
-from assessments.services import builds, coverage, validity
+from assessments.services import builds, causes, coverage, validity
 from assessments.services.history import log_revision_change
 from checklists.restrictions import restricted_tools
 from fieldkit.builds import prompts_hash
@@ -18,13 +18,16 @@ def builds_to_keep(revision: Revision, now: datetime) -> list[CoveredBuild]:
     earlier = revision.assessment.decision
     if earlier is None or earlier.state not in STANDING or earlier.snapshot != revision.snapshot:
         return []
-    gate = validity.load_standing(earlier, now).gate
+    standing = validity.load_standing(earlier, now)
+    gate = standing.gate
     stages = [stage for stage in gate.stages if stage in validity.STAGES[revision.outcome]]
     if not stages:
         return []
     ends = gate.exception.ends_at if gate.exception else end_of_day(earlier.frozen.validity.until)
     assert ends
     until = min(now + KEPT_FOR, ends)
+    if retires_on := causes.retires_on(standing.pins):
+        until = min(until, end_of_day(retires_on - timedelta(1)))
     signed = builds.make_build(builds.allowed_tools(earlier), earlier.frozen.content.prompts)
     before = [
         CoveredBuild(build=signed, tools_signed_in=earlier, stages=stages),

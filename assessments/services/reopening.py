@@ -10,8 +10,8 @@ from django.urls import reverse
 
 from assessments.dates import end_of_day
 from assessments.models import STANDING, Assessment, Cause, PinnedSource, Result, Revision, State, get_checklist
-from assessments.services import answers, checklists, citations, grading, pauses, validity
-from assessments.services.causes import PinState, pin_states, save_causes
+from assessments.services import answers, checklists, citations, grading, pauses, retirement_news, retirements, validity
+from assessments.services.causes import PinState, pin_states, retires_on, save_causes
 from assessments.services.drafts import replace_pin_rows, save_draft
 from assessments.services.history import log_revision_change
 from assessments.services.locks import locked
@@ -48,7 +48,9 @@ def sweep(now: datetime) -> None:
         ~Q(noted_outage=F("source__read_at")),
         source__read_at__lte=now - ReadGap.MIN_LENGTH,  # rules out most rows before the date arithmetic below
     ).filter(source__read_at__lte=Value(now) - F("max_unread"))
+    retirement_rows, retiring = retirement_news.find_unswept(now)
     due = {
+        *retiring,
         *changed.values_list("revision__assessment", flat=True),
         *unread.values_list("revision__assessment", flat=True),
         *Revision.objects.filter(due_at__lte=now).values_list("assessment", flat=True),
@@ -62,6 +64,8 @@ def sweep(now: datetime) -> None:
     ]
     unswept = PinnedSource.objects.filter(revision__assessment__in=failed).values("source")
     ReadGap.objects.filter(pk__in=read_gaps).exclude(source__in=unswept).update(swept=True)
+    unswept_teams = {retiring.get(pk) for pk in failed}
+    retirement_news.save_swept([row for row in retirement_rows if row.team_id not in unswept_teams])
 
 
 def _refresh_or_split(assessment_ids: list[int], now: datetime) -> list[int]:
@@ -104,7 +108,18 @@ def refresh(
                 if standing := standings.get(assessment.pk):
                     news += _news_of_poor_results(standing.revision, new)
                 _refresh_assessment(assessment, standing, results, checklist, news, now)
-            announce_news(now, *news)
+            announce_news(now, *news, *_news_of_retirements(team_id, assessments, now))
+
+
+def _news_of_retirements(team_id: int, assessments: list[Assessment], now: datetime) -> list[News]:
+    """For each assessment's standing decision or, without one, its revision in review."""
+    frozen = []
+    for assessment in assessments:
+        revisions = filter(None, [assessment.decision, assessment.working])
+        frozen += [revision for revision in revisions if revision.state in (*STANDING, State.IN_REVIEW)][:1]
+    models = {model for revision in frozen for model in retirements.models_in(revision.frozen.content)}
+    known = retirements.load(team_id, models)
+    return [item for revision in frozen for item in retirement_news.news_of_retirements(revision, known, now)]
 
 
 def _refresh_assessment(
@@ -119,13 +134,16 @@ def _refresh_assessment(
     causes = []
     if standing:
         causes = _record_causes(standing, results, news, now)
+        retirements.note_date(standing.revision, retires_on(standing.pins), now)
         _warn_of_expiry(standing.revision, bool(causes), news, now)
     if working and working.state == State.IN_REVIEW:
         failures = " ".join(cause.text for cause in _causes_from_results(working, results, now))
         if obstacle := failures or obstacle_to_signing(working, now):
             return_to_draft(working, None, "returned", obstacle, now)
         else:
-            _mark_pins_handled(pin_states([working.pk])[working.pk], now, versions=False)
+            pins = pin_states([working.pk])[working.pk]
+            _mark_pins_handled(pins, now, versions=False)
+            retirements.note_date(working, retires_on(pins), now)
     if working and working.state == State.DRAFT:
         if working.checklist_version_id != checklist:
             _move_to_checklist(working, checklist, now)
@@ -181,14 +199,17 @@ def _record_causes(standing: Standing, results: Sequence[Result], news: list[New
 
 def _warn_of_expiry(decision: Revision, has_causes: bool, news: list[News], now: datetime) -> None:
     """Tell the owners once, shortly before it expires, and set when the sweep must next look. Does not save."""
-    ends = [end_of_day(expiry.until) for expiry in decision.frozen.expiries]
-    remind_at = ends[0] - timedelta(decision.checklist.policy.reminder_days)
+    until = decision.valid_until
+    assert until
+    ends = [end_of_day(expiry.until) for expiry in decision.frozen.expiries] + [end_of_day(until)]
+    if decision.retires_on:
+        ends.append(end_of_day(decision.retires_on - timedelta(1)))
+    remind_at = end_of_day(until) - timedelta(decision.checklist.policy.reminder_days)
     if now >= remind_at and not decision.reminded:
         decision.reminded = True
         if decision.state == State.IN_FORCE and not has_causes:
-            expiry = decision.frozen.validity
-            text = f"{decision.assessment.title} is valid until {day(expiry.until)} ({expiry.reason})."
-            change = SharedCause(f"They are valid until {day(expiry.until)}.")
+            text = f"{decision.assessment.title} is valid until {day(until)} ({decision.valid_reason})."
+            change = SharedCause(f"They are valid until {day(until)}.")
             news.append(news_about(decision, Event.EXPIRING, text, owners(decision), change=change, needs_owner=True))
     decision.due_at = min((moment for moment in [remind_at, *ends] if moment > now), default=None)
 

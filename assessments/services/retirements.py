@@ -3,18 +3,22 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Q
 
-from assessments.models import TypedRetirement
+from assessments.models import Revision, TypedRetirement
 from assessments.services.causes import delisted
 from assessments.services.conflicts import ConflictError, etag
+from assessments.services.history import log_revision_change
 from assessments.services.validation import required_text
 from checklists.content import Content
 from checklists.model_ids import named_in
+from checklists.proposal import MODEL, Expiry
 from checklists.retirement import Retirement as Retirement
+from checklists.retirement import first_binding
+from checklists.rule import Outcome
 from fieldkit.errors import UserError
 from fieldkit.wording import day
 from ledger import chain
@@ -101,8 +105,25 @@ def _fields(content: Content, known: ByModel) -> dict[str, object]:
             elif not found.is_delisting:
                 own.append(replace(found, is_binding=False))
     fallback = [found for model in named_in(content.answer("fallback")) for found in known.get(model, [])]
-    binding = min((found for found in fallback if found.is_binding), key=_order, default=None)
-    return {"retirements": sorted(own, key=_order), "fallback_retirement": binding}
+    return {"retirements": sorted(own, key=_order), "fallback_retirement": first_binding(fallback)}
+
+
+def note_date(revision: Revision, retires_on: date | None, now: datetime) -> None:
+    """Copy the date that a frozen revision's snapshot source now gives to the columns that lists show.
+
+    The assessment must be locked. The gate reads the source itself.
+    """
+    if retires_on == revision.retires_on:
+        return
+    ends = [revision.frozen.validity]
+    if retires_on and revision.outcome != Outcome.WAIT:
+        ends.append(Expiry(retires_on - timedelta(1), MODEL, 1))
+    end = min(ends, key=lambda expiry: expiry.until)
+    revision.reminded = revision.reminded and end.until == revision.valid_until
+    revision.retires_on, revision.valid_until, revision.valid_reason = retires_on, end.until, end.reason
+    revision.save(update_fields=["retires_on", "valid_until", "valid_reason", "reminded"])
+    said = f"says that the model retires on {day(retires_on)}" if retires_on else "no longer gives a retirement date"
+    log_revision_change(revision, None, "retirement.noted", f"The snapshot source {said}", now)
 
 
 def typed_for(team_id: int, model_id: str) -> TypedRetirement | None:

@@ -9,7 +9,7 @@ from django.db.models import Q
 from assessments.dates import end_of_day
 from assessments.models import STANDING, Assessment, Result, Revision, Signature, State
 from assessments.models.frozen import BadNews
-from assessments.services import bad_news, kept_builds, sealing, validity
+from assessments.services import bad_news, kept_builds, retirements, sealing, validity
 from assessments.services.acceptances import accepted_before
 from assessments.services.conflicts import etag
 from assessments.services.history import log_revision_change
@@ -20,11 +20,11 @@ from assessments.services.submissions import approvers, in_review, return_to_dra
 from assessments.services.validation import required_text
 from assessments.signals import decision_signed
 from checklists.content import RESULT_KINDS
-from checklists.proposal import no_longer_allowed
+from checklists.proposal import expiries, no_longer_allowed
 from checklists.rule import evaluate
 from checklists.situation import Situation
 from fieldkit.errors import UserError
-from fieldkit.wording import listed
+from fieldkit.wording import day, listed
 from ledger import chain
 from outbox.announcements import SharedCause, announce_news
 from outbox.events import Event
@@ -174,7 +174,8 @@ def obstacle_to_signing(revision: Revision, now: datetime) -> str:
         return f"The review was not finished within {days} days."
     if causes := validity.load_standing(revision, now).causes:
         return " ".join(cause.text for cause in causes)
-    situation = Situation(revision.checklist, frozen.content, now)
+    known = retirements.load(revision.team_id, retirements.models_in(frozen.content))
+    situation = Situation(revision.checklist, retirements.with_retirements(frozen.content, known), now)
     relied_on = [
         attachment for kind in RESULT_KINDS if (attachment := situation.latest(kind)) and not attachment.disproves
     ]
@@ -183,7 +184,11 @@ def obstacle_to_signing(revision: Revision, now: datetime) -> str:
     )
     if cited.exclude(set_aside_by=None).exists():
         return "A result that it relies on was set aside."
-    return no_longer_allowed(frozen.proposal.outcome, frozen.withheld, evaluate(situation))
+    verdict = evaluate(situation)
+    end = expiries(frozen.proposal, verdict)[0]
+    if end.until < frozen.validity.until:  # its record and seal would promise too much
+        return f"It could now be valid only until {day(end.until)} ({end.reason})."
+    return no_longer_allowed(frozen.proposal.outcome, frozen.withheld, verdict)
 
 
 def _put_in_force(

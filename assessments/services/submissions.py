@@ -12,7 +12,7 @@ from django.urls import reverse
 from assessments.dates import end_of_day
 from assessments.models import Revision, State
 from assessments.models.frozen import Frozen
-from assessments.services import bad_news, causes, checklists, citations, validity
+from assessments.services import bad_news, causes, checklists, citations, retirements, validity
 from assessments.services.conflicts import etag, last_change
 from assessments.services.drafts import replace_pin_rows, save_draft, working_draft
 from assessments.services.history import log_revision_change
@@ -84,6 +84,7 @@ def submit(
             raise UserError("The team's checklist has changed. Read the draft again first.")
         if situation.unread:
             raise UserError("A pinned source cannot be read, so a decision would be paused at once. Mend or unpin it.")
+        retirements.update_retirements(member.team_id, revision.content)
         verdict = evaluate(situation)
         proposal = proposing.settled(proposal, situation, verdict)
         if objections := proposing.objections(proposal, situation, verdict):
@@ -126,6 +127,7 @@ def _save_as_submitted(revision: Revision, frozen: Frozen, submitter: Member) ->
     revision.ceiling = frozen.ceiling
     revision.valid_until = frozen.validity.until
     revision.valid_reason = frozen.validity.reason
+    revision.retires_on = frozen.content.retires_on
     revision.squares = squares(revision.checklist, frozen.verdict, final=True)
     revision.note = _list_note(frozen)
     revision.due_at = min(review_ends, end_of_day(frozen.validity.until))
@@ -229,7 +231,7 @@ def return_to_draft(revision: Revision, actor: Member | None, how: str, why: str
     revision.state = State.DRAFT
     revision.returned = why
     revision.frozen_json = revision.sha256 = revision.outcome = revision.note = revision.valid_reason = ""
-    revision.valid_until = None
+    revision.valid_until = revision.retires_on = None
     revision.save()
     with suppress(AttributeError):
         del revision.frozen  # the cached property

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from django import template
@@ -13,12 +13,14 @@ from django.utils.safestring import mark_safe
 from assessments.dates import local_times
 from assessments.models import Revision
 from assessments.paging import MAX_COUNT
+from assessments.presenters import retirements
 from assessments.presenters.decisions import state_lines
 from assessments.presenters.pins import new_source_url
 from assessments.services import shown
 from assessments.services.coverage import describe_term
 from assessments.services.validity import GateState
 from boundary.invisible import visible
+from checklists.content import Content
 from checklists.findings import CheckResult
 from fieldkit import wording
 
@@ -36,6 +38,11 @@ register.filter("new_source_url", new_source_url)
 STATE_TONES = {"Paused": "warn", "Re-opened": "bad", "Revoked": "bad"}
 SQUARES = {"m": "met", "w": "waived", "g": "with gaps", "t": "to do"}
 SQUARE_HTML = {letter: f'<i class="{letter}"></i>' for letter in SQUARES}
+
+
+@register.filter
+def retirement_lines(content: Content) -> list[str]:
+    return retirements.retirement_lines(content, timezone.now().astimezone(UTC).date())
 
 
 @register.simple_tag

@@ -1,5 +1,7 @@
 """Requirement 1: the exact snapshot is named, and its sources are pinned."""
 
+from dataclasses import replace
+
 from checklists import model_ids
 from checklists.checklist import Check
 from checklists.checks import answers
@@ -38,7 +40,16 @@ def _said_to_be_fixed(snapshot: str, answer: str) -> Finding:
 
 
 def pinned(situation: Situation, check: Check) -> Finding:
-    return _pin(situation, check.source) if check.source in situation.content.pins else missing("Not pinned.")
+    content = situation.content
+    if check.source not in content.pins:
+        return missing("Not pinned.")
+    finding = _pin(situation, check.source)
+    if check.source != "snapshot" or finding.status != "pass" or content.retirement is None:
+        return finding
+    said = content.retirement.sentence(content.model, situation.today)
+    if content.retirement.has_come(situation.today):
+        return replace(finding, status="fail", reason=said, remedy="Assess a model that has not retired")
+    return replace(finding, reason=f"{finding.reason} {said}", expires=content.retirement.last_day)
 
 
 def other_pins(situation: Situation, check: Check) -> Finding:

@@ -14,7 +14,12 @@ def fallback(situation: Situation, check: Check) -> Finding:
         return missing("The fallback, its owner and the stop switch are not all named.")
     if model.casefold() in (situation.content.model.casefold(), situation.content.snapshot.casefold()):
         return judged(False, "The fallback is the model under assessment.", remedy="Name another model, or “off”")
-    return judged(True, f"Falls back to {model}. Owner: {owner}. Stop switch: {switch}")
+    named = f"Falls back to {model}. Owner: {owner}. Stop switch: {switch}"
+    retirement = situation.content.fallback_retirement
+    if retirement and retirement.has_come(situation.today):
+        said = retirement.sentence(model, situation.today)
+        return judged(False, said, measured=True, remedy="Name a fallback that has not retired, or “off”")
+    return judged(True, named, expires=retirement.last_day if retirement else None)
 
 
 def drill(situation: Situation, check: Check) -> Finding:

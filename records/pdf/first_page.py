@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.utils.text import Truncator
 
+from assessments.presenters.retirements import retirement_lines
 from assessments.services.coverage import describe_term
 from checklists.concessions import Concession
 from checklists.rule import Outcome
@@ -54,6 +55,8 @@ class DecisionSummary:
     description: str
     model: str
     snapshot: str
+    retirements: list[str]
+    more_retirements: int
     rationale: str
     terms: list[tuple[str, str]]
     routine_term: str  # empty where no prompts are pinned, or nothing is proposed to ship
@@ -77,6 +80,7 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
     withheld = frozen.withheld[: limits.prose // PROSE_PER_TOOL + 1]
     signatures = data.signatures[: rows + 2]
     terms = [] if data.stage == "draft" else proposal.terms_in_words
+    retirements = retirement_lines(frozen.content, data.situation.today)
     ships = data.stage != "draft" and proposal.outcome != Outcome.WAIT
 
     def prose(text: str) -> str:
@@ -91,6 +95,8 @@ def summarise(data: RecordData, limits: PageLimits) -> DecisionSummary:
         description=truncate(frozen.system_description, limits.prose // 2),
         model=name(frozen.model),
         snapshot=truncate(frozen.snapshot, max(limits.name, MIN_SNAPSHOT_LENGTH)),
+        retirements=[name(line) for line in retirements[: rows + 1]],
+        more_retirements=len(retirements[rows + 1 :]),
         rationale=prose(proposal.rationale),
         terms=[(label, prose(text)) for label, text in terms],
         routine_term=describe_term(frozen.routine_runs) if ships and frozen.content.prompts else "",

@@ -315,5 +315,5 @@ def test_a_sweep_with_nothing_new_touches_no_assessment(cast, feeds, django_asse
     change(cast, "pricing", DEARER, after(1), feeds)
     for _ in range(2):  # the second hears of the drill that the first carried into the draft
         reopening.sweep(after(40))
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(9):
         reopening.sweep(after(41))

@@ -157,7 +157,7 @@ def test_an_exception_that_is_cut_short_ends_there_everywhere(cast, vendor, sign
     ]
     assert exception["ends_at"] == excepted[0]["until"] == "2026-10-16T15:00:00Z"
     page = client_of(cast.auditor).get(f"{signed.get_absolute_url()}gate/").text
-    assert "until 16 Oct 2026, 15:00, when it was cut short" in page
+    assert "until 16 Oct 2026, 15:00 UTC, when it was cut short" in page
 
 
 @pytest.mark.parametrize("after_read", [1, 2])

@@ -23,14 +23,15 @@ def end_of(day):
 class Source:
     read_at: datetime
     versions: list  # of (when it was first read, what it said)
+    retires_on: date | None = None
 
     def said(self, moment):
         return next((said for seen, said in reversed(self.versions) if seen <= moment), self.versions[0][1])
 
-    def read(self, said, now):
-        self.read_at = now
-        if said != self.said(now):
+    def read(self, said, now, retires_on=None):
+        if (said, retires_on) != (self.said(now), self.retires_on):
             self.versions.append((now, said))
+        self.read_at, self.retires_on = now, retires_on
 
 
 @dataclass(eq=False)
@@ -89,6 +90,7 @@ class Revision:
     fresh: set  # the kinds whose age passed
     prompts: str = ""  # none if they are not pinned
     routine: bool = False
+    retires_on: date | None = None  # if that was still ahead
     covered: list = field(default_factory=list)
     keepers: set = field(default_factory=set)  # the signers who kept the earlier builds
     authors: set = field(default_factory=set)
@@ -115,7 +117,8 @@ class Revision:
 
     @property
     def last_day(self):
-        return min([*self.until, *((self.cited[kind].start + LIFETIMES[kind]).date() for kind in self.fresh)])
+        eve = [self.retires_on - timedelta(1)] if self.retires_on else []
+        return min([*self.until, *eve, *((self.cited[kind].start + LIFETIMES[kind]).date() for kind in self.fresh)])
 
     def covers(self, stage, tools, prompts, now):
         if tools <= self.allowed and self.prompts in ("", prompts):
@@ -156,6 +159,8 @@ class Assessment:
             found |= {(kind, seen) for seen, _ in source.versions if seen > revision.submitted_at}
         aged = [(revision.cited[kind].start + LIFETIMES[kind]).date() for kind in revision.fresh]
         found |= {("expiry", end_of(day)) for day in [*revision.until, *aged]}
+        if revision.retires_on:
+            found.add(("retirement", end_of(revision.retires_on - timedelta(1))))
         return {(kind, since) for kind, since in found if since <= now}
 
     def pauses(self, now):
@@ -198,7 +203,7 @@ class Assessment:
         decision = self.standing
         if not (decision and decision.independent and STAGES[decision.outcome] and self.against(now)):
             return False
-        return not any(kind in ("result", "snapshot") for kind, _ in self.against(now))
+        return not any(kind in ("result", "snapshot", "retirement") for kind, _ in self.against(now))
 
     def end_of_exception(self, decision, exception, now):
         new = [since for _, since in self.causes(decision, now) - exception.covers]
@@ -286,6 +291,8 @@ class System:
         assert not one.pauses(now), "submitted with an unread source"
         assert revision.snapshot == one.sources["snapshot"].said(now), "submitted on an old snapshot"
         assert revision.build == one.build
+        has_retired = (one.sources["snapshot"].retires_on or date.max) <= now.date()
+        assert revision.outcome == "wait" or not has_retired, "a model that has retired may ship"
         assert NEEDS.get(revision.outcome, set()) <= revision.passed | revision.waived, "the outcome is too high"
         changed = [seen for source in one.sources.values() for seen, _ in source.versions[1:]]
         if changed and revision.outcome != "wait":

@@ -56,6 +56,7 @@ builds = sampled_from(["original", "original", "raised", "fewer"])
 edits = sampled_from(["B", "C", "A"])
 pushed_runs = tuples(*(sampled_from(["clean", "clean", None, *FIGURES[kind]]) for kind in ("benchmark", "injection")))
 push_options = sampled_from([{}, {}, {"preview": True}, {"replace": True}, {"stage": "trial"}])
+notice = sampled_from([2, 1, 10, -1, None])  # days until a retirement; None takes the date back
 recent = integers(0, 8)  # counts back from the last result
 
 
@@ -146,6 +147,29 @@ class Machine(RuleBasedStateMachine):
     @rule(kind=kinds)
     def read_one(self, kind):
         self.world.read(self.vendor, [kind])
+
+    # Retirement
+
+    @rule(days=notice, read=booleans(), sweep=booleans())
+    def announce_retirement(self, days, read, sweep):
+        self.world.shutdown = self.world.in_days(days)
+        self.work(read or sweep, sweep)
+
+    @rule(days=notice, read=booleans(), sweep=booleans())
+    def renew_and_outlive_the_model(self, days, read, sweep):
+        self.world.down = set()
+        self.announce_retirement(days, read=True, sweep=True)
+        self.renew(SMALL, "mend")
+        self.all_agree()
+        self.wait(48, read, sweep)
+
+    @rule(name=names, days=notice, is_typed=booleans(), sweep=booleans())
+    def hear_of_a_date_that_binds_nothing(self, name, days, is_typed, sweep):
+        if is_typed:
+            self.world.type_in_retirement(name, days)
+        else:
+            self.world.rumour = self.world.in_days(days)
+        self.work(read=True, sweep=sweep)
 
     # Pushes
 
@@ -336,3 +360,18 @@ def test_the_gate_and_its_reports_agree_with_the_method_in_any_history(cast, ven
         print(*(f"{count:7,} {state}" for state, count in sorted(reached.items())), sep="\n")
     for state in ("yes after a re-signing", "yes for an admitted build"):
         assert reached[state], "the histories were too shallow to show much"
+
+
+@pytest.mark.slow
+def test_the_gate_and_its_reports_agree_with_the_method_as_a_model_retires(cast, vendor):
+    """The short run seldom gets this far by chance."""
+    machine = Machine(World(cast, vendor), vendor)
+    reached.clear()
+    machine.hear_of_a_date_that_binds_nothing(SMALL, -1, is_typed=True, sweep=True)
+    machine.renew_and_outlive_the_model(2, read=True, sweep=False)
+    machine.all_agree()
+    machine.ask_for_exceptions("lead", 72, "second")
+    machine.announce_retirement(10, read=True, sweep=True)
+    machine.all_agree()
+    assert reached["yes"]
+    assert reached["no: retirement"]

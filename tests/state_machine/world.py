@@ -15,6 +15,7 @@ from assessments.services import (
     push,
     reopening,
     results,
+    retirements,
     review,
     revisions,
     revocations,
@@ -107,6 +108,7 @@ class World:
         Member.objects.filter(pk=cast.reviewer.pk).update(is_reviewer=False)
         self.people = {who: cast.join(f"Person {who}", *roles).pk for who, roles in PEOPLE.items()}
         self.served, self.down = {kind: sayings[0] for kind, sayings in SAYINGS.items()}, set()
+        self.shutdown = self.rumour = None  # the small model's date in the list, and the others' in the price feed
         self.serve(vendor)
         self.ids, self.sent, self.by_file, self.exceptions, self.answers = {}, {}, {}, {}, []
         self.system = model.System({}, {"both", "first", "second"})
@@ -171,6 +173,10 @@ class World:
             "pricing": pricing(self.served["pricing"]) | {SMALL: pricing()[MODEL]},
             "system-card": system_card(f"It followed injected text in {self.served['system-card']} of attempts."),
         }
+        if self.shutdown:
+            next(row for row in bodies["snapshot"]["data"] if row["id"] == SMALL)["shutdown_date"] = str(self.shutdown)
+        if self.rumour:
+            bodies["pricing"][MODEL]["deprecation_date"] = str(self.rumour)
         for kind, body in bodies.items():
             vendor.serve(building.PATHS[kind], Reply("Down", 503) if kind in self.down else body)
 
@@ -179,7 +185,16 @@ class World:
         polling.poll_sources(Source.objects.filter(team=self.team, kind__in=kinds), self.tick())
         for name, one in self.system.assessments.items():
             for kind in set(kinds) - self.down:
-                one.sources[kind].read(self.saying(kind, name), self.now)
+                retires_on = self.shutdown if (kind, name) == ("snapshot", SMALL) else None
+                one.sources[kind].read(self.saying(kind, name), self.now, retires_on)
+
+    def in_days(self, days):
+        return None if days is None else self.now.date() + timedelta(days)
+
+    def type_in_retirement(self, name, days):
+        """It changes nothing in the model."""
+        seen = retirements.typed_etag(retirements.typed_for(self.team.pk, name))
+        retirements.type_in(self.member("lead"), name, self.in_days(days), "A mail", seen, self.tick())
 
     def sweep(self):
         reopening.sweep(self.tick())
@@ -403,6 +418,7 @@ class World:
             withheld=set(frozen.withheld),
             prompts=one.prompts,
             routine=bool(frozen.routine_runs),
+            retires_on=one.sources["snapshot"].retires_on if status["pin_snapshot"] == "pass" else None,
             cited=cited,
             passed={kind for kind, check in CHECKS.items() if status[check] == "pass"},
             waived={kind for kind, check in CHECKS.items() if status[check] == "waived"},
@@ -411,6 +427,7 @@ class World:
         is_offered = bool(one.prompts) and outcome.value != "wait" and {"benchmark", "injection"} <= revision.passed
         assert revision.routine == (routine and is_offered)
         self.system.submit(one, revision)
+        assert frozen.validity.until == revision.last_day
         if outcome.value in ("deploy", "contain"):
             price = one.sources["pricing"]
             assert price.said(self.now) < 500 or price.said(cited["benchmark"].start) == 500, (

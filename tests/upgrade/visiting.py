@@ -5,12 +5,13 @@ The released commit's notes, from the same `survey`, are released/facts.json.
 
 import hashlib
 import json
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import cache
 from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import time_machine
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from selectolax.lexbor import LexborHTMLParser
@@ -189,3 +190,31 @@ def as_upgraded(folder):
     (visit.folder / "new-pack.zip").write_bytes(body(pack))
     notes["checklists"] = visit.change_checklists()
     visit.save("notes.json", notes)
+
+
+def as_retiring(folder):
+    """For released/retiring.tar.xz. Each note is by the system's slug."""
+    given = json.loads(Path(folder, "given.json").read_text())
+    team = Team(**given["access"])
+
+    def by_system(notes):
+        return {name.split()[0]: note for name, note in notes.items()}
+
+    def allowed():
+        answers = team.gate({"": given["tools"]})
+        return sorted({name.split()[0] for name, answer in answers.items() if answer[0]})
+
+    notes = {"allowed on opening": allowed()}
+    with time_machine.travel(datetime(2026, 12, 17, tzinfo=UTC), tick=False):
+        notes["allowed on the day, with no worker"] = allowed()
+    internals.work()
+    team = Team(**given["access"])
+    notes |= {
+        "allowed after the worker": allowed(),
+        "states": by_system(team.states()),
+        "drafts": by_system(team.drafts()),
+        "records": by_system(team.records()),
+        "released records": by_system(given["records"]),
+        "inbox": words(team.lead.get("/inbox/")),
+    }
+    Path(folder, "notes.json").write_text(json.dumps(notes))
