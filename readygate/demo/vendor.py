@@ -14,14 +14,17 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.template.loader import render_to_string
+from django.utils import timezone
 
 from fieldkit.errors import UserError
-from fieldkit.wording import dollars
+from fieldkit.wording import day, dollars
 
 LARGE = "example-large-2026-09-03"
 MEDIUM = "example-medium-2026-08-20"
 SMALL = "example-small-2026-06-11"
 ALIAS = "example-small-latest"
+SUCCESSOR = "example-medium-2026-11-19"  # served once the medium model's retirement is announced
+NOTICE_DAYS = (60, 25, 5, 0)  # each announcement brings the date nearer
 MODELS = "models.json"
 PRICING = "pricing.json"
 # Two cards, so that revising one leaves some decisions alone.
@@ -79,6 +82,21 @@ def move_alias() -> str:
         listing["data"].append({"id": newer, "canonical_slug": newer, "description": MADE_UP})
         target["slug"] = newer
     return f"The vendor pointed {ALIAS} at {newer}."
+
+
+def announce_retirement() -> str:
+    today = timezone.now().date()
+    with _editing_json(PRICING) as prices:
+        prices.setdefault(SUCCESSOR, dict(prices[MEDIUM]))
+    with _editing_json(MODELS) as listing:
+        by_id = {model["id"]: model for model in listing["data"]}
+        if SUCCESSOR not in by_id:
+            listing["data"].append({"id": SUCCESSOR, "canonical_slug": SUCCESSOR, "description": MADE_UP})
+        announced = date.fromisoformat(by_id[MEDIUM].get("shutdown_date", date.max.isoformat()))
+        dates = [today + timedelta(days) for days in NOTICE_DAYS]
+        on = next((nearer for nearer in dates if nearer < announced), dates[0])
+        by_id[MEDIUM] |= {"shutdown_date": on.isoformat(), "replacement": SUCCESSOR}
+    return f"The vendor announced that {MEDIUM} retires on {day(on)}, and suggests {SUCCESSOR}."
 
 
 def change_price(model: str = MEDIUM) -> str:

@@ -30,6 +30,7 @@ EDITS: dict[str, Callable[[], str]] = {
     "alias": vendor.move_alias,
     "price": vendor.change_price,
     "card": vendor.revise_card,
+    "retirement": vendor.announce_retirement,
     "noise": vendor.make_noise,
 }
 SESSION_KEY = "demo_edit"  # holds the edits whose effects have not been shown yet

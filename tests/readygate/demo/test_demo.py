@@ -14,6 +14,7 @@ from readygate.demo import seed, story, vendor
 from teams import tokens
 from teams.credentials import demo_password
 from teams.models import Team, User
+from watches import sources
 from watches.models import Source
 
 pytestmark = pytest.mark.slow
@@ -155,3 +156,16 @@ def test_outside_the_demo_its_pages_do_not_exist(cast, client, client_of):
     assert client_of(cast.admin).get("/demo/outcome/").status_code == 404
     assert client_of(cast.admin).get("/demo/prompt-edit/").status_code == 404
     assert "Sign in as" not in client.get("/login/").text
+
+
+def test_an_announced_retirement_is_dated_and_its_replacement_is_served(visitor, vendor_url):
+    assert "Re-opened:" in press(visitor, "retirement")
+    assessment = Assessment.objects.get(model=vendor.MEDIUM)
+    retirement = assessment.working.content.retirement
+    assert (assessment.decision_state, retirement.replacement) == ("reopened", vendor.SUCCESSOR)
+    assert retirement.on == timezone.now().date() + timedelta(60)
+    listed, priced = (
+        sources.add_address(assessment.owner, kind, kind, f"{vendor_url}/{file}", vendor.SUCCESSOR, timezone.now())
+        for kind, file in (("snapshot", vendor.MODELS), ("pricing", vendor.PRICING))
+    )
+    assert (listed.latest.facts.listed, priced.latest.facts.prices["output"]) == (True, 15)
