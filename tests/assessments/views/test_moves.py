@@ -8,7 +8,7 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from assessments.models import Assessment, Result
-from assessments.services import pins, reopening, revisions, revocations, validity
+from assessments.services import pins, reopening, retirements, revisions, revocations, validity
 from assessments.services.moves import Move
 from tests import building
 from tests.assessments import gating, pushing
@@ -350,6 +350,25 @@ def test_an_incumbent_reopened_during_the_review_still_moves(cast, signed, submi
     assert "re-opened (pricing changed)" in words(reviewer.page(), "#in-review")
     reviewer.sign(cast.password, page)
     assert states() == ["in_force", "in_force"]
+
+
+def test_a_system_whose_old_model_has_retired_still_moves(cast, signed, lead, reviewer):
+    listing = {"data": [{"id": MODEL, "shutdown_date": f"{timezone.now() - timedelta(1):%Y-%m-%d}"}]}
+    for source in cast.team.sources.filter(kind="snapshot"):
+        sources.upload_version(cast.lead, source, "models.json", building.as_file(listing), timezone.now())
+    reopening.sweep(timezone.now())
+    assert {building.fresh(decision.assessment).decision_state for decision in signed.values()} == {"reopened"}
+    lead.set_up(*BOTH)
+    lead.submit()
+    reviewer.sign(cast.password)
+    assert states() == ["in_force", "in_force"]
+
+
+def test_the_signer_is_told_once_that_the_new_model_retires_too(cast, ready, lead, reviewer):
+    now = timezone.now()
+    retirements.type_in(cast.lead, NEW, now.date() + timedelta(100), "the vendor's mail", "", now)
+    lead.submit()
+    assert words(reviewer.page(), "#in-review").count("the vendor's mail") == 1
 
 
 def test_a_source_change_during_the_review_is_confirmed_once_for_a_second_attempt(cast, submitted, lead, reviewer):
