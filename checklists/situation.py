@@ -254,6 +254,11 @@ def earliest_start(attachment: Attachment) -> datetime | None:
     return datetime.combine(attachment.ran_on, time.min, UTC) if attachment.ran_on else None
 
 
+def _names_a_deployment(content: Content) -> bool:
+    """A deployment's name is an alias, even with a date in it."""
+    return any(pin.facts.is_deployment for pin in content.pins.values())
+
+
 def _may_have(kind: str) -> Callable[[Situation], bool]:
     return lambda situation: not situation.tools_known or bool(situation.tools_of(kind))
 
@@ -261,7 +266,7 @@ def _may_have(kind: str) -> Callable[[Situation], bool]:
 CONDITIONS: dict[str, Callable[[Situation], bool]] = {
     "undated_id": lambda situation: (
         not (
-            model_ids.is_exact(situation.content.model)
+            (model_ids.is_exact(situation.content.model) and not _names_a_deployment(situation.content))
             or model_ids.is_exact(situation.content.snapshot)
             or model_ids.is_floating(situation.content.snapshot)
         )

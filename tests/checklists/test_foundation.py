@@ -121,3 +121,8 @@ def test_a_typed_in_drill_is_attested_and_needs_proof():
 def test_the_latest_drill_is_by_run_time_and_a_tie_goes_to_the_failure(days_ago, status):
     failed = drill_file(NOW - timedelta(days_ago), passed=False)
     assert Agent().add("drill", failed).status("drill") == status
+
+
+def test_a_date_in_a_deployments_name_does_not_make_it_exact():
+    agent = Agent("prod-2026-01-01").facts("snapshot", resolves_to="example-large", is_deployment=True)
+    assert agent.status("snapshot") != "pass"
