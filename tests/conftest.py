@@ -34,7 +34,7 @@ def pytest_collection_finish():
     gc.freeze()  # the thousands of collected tests live to the end, so later collections need not walk them
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m picks
+@pytest.hookimpl(wrapper=True)  # it marks before -m picks, and sorts after pytest-django does
 def pytest_collection_modifyitems(items):
     for item in items:
         below = item.nodeid.removeprefix("tests/").startswith(BELOW_THE_DATABASE)
@@ -42,6 +42,9 @@ def pytest_collection_modifyitems(items):
             item.add_marker("database")
         if "browser" in item.fixturenames:
             item.add_marker("slow")
+    yield
+    # Browser tests go last: once Playwright has started, no other event loop can run in the tests' thread.
+    items.sort(key=lambda item: "browser" in item.fixturenames)
 
 
 def join(team, name, *roles):

@@ -73,7 +73,7 @@ def test_different_answers_of_one_draft_are_all_kept(site):
 
 
 def test_a_save_of_the_same_answer_replaces_only_what_its_writer_saw(site):
-    draft = start(site.lead.member, system="One answer")
+    draft = start(site.lead.member, system="One answer", model="a-model-with-no-earlier-answers")
 
     def write(n, writer):
         """Add a word to the answer, reading it again after each conflict."""
