@@ -82,7 +82,7 @@ def _retirement(row: ModelRow, today: date) -> Event:
     labels = ("approved for", "being assessed for", "last shipped by", "the fallback of")
     users = ", ".join(f"{label} {capped(count)}" for label, count in zip(labels, uses, strict=True) if count)
     title = f"{row.id} {'retires' if on > today else 'has retired'}"
-    note = f"Says {row.retirement.source}. Systems: {users}"
+    note = f"Source: {row.retirement.source}. Systems: {users}"
     return Event(
         on, "retires", title, reverse("model", query={"id": row.id}), note, _when(on, today), [_share(on, today)]
     )

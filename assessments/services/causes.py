@@ -127,12 +127,21 @@ def _source_changes(revision: Revision, key: str, versions: Iterable[Version]) -
         yield Cause(
             key=f"changed:{key}:{version.number}",
             label=change_label(content, key),
-            text=f"{_source_name(content, key)} changed on {in_utc(version.seen_at)}.",
+            text=f"{_source_name(content, key)} changed on {in_utc(version.seen_at)}.{_retirement_in(version, key)}",
             requirements=content.pins[key].requirements,
             before_id=content.pins[key].version,
             after=version,
             since=version.seen_at,
         )
+
+
+def _retirement_in(version: Version, key: str) -> str:
+    if key != "snapshot":
+        return ""
+    if version.facts.listed is False:
+        return " It does not list the model, or calls it retired."
+    on = version.facts.retires_on
+    return f" It gives the model's retirement date as {day(on)}." if on else ""
 
 
 def _has_retired(pins: list[PinState], now: datetime) -> bool:

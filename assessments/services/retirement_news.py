@@ -41,7 +41,7 @@ def find_unswept(now: datetime) -> tuple[list[SweptRetirements], dict[int, int]]
     for team_id in swept.keys() | known.keys():
         before = swept.get(team_id, {})
         etags = {
-            model: etag([(found, _warnings_due(found, today)) for found in dates])
+            model: etag([(found, _warnings_due(found, today), found.has_come(today)) for found in dates])
             for model, dates in known.get(team_id, {}).items()
         }
         if changed := sorted(model for model in before | etags if before.get(model) != etags.get(model)):

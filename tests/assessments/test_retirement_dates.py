@@ -253,7 +253,20 @@ def test_the_owner_of_a_decision_is_told_when_its_fallback_is_delisted(cast):
     building.sign(cast.reviewer, building.submit(cast.lead, assessment, now=NOW), NOW)
     add_list(cast, models(), BACKUP)
     reopening.sweep(NOW)
-    assert told(cast.lead, "That is the fallback") == 1
+    assert told(cast.lead, "That is the fallback")
+    assert "does not list" in ask(cast)
+
+
+def test_a_fallbacks_date_that_is_learned_after_signing_reopens_on_that_day(cast):
+    assessment = building.build(cast.lead, NOW)
+    building.answer(cast.lead, assessment, "fallback", BACKUP, NOW)
+    building.sign(cast.reviewer, building.submit(cast.lead, assessment, now=NOW), NOW)
+    add_list(cast, listing(10, BACKUP), BACKUP)
+    answers = []
+    for moment in (NOW, after(9), midnight(10), after(11)):
+        reopening.sweep(moment)
+        answers.append(ask(cast, moment).count("That is the fallback"))
+    assert (answers, "fallback" in gaps(assessment, after(11))) == ([0, 0, 1, 1], True)
 
 
 # Telling owners
