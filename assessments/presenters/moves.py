@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -15,7 +15,7 @@ from assessments.models.frozen import Frozen
 from assessments.presenters.batches import MAX_BATCH_SIZE
 from assessments.presenters.retirements import retirement_lines
 from assessments.presenters.review import source_warnings
-from assessments.services import answers, bad_news, confirmations, moves, review, validity
+from assessments.services import answers, bad_news, confirmations, moves, retirements, review, validity
 from assessments.services.causes import pin_states
 from assessments.services.differences import Difference
 from assessments.services.locks import with_revisions
@@ -195,6 +195,8 @@ def move_context(member: Member, move: Move, page_number: str | None, now: datet
     for stage in ("unstarted", State.DRAFT.value, State.IN_REVIEW.value, "signed"):
         own = [row for row in rows if row.stage == stage]
         context[stage] = {"rows": own, "ready": sum(row.is_ready for row in own)}
+    known = retirements.load(move.team_id, [move.new]).get(move.new, [])
+    context["new_retirements"] = [found.sentence(move.new, now.astimezone(UTC).date()) for found in known]
     drafts, submitted = context[State.DRAFT], context[State.IN_REVIEW]
     drafts["stale"] = sorted({cause for row in drafts["rows"] if row.is_ready for cause in row.stale})
     drafts["facts"], submitted["facts"] = facts_of(drafts["rows"]), facts_of(submitted["rows"])

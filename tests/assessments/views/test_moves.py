@@ -118,9 +118,14 @@ def test_the_prompts_that_last_shipped_move_and_their_runs_can_be_pushed(cast, l
     assert challenger(SUPPORT).working.content.prompts == shipped.build.prompts
     pushing.push_one(cast, pushing.B, runs(SUPPORT).values(), timezone.now(), model=NEW)
     lead.submit()
-    assert "prompts/worker.md" in words(reviewer.page(), "#in-review")
+    assert all(text in words(reviewer.page(), "#in-review") for text in ("prompts/worker.md", "was admitted"))
     reviewer.sign(cast.password)
     assert challenger(SUPPORT).decision_state == "in_force"
+
+
+def test_a_move_to_a_model_that_is_said_to_retire_warns_before_any_draft_starts(cast, signed, lead):
+    retirements.type_in(cast.lead, NEW, timezone.now().date(), "The vendor's mail", "", timezone.now())
+    assert f"says that {NEW} retired on" in words(lead.page(), "#unstarted")
 
 
 def test_a_second_leads_stale_start_makes_no_second_draft(signed, lead, second):
