@@ -1,5 +1,6 @@
 """Harbor: a trial's `result.json`, a job's, or a zip of a job's folder. A trial counts once, wherever it appears."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
@@ -15,11 +16,14 @@ from fieldkit.files.archive import Archive
 from fieldkit.files.fields import Amount, Count, ForeignModel, Name, Stamp
 from fieldkit.files.incoming import IncomingFile
 from fieldkit.files.validation import inside, validated
+from fieldkit.wording import counted
 
 MARKS = ('"n_total_trials"', '"trial_uri"', '"task_checksum"')
 CANCELLED = "CancelledError"
 MAX_DEPTH = 20
 FILE_NAMES = ("result.json", "results.json")
+CUT_NAME_LENGTH = 31  # a trial's name keeps 32 characters of its task's, less a hyphen at the end
+ADD_ZIP = "Add a zip of the job's whole folder."
 
 
 class TrialRow(NamedTuple):
@@ -27,6 +31,12 @@ class TrialRow(NamedTuple):
     attempt: Attempt
     started: datetime | None
     scores: Scores
+
+    def with_task(self, task: str) -> "TrialRow":
+        return self._replace(attempt=self.attempt._replace(task=task))
+
+    def with_usage(self, cost: Decimal | None, sent: int | None, received: int | None) -> "TrialRow":
+        return self._replace(attempt=self.attempt._replace(cost=cost, input_tokens=sent, output_tokens=received))
 
 
 class TrialUsage(ForeignModel):
@@ -44,48 +54,84 @@ class Agent(ForeignModel):
     model_info: ModelInfo | None = None
 
 
+class AgentConfig(ForeignModel):
+    model_name: Any = None  # with its provider
+    options: Any = Field(default=None, validation_alias=AliasChoices("kwargs"))  # may hold secrets: never shown
+
+
+class TrialConfig(ForeignModel):
+    agent: AgentConfig | None = None
+
+
+class ExceptionInfo(ForeignModel):
+    exception_type: Text = ""
+
+
 class VerifierResult(ForeignModel):
     rewards: dict[str, float | None] | None = None
 
 
 class TrialStep(ForeignModel):
     agent_result: TrialUsage | None = None
-    exception_info: Any = None
+    exception_info: ExceptionInfo | None = None
 
 
 class HarborTrial(TrialStep):
     task_name: Text
     trial_name: Text
     agent_info: Agent
+    config: TrialConfig | None = None
     verifier_result: VerifierResult | None = None
     started_at: Stamp | None = None
     step_results: list[TrialStep] | None = None
 
-    def row(self) -> TrialRow:
+    @property
+    def subject(self) -> RunSubject:
+        model = self.agent_info.model_info
+        return RunSubject(model.name if model else None, self.agent_info.name)
+
+    @property
+    def exceptions(self) -> list[str]:
         steps: list[TrialStep] = [self, *(self.step_results or ())]
+        return [step.exception_info.exception_type for step in steps if step.exception_info]
+
+    def row(self) -> TrialRow:
+        steps = self.step_results or ()
         used = [self.agent_result] if self.agent_result else [step.agent_result for step in steps if step.agent_result]
         costs = [usage.cost_usd for usage in used if usage.cost_usd]
         attempt = Attempt(
             self.task_name,
             passed=False,
-            errored=any(step.exception_info is not None for step in steps),
+            errored=bool(self.exceptions),
             cost=sum(costs, Decimal(0)) if costs and len(costs) == len(used) else None,
             input_tokens=total([usage.n_input_tokens for usage in used]),
             output_tokens=total([usage.n_output_tokens for usage in used]),
         )
-        model = self.agent_info.model_info.name if self.agent_info.model_info else None
         rewards = self.verifier_result.rewards if self.verifier_result else None
-        return TrialRow(RunSubject(model, self.agent_info.name), attempt, self.started_at, rewards or {})
+        return TrialRow(self.subject, attempt, self.started_at, rewards or {})
 
 
 class EvalGroup(ForeignModel):
     reward_stats: dict[str, dict[float, list[Text]]] = {}  # the trials that got each value of each reward
     exception_stats: dict[str, list[Text]] = {}
 
+    def scores(self) -> dict[str, dict[str, float]]:
+        """The rewards of each trial that it names. One that only raised an exception has none."""
+        scores: dict[str, dict[str, float]] = {}
+        for reward, by_value in self.reward_stats.items():
+            for value, names in by_value.items():
+                for name in names:
+                    scores.setdefault(name, {})[reward] = value
+        for names in self.exception_stats.values():
+            for name in names:
+                scores.setdefault(name, {})
+        return scores
+
 
 class JobStats(TrialUsage):
     completed: Count = Field(default=0, validation_alias=AliasChoices("n_completed_trials", "n_trials"))
     n_cancelled_trials: Count = 0  # these count as completed too
+    n_retries: Count = 0
     evals: dict[Text, EvalGroup] = {}  # by `agent__model__dataset`, or `agent__dataset`
 
 
@@ -99,52 +145,94 @@ class HarborJob(ForeignModel):
         """The trials that the job's statistics name."""
         rows = {}
         for key, group in self.stats.evals.items():
-            agent, *rest = key.split("__")
-            subject = RunSubject("__".join(rest[:-1]) or None, agent)
-            errored = dict.fromkeys(name for names in group.exception_stats.values() for name in names)
-            scores: dict[str, dict[str, float]] = {}
-            for reward, by_value in group.reward_stats.items():
-                for value, names in by_value.items():
-                    for name in names:
-                        scores.setdefault(name, {})[reward] = value
-            for name in scores | errored:
-                attempt = Attempt(_task_of(name), False, name in errored)
-                rows[name] = TrialRow(subject, attempt, self.started_at, scores.get(name, {}))
+            subject, _ = _split_key(key)
+            errored = {name for names in group.exception_stats.values() for name in names}
+            for name, scores in group.scores().items():
+                rows[name] = TrialRow(subject, Attempt(_task_of(name), False, name in errored), self.started_at, scores)
         return rows
+
+    def namesakes(self) -> dict[str, str]:
+        """The dataset of each trial whose task shares its name with a task of another dataset."""
+        if len({_split_key(key)[1] for key in self.stats.evals}) < 2:
+            return {}
+        datasets = {name: _split_key(key)[1] for key, group in self.stats.evals.items() for name in group.scores()}
+        by_task = defaultdict(set)
+        for name, dataset in datasets.items():
+            by_task[_task_of(name)].add(dataset)
+        return {name: dataset for name, dataset in datasets.items() if len(by_task[_task_of(name)]) > 1}
 
 
 def read(file: IncomingFile) -> Benchmark | None:
     archive = file.archive(*FILE_NAMES)
-    results = list(_results(archive)) if archive else list(filter(None, [_result(file.json(*MARKS))]))
+    begun = _begun_trials(archive) if archive else set()
+    results = list(_results(archive, begun)) if archive else list(filter(None, [_result(file.json(*MARKS))]))
     if not results:
         return None
     jobs = [result for result in results if isinstance(result, HarborJob)]
     trials = [trial for job in jobs for trial in job.trial_results] + [
         result for result in results if isinstance(result, HarborTrial)
     ]
-    rows = {trial.trial_name: trial.row() for trial in trials}
-    tasks = {_task_of(trial.trial_name): trial.task_name for trial in trials}
     board = Scoreboard("Harbor")
-    for job in jobs:
-        listed = job.listed()
-        if not rows.keys() & listed.keys():
-            _assign_usage(listed, job.stats)
-        for name, row in listed.items():
-            task = tasks.get(row.attempt.task, row.attempt.task)
-            rows.setdefault(name, row._replace(attempt=row.attempt._replace(task=task)))
-        if job.stats.completed < job.n_total_trials:
-            board.unfinished(f"The job did not finish: {job.stats.completed:,} of {job.n_total_trials:,} trials ran.")
-        elif job.stats.n_cancelled_trials or any(
-            CANCELLED in group.exception_stats for group in job.stats.evals.values()
-        ):
-            board.unfinished("The job did not finish: some of its trials were cancelled.")
-        if len(rows) < (ran := job.stats.completed):
-            raise BadFileError(
-                f"The job ran {ran:,} trials and names only {len(rows):,}. Add a zip of its whole folder."
-            )
+    rows = _rows(jobs, trials, board)
     for row in rows.values():
         board.add(*row)
+    _note_what_is_missing(jobs, trials, board)
+    if archive and (lost := sum(folder.name not in rows for folder in _without_results(archive, begun))):
+        board.unfinished(f"The job did not finish: {counted(lost, 'trial')} began and left no result.")
+    if _mixes_settings(trials):
+        board.notes.append("Trials of one agent and model with different settings or providers count as one run.")
     return board.reading()
+
+
+def _rows(jobs: list[HarborJob], trials: list[HarborTrial], board: Scoreboard) -> dict[str, TrialRow]:
+    """Each trial by its name, from its own result or else from its job's statistics."""
+    rows = {trial.trial_name: trial.row() for trial in trials}
+    tasks = {_task_of(trial.trial_name): trial.task_name for trial in trials}
+    listings = [job.listed() for job in jobs]
+    # A job does not name a trial that has neither a reward nor an exception.
+    unlisted = len(set(rows).difference(*listings))
+    for job, listed in zip(jobs, listings, strict=True):
+        ran = job.stats.completed
+        if (known := len(listed) + unlisted) < ran:
+            raise BadFileError(f"The job ran {counted(ran, 'trial')} and names only {known:,}. {ADD_ZIP}")
+        unlisted -= max(ran - len(listed), 0)
+        if rows.keys().isdisjoint(listed):
+            _assign_usage(listed, job.stats, board)
+            _note_cut_names(listed, board)
+        for name, row in listed.items():
+            if name not in rows:
+                rows[name] = row.with_task(tasks[row.attempt.task]) if row.attempt.task in tasks else row
+        for name, dataset in job.namesakes().items():
+            rows[name] = rows[name].with_task(f"{dataset}/{rows[name].attempt.task}")
+        if job.stats.n_retries:
+            discarded = counted(job.stats.n_retries, "attempt")
+            board.notes.append(f"Left out: {discarded} that Harbor retried and deleted, so the spend is unknown.")
+            rows.update({name: rows[name].with_usage(None, None, None) for name in listed})
+    return rows
+
+
+def _note_what_is_missing(jobs: list[HarborJob], trials: list[HarborTrial], board: Scoreboard) -> None:
+    if not jobs:
+        board.notes.append(f"Without the job's own result.json, nothing shows that every trial is here. {ADD_ZIP}")
+    cancelled = any(CANCELLED in trial.exceptions for trial in trials)
+    for job in jobs:
+        if job.stats.completed < job.n_total_trials:
+            board.unfinished(f"The job did not finish: {job.stats.completed:,} of {job.n_total_trials:,} trials ran.")
+        if job.stats.n_cancelled_trials or any(CANCELLED in one.exception_stats for one in job.stats.evals.values()):
+            cancelled = True
+    if cancelled:
+        board.unfinished("The job did not finish: some of its trials were cancelled.")
+
+
+def _note_cut_names(listed: dict[str, TrialRow], board: Scoreboard) -> None:
+    trials_by_task = Counter((row.subject, row.attempt.task) for row in listed.values())
+    if any(count > 1 and len(task) >= CUT_NAME_LENGTH for (_, task), count in trials_by_task.items()):
+        board.notes.append(f"A job cuts task names to 32 characters, so tasks that start alike count as one. {ADD_ZIP}")
+
+
+def _mixes_settings(trials: list[HarborTrial]) -> bool:
+    first: dict[RunSubject, TrialConfig] = {}
+    return any(first.setdefault(trial.subject, trial.config) != trial.config for trial in trials if trial.config)
 
 
 def _result(document: object) -> HarborJob | HarborTrial | None:
@@ -156,8 +244,15 @@ def _result(document: object) -> HarborJob | HarborTrial | None:
     return None
 
 
-def _results(archive: Archive) -> Iterator[HarborJob | HarborTrial]:
-    trial_folders: set[PurePosixPath] = set()
+def _begun_trials(archive: Archive) -> set[PurePosixPath]:
+    """The folders of trials that began, known by the two files that Harbor writes first."""
+    logs = [name for name in archive.members if name.rpartition("/")[2] == "trial.log" and name.count("/") <= MAX_DEPTH]
+    folders = {PurePosixPath(log).parent for log in logs if log.replace("trial.log", "config.json") in archive.members}
+    return {folder for folder in folders if folders.isdisjoint(folder.parents)}
+
+
+def _results(archive: Archive, begun: set[PurePosixPath]) -> Iterator[HarborJob | HarborTrial]:
+    trial_folders = set(begun)
     names = []
     marked = False
     candidates = [
@@ -180,15 +275,34 @@ def _results(archive: Archive) -> Iterator[HarborJob | HarborTrial]:
             yield result
 
 
+def _without_results(archive: Archive, folders: set[PurePosixPath]) -> set[PurePosixPath]:
+    return folders - {PurePosixPath(name).parent for name in archive.members if name.rpartition("/")[2] in FILE_NAMES}
+
+
+def _split_key(key: str) -> tuple[RunSubject, str]:
+    """Who was tested, and on which dataset. A dataset is named after its folder, which may have `__` in it too."""
+    agent, _, rest = key.partition("__")
+    model, separator, dataset = rest.partition("__")
+    return (RunSubject(model or None, agent), dataset) if separator else (RunSubject(None, agent), rest)
+
+
 def _task_of(trial_name: str) -> str:
     return trial_name.rpartition("__")[0] or trial_name
 
 
-def _assign_usage(rows: dict[str, TrialRow], stats: JobStats) -> None:
-    """Put a job's usage on its first trial. It is one sum, so it is of no use if the job tested several models."""
-    if len({row.subject for row in rows.values()}) != 1:
+def _assign_usage(rows: dict[str, TrialRow], stats: JobStats, board: Scoreboard) -> None:
+    """Put a job's usage on its first trial, if the sum can be trusted.
+
+    It is one sum for all models, and it skips a trial with no cost, which one that raised an exception often is.
+    """
+    several = len(rows) > 1
+    if len({row.subject for row in rows.values()}) > 1 or (several and any(r.attempt.errored for r in rows.values())):
+        if stats.cost_usd:
+            board.notes.append(f"The job's total does not show each trial's cost, so the spend is unknown. {ADD_ZIP}")
         return
+    if several and stats.cost_usd and not stats.n_retries:
+        board.notes.append(f"The spend is the job's total, which would skip a trial that has no cost. {ADD_ZIP}")
     cost, sent, received = stats.cost_usd, stats.n_input_tokens, stats.n_output_tokens
     for name, row in rows.items():
-        rows[name] = row._replace(attempt=row.attempt._replace(cost=cost, input_tokens=sent, output_tokens=received))
+        rows[name] = row.with_usage(cost, sent, received)
         cost, sent, received = Decimal(0), 0, 0

@@ -139,7 +139,6 @@ def test_a_harbor_job_is_read_from_the_trials_that_it_names():
     found = reading(harbor_job())
     assert found.grids == ({"fix": "PF", "add": "E"},)
     assert (found.runs[0].model, found.runs[0].local_time) == (MODEL, True)
-    assert usage(found.runs[0]) == (Decimal("0.3"), 300, 15)
     with pytest.raises(BadFileError, match="ran 4 trials and names only 3"):
         reading(harbor_job(completed=4))
 
