@@ -11,11 +11,14 @@ PROMPTFOO = "what promptfoo eval --output results.json writes"
 GARAK = "the run's report.jsonl"
 DEEPEVAL = ".deepeval/.latest_run_full.json or .latest_test_run.json, or a file from DEEPEVAL_RESULTS_FOLDER"
 INSPECT = "the run's .eval log"
+HARBOR = "a zip of the job's folder, or its result.json"
 JUNIT = "the same run as JUnit XML"
 TOOLS = "the tools as the model is sent them, each with its JSON Schema"
 TABLE = "a table with the columns task and passed"
 # Prose and source code quote other files.
-DATA_SUFFIXES = {"", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".trx", ".csv", ".txt", ".log", ".tap"}
+DATA_SUFFIXES = {
+    *("", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".trx", ".csv", ".txt", ".log", ".tap", ".lock"),
+}
 LISTED = r'^providers:|"providers"\s*:\s*\['
 PAGE_SUFFIXES = {".html", ".htm"}
 
@@ -73,6 +76,9 @@ DATA = (
     NearMiss(
         "a Harbor job's configuration", "its result.json", (_key("jobs_dir trials_dir"), _key("agents? job_name"))
     ),
+    NearMiss("Harbor's lock file", HARBOR, (_key("schema_version"), _key("digest"), _key("timeout_multiplier"))),
+    NearMiss("an agent's trajectory in Harbor's format", HARBOR, (r'"schema_version"\s*:\s*"ATIF-',)),
+    NearMiss("a Terminal-Bench run's lock file", "its results.json", (_key("lockfile_version"), _key("run_config"))),
     NearMiss("a Terminal-Bench run's metadata", "its results.json", (_key("n_concurrent_trials"), _key("run_id"))),
     NearMiss(
         "a Chaos Toolkit experiment",

@@ -19,7 +19,7 @@ SIDE_EFFECTS: tuple[Effect, ...] = ("writes", "moves_money", "deletes", "contact
 Attacks = Literal["fixed", "adaptive"]
 SpendSource = Literal["gateway", "client"]
 # Raise it when a reader comes to count a file differently, so that a run which is sent again is still recognised.
-READER_VERSION = 3
+READER_VERSION = 4
 
 
 def storable(text: str) -> str:
