@@ -16,7 +16,7 @@ from watches.extract import clocks, model_fields
 from watches.extract.banners import differ_only_in_banners
 from watches.extract.extraction import DocumentForm, Extraction
 from watches.extract.extractors import PROSE_FORMS
-from watches.extract.rows import GENERAL
+from watches.extract.pricing_pages.rows import GENERAL
 from watches.extract.words import words
 from watches.models import Source
 

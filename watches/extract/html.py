@@ -6,14 +6,14 @@ from functools import partial
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from watches.extract.body import find_document
-from watches.extract.cards import hide_other_prices
 from watches.extract.elements import Element, build_tree, to_text
 from watches.extract.extraction import DocumentForm, Extraction, SourceScope, UnreadableError, check_length
 from watches.extract.limits import read_in_child
 from watches.extract.links import without_tracking
 from watches.extract.markup import is_cheap_to_parse
-from watches.extract.outline import sections
-from watches.extract.rows import read_rows
+from watches.extract.pricing_pages.html_sections import read_sections
+from watches.extract.pricing_pages.rows import read_rows
+from watches.extract.rates import MONEY
 from watches.extract.words import tidy
 
 IGNORED_TAGS = ["script", "style", "svg", "template", "noscript", "iframe", "canvas", "select", "textarea"]
@@ -31,6 +31,8 @@ def _read(raw: bytes, scope: SourceScope) -> Extraction:
     has_scripts = bool(page.tags("script"))
     for icon in reversed(page.css(ICONS)) if page.tags("td") else ():
         icon.insert_before(f" {icon.attributes.get('alt') or icon.attributes.get('aria-label') or ''} ")
+    if scope.rows:
+        _spell_out(page)
     page.strip_tags(IGNORED_TAGS)
     parts: list[Element | str]
     if scope.selector:
@@ -38,8 +40,6 @@ def _read(raw: bytes, scope: SourceScope) -> Extraction:
     else:
         parts = find_document(build_tree(page.body)) if page.body else []
     check_length(text := to_text(parts))
-    if scope.kind == "pricing" and scope.model and not scope.rows:
-        text = hide_other_prices(text, parts, scope.priced_as or scope.model)
     text = without_tracking(tidy(text))
     is_shell = not scope.selector and len(text) < MIN_TEXT_LENGTH and len(raw) > 100 * MIN_TEXT_LENGTH
     if has_scripts and (is_shell or not text):
@@ -50,7 +50,16 @@ def _read(raw: bytes, scope: SourceScope) -> Extraction:
     if not (scope.rows and text):
         return Extraction(DocumentForm.PAGE, text)
     banners = [" ".join(tidy(part).split()) for part in parts if isinstance(part, str)]
-    return read_rows(sections(parts), scope, filter(None, banners))
+    return read_rows(read_sections(parts), scope, filter(None, banners))
+
+
+def _spell_out(page: LexborHTMLParser) -> None:
+    """Add to the text a tooltip that has an amount, and the gap between a model's link and a badge after it."""
+    for element in page.css("body [title]"):
+        if MONEY.search(tooltip := element.attributes.get("title") or ""):
+            element.insert_child(f" ({tooltip})")
+    for element in page.css("td a + span, td a + code"):
+        element.insert_before(" ")
 
 
 def _select(page: LexborHTMLParser, selector: str) -> list[LexborNode]:

@@ -7,10 +7,11 @@ from watches.extract.aliases import DATED
 from watches.extract.json_data import Record, leaves
 from watches.extract.lifecycle import ENDING
 from watches.extract.model_fields import TITLE, snake
-from watches.extract.prose import SENTENCE_END
+from watches.extract.prose import MONTH, SENTENCE_END
 
 DESCRIPTION = re.compile(r"(short_|long_)?description|summary")
 NUMBER = re.compile(r"\d+")
+RELEASE_DATE = re.compile(rf"(?:\b\d\d? )?{MONTH.pattern}\.? (?:\d\d?[a-z]{{0,2}},? |of )?20\d\d|20\d\d-\d\d-\d\d")
 VERSION = re.compile(r"\d+(?:[.-]\d+)*")
 
 
@@ -26,5 +27,6 @@ def signs(model: str, record: Record, *, is_resolved: bool) -> dict[str, str]:
         # An alias's title already counts whole.
         name, said = ("description", descriptions) if is_floating(model) else ("title", titles)
         versions = VERSION.findall(" ".join(said))
+        found["release"] = " ".join(sorted(set(RELEASE_DATE.findall(" ".join(descriptions)))))
         found[name] = " ".join(sorted({one for one in versions if not own.issuperset(NUMBER.findall(one))}))
     return {name: text for name, text in found.items() if text}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+ID = re.compile(r"[\w.:@/]++(?:-[\w.:@/]++)++")
 DATE_SUFFIX = re.compile(r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d)$")
 # After a name, these make it another model's: "Large 2 mini" is not "Large 2".
 SIBLINGS = r"mini|nano|micro|lite|flash|turbo|pro|plus|ultra|codex"
@@ -66,6 +67,8 @@ def _spelled(parts: list[str]) -> str:
         gap = "[ ._:-]?" if index else ""
         if index and part.isdigit():
             gap = "[ ._-]" if parts[index - 1].isdigit() else f"[ ._@-]?{OTHER_VERSIONS}"
+        if index and part.isdigit() and parts[index + 1 : index + 2] in (["b"], ["B"]):
+            gap = rf"(?:{gap}| \()"  # a size: "Large 2 (8B)"
         word = re.escape(part)
         # "Large 2 (0731)", but not the footnote in "Large 2 (1)".
         may_be_bracketed = 0 < index == len(parts) - 1 and len(part) > (2 if part.isdigit() else 1)

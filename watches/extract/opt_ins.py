@@ -6,7 +6,7 @@ from collections.abc import Collection
 LABELS = {
     "batch": "Batch",
     "flex": "Flex",
-    "priority": "Priority and fast modes",
+    "priority": "Priority, fast modes and provisioned throughput",
     "regions": "Regions and data residency",
     "compliance": "Compliance tiers, such as FedRAMP",
 }
@@ -14,7 +14,7 @@ LABELS = {
 PHRASES = {
     "batch": "batch(?:es)?",
     "flex": "flex",
-    "priority": "priority|fast mode|ultrafast",
+    "priority": "priority|fast mode|ultrafast|provisioned",
     "regions": "regional|residency|data zone",
     "compliance": "fedramp|govcloud|hipaa|compliance",
 }
@@ -25,6 +25,7 @@ IN_FIELD = {name: re.compile(rf"\b(?:{phrase}|{FIELD_WORDS.get(name, phrase)})\b
 STANDARD = re.compile(r"\b(?:standard|on.demand|default|global|real.?time)\b", re.IGNORECASE)
 # A label with one of these may cover the standard rate too: "Online and batch", "Non-batch", "Batch available".
 MIXED = re.compile(r"&|\b(?:and|or|vs|non?|not|without|except|[ie][nx]cl\w*|available|support\w*)\b", re.IGNORECASE)
+SECOND_SUBJECT = re.compile(r"[;|]|, and|\b(?:but|while|whereas|than|all|every|other|too|also)\b", re.IGNORECASE)
 QUOTED_NAME = re.compile("“[^“”]*”")
 FIELD_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 
@@ -54,3 +55,10 @@ def of_label(label: str) -> set[str]:
     if STANDARD.search(label) or MIXED.search(label):
         return set()
     return {name for name, pattern in IN_LABEL.items() if pattern.search(label)}
+
+
+def of_sentence(sentence: str) -> set[str]:
+    """The opt-ins that a sentence is about. Unlike a label, it may have an "and": "Batch halves input and output"."""
+    first, *rest = sentence.split()[:3] or [""]
+    is_its_subject = of_label(first) and not (STANDARD.search(sentence) or SECOND_SUBJECT.search(sentence))
+    return of_label(" ".join([first, *rest]) if is_its_subject else sentence)

@@ -28,19 +28,35 @@ EFFECT = re.compile(
 CHARGE = re.compile(
     r"\b(?:pric(?:e[ds]?|ing)|rates?(?! limit)|costs?|billed|(?:sur)?charge[ds]?|fees?)\b", re.IGNORECASE
 )
+MONTH = re.compile(
+    r"\b(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t(?:ember)?)?"
+    r"|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
+)
+DATED_PRICE = re.compile(
+    rf"(?i:{CHARGE.pattern}).{{0,60}}\b(?<!updated )(?:on|from|until|through|starting|after) (?:\d\d? )?{MONTH.pattern}"
+)
+BORROWS = re.compile(
+    r"\b(?:(?:billed|priced|charged) (?:as|like|at the)|same (?:\w+ ){0,2}as|as for|match(?:es)?) ([^,;|]{1,60})",
+    re.IGNORECASE,
+)
 
 
 class Peers:
     """The other models in this one's tables, known by the first two words of their names."""
 
     def __init__(self, labels: Iterable[str], name: re.Pattern[str]) -> None:
-        self._starts = {tuple(WORD.findall(label.lower())[:2]) for label in labels}
+        names = [WORD.findall(label.lower()) for label in labels]
+        self._starts = {tuple(words[:2]) for words in names}
+        # Prose leaves out the maker: "Large 3" for "Example Large 3".
+        self._short = {tuple(words[1:3]) for words in names if words[2:] and len(words[1]) > 2 and words[2].isdigit()}
         self.name = name
 
     def named_in(self, text: str) -> bool:
         """Whether the text names one of them, and not this model."""
         words = WORD.findall(text.lower())
-        return not (self._starts.isdisjoint([*pairwise(words), *zip(words)]) or self.name.search(text))
+        pairs = list(pairwise(words))
+        is_named = not (self._starts.isdisjoint([*pairs, *zip(words)]) and self._short.isdisjoint(pairs))
+        return is_named and not self.name.search(text)
 
     def family_named_in(self, text: str) -> bool:
         """Whether the text has the first word of one of their names."""
@@ -68,11 +84,18 @@ def sentences_about(paragraphs: list[str], peers: Peers, *, titled: bool) -> Ite
         for sentence in sentences(paragraph):
             if peers.name.search(sentence):
                 follows, leads_in = True, sentence.endswith(":")
-            elif (follows or titled) and peers.named_in(sentence):
+            elif (follows or titled) and peers.named_in(BORROWS.sub("", sentence)):
                 follows = leads_in = False
                 continue
             if follows or titled:
                 yield sentence
+
+
+def billed_as(lines: list[str], labels: list[str], model: str) -> list[str]:
+    """The labels of the models whose rates these lines borrow, as in "Large 2 is billed as Large 3"."""
+    after = {word for line in lines for rest in BORROWS.findall(line) for word in WORD.findall(rest.lower())}
+    own = set(WORD.findall(model.lower()))
+    return [label for label in labels if (marks := set(WORD.findall(label.lower())) - own) and marks <= after]
 
 
 def marks_in(text: str) -> Iterator[str]:

@@ -1,14 +1,15 @@
 """Dollars per million tokens from a model's table rows, where the page leaves no doubt about them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from itertools import zip_longest
 
 _CODES = "USD|EUR|GBP|CNY|RMB|SEK|CHF"
-MONEY = re.compile(rf"[$€£¥₹￥] ?\.?\d|\d ?(?:[$€£¢元円]|{_CODES}|cents?\b)|\b(?:{_CODES}) ?\d")
+CREDITS = "credits|DBU"  # a vendor's own currency
+MONEY = re.compile(rf"[$€£¥₹￥] ?\.?\d|\d ?(?:[$€£¢元円]|{_CODES}|(?:cents?|{CREDITS})\b)|\b(?:{_CODES}) ?\d")
 _UNIT = (
     r"(?:/|\bper) ?(?:1 ?)?(?:(?P<million>m|million|1?,000,000)|k|thousand|1?,?000) ?(?:input |output )?tok(?:ens?)?\b"
 )
@@ -28,6 +29,7 @@ SPECIAL = re.compile(
     r"|cach(?!e miss))",
     re.IGNORECASE,
 )
+ALSO = re.compile(r"&|\b(?:and|with|standard)\b", re.IGNORECASE)  # "Text & image" heads standard rates too
 MODEL_COLUMN = re.compile(r"\bmodel(?:s| name| id)?$|^model\b", re.IGNORECASE)
 MAX_COLUMNS = 30
 
@@ -70,6 +72,19 @@ class PageTable:
         priced = [row for row in self.rows if any(map(MONEY.search, row))]
         return len({len(row) for row in self.header + priced if len(row) > 1}) > 1
 
+    def without_facts(self, is_noise: Callable[[str, str], bool]) -> "PageTable":
+        """The table without each column, or row if it lies on its side, whose title and one value are noise.
+
+        Several values under one title stay, since they may be what tells rates apart.
+        """
+        if self.is_ragged:
+            return self
+        rows = [row for row in self.rows if len(row) > 1]  # a dividing row has one cell
+        facts = zip(self.header[0], rows[0], strict=False) if len(self.header) == len(rows) == 1 else ()
+        unwanted = {index for index, fact in enumerate(facts) if index and is_noise(*fact)}
+        body = [row for row in self.rows if not (len(set(row[:-1])) == 1 and is_noise(row[0], row[-1]))]
+        return replace(self, rows=body).without_columns(unwanted)
+
     def without_columns(self, unwanted: Collection[int]) -> "PageTable":
         header, rows = (
             [[cell for index, cell in enumerate(row) if index not in unwanted] for row in part]
@@ -78,16 +93,21 @@ class PageTable:
         return replace(self, header=header, rows=rows)
 
 
+NumberedTables = list[tuple[int, PageTable]]  # each after the number of its section
+
+
 def standard_rates(tables: list[PageTable]) -> dict[str, Decimal]:
     """The one pair of `input` and `output` prices that the tables give outside batch, cache and such rates, or none."""
     offers: list[dict[str, Decimal | None]] = []
     for table in tables:
         if max(map(len, table.header + table.rows)) > MAX_COLUMNS:
             return {}
-        if not SPECIAL.search(table.headings):
+        if not any(SPECIAL.search(title) and not ALSO.search(title) for title in table.headings.split(" / ")):
             grid = [[" ".join(cells) for cells in zip_longest(*table.header, fillvalue="")], *table.rows]
             transposed = [list(cells) for cells in zip_longest(*grid, fillvalue="")]
-            notes = table.caption if ANY_UNIT.search(table.caption) else table.notes
+            notes = next(filter(ANY_UNIT.search, (table.caption, table.headings)), table.notes)
+            if OTHER_DOLLARS.search(f"{table.headings} {table.caption}"):
+                return {}
             offers += _offers(grid, notes) or _offers(transposed, notes)
     if not offers or any(offer != offers[0] for offer in offers) or None in offers[0].values():
         return {}

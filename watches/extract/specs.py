@@ -6,18 +6,16 @@ A size can be the threshold of a rate, so it is left out only if the model shows
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from watches.extract.json_data import Record
-from watches.extract.opt_in_tables import NumberedTables
 from watches.extract.opt_ins import field_words
 from watches.extract.prose import EFFECT
-from watches.extract.rates import MONEY, SIDES, SPECIAL, PageTable
+from watches.extract.rates import MONEY, SIDES, SPECIAL, NumberedTables
 
 # The whole title of a column or row, or the words of a field's name.
 SPEC = re.compile(
-    r"(?:(?:max(?:imum)?\.? )?context(?: window| length| size)?|max(?:imum)?\.? (?:output(?: tokens)?|tokens))"
-    r"(?: \(tokens\))?|(?:knowledge|training) cut-?off"
+    r"(?:(?:max(?:imum)?\.? )?context(?: window| length| size)?"
+    r"|max(?:imum)?\.? (?:(?:output|completion)(?: tokens)?|tokens))(?: \(tokens\))?|(?:knowledge|training) cut-?off"
     r"|tools|(?:tool|function) call(?:s|ing)|vision|streaming|json (?:mode|output)|structured outputs?",
     re.IGNORECASE,
 )
@@ -46,7 +44,7 @@ def without_fields(fields: Record, shared: Record) -> Record:
     `shared` has the fields that bear on every model's price.
     """
     names = {path: field_words(path.rpartition(".")[2]) for path in fields}
-    rates = {path: value for path, value in fields.items() if not _is_spec(names[path], [str(value)])}
+    rates = {path: value for path, value in fields.items() if not _is_spec(names[path], str(value))}
     parents = {path.rpartition(".")[0] for path in fields}
     is_flat = (
         len(parents) == 1
@@ -59,7 +57,7 @@ def without_fields(fields: Record, shared: Record) -> Record:
 
 def without_cells(tables: NumberedTables, paragraphs: Iterable[str]) -> NumberedTables:
     """The model's tables without the columns and rows of specs. `paragraphs` is all of the page's prose."""
-    cut = [(number, _cut(table)) for number, table in tables]
+    cut = [(number, table.without_facts(_is_spec)) for number, table in tables]
     if cut == tables:
         return tables
     titles = Counter(cell for _, table in tables for cell in table.cells if SPEC.fullmatch(cell))
@@ -73,22 +71,8 @@ def without_cells(tables: NumberedTables, paragraphs: Iterable[str]) -> Numbered
     return cut if is_flat else tables
 
 
-def _cut(table: PageTable) -> PageTable:
-    if table.is_ragged:
-        return table
-    rows = [row for row in table.rows if len(row) > 1]  # a dividing row has one cell
-    unwanted = {
-        index
-        for index, title in enumerate(table.header[0] if len(table.header) == 1 else ())
-        if index and _is_spec(title, [cell for row in rows for cell in row[index : index + 1]])
-    }
-    body = [row for row in table.rows if not (row and _is_spec(row[0], row[1:]))]
-    return replace(table, rows=body).without_columns(unwanted)
-
-
-def _is_spec(title: str, values: list[str]) -> bool:
-    """Several values under one title may be what tells rates apart."""
-    return bool(len(values) == 1 and SPEC.fullmatch(title) and PLAIN_VALUE.fullmatch(values[0]))
+def _is_spec(title: str, value: str) -> bool:
+    return bool(SPEC.fullmatch(title) and PLAIN_VALUE.fullmatch(value))
 
 
 def _has_one_rate_a_side(labels: Iterable[str]) -> bool:

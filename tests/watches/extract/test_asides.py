@@ -162,3 +162,60 @@ def test_the_peak_hours_count_for_a_model_with_a_peak_rate(page):
 def test_an_alert_around_the_page_counts_unless_it_is_another_models(alert, counts):
     pinned = html([HEADER, row(), row("Example Small 1")])
     assert changed(pinned, pinned.replace("<main>", f"<div role='alert'>{alert}</div><main>")) == counts
+
+
+@pytest.mark.parametrize("title", ["Speed (tokens/s)", "Rate limits", "Max file size"])
+def test_a_speed_or_limit_is_noise_in_a_column_or_a_row(page, title):
+    assert not changed(page(described("400", title)), page(described("500", title)))
+    assert not changed(*(page([["Model", NAME], [title, value], ["Output", "$5"]]) for value in ("400", "500")))
+
+
+def test_a_column_that_is_blank_for_the_model_is_noise_until_it_has_an_amount(page):
+    pinned = page([HEADER, row()])
+    assert not changed(pinned, page(described("-", "Cache write")))
+    assert not changed(pinned, page(described(ID, "API id")))
+    assert changed(pinned, page(described("$1", "Cache write")))
+    assert changed(*(page(described("-", f"Fee (default ${n})")) for n in (1, 2)))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "counts"),
+    [
+        ("Our most cost-effective model, built for scale.", False),
+        ("A model for coding", False),
+        ("Our cheapest model until March.", True),
+        ("A model with thinking included.", True),
+        ("Web search is sold separately.", True),
+    ],
+)
+def test_only_a_tagline_is_noise_under_the_models_heading(page, sentence, counts):
+    rates = [HEADER[1:], row()[1:]]
+    assert changed(page(f"## {NAME}", rates), page(f"## {NAME}", sentence, rates)) is counts
+
+
+@pytest.mark.parametrize(
+    ("heading", "below", "counts"),
+    [(f"{NAME} Voice", f"{ID}-voice", False), (f"{NAME} (new)", f"{ID}-instruct", True), (f"{NAME} Voice", ID, True)],
+)
+def test_a_section_with_an_id_of_its_own_is_another_models(page, heading, below, counts):
+    own = f"## {NAME}", [HEADER[1:], row()[1:]]
+    assert changed(*(page(*own, f"## {heading}", below, [HEADER[1:], row(output=n)[1:]]) for n in (1, 2))) is counts
+
+
+def test_a_siblings_id_may_follow_its_title_in_another_table(page):
+    own = [HEADER, row(f"{NAME} {ID}")]
+    assert not changed(*(page(own, "## More", [HEADER, row(f"Safe {NAME} example-safe-2", n)]) for n in (1, 2)))
+
+
+def test_the_rates_of_a_model_that_this_one_is_billed_as_count(page):
+    def priced(note, rate):
+        return page([HEADER, row(), row("Example Small 1", rate)], note)
+
+    assert changed(*(priced(f"From May, {NAME} is billed as Example Small 1.", rate) for rate in (1, 2)))
+    assert not changed(*(priced(f"{NAME} is larger than Example Small 1.", rate) for rate in (1, 2)))
+
+
+def test_a_model_that_is_billed_as_very_many_is_unreadable(page):
+    others = [f"Rival {n}" for n in range(11)]
+    notes = (f"{NAME} is billed as {other}." for other in others)
+    assert "more than 10 other models" in read(page([HEADER, row(), *map(row, others)], *notes)).doubt

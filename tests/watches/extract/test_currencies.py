@@ -55,4 +55,14 @@ def test_only_plain_dollars_with_a_unit_give_a_cost_estimate(page, unit, expecte
 
 def test_the_currency_may_be_in_the_line_that_gives_the_unit(page):  # noqa: F811
     assert read(page("Prices are in USD per million tokens.", table(""))).facts.prices == {"input": 3, "output": 15}
-    assert read(page("Prices are in credits per million tokens.", "We accept USD.", table(""))).doubt
+    in_credits = read(page("Prices are in credits per million tokens.", "We accept USD.", table("")))
+    assert ("| 15 credits |" in in_credits.text, in_credits.facts.prices) == (True, {})
+
+
+def test_the_currency_may_be_in_a_last_column_of_units(page):  # noqa: F811
+    def rates(own, other):
+        rows = [MODEL, own, "$/M tokens"], ["example-small-1", other, "$/M tokens"]
+        return read(page([["Model", "Rate", "Unit"], *rows]))
+
+    assert differs(rates("3", "1"), rates("4", "1"))
+    assert not differs(rates("3", "1"), rates("3", "2"))

@@ -205,6 +205,8 @@ def test_in_any_row_a_new_unknown_field_counts_and_the_order_of_rows_does_not(ow
     [
         (MODEL, "description", "Good.", "Good. It will be shut down in March.", True),
         (MODEL, "display_name", "Large", "Large (deprecated)", True),
+        ("example-large-2", "description", "Released June 17th, 2031.", "Released October 9th, 2031.", True),
+        ("example-large-2", "description", "Released June 17th, 2031.", "Our release of June 17th, 2031.", False),
         (MODEL, "description", "Good. Deprecated.", "Best. Deprecated.", False),
         (ALIAS, "description", "Now example-large-2.", "Now example-large-3.", True),
         (ALIAS, "description", "Now example-large-2.", "This is example-large-2.", False),

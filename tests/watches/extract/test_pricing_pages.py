@@ -26,6 +26,7 @@ def whole(document, **scope):
         ("batch", lambda n: [[[*HEADER, "Batch output"], [*row(), f"${n}"]]]),
         ("flex", lambda n: ["Standard", [HEADER, row()], "Flex", [HEADER, row(output=n)]]),
         ("priority", lambda n: [[HEADER, row(), row("Priority", n), SMALL]]),
+        ("priority", lambda n: [[HEADER, row()], "## Provisioned throughput", [HEADER, row(output=n)]]),
         ("priority", lambda n: [[HEADER, row()], "## Fast mode", f"Example Large 2 costs {n}x."]),
         ("regions", lambda n: [[HEADER, row("Example Large 2 Global"), row("Example Large 2 Data Zone", n)]]),
         ("compliance", lambda n: [[HEADER, row(), ["FedRAMP", "", "", ""], row(output=n)]]),
@@ -99,6 +100,8 @@ def with_sentence(page, sentence):
         "Example Large 4, Large 2, and Example Small 1 (deprecated) are all billed at 2x.",
         "Both Example Small and Example Large 2 are billed at 2x.",
         "Example Large 2 and 3.1 are billed at 2x.",
+        "Rival Nova 3 Turbo, Example Large 2 and Other-K2 are billed at 2x.",
+        "Example Nova Preview, Example Large 2, and `rival-nova-3` are billed at 2x.",
         "`example-large-2` or `example-large-2-mini` is billed at 2x.",
     ],
 )
@@ -118,6 +121,9 @@ def test_a_list_that_ends_in_other_words_may_gain_a_model(page):
         ("Example Large 2 costs 2x.", "Example Large 2 and Example Large 3 cost 3x."),
         ("Example Large 2 and Example Large 3 cost 2x.", "Example Large 3 costs 2x."),
         ("Example Large 2 is billed as Example Large 3.", "Example Large 2 is billed as Example Large 4."),
+        ("It costs 2x for Example Large 2 and Tier 3.", "It costs 2x for Example Large 2 and Tier 4."),
+        ("Example Large 2, March 1: new rates.", "Example Large 2, March 2: new rates."),
+        ("Large 2 and Large 3 cost $1 and $2.", "Large 3 and Large 2 cost $1 and $2."),
         ("Example Large 2 is free.", "Example Large 2 and Example Large 3 are not free."),
         ("For Example Large 2, 3.1 times the rate.", "For Example Large 2, 4.1 times the rate."),
         ("For Example Large 2, Large 3 is the fallback.", "For Example Large 2, Large 4 is the fallback."),
@@ -225,3 +231,40 @@ def test_a_unit_holds_for_the_sections_under_it_but_not_for_those_beside_it(page
     assert (million.facts.prices["output"], thousand.facts.prices["output"]) == (2, 2000)
     assert differs(thousand, million)
     assert not read(page("## Audio", "Prices are per 1K tokens.", *table)).facts.prices
+
+
+def test_a_size_in_a_name_may_be_in_brackets(page):
+    rates = [HEADER, row("Example 3 (14B)", 9), row("Example 3 (8B)")]
+    assert read(page(rates), "example-3-8b").facts.prices["output"] == 50
+
+
+def test_a_list_of_ids_with_their_makers_may_gain_one(page):
+    def listed(ids):
+        return read(page([HEADER, row("@hub/maker/large-2")], f"A fee applies to {ids}."), "@hub/maker/large-2")
+
+    pinned = listed("@hub/maker/large-2")
+    assert not differs(listed("@hub/rival/nova-3.1, @hub/maker/large-2, and @hub/maker/large-2-flash"), pinned)
+    assert differs(listed("@hub/other/large-2"), pinned)
+
+
+def test_a_sentence_that_names_only_other_models_without_their_maker_is_noise(page):
+    assert not differs(*(with_sentence(page, f"Large 3.1 costs {n}x.") for n in (2, 3)))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "counts"),
+    [
+        ("Batch jobs are billed at {}0% for input and output.", False),
+        ("Batch jobs cost {}0% less, and prices double in May.", True),
+        ("Batch prices stay, while standard prices rise {}0% or more.", True),
+        ("Batch and cached tokens cost {}0% less.", True),
+    ],
+)
+def test_a_sentence_on_an_opt_in_rate_counts_unticked_only_if_it_may_say_more(page, sentence, counts):
+    assert differs(*(read(page([HEADER, row()], sentence.format(n)), ticked=[]) for n in (2, 3))) is counts
+
+
+def test_an_opt_in_rate_that_becomes_the_default_is_a_change(page):
+    parts = "## Global", [HEADER, row()], "## Regional", [HEADER, row(output=55)]
+    pages = (page(*parts, f"Requests use the {kind} endpoint by default.") for kind in ("global", "regional"))
+    assert differs(*(read(one, ticked=[]) for one in pages))

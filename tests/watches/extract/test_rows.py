@@ -152,7 +152,7 @@ def test_rows_are_chosen_only_where_a_table_prices_the_model(page):
 
 
 def test_rows_that_vanish_are_unreadable(page):
-    with pytest.raises(UnreadableError, match="no table row that prices"):
+    with pytest.raises(UnreadableError, match="no table row or card that prices"):
         differs(read(page([HEADER, row("Example Small")])), read(page([HEADER, row()])))
 
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from watches.extract import billing_words
+from watches.extract import opt_ins
+from watches.extract.pricing_pages import billing_words
+from watches.extract.pricing_pages.sections import PageSection
 from watches.extract.prose import NOTE_START, WORD, Peers, marks_in, sentences
-from watches.extract.rates import SIDES, PageTable, TableRow
-from watches.extract.sections import PageSection
+from watches.extract.rates import SIDES, NumberedTables, PageTable, TableRow
 
 PEAK = re.compile(r"\bpeak\b", re.IGNORECASE)
 # A sentence with one of these may be about every model, though it names some.
@@ -20,16 +21,20 @@ OTHER_PRODUCT = re.compile(
     r"\b(?:fine.?tun|training|embed|rerank|moderation|image|video|audio|speech|voice|transcri|gpu|dedicated|storage)",
     re.IGNORECASE,
 )
+THIS_PRODUCT = re.compile(r"\btext (?:and|&)|\bcach", re.IGNORECASE)  # "Text and images", "Storage and caching"
 # A row for several models: "All other models", "Example family", "More than 16B parameters".
 GROUP = re.compile(r"\b(?:all|others?|default|models|family|series|parameters)\b|\dB ?(?:- ?\d|\+)|\bto \d+B", re.I)
+MAY_BE_A_TERM = (billing_words.is_foreign, billing_words.tells_of_billing, billing_words.gives_a_rate)
 
 
 class Terms:
     """Picks out the general terms that bear on one model, a section at a time."""
 
-    def __init__(self, sections: list[PageSection], own: list[PageTable], model: str, peers: Peers) -> None:
-        """`own` are the model's tables, cut down to its rows."""
-        self._peers = peers
+    def __init__(self, sections: list[PageSection], tables: NumberedTables, model: str, peers: Peers) -> None:
+        """`tables` are the model's own, cut down to its rows."""
+        own = [table for _, table in tables]
+        self._with_own_rows = {sections[number] for number, _ in tables}
+        self.peers = peers
         self._given: set[str] = set()  # a page may repeat "Prices per 1M tokens." above each of its tables
         self._own_cells = {cell for table in own for cell in table.cells}
         self._has_peak = any(
@@ -39,16 +44,31 @@ class Terms:
         self._version = [int(word) for word in self._words if word.isdecimal()]
         self._marks = {mark for section in sections for cell in section.cells for mark in marks_in(cell)}
 
-    def of_section(self, section: PageSection, headings: str) -> Iterator[str]:
-        text = "\n".join([*section.lines, *section.cells])
-        is_own = bool(self._peers.name.search(text))
-        is_of_other_product = not is_own and bool(OTHER_PRODUCT.search(headings))
-        is_of_other_models = not is_own and (self._peers.named_in(text) or any(map(_is_of_models, section.tables)))
-        is_elsewhere = is_of_other_product or is_of_other_models  # then only what plainly alters any price counts
+    def heads_other_models(self, section: PageSection) -> bool:
+        if section in self._with_own_rows or section.is_under(self.peers.name):
+            return False
+        return self.peers.any_named_in(section.headings) and not self._names_own_generation(section.headings)
+
+    def of_section_aside(self, section: PageSection) -> Iterator[str]:
+        """What counts in a section on other models, or on a rate that is not ticked."""
+        is_rate = bool(opt_ins.of_label(section.heading))
         for sentence in self._unnamed(section.paragraphs):
-            is_term = billing_words.alters_prices(sentence) or (self._has_peak and PEAK.search(sentence))
+            if billing_words.holds_anywhere(sentence, may_be_a_note=is_rate or not section.is_panel):
+                yield sentence
+
+    def of_section(self, section: PageSection) -> Iterator[str]:
+        headings = section.headings
+        text = "\n".join([*section.lines, *section.cells])
+        is_own = bool(self.peers.name.search(text))
+        is_of_other_product = not is_own and bool(OTHER_PRODUCT.search(headings)) and not THIS_PRODUCT.search(headings)
+        is_of_other_models = not is_own and (self.peers.named_in(text) or any(map(_is_of_models, section.tables)))
+        is_elsewhere = is_of_other_product or is_of_other_models  # then only what plainly alters any price counts
+        is_answer = False
+        for sentence in self._unnamed(section.paragraphs):
+            is_term = is_answer or billing_words.alters_prices(sentence) or (self._has_peak and PEAK.search(sentence))
             if not (is_term or is_elsewhere):
-                is_term = billing_words.is_foreign(sentence) or billing_words.tells_of_billing(sentence)
+                is_term = any(judge(sentence) for judge in MAY_BE_A_TERM)
+            is_answer = bool(is_term) and sentence.endswith("?")
             if is_term and sentence not in self._given:
                 self._given.add(sentence)
                 yield sentence
@@ -59,11 +79,11 @@ class Terms:
         """The sentences that are about no model in particular."""
         is_led_in = False  # by a paragraph that names a model and ends with a colon
         for paragraph in paragraphs:
-            names_a_model = self._peers.any_named_in(paragraph)
+            names_a_model = self.peers.any_named_in(paragraph)
             is_footnote = NOTE_START.match(paragraph) and next(marks_in(paragraph), "") in self._marks
             is_general = not (is_footnote or (is_led_in and not names_a_model))
             for sentence in sentences(paragraph):
-                if names_a_model and self._peers.any_named_in(sentence):
+                if names_a_model and self.peers.any_named_in(sentence):
                     is_general = False  # what follows may be about that model
                 if is_general or THE_REST.search(sentence) or self._names_own_generation(sentence):
                     yield sentence
@@ -83,24 +103,29 @@ class Terms:
         return False
 
     def _shared_rows(self, table: PageTable, headings: str) -> list[TableRow]:
-        """The header and the rows that are for no one model, if the table gives rates and does not name this one."""
+        """The header and the rows that are for no one model, if the table gives rates. In its own, only fees."""
         titles = " ".join([table.caption, *(cell for row in table.header for cell in row)])
-        if OTHER_PRODUCT.search(titles) or self._peers.any_named_in(titles):
+        if OTHER_PRODUCT.search(titles) or self.peers.any_named_in(titles):
             return []
-        if any(map(self._peers.name.search, table.cells)):
-            return []
-        rows = [row for row in table.rows if row and not self._peers.any_named_in(" ".join(row))]
+        if any(map(self.peers.name.search, table.cells)):
+            return [row for row in table.rows if row and self._is_a_fee(row[0])]
+        rows = [row for row in table.rows if row and not self.peers.any_named_in(" ".join(row))]
         if _is_of_models(table):
             rows = [row for row in rows if self._may_take_it_in(row[0])]
         text = " ".join([headings, titles, *(cell for row in rows for cell in row)])
         return table.header + rows if rows and billing_words.gives_rates(text) else []
 
+    def _is_a_fee(self, label: str) -> bool:
+        return bool(billing_words.FEE_LABEL.match(label)) and not self.peers.any_named_in(label)
+
     def _may_take_it_in(self, label: str) -> bool:
         """Whether a row is for a group that may have the model, or for the class that the model's own row gives."""
         if label in self._own_cells and any(map(str.isdigit, label)):
             return True
+        if set(WORD.findall(label.lower())) <= set(filter(str.isalpha, self._words)) and label:
+            return True
         is_own_family = WORD.findall(label.lower())[:1] == self._words[:1]
-        return bool(GROUP.search(label)) and (is_own_family or not self._peers.family_named_in(label))
+        return bool(GROUP.search(label)) and (is_own_family or not self.peers.family_named_in(label))
 
 
 def _is_of_models(table: PageTable) -> bool:

@@ -5,9 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from watches.extract import opt_ins
-from watches.extract.rates import MONEY, PageTable, TableRow
-
-NumberedTables = list[tuple[int, PageTable]]  # each after the number of its section
+from watches.extract.rates import MONEY, NumberedTables, PageTable, TableRow
 
 
 def of_headings(headings: str, name: re.Pattern[str]) -> set[str]:
@@ -55,9 +53,10 @@ def _without_columns(table: PageTable, name: re.Pattern[str], ticked: set[str]) 
 def _without_rows(table: PageTable, name: re.Pattern[str], ticked: set[str]) -> PageTable:
     rows: list[TableRow] = []
     divider = ""
+    is_card = all(len(row) == 1 for row in table.rows)  # where a label heads no rows
     for row in table.rows:
         is_priced = any(map(MONEY.search, row))
-        if len(row) == 1 and not is_priced:
+        if len(row) == 1 and not is_priced and not is_card:
             divider = row[0]
         labels = takewhile(lambda cell: not MONEY.search(cell), row if is_priced else row[:1])
         if of_headings(" / ".join([divider, *labels]), name) <= ticked:
