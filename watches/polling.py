@@ -120,7 +120,7 @@ class _Poll:
         with transaction.atomic():
             rows = Source.objects.filter(pk__in=[source.pk for source, _ in self.unchanged], outage_since=None)
             locked = rows.select_for_update(no_key=True).order_by("pk")
-            columns = ("pk", "current", "checked_at", "due_at", "read_at")
+            columns = ("pk", "current", "checked_at", "due_at", "read_at", "not_before")
             states = {row.pk: row for row in locked.values_list(*columns, named=True)}
             read, requested_again = [], []
             for source, observation in self.unchanged:
@@ -136,7 +136,8 @@ class _Poll:
             rows.update(checked_at=self.now, read_at=self.now, read_mac=macs, due_at=self.next_at)
             for pk in requested_again:
                 rows.filter(pk=pk).update(due_at=states[pk].due_at)
-            rows.filter(not_before__gt=self.next_at).update(due_at=F("not_before"))
+            if any(row.not_before and row.not_before > self.next_at for row in states.values()):
+                rows.filter(not_before__gt=self.next_at).update(due_at=F("not_before"))
         self.results.update(dict.fromkeys(read, "same"))
 
     def _record(self, source: Source, observation: Observation) -> PollResult | None:

@@ -1,6 +1,7 @@
 """The Celery worker and beat: each alone, or as the child of `readygate serve`, both in one process."""
 
 import faulthandler
+import gc
 import io
 import logging
 import os
@@ -88,14 +89,16 @@ def _restart_when_a_task_hangs() -> None:
 def _run_celery_worker() -> None:
     _start_thread(_renew_folder_mark)
     _start_thread(_restart_when_a_task_hangs)
-    app.WorkController(
+    worker = app.WorkController(
         pool_cls="threads",
         concurrency=MAX_THREADS,
         prefetch_multiplier=0,
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
-    ).start()
+    )
+    gc.freeze()  # a full collection stops every thread, so spare it the modules that are loaded for good
+    worker.start()
 
 
 def _run_celery_beat() -> None:
