@@ -31,10 +31,9 @@ def _tls() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-class GuardedTransport(httpx2.HTTPTransport):
-    def __init__(self, guard: "Guard") -> None:
-        # HTTPTransport takes no network backend, and this pool is all that its own constructor sets.
-        self._pool = httpcore2.ConnectionPool(ssl_context=_tls(), network_backend=guard, keepalive_expiry=2)
+def open_pool(guard: "Guard") -> httpcore2.ConnectionPool:
+    """httpx2's own client takes no network backend, so requests go to the pool that it is built on."""
+    return httpcore2.ConnectionPool(ssl_context=_tls(), network_backend=guard, keepalive_expiry=2)
 
 
 @dataclass

@@ -4,19 +4,22 @@ import hashlib
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
+import httpcore2
 import httpx2
 from django.utils.http import parse_http_date_safe
 
-from boundary.connections import Guard, GuardedTransport, UnreachableError
+from boundary.connections import Guard, UnreachableError, open_pool
 from fieldkit.errors import UserError
 
 MAX_RETRY_AFTER = timedelta(hours=24)
 MAX_REDIRECTS = 5
+REDIRECTS = (301, 302, 303, 307, 308)
+DEFAULT_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "User-Agent": "Readygate"}
 
 
 class RequestError(UserError):
@@ -50,15 +53,13 @@ class Session:
 
     def __init__(self) -> None:
         self._guard = Guard()
-        self._client = httpx2.Client(
-            transport=GuardedTransport(self._guard), trust_env=False, headers={"User-Agent": "Readygate"}
-        )
+        self._pool = open_pool(self._guard)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._client.close()
+        self._pool.close()
 
     def request(
         self,
@@ -80,43 +81,55 @@ class Session:
         A 200 whose `sent_sha256` is `known_sha256` is not decompressed, and has no body.
         """
         self._guard.deadline = time.monotonic() + seconds
-        self._client.cookies.clear()
         try:
-            outgoing = self._client.build_request(method, url, headers=headers, content=body)
-            return self._follow(outgoing, credentials or {}, max_bytes, known_sha256)
+            first_url = target = httpx2.URL(url)
+            _validate_url(target)
+            if credentials and target.scheme == "http" and self._is_public(target):
+                raise RequestError("A key is not sent over the internet in the clear. Use an https:// address.")
+            redirects: list[httpx2.Response] = []  # for their cookies. Their bodies are never read.
+            while len(redirects) <= MAX_REDIRECTS:
+                sent = {**(headers or {}), **(credentials or {}), **_cookie_header(redirects, target)}
+                with self._send(method, target, sent, body) as response:
+                    received = httpx2.Headers(response.headers)
+                    if not (method == "GET" and response.status in REDIRECTS and "Location" in received):
+                        return _read(response, received, target, max_bytes, known_sha256)
+                asked = httpx2.Request(method, target)
+                redirects.append(httpx2.Response(response.status, headers=received, request=asked))
+                target = target.join(received["Location"])
+                _validate_url(target)
+                if target.origin != first_url.origin:
+                    credentials = None
         except UnreachableError as error:
             raise RequestError(str(error)) from None
-        except (httpx2.TimeoutException, TimeoutError):
+        except (httpcore2.TimeoutException, TimeoutError):
             raise RequestError(f"The server did not answer in time (the limit is {seconds:g} seconds).") from None
-        except (httpx2.InvalidURL, UnicodeError) as error:
+        except (httpx2.InvalidURL, ValueError) as error:
             raise RequestError(f"This is not a valid address: {error}") from None
-        except httpx2.HTTPError as error:
+        except (httpcore2.NetworkError, httpcore2.ProtocolError, httpx2.DecodingError) as error:
             raise RequestError(f"The request failed: {error}") from None
-
-    def _follow(
-        self, outgoing: httpx2.Request, credentials: Mapping[str, str], max_bytes: int, known_sha256: str
-    ) -> Response:
-        # The client's own redirect loop would read each redirect's body with no cap.
-        first_url = outgoing.url
-        _validate_url(first_url)
-        if (
-            credentials
-            and first_url.scheme == "http"
-            and self._guard.is_public(first_url.raw_host.decode(), first_url.port or 80)
-        ):
-            raise RequestError("A key is not sent over the internet in the clear. Use an https:// address.")
-        outgoing.headers.update(credentials)
-        for _ in range(MAX_REDIRECTS + 1):
-            self._guard.uses_tls = outgoing.url.scheme == "https"
-            with closing(self._client.send(outgoing, stream=True)) as response:
-                if outgoing.method != "GET" or response.next_request is None:
-                    return _read(response, max_bytes, known_sha256)
-                outgoing = response.next_request
-            _validate_url(outgoing.url)
-            if outgoing.url.origin != first_url.origin:
-                for name in credentials:
-                    outgoing.headers.pop(name, None)
         raise RequestError(f"The address redirects more than {MAX_REDIRECTS} times.")
+
+    def _is_public(self, url: httpx2.URL) -> bool:
+        return self._guard.is_public(url.raw_host.decode(), url.port or 80)
+
+    def _send(
+        self, method: str, url: httpx2.URL, headers: dict[str, str], body: bytes | None
+    ) -> AbstractContextManager[httpcore2.Response]:
+        self._guard.uses_tls = url.scheme == "https"
+        target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        lines = [(name.encode("ascii"), value.encode("ascii")) for name, value in (DEFAULT_HEADERS | headers).items()]
+        return self._pool.stream(method, target, headers=[(b"Host", url.netloc), *lines], content=body)
+
+
+def _cookie_header(redirects: list[httpx2.Response], url: httpx2.URL) -> dict[str, str]:
+    """Some sites set a cookie, and redirect until it comes back."""
+    if not redirects:
+        return {}
+    cookies = httpx2.Cookies()
+    for redirect in redirects:
+        cookies.extract_cookies(redirect)
+    cookie = httpx2.Request("GET", url, cookies=cookies).headers.get("Cookie")
+    return {"Cookie": cookie} if cookie else {}
 
 
 def _validate_url(url: httpx2.URL) -> None:
@@ -128,17 +141,19 @@ def _validate_url(url: httpx2.URL) -> None:
         raise RequestError(f"This is not a valid address: there is no port {url.port}.")
 
 
-def _read(response: httpx2.Response, max_bytes: int, known_sha256: str) -> Response:
+def _read(
+    response: httpcore2.Response, headers: httpx2.Headers, url: httpx2.URL, max_bytes: int, known_sha256: str
+) -> Response:
     """Decompressing takes longer than fetching, so the body is hashed first."""
-    status, headers = response.status_code, response.headers
-    body = _join(response.iter_raw(), max_bytes)
+    status = response.status
+    body = _join(response.iter_stream(), max_bytes)
     sha256 = hashlib.sha256(body).hexdigest()
     if status == 200 and sha256 == known_sha256:
         body = b""
     elif "Content-Encoding" in headers:
         compressed = httpx2.Response(status, headers=headers, stream=httpx2.ByteStream(body))
         body = _join(compressed.iter_bytes(), max_bytes)
-    return Response(status, headers, body, str(response.url), sha256)
+    return Response(status, headers, body, str(url), sha256)
 
 
 def _join(chunks: Iterator[bytes], max_bytes: int) -> bytes:

@@ -139,3 +139,19 @@ def test_a_session_carries_no_cookie_from_one_request_to_the_next(vendor):
         for _ in range(2):
             session.request("GET", url, max_bytes=100)
     assert [headers["Cookie"] for headers in vendor.heard] == [None, None]
+
+
+def test_a_redirects_cookie_goes_back_to_its_host_and_to_no_other(vendor, settings):
+    settings.FETCH_ALLOW = [vendor.authority, elsewhere := f"localhost:{vendor.server_port}"]
+    vendor.serve("/second", redirect(f"http://{elsewhere}/models.json"))
+    get(vendor.serve("/first", Reply(b"", 302, {"Location": "/second", "Set-Cookie": "seen=1"})))
+    heard = [(headers["Host"], headers["Cookie"]) for headers in vendor.heard]
+    assert heard == [(vendor.authority, None), (vendor.authority, "seen=1"), (elsewhere, None)]
+
+
+@pytest.mark.parametrize(
+    "location", ["http://[", "//[x]/", ":https://[x", "http://:0/", "mailto:a@example.com", "/a\tb", "http://\xe9../"]
+)
+def test_a_redirect_to_a_bad_address_gets_a_reason(vendor, location):
+    with pytest.raises(RequestError):
+        get(vendor.serve("/old", redirect(location)))
