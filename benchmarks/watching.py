@@ -17,7 +17,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -195,44 +195,48 @@ def changedetection(web, environment):
                 process.kill()
 
 
-def measure(web, product, rounds):
-    """Checks per CPU-second in each round of each case."""
-    with product as (pid, start, confirm):
+def one_round(web, product, case):
+    """Checks per CPU-second."""
+    pid, start, confirm = product
+    web.case = case
+    web.build += case == "noise"
+    web.served.clear()
+    started, before = timezone.now(), cpu_seconds(pid)
+    start()
+    web.wait_for_a_round()
+    spent = cpu_seconds(pid) - before
+    assert SOURCES <= len(web.served) <= SOURCES * 1.01, f"{len(web.served)} fetches were made."
+    confirm(started)
+    return len(web.served) / spent  # the peer sometimes checks a page twice
 
-        def one_round():
-            web.build += web.case == "noise"
-            web.served.clear()
-            started, before = timezone.now(), cpu_seconds(pid)
-            start()
-            web.wait_for_a_round()
-            spent = cpu_seconds(pid) - before
-            assert SOURCES <= len(web.served) <= SOURCES * 1.01, f"{len(web.served)} fetches were made."
-            confirm(started)
-            return len(web.served) / spent  # the peer sometimes checks a page twice
 
-        rates = {}
-        for case in CASES:
-            web.case = case
-            if case != "same":
-                one_round()  # to warm up, and to learn the ETags
-            rates[case] = [one_round() for _ in range(rounds)]
-        web.case = "same"
-        return rates
+def measure(products, rounds):
+    """Each product's rate in each round of each case. They take turns, since a machine's speed drifts."""
+    results = {name: {case: [] for case in CASES} for name in products}
+    for case in CASES:
+        for web, product in products.values() if case != "same" else ():
+            one_round(web, product, case)  # to warm up, and to learn the ETags
+        for _ in range(rounds):
+            for name, (web, product) in products.items():
+                results[name][case].append(one_round(web, product, case))
+    return results
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, default=25, help="how many hosts the sources are spread over")
-    parser.add_argument("--rounds", type=int, default=3, help="rounds of each case; the median is reported")
+    parser.add_argument("--rounds", type=int, default=5, help="rounds of each case; the median is reported")
     parser.add_argument("--rival", type=Path, help=f"a virtual environment that already holds {RIVAL}")
     parser.add_argument("--alone", action="store_true", help="measure Readygate only")
     options = parser.parse_args()
 
-    web = Web(options.hosts)
-    results = {"Readygate": measure(web, readygate(web), options.rounds)}
-    if not options.alone:
-        results[RIVAL] = measure(web, changedetection(web, options.rival), options.rounds)
-    assert not web.strays, f"Requests for {web.strays} were refused."
+    ours, theirs = Web(options.hosts), Web(options.hosts)
+    with ExitStack() as stack:
+        products = {"Readygate": (ours, stack.enter_context(readygate(ours)))}
+        if not options.alone:
+            products[RIVAL] = theirs, stack.enter_context(changedetection(theirs, options.rival))
+        results = measure(products, options.rounds)
+    assert not theirs.strays, f"Requests for {theirs.strays} were refused."
 
     size = statistics.mean(len(template(number)) for number in range(SOURCES))
     print(f"{SOURCES} pages of {size / 1000:.0f} KB on {options.hosts} hosts. Checks per CPU-second, median (range):")
