@@ -147,6 +147,10 @@ class Source(models.Model):
         return self.failures > 0
 
     @property
+    def changed_at_last_check(self) -> bool:
+        return self.latest.number > 1 and self.latest.seen_at == self.checked_at
+
+    @property
     def is_watched(self) -> bool:
         return bool(self.url) and not self.retired
 

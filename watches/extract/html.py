@@ -13,7 +13,7 @@ from watches.extract.links import without_tracking
 from watches.extract.markup import is_cheap_to_parse
 from watches.extract.pricing_pages.html_sections import read_sections
 from watches.extract.pricing_pages.rows import read_rows
-from watches.extract.rates import MONEY
+from watches.extract.pricing_pages.sections import tells_of_a_rate
 from watches.extract.words import tidy
 
 IGNORED_TAGS = ["script", "style", "svg", "template", "noscript", "iframe", "canvas", "select", "textarea"]
@@ -54,9 +54,9 @@ def _read(raw: bytes, scope: SourceScope) -> Extraction:
 
 
 def _spell_out(page: LexborHTMLParser) -> None:
-    """Add to the text a tooltip that has an amount, and the gap between a model's link and a badge after it."""
+    """Add to the text a tooltip that tells of a rate, and the gap between a model's link and a badge after it."""
     for element in page.css("body [title]"):
-        if MONEY.search(tooltip := element.attributes.get("title") or ""):
+        if tells_of_a_rate(tooltip := element.attributes.get("title") or ""):
             element.insert_child(f" ({tooltip})")
     for element in page.css("td a + span, td a + code"):
         element.insert_before(" ")

@@ -29,7 +29,9 @@ SPECIAL = re.compile(
     r"|cach(?!e miss))",
     re.IGNORECASE,
 )
-ALSO = re.compile(r"&|\b(?:and|with|standard)\b", re.IGNORECASE)  # "Text & image" heads standard rates too
+ALSO = re.compile(
+    r"&|\b(?:and|with|standard|default|pay.as.you.go)\b", re.IGNORECASE
+)  # "Text & image" heads standard rates too
 MODEL_COLUMN = re.compile(r"\bmodel(?:s| name| id)?$|^model\b", re.IGNORECASE)
 MAX_COLUMNS = 30
 

@@ -97,6 +97,9 @@ RATES = [(NAME, 2, 6), ("Example Small 1", 1, 3)]
         "Web search is ${} per 1,000 searches.",
         "Cached input is {}0% off.",
         "All rates go up on {} March.",
+        "From {} March, Large will be priced like Example Small 1.",
+        "The launch discount ends on {} March.",
+        "On 1 March every model except Example Small 1 goes up by {}0%.",
         "Example Large 2 moves to another plan in {} weeks.",
     ],
 )
@@ -168,6 +171,8 @@ def test_an_opt_in_rates_tab_counts_only_if_it_is_ticked(tabs):
         ({"Batch": [(NAME, 1, 3)], "Standard": RATES}, {"input": 2, "output": 6}),
         ({"Text & image": RATES, "Scale": [(NAME, 4, 9)]}, {}),
         ({"CAD": RATES}, {}),
+        ({"Standard": RATES, "Priority (default)": [(NAME, 4, 9)]}, {}),
+        ({"Flexible (pay as you go)": RATES, "Committed": [(NAME, 1, 3)]}, {}),
     ],
 )
 def test_a_tabs_label_decides_the_estimate(tabs, panels, prices):
@@ -200,6 +205,7 @@ def test_a_table_beside_the_models_card_gives_no_estimate():
         ("Does the batch discount stack with caching?", "Cache reads cost {}0% of the input price."),
         ("Is caching cheaper on Example Small 1?", "Cache reads always cost {}0% of the input price."),
         ("Are reasoning tokens billed?", "Only the first {}."),
+        ("Does long context cost more?", "Only past {}00K."),
         ("{} March", "Example Large 2 will cost $9."),
     ],
 )
@@ -217,11 +223,28 @@ def test_what_follows_an_opt_in_panel_is_no_part_of_it():
     assert differs(*(read(page.format(n), ticked=[]) for n in (1, 2)))
 
 
+def test_a_rate_in_a_components_attribute_counts():
+    pages = (f"# Pricing\n{accordions(RATES)}".replace('icon="tag"', f'badge="{n}0% off"') for n in (1, 2))
+    assert differs(*map(read, pages))
+
+
+def test_a_ticked_opt_ins_share_counts_beside_cards():
+    def changed(ticked):
+        return differs(*(read(body(f"<p>Save {n}0% with batch.</p>", cards(RATES)), ticked=ticked) for n in (1, 2)))
+
+    assert (changed(["batch"]), changed([])) == (True, False)
+
+
+def test_the_currency_above_the_cards_counts():
+    assert differs(*(read(body(f"<p>Currency: {code}</p>", cards(RATES))) for code in ("USD", "CAD")))
+
+
 def test_an_amount_in_a_tooltip_counts():
     def page(title):
         return read(html([HEADER, [*row()[:3], f"$50 <i title='{title}'></i>"]]))
 
     assert differs(page("$60 above 128K"), page("$70 above 128K"))
+    assert differs(page("Doubles above 100K"), page("Doubles above 200K"))
     assert not differs(page("More"), page("Details"))
 
 

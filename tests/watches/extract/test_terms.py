@@ -143,3 +143,17 @@ def test_a_row_counts_though_another_table_has_its_like(changed):
 def test_peak_hours_count_if_only_the_caption_tells_of_peak_rates(page):  # noqa: F811
     pages = (page("# Pricing", "Peak rates", RATES, "## Hours", f"The peak lasts from 9 to {n}.") for n in (17, 18))
     assert differs(*map(read, pages))
+
+
+def test_the_items_that_a_term_leads_into_count(changed):
+    assert changed(["## Nights", "A 50% discount applies during:", "- 09:00-10:00", "- 1{}:00-20:00"])
+
+
+@pytest.mark.parametrize("above", [["## Tools"], ["## Batch", [RATES[0], RATES[1]]]])
+def test_a_table_of_fees_counts_even_below_an_opt_in_rates(changed, above):
+    assert changed([*above, [["Tool", "Price"], ["Web search", "$1{} / 1K calls"]]])
+
+
+def test_a_row_that_points_to_the_one_above_counts_with_it(page):  # noqa: F811
+    pages = (page([RATES[0], [*RATES[2][:3], f"${n}"], [*RATES[1][:3], "Same as above"]]) for n in (1, 2))
+    assert differs(*map(read, pages))

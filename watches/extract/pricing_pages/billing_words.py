@@ -23,13 +23,17 @@ WAIVER = re.compile(
     re.IGNORECASE,
 )
 PERIOD = re.compile(
-    r"\b(?:during|until|through|between|while|beta|preview|limited.time|currently|for now|temporar\w+|yet|20\d\d)\b",
+    r"\b(?:during|until|through|between|while|beta|preview|limited.time|currently|for now|temporar\w+|yet|20\d\d"
+    r"|ends?|expires?)\b",
     re.IGNORECASE,
 )
 IN_CURRENCY = re.compile(rf"\bin (?:[\w.]+ ){{0,2}}(?:dollars|euros|pounds|yuan|yen|{CURRENCY.pattern})")
 
 # What a model's use is counted in. A sentence needs one of these, and an amount or a verb of billing.
-USE = re.compile(r"\b(?:tokens?|characters|cach\w+|context|reasoning|thinking|credits?|requests?|usage|models)\b", re.I)
+USE = re.compile(
+    r"\b(?:tokens?|characters|cach\w+|context|reasoning|thinking|credits?|requests?|calls|searches|usage|models)\b",
+    re.I,
+)
 IS_BILLED = re.compile(r"\b(?:billed|charged|rounded|no charge|(?:is|are) free|free of charge)\b", re.IGNORECASE)
 RATE = re.compile(rf"{CHARGE.pattern}|{MONEY.pattern}|\b(?:free|discount\w*|multipliers?)\b", re.IGNORECASE)
 FIGURE = re.compile(r"(?<![\w./-])\d|\b(?:thousand|million)\b", re.IGNORECASE)
@@ -39,6 +43,7 @@ NOT_FOR_USE = re.compile(
 )
 # How a row of a table of models starts that is for each of them.
 FEE_LABEL = re.compile(r"(?:(?:web|file) )?search|grounding|tools?\b|code exec|.*\b(?:fees?|all models)\b", re.I)
+PERFORMANCE = re.compile(r"\b(?:faster|speed|throughput|latency|rate limits?|uptime|sla|accura\w+)\b", re.IGNORECASE)
 EVERY_MODEL = re.compile(r"\b(?:all|every) (?:other )?models?\b", re.IGNORECASE)
 
 ENGLISH = re.compile(
@@ -59,7 +64,14 @@ def is_foreign(sentence: str) -> bool:
 
 def alters_prices(sentence: str) -> bool:
     """Such as "Cache writes cost 1.25 times the input price"."""
-    signs = ((CHARGE, EFFECT), (CHARGE, TAX), (CHARGE, IN_CURRENCY), (EXTRA, MONEY), (WAIVER, PERIOD))
+    signs = (
+        (CHARGE, EFFECT),
+        (CHARGE, TAX),
+        (CHARGE, IN_CURRENCY),
+        (EXTRA, MONEY),
+        (WAIVER, PERIOD),
+        (EVERY_MODEL, EFFECT),
+    )
     has_signs = any(all(sign.search(sentence) for sign in together) for together in signs)
     return has_signs or _announces(sentence) or sets_default(sentence)
 
@@ -80,10 +92,15 @@ def tells_of_billing(sentence: str) -> bool:
 
 
 def gives_a_rate(sentence: str) -> bool:
-    """Any amount but that of a subscription or a gift, or a share such as "Cached input: 90% off"."""
+    """Any amount but that of a subscription or a gift, any share or multiple but that of a speed, or a currency."""
     if MONEY.search(sentence):
         return not NOT_FOR_USE.search(sentence) or bool(USE.search(sentence) and CHARGE.search(sentence))
-    return bool(EFFECT.search(sentence) and (USE.search(sentence) or "added" in sentence))
+    return bool((EFFECT.search(sentence) and not PERFORMANCE.search(sentence)) or CURRENCY.search(sentence))
+
+
+def asks_of_billing(sentence: str) -> bool:
+    """Such as "Do you charge for cache writes?"."""
+    return sentence.endswith("?") and bool(USE.search(sentence) and (RATE.search(sentence) or "bill" in sentence))
 
 
 def holds_anywhere(sentence: str, *, may_be_a_note: bool) -> bool:

@@ -55,7 +55,7 @@ def move_rates_to_table(card: PageSection, name: re.Pattern[str]) -> None:
     """Make its amounts and their labels a table of one column, so that they are read like any other model's rows."""
     lines = (" ".join(line.split()) for line in card.lines if _is_row(line))
     card.tables.append(
-        PageTable([], [[line] for line in lines if not (name.fullmatch(line) or BADGE.match(f" {line}"))])
+        PageTable([[card.heading]], [[line] for line in lines if not (name.fullmatch(line) or BADGE.match(f" {line}"))])
     )
     card.lines = without_rates(card).lines
 

@@ -3,7 +3,7 @@
 import re
 
 from watches.extract.extraction import UnreadableError
-from watches.extract.pricing_pages.sections import Outline, PageSection, check_cells
+from watches.extract.pricing_pages.sections import Outline, PageSection, check_cells, tells_of_a_rate
 from watches.extract.prose import NOTE_START
 from watches.extract.rates import MONEY, PageTable, TableRow
 from watches.extract.words import tidy
@@ -22,6 +22,7 @@ GAP = "\x01"  # stands for blank lines, which `tidy` drops
 # MDX's components. One with a label, such as `<Tab title="Batch">`, is a panel.
 COMPONENT_TAG = re.compile(r"</?[A-Z]\w*>")
 PANEL = re.compile(r'<(?P<tag>[A-Z]\w*+)(?>[^<>]*? (?:title|label)=")(?P<label>[^"]*+)"[^<>]*+(?<!/)>')
+ATTRIBUTE = re.compile(r'="([^"]*)"')
 ITEM = re.compile(r"[*+-] |\d{1,3}[.)] ")
 
 
@@ -46,7 +47,7 @@ def read_sections(text: str) -> list[PageSection]:
         in_code ^= line.startswith("```")
         is_header = is_rule(following) and "|" in line and not is_rule(line)
         mark = None if in_code else HEADING_MARK.match(line)
-        panel = None if in_code or MONEY.search(line) else PANEL.fullmatch(line)
+        panel = None if in_code else PANEL.fullmatch(line)
         is_tag = not in_code and bool(panel or COMPONENT_TAG.fullmatch(line))
         if wrapped and (line == GAP or is_header or mark or is_tag or in_code or _starts_item(line)):
             outline.current.lines.append("\n".join(wrapped))
@@ -63,6 +64,7 @@ def read_sections(text: str) -> list[PageSection]:
             elif panel:
                 open_tags.append(panel["tag"])
                 outline.open_panel(panel["label"])
+                outline.current.lines += filter(tells_of_a_rate, ATTRIBUTE.findall(line.replace(panel["label"], "")))
             elif not is_tag:
                 wrapped.append(_plain(line))
             if open_tags and line.endswith(f"</{open_tags[-1]}>"):

@@ -19,6 +19,7 @@ TIER = re.compile(
     r"|[a-z]+ prompts\b",
     re.IGNORECASE,
 )
+DITTO = re.compile(r'(?:same as|see|as) (?:above|below)|ditto|["〃]$|同上', re.IGNORECASE)
 LIST_WORDS = ("•", "·", "/", "and", "or", "&")
 BADGE = re.compile(r"[ ^]\(?new!?\)?$", re.IGNORECASE)
 
@@ -59,7 +60,8 @@ def _cut_to_model(
         return cut.header, cut.rows
     own = list(_own_rows(table.rows, name, own_id))
     is_whole = (titled and not own) if table.lists_models else (titled or (mentioned and not own))
-    return table.header, table.rows if columns or is_whole else own
+    refers_to_others = any(DITTO.match(cell) for row in own for cell in row)
+    return table.header, table.rows if columns or is_whole or refers_to_others else own
 
 
 def _id_in(label: str) -> str:

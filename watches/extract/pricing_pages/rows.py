@@ -9,7 +9,7 @@ from watches.extract import opt_ins, prose, specs
 from watches.extract.extraction import DocumentForm, Extraction, SourceScope, UnreadableError
 from watches.extract.names import name_pattern, undated
 from watches.extract.prices import price_lines
-from watches.extract.pricing_pages import asides, cards, model_tables, opt_in_tables, samples, terms
+from watches.extract.pricing_pages import asides, billing_words, cards, model_tables, opt_in_tables, samples, terms
 from watches.extract.pricing_pages.currencies import add_currencies
 from watches.extract.pricing_pages.name_lists import NameLists
 from watches.extract.pricing_pages.sections import PageSection
@@ -62,7 +62,8 @@ def read_rows(sections: list[PageSection], scope: SourceScope, banners: Iterable
 
     said = "\n".join(map(NameLists(spelling, name, labels).shorten, lines))
     priced = [table for _, table in opt_in_tables.keep(own, name, counted)]
-    prices = {} if own_cards or any(map(OTHER_DOLLARS.search, general)) else standard_rates(priced)
+    is_in_doubt = own_cards or any(OTHER_DOLLARS.search(term) or _makes_opt_in_default(term) for term in general)
+    prices = {} if is_in_doubt else standard_rates(priced)
     text = "\n".join([*(price_lines(prices) if prices else units(priced)), AMOUNT.sub(_amount, said)])
     return Extraction(DocumentForm.ROWS, text, SourceFacts(prices=prices))
 
@@ -106,6 +107,7 @@ def _general_terms(
 ) -> Iterator[str]:
     name = page_terms.peers.name
     for section in sections:
+        yield from page_terms.of_own_class(section)
         is_opt_in = not opt_in_tables.of_headings(section.headings, name) <= counted
         is_anothers = section.is_panel if section in neighbours.others else page_terms.heads_other_models(section)
         if is_opt_in or is_anothers:
@@ -126,6 +128,10 @@ def _borrowed_rates(sections: list[PageSection], lines: list[str], labels: list[
     tables = (table for _, table in model_tables.find(sections, name) if table.is_priced)
     in_cards = (line for card in cards.own_cards(sections, name) for line in card.lines)
     return [*(line for table in tables for line in model_tables.as_lines(table, name)), *in_cards]
+
+
+def _makes_opt_in_default(term: str) -> bool:
+    return billing_words.sets_default(term) and not opt_ins.STANDARD.search(term.lower().replace("default", ""))
 
 
 def _amount(match: re.Match[str]) -> str:

@@ -77,9 +77,8 @@ class PageSection:
     @property
     def paragraphs(self) -> list[str]:
         """Its prose, with its heading and the rows across its tables if those say something themselves."""
-        wide = (
-            row for table in self.tables for row in table.rows if is_full_width(row) and (table.header or len(row) > 1)
-        )
+        tables = (table for table in self.tables if any(len(row) > 1 for row in table.header + table.rows))
+        wide = (row for table in tables for row in table.rows if is_full_width(row))
         notes = [row[0] for row in wide if is_footnote(row) or _is_statement(row[0])]
         return [*filter(_is_statement, [self.heading]), *self.lines, *notes]
 
@@ -117,7 +116,11 @@ class Outline:
 def _is_statement(title: str) -> bool:
     """Such as "Prices change on 1 March", "Large 2: 50% off" or "Is reasoning billed?"."""
     is_sentence = len(title.split()) > MAX_TITLE_WORDS or title.endswith((".", "?"))
-    return is_sentence or any(sign.search(title) for sign in (MONEY, prose.EFFECT, prose.DATED_PRICE))
+    return is_sentence or tells_of_a_rate(title)
+
+
+def tells_of_a_rate(text: str) -> bool:
+    return any(sign.search(text) for sign in (MONEY, prose.EFFECT, prose.DATED_PRICE))
 
 
 def check_cells(count: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from watches.extract import opt_ins
 from watches.extract.pricing_pages import billing_words
 from watches.extract.pricing_pages.sections import PageSection
-from watches.extract.prose import NOTE_START, WORD, Peers, marks_in, sentences
+from watches.extract.prose import CHARGE, NOTE_START, WORD, Peers, marks_in, sentences
 from watches.extract.rates import SIDES, NumberedTables, PageTable, TableRow
 
 PEAK = re.compile(r"\bpeak\b", re.IGNORECASE)
@@ -24,7 +24,13 @@ OTHER_PRODUCT = re.compile(
 THIS_PRODUCT = re.compile(r"\btext (?:and|&)|\bcach", re.IGNORECASE)  # "Text and images", "Storage and caching"
 # A row for several models: "All other models", "Example family", "More than 16B parameters".
 GROUP = re.compile(r"\b(?:all|others?|default|models|family|series|parameters)\b|\dB ?(?:- ?\d|\+)|\bto \d+B", re.I)
-MAY_BE_A_TERM = (billing_words.is_foreign, billing_words.tells_of_billing, billing_words.gives_a_rate)
+MAX_ITEM_WORDS = 8
+MAY_BE_A_TERM = (
+    billing_words.is_foreign,
+    billing_words.tells_of_billing,
+    billing_words.gives_a_rate,
+    billing_words.asks_of_billing,
+)
 
 
 class Terms:
@@ -34,6 +40,7 @@ class Terms:
         """`tables` are the model's own, cut down to its rows."""
         own = [table for _, table in tables]
         self._with_own_rows = {sections[number] for number, _ in tables}
+        self._around_own_rows = {parent for section in self._with_own_rows for parent in section.parents}
         self.peers = peers
         self._given: set[str] = set()  # a page may repeat "Prices per 1M tokens." above each of its tables
         self._own_cells = {cell for table in own for cell in table.cells}
@@ -55,25 +62,40 @@ class Terms:
         for sentence in self._unnamed(section.paragraphs):
             if billing_words.holds_anywhere(sentence, may_be_a_note=is_rate or not section.is_panel):
                 yield sentence
+        for table in section.tables if is_rate else ():
+            rows = () if _is_of_models(table) else table.rows
+            yield from (_as_line(row) for row in rows if row and self._is_a_fee(row[0]))
+
+    def of_own_class(self, section: PageSection) -> Iterator[str]:
+        """Sentences on prices that call the model by one word, such as "Large", whichever others they name."""
+        if not (classes := [word for word in self._words[1:] if word.isalpha() and len(word) > 2]):
+            return
+        alone = re.compile(rf"(?<![\d-] )(?<![\w-]){classes[-1].title()}\b(?![ -]?\d|-)")
+        for paragraph in filter(alone.search, section.paragraphs):
+            for sentence in filter(alone.search, sentences(paragraph)):
+                if CHARGE.search(sentence) and not billing_words.NOT_FOR_USE.search(sentence):
+                    yield sentence
 
     def of_section(self, section: PageSection) -> Iterator[str]:
         headings = section.headings
         text = "\n".join([*section.lines, *section.cells])
-        is_own = bool(self.peers.name.search(text))
+        is_own = section in self._around_own_rows or bool(self.peers.name.search(text))
         is_of_other_product = not is_own and bool(OTHER_PRODUCT.search(headings)) and not THIS_PRODUCT.search(headings)
         is_of_other_models = not is_own and (self.peers.named_in(text) or any(map(_is_of_models, section.tables)))
         is_elsewhere = is_of_other_product or is_of_other_models  # then only what plainly alters any price counts
-        is_answer = False
+        follows = ""  # the end of the last term, if that was a question or leads into a list
         for sentence in self._unnamed(section.paragraphs):
-            is_term = is_answer or billing_words.alters_prices(sentence) or (self._has_peak and PEAK.search(sentence))
+            is_item = follows == ":" and len(sentence.split()) <= MAX_ITEM_WORDS
+            is_term = is_item or follows == "?" or billing_words.alters_prices(sentence)
+            is_term = is_term or (self._has_peak and bool(PEAK.search(sentence)))
             if not (is_term or is_elsewhere):
                 is_term = any(judge(sentence) for judge in MAY_BE_A_TERM)
-            is_answer = bool(is_term) and sentence.endswith("?")
+            follows = ":" if is_item else sentence[-1:] if is_term else ""
             if is_term and sentence not in self._given:
                 self._given.add(sentence)
                 yield sentence
         for table in () if is_of_other_product else section.tables:
-            yield from (f"| {' | '.join(row)} |" for row in self._shared_rows(table, headings))
+            yield from map(_as_line, self._shared_rows(table, headings))
 
     def _unnamed(self, paragraphs: list[str]) -> Iterator[str]:
         """The sentences that are about no model in particular."""
@@ -126,6 +148,10 @@ class Terms:
             return True
         is_own_family = WORD.findall(label.lower())[:1] == self._words[:1]
         return bool(GROUP.search(label)) and (is_own_family or not self.peers.family_named_in(label))
+
+
+def _as_line(row: TableRow) -> str:
+    return f"| {' | '.join(row)} |"
 
 
 def _is_of_models(table: PageTable) -> bool:
