@@ -218,7 +218,7 @@ def test_a_notice_or_question_that_folds_away_counts(fold, label, text):
 
 def test_what_follows_an_opt_in_panel_is_no_part_of_it():
     page = markdown(
-        [HEADER, row()], '<Tab title="Batch">\nHalf price.</Tab>', "Cache reads cost {}0% of the input price."
+        [HEADER, row()], '<Tab title="Batch">\nHalf price.</Tab> </Tabs>', "Cache reads cost {}0% of the input price."
     )
     assert differs(*(read(page.format(n), ticked=[]) for n in (1, 2)))
 

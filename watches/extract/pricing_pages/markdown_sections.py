@@ -22,6 +22,7 @@ GAP = "\x01"  # stands for blank lines, which `tidy` drops
 # MDX's components. One with a label, such as `<Tab title="Batch">`, is a panel.
 COMPONENT_TAG = re.compile(r"</?[A-Z]\w*>")
 PANEL = re.compile(r'<(?P<tag>[A-Z]\w*+)(?>[^<>]*? (?:title|label)=")(?P<label>[^"]*+)"[^<>]*+(?<!/)>')
+CLOSING_TAG = re.compile(r"</([A-Z]\w*)>")
 ATTRIBUTE = re.compile(r'="([^"]*)"')
 ITEM = re.compile(r"[*+-] |\d{1,3}[.)] ")
 
@@ -67,11 +68,12 @@ def read_sections(text: str) -> list[PageSection]:
                 outline.current.lines += filter(tells_of_a_rate, ATTRIBUTE.findall(line.replace(panel["label"], "")))
             elif not is_tag:
                 wrapped.append(_plain(line))
-            if open_tags and line.endswith(f"</{open_tags[-1]}>"):
-                outline.current.lines += filter(None, ["\n".join(wrapped)])
-                wrapped = []
-                open_tags.pop()
-                outline.close_panel()
+            for tag in CLOSING_TAG.findall(line):
+                if open_tags[-1:] == [tag]:
+                    outline.current.lines += filter(None, ["\n".join(wrapped)])
+                    wrapped = []
+                    open_tags.pop()
+                    outline.close_panel()
     return outline.sections
 
 
