@@ -16,6 +16,8 @@ from watches.extract.elements import (
     to_text,
 )
 from watches.extract.lifecycle import ENDING
+from watches.extract.prose import EFFECT
+from watches.extract.rates import MONEY
 
 MAX_BUTTON_LENGTH = 30  # a longer button is a question, or the heading of a collapsed section
 MAX_NOTICE_LENGTH = 600  # of a notice whose id and classes do not mark it as one
@@ -48,6 +50,10 @@ NEWS = re.compile(
     rf"{ENDING.pattern}|\b(?:outage|degraded|elevated error"
     r"|pric(?:es?|ing) (?:will |ha(?:s|ve) )?(?:chang|increas|ris|go(?:es)? up))"
 )
+# On a pricing page, so does any amount or share, in whatever language.
+PRICE_NEWS = re.compile(
+    rf"{NEWS.pattern}|(?i:{MONEY.pattern}|{EFFECT.pattern})|\b(?:discount|surcharge|cheaper|new (?:pric|rates))"
+)
 INNER_CAPITAL = re.compile(r"(?<=[a-z])[A-Z]")
 # An alert in one of these answers something that the visitor did.
 INTERACTIVE = {"search", "dialog", "alertdialog", "menu", "button"}
@@ -56,11 +62,11 @@ HIDDEN_STYLE = re.compile(r"display: ?none|visibility: ?hidden")
 CONSENT_NAME = re.compile(r"cookie|consent|gdpr|(?<![a-z])(?:cky|cmp)-")
 
 
-def find_document(body: Element) -> list[Element | str]:
+def find_document(body: Element, news: re.Pattern[str] = NEWS) -> list[Element | str]:
     """The parts of a page's body that are its document. The rest of the tree is cut away."""
     _drop_widgets(body, body.size)
     parts = _main_parts(body, body.size) or [body]
-    alerts = list(dict.fromkeys(_alerts(body, parts, body.size)))
+    alerts = list(dict.fromkeys(_alerts(body, parts, body.size, news)))
     for part in parts:
         _drop_boilerplate(part, body.size, in_body=part.role in BODY_PARTS)
     if alerts:  # one that is still in the document stays where it is, under its heading
@@ -98,21 +104,22 @@ def _is_consent_widget(element: Element) -> bool:
     return element.asks_consent and not is_core and _is_named(element, CONSENT_NAME)
 
 
-def _alerts(element: Element, parts: list[Element], total: int) -> Iterator[str]:
+def _alerts(element: Element, parts: list[Element], total: int, news: re.Pattern[str]) -> Iterator[str]:
     """The text of each alert or status banner that lies outside `parts`."""
     for child in element.inner:
         is_core = child.has_main or child.has_title or child.role in BODY
-        if is_core and any(child is part for part in parts):
+        is_in_document = child.tag == "table" and parts[0].tag == "body"
+        if is_in_document or (is_core and any(child is part for part in parts)):
             continue
         if child.has_main or (is_core and child.size * 2 >= total):  # it may hold the document
-            yield from _alerts(child, parts, total)
+            yield from _alerts(child, parts, total, news)
         elif not is_core and (child.role in INTERACTIVE or _is_link_list(child) or not _is_shown(child)):
             continue
-        elif _is_alert(child) or _has_news(child):
+        elif _is_alert(child) or _has_news(child, news):
             _drop_buttons(child)
             yield to_text([child])
         else:
-            yield from _alerts(child, parts, total)
+            yield from _alerts(child, parts, total, news)
 
 
 def _is_link_list(element: Element) -> bool:
@@ -133,12 +140,12 @@ def _has_alert_name(element: Element) -> bool:
     return bool(ALERT_NAME.search(names)) and not SMALL_PRINT_NAME.search(names)
 
 
-def _has_news(element: Element) -> bool:
+def _has_news(element: Element, news: re.Pattern[str]) -> bool:
     """Whether a message tells of a retirement, an outage or a new price. Many sites mark one only by its colour."""
     if not MIN_MESSAGE_LENGTH <= element.size <= MAX_NOTICE_LENGTH:
         return False
     is_message = element.loose >= MIN_MESSAGE_LENGTH or _is_named(element, BANNER_NAME)
-    return is_message and bool(NEWS.search(to_text([element]).lower()))
+    return is_message and bool(news.search(to_text([element]).lower()))
 
 
 def _is_shown(element: Element) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from watches.extract.body import find_document
+from watches.extract.body import NEWS, PRICE_NEWS, find_document
 from watches.extract.elements import Element, build_tree, to_text
 from watches.extract.extraction import DocumentForm, Extraction, SourceScope, UnreadableError, check_length
 from watches.extract.limits import read_in_child
@@ -38,7 +38,8 @@ def _read(raw: bytes, scope: SourceScope) -> Extraction:
     if scope.selector:
         parts = [part for node in _select(page, scope.selector) for part in (build_tree(node), "\n")]
     else:
-        parts = find_document(build_tree(page.body)) if page.body else []
+        news = PRICE_NEWS if scope.kind == "pricing" else NEWS
+        parts = find_document(build_tree(page.body), news) if page.body else []
     check_length(text := to_text(parts))
     text = without_tracking(tidy(text))
     is_shell = not scope.selector and len(text) < MIN_TEXT_LENGTH and len(raw) > 100 * MIN_TEXT_LENGTH

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.watches.extract.test_documents import PROSE, changed, page, pdf, read
-from watches.extract.extraction import DocumentForm, UnreadableError
+from watches.extract.extraction import DocumentForm, SourceScope, UnreadableError
+from watches.extract.extractors import differs, extract
 
 NEWS = "This model retires in March."
 CARDS = {
@@ -174,3 +175,25 @@ def test_a_stray_nul_anywhere_is_noise(document, place):
 
 def test_a_file_of_many_nuls_has_no_text():
     assert read(PROSE.encode("utf-16-le")).form == DocumentForm.BYTES
+
+
+@pytest.mark.parametrize("rows", [False, True])
+@pytest.mark.parametrize(
+    "offer",
+    ["Holiday offer: 30% off every model.", "Dès février, nos tarifs augmentent de 8 %.", "Output drops to 3.50 USD."],
+)
+def test_a_share_or_amount_around_the_body_counts_only_in_a_pricing_source(offer, rows):
+    rates = "<table><tr><th>Model<th>Output<tr><td>Example Large 2<td>$5</table>"
+    before, after = (
+        f"<html><body>{around}<main><p>{PROSE}</p>{rates}</main></body></html>"
+        for around in ("", f"<div class='banner'>{offer}</div>")
+    )
+    scope = SourceScope("pricing", "example-large-2", rows=rows)
+    assert differs(extract(after.encode(), scope), extract(before.encode(), scope))
+    assert not changed(before, after)
+
+
+def test_a_cell_of_a_page_with_no_main_is_no_banner():
+    page = "<html><body><table><tr><th>Model<th>Output<tr><td>Large 2<td>$5<tr><td>Small 1<td>${} per million tokens"
+    before, after = (extract(page.format(n).encode(), SourceScope("pricing", "large-2", rows=True)) for n in (1, 2))
+    assert not differs(after, before)

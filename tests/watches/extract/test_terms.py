@@ -157,3 +157,17 @@ def test_a_table_of_fees_counts_even_below_an_opt_in_rates(changed, above):
 def test_a_row_that_points_to_the_one_above_counts_with_it(page):  # noqa: F811
     pages = (page([RATES[0], [*RATES[2][:3], f"${n}"], [*RATES[1][:3], "Same as above"]]) for n in (1, 2))
     assert differs(*map(read, pages))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["Models older than Rival 4 will cost {}0% more."],
+        ["From {} March the uplift applies to all other requests."],
+        ["The fee of tier {} applies to every Example model, and Rival Small 1 too."],
+        ["- Level {} (default): the cheapest"],
+        ["## Data residency", "Rival Small 1 costs 2x there. Global routing, the default, will cost 1.0{}x."],
+    ],
+)
+def test_a_term_for_a_group_or_for_the_default_counts(changed, parts):
+    assert changed(parts)

@@ -44,7 +44,9 @@ NOT_FOR_USE = re.compile(
 # How a row of a table of models starts that is for each of them.
 FEE_LABEL = re.compile(r"(?:(?:web|file) )?search|grounding|tools?\b|code exec|.*\b(?:fees?|all models)\b", re.I)
 PERFORMANCE = re.compile(r"\b(?:faster|speed|throughput|latency|rate limits?|uptime|sla|accura\w+)\b", re.IGNORECASE)
-EVERY_MODEL = re.compile(r"\b(?:all|every) (?:other )?models?\b", re.IGNORECASE)
+EVERY_MODEL = re.compile(r"\b(?:all|every) (?:(?:\w+ )?models?|other requests)\b", re.IGNORECASE)
+ADDITION = re.compile(r"\b(?:fees?|surcharges?|uplift|premium)\b", re.IGNORECASE)
+MARKED_DEFAULT = re.compile(r"\((?:the )?default\)", re.IGNORECASE)
 
 ENGLISH = re.compile(
     r"\b(?:the|an?|and|of|for|to|with|you|your|our|we|are|is|be|by|on|all|per|at|from|can|not|that|this|it|or|if|up)\b",
@@ -71,9 +73,10 @@ def alters_prices(sentence: str) -> bool:
         (EXTRA, MONEY),
         (WAIVER, PERIOD),
         (EVERY_MODEL, EFFECT),
+        (EVERY_MODEL, ADDITION),
     )
     has_signs = any(all(sign.search(sentence) for sign in together) for together in signs)
-    return has_signs or _announces(sentence) or sets_default(sentence)
+    return has_signs or _announces(sentence) or sets_default(sentence) or bool(MARKED_DEFAULT.search(sentence))
 
 
 def _announces(sentence: str) -> bool:
@@ -105,7 +108,9 @@ def asks_of_billing(sentence: str) -> bool:
 
 def holds_anywhere(sentence: str, *, may_be_a_note: bool) -> bool:
     """Whether it counts even under the heading of another model or of an opt-in rate."""
-    if sets_default(sentence) or (EVERY_MODEL.search(sentence) and (MONEY.search(sentence) or alters_prices(sentence))):
+    if sets_default(sentence) or ("default" in sentence and gives_a_rate(sentence)):
+        return True
+    if EVERY_MODEL.search(sentence) and (MONEY.search(sentence) or alters_prices(sentence)):
         return True
     return may_be_a_note and (_announces(sentence) or bool(FEE_LABEL.match(sentence) and MONEY.search(sentence)))
 

@@ -11,7 +11,11 @@ from watches.extract.rates import SIDES, NumberedTables, PageTable, TableRow
 
 PEAK = re.compile(r"\bpeak\b", re.IGNORECASE)
 # A sentence with one of these may be about every model, though it names some.
-THE_REST = re.compile(r"\b(?:except|other than|apart from|(?:all|every|other) (?:other )?models?)\b", re.IGNORECASE)
+THE_REST = re.compile(
+    r"\b(?:except|(?:other|older|newer|earlier|later) than|apart from|(?:all|every|other) (?:\w+ )?models?"
+    r"|the default)\b",
+    re.IGNORECASE,
+)
 # "Example 2 models" or "Example 2.5 and later": the family, the version, and any word of direction.
 GENERATION = re.compile(
     r"\b([a-z]{1,20})[ -]?(\d{1,3}(?:\.\d{1,2})?)(?:\.x)?"
