@@ -190,6 +190,7 @@ def test_a_share_or_amount_around_the_body_counts_only_in_a_pricing_source(offer
     )
     scope = SourceScope("pricing", "example-large-2", rows=rows)
     assert differs(extract(after.encode(), scope), extract(before.encode(), scope))
+    assert extract(after.encode(), scope).text.count(offer) == 1
     assert not changed(before, after)
 
 

@@ -58,7 +58,8 @@ def read_rows(sections: list[PageSection], scope: SourceScope, banners: Iterable
     own_lines = set(lines)
     standard = (term for term in general if opt_ins.of_sentence(term) <= counted)
     lines += [GENERAL + term for term in standard if term not in own_lines]
-    lines += [GENERAL + banner for banner in banners if not peers.any_named_in(banner)]
+    given = set(lines)  # a banner is also read as prose
+    lines += [GENERAL + banner for banner in banners if not (GENERAL + banner in given or peers.any_named_in(banner))]
 
     said = "\n".join(map(NameLists(spelling, name, labels).shorten, lines))
     priced = [table for _, table in opt_in_tables.keep(own, name, counted)]
